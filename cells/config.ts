@@ -1,0 +1,80 @@
+import * as z from 'zod';
+
+const SECOND = 1000;
+const MINUTE = 60 * SECOND;
+const HOUR = 60 * MINUTE;
+
+/** The defaults suit a cell on AWS, where every call costs money. */
+export const Settings = z.strictObject({
+  leaseMs: z.number().positive().default(MINUTE),
+  heartbeatMs: z
+    .number()
+    .positive()
+    .default(20 * SECOND),
+  /** How long a runner may hold log output while nobody reads it, and while somebody does. */
+  flushMs: z.number().positive().default(MINUTE),
+  watchedFlushMs: z.number().positive().default(SECOND),
+  /** How long a cancelled job may take over its `always()` steps. */
+  cancelGraceMs: z
+    .number()
+    .positive()
+    .default(5 * MINUTE),
+  queueTimeoutMs: z
+    .number()
+    .positive()
+    .default(24 * HOUR),
+  /** A runner that takes an offer has this long to claim it before another runner sees it. */
+  offerVisibilitySeconds: z.int().min(1).default(5),
+  /** How long a job keeps to its closest pools before it also tries those with more labels. */
+  spillAfterMs: z
+    .number()
+    .min(0)
+    .default(3 * SECOND),
+  /** Whole seconds, since it is made of SQS delays. */
+  sweepSeconds: z.int().min(1).max(60).default(5),
+  /** How long a writer has to finish its follow-up before the sweeper does it. */
+  followUpMs: z
+    .number()
+    .positive()
+    .default(30 * SECOND),
+  /** How long a function trusts what it read about tokens, tenants, pools and the breaker. */
+  cacheMs: z
+    .number()
+    .positive()
+    .default(5 * SECOND),
+  /** Events started for one repository in 10 seconds. The rest wait. */
+  repositoryEventLimit: z.int().min(1).default(1500),
+  breaker: z
+    .strictObject({
+      /** A table call that takes longer counts as a bad one. */
+      slowCallMs: z.number().positive().default(500),
+      /** The most messages that may wait for the orchestrator. */
+      backlog: z.int().positive().default(5000),
+      openMs: z
+        .number()
+        .positive()
+        .default(10 * SECOND),
+      rampMs: z
+        .number()
+        .positive()
+        .default(30 * SECOND),
+    })
+    .prefault({}),
+});
+export type Settings = z.infer<typeof Settings>;
+
+/** Where a cell's resources are. It holds no secret. */
+export const CellConfig = z.strictObject({
+  name: z.string().regex(/^[a-z0-9]{1,20}$/, 'a cell name is 1 to 20 lower-case letters or digits'),
+  table: z.string(),
+  buckets: z.object({ runs: z.string(), logs: z.string(), cache: z.string() }),
+  /** A queue's URL is this and its name. */
+  queueUrlPrefix: z.string().endsWith('/'),
+  /** What wraps the keys that secrets are encrypted with. A key file holds 32 random bytes. */
+  key: z.union([z.strictObject({ kms: z.string() }), z.strictObject({ file: z.string() })]),
+  /** The SHA-256, in hex, of the token that administers the cell. */
+  adminTokenSha256: z.string().regex(/^[0-9a-f]{64}$/),
+  settings: Settings.prefault({}),
+});
+export type CellConfig = z.infer<typeof CellConfig>;
+export type CellConfigInput = z.input<typeof CellConfig>;

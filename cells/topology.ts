@@ -1,0 +1,148 @@
+/**
+ * What a cell is made of, as data. The CDK construct and the local host both build from this file,
+ * so they cannot drift apart.
+ */
+
+export const TABLE = {
+  partitionKey: 'pk',
+  sortKey: 'sk',
+  /** Seconds since 1970. */
+  timeToLive: 'expiresAt',
+  /** Sparse and keys-only: the items that owe something, by when. */
+  dueIndex: { name: 'due', partitionKey: 'dueShard', sortKey: 'dueAt' },
+} as const;
+
+export type BucketName = 'runs' | 'logs' | 'cache';
+
+/** How long a finished run can be read and re-run. */
+export const RETENTION_DAYS = 90;
+
+export const BUCKETS: Record<BucketName, { expiry: { prefix: string; days: number }[] }> = {
+  runs: {
+    // A run may wait 35 days before it ends, and its retention counts from then.
+    expiry: [
+      { prefix: 'tenants/', days: RETENTION_DAYS + 35 },
+      { prefix: 'breaker/workers/', days: 1 },
+    ],
+  },
+  logs: { expiry: [{ prefix: 'tenants/', days: RETENTION_DAYS + 35 }] },
+  cache: { expiry: [] },
+};
+
+export type QueueName = 'intake' | 'runs' | 'schedule' | 'timers';
+
+export interface QueueSpec {
+  fifo: boolean;
+  /** Six times the consumer's time-out, as Lambda advises. */
+  visibilitySeconds: number;
+  /** A message that fails this often moves to the queue's dead-letter queue. */
+  maxReceives: number;
+}
+
+export const QUEUES: Record<QueueName, QueueSpec> = {
+  intake: { fifo: false, visibilitySeconds: 180, maxReceives: 8 },
+  runs: { fifo: false, visibilitySeconds: 180, maxReceives: 5 },
+  schedule: { fifo: true, visibilitySeconds: 60, maxReceives: 3 },
+  timers: { fifo: false, visibilitySeconds: 180, maxReceives: 3 },
+};
+
+/** SQS's longest, for every queue and dead-letter queue. */
+export const MESSAGE_RETENTION_SECONDS = 14 * 24 * 3600;
+
+export type FunctionName = 'api' | 'runner-api' | 'intake' | 'orchestrator' | 'scheduler' | 'sweeper';
+
+export type Trigger =
+  /** HTTP API, payload format 2.0. The longest prefix that matches a path wins. */
+  | { kind: 'http'; prefixes: string[] }
+  /** With `ReportBatchItemFailures`, and no batching window. */
+  | { kind: 'queue'; queue: QueueName; batchSize: number; maxConcurrency: number }
+  /** An EventBridge rule that sends `message` to a queue. */
+  | { kind: 'every-minute'; queue: QueueName; message: object };
+
+export interface FunctionSpec {
+  timeoutSeconds: number;
+  memoryMb: number;
+  triggers: Trigger[];
+  /** Besides the table, which all use, and the dead-letter queue of a queue that triggers it. */
+  uses: {
+    sendsTo: QueueName[];
+    /** Reads the queue's depth. */
+    measures?: QueueName[];
+    buckets: Partial<Record<BucketName, 'read' | 'read-write'>>;
+    /** Pools are made at run time, and so are their ready queues. */
+    readyQueues?: ('create' | 'send' | 'consume')[];
+    /** Reads every dead-letter queue, and sends its messages back. */
+    redrives?: true;
+    key?: ('seal' | 'open')[];
+  };
+}
+
+/** Each is `functions/<name>.ts`. */
+export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
+  api: {
+    timeoutSeconds: 29,
+    memoryMb: 1024,
+    triggers: [{ kind: 'http', prefixes: ['/'] }],
+    uses: {
+      sendsTo: ['intake', 'runs', 'schedule'],
+      buckets: { runs: 'read-write', logs: 'read' },
+      readyQueues: ['create'],
+      redrives: true,
+      key: ['seal'],
+    },
+  },
+  'runner-api': {
+    timeoutSeconds: 15,
+    memoryMb: 512,
+    triggers: [{ kind: 'http', prefixes: ['/v1/runner/', '/v1/lease/'] }],
+    uses: {
+      sendsTo: ['runs', 'schedule'],
+      buckets: { runs: 'read-write', logs: 'read-write' },
+      readyQueues: ['consume'],
+      key: ['open'],
+    },
+  },
+  intake: {
+    timeoutSeconds: 30,
+    memoryMb: 1024,
+    triggers: [{ kind: 'queue', queue: 'intake', batchSize: 10, maxConcurrency: 20 }],
+    uses: { sendsTo: ['intake', 'runs'], measures: ['runs'], buckets: { runs: 'read-write' } },
+  },
+  orchestrator: {
+    timeoutSeconds: 30,
+    memoryMb: 1024,
+    triggers: [{ kind: 'queue', queue: 'runs', batchSize: 10, maxConcurrency: 50 }],
+    uses: { sendsTo: ['runs', 'schedule'], buckets: { runs: 'read-write' } },
+  },
+  scheduler: {
+    timeoutSeconds: 10,
+    memoryMb: 1024,
+    triggers: [{ kind: 'queue', queue: 'schedule', batchSize: 10, maxConcurrency: 50 }],
+    uses: { sendsTo: ['schedule'], buckets: {}, readyQueues: ['send'] },
+  },
+  sweeper: {
+    timeoutSeconds: 30,
+    memoryMb: 512,
+    triggers: [
+      { kind: 'every-minute', queue: 'timers', message: { kind: 'minute' } },
+      { kind: 'queue', queue: 'timers', batchSize: 2, maxConcurrency: 50 },
+    ],
+    uses: { sendsTo: ['timers', 'runs', 'schedule'], buckets: { runs: 'read-write' } },
+  },
+};
+
+export function queueName(cell: string, queue: QueueName): string {
+  return `waggle-${cell}-${queue}${QUEUES[queue].fifo ? '.fifo' : ''}`;
+}
+
+export function deadLetterQueueName(cell: string, queue: QueueName): string {
+  return `waggle-${cell}-${queue}-dead${QUEUES[queue].fifo ? '.fifo' : ''}`;
+}
+
+/** With `*` for the pool, this is the pattern that IAM grants on. */
+export function readyQueueName(cell: string, pool: string): string {
+  return `waggle-${cell}_ready_${pool}`;
+}
+
+/** The variable that hands a function its `CellConfig`, as JSON. */
+export const CONFIG_VARIABLE = 'WAGGLE_CELL';

@@ -1,0 +1,39 @@
+import * as z from 'zod';
+
+export const STATUS = {
+  invalid: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  'not-found': 404,
+  conflict: 409,
+  /** The lease is gone for good. A runner never retries this. */
+  revoked: 409,
+  'too-large': 413,
+  internal: 500,
+  unavailable: 503,
+} as const;
+
+export type ErrorCode = keyof typeof STATUS;
+
+export const ErrorBody = z.object({
+  error: z.object({
+    code: z.custom<ErrorCode>((code) => typeof code === 'string' && Object.hasOwn(STATUS, code)),
+    message: z.string(),
+  }),
+});
+
+/** Thrown by a cell to refuse a request, and by the client when one was refused or never answered. */
+export class ApiError extends Error {
+  override readonly name = 'ApiError';
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+
+  /** Every route can be repeated safely, so this is only about whether repeating can help. */
+  get retryable(): boolean {
+    return STATUS[this.code] >= 500;
+  }
+}

@@ -1,0 +1,95 @@
+import * as z from 'zod';
+import { LIMITS } from './limits.ts';
+import { EventId, JsonObject, Repository, RunId, Strings } from './names.ts';
+import { route } from './route.ts';
+
+/** An uploaded git pack that holds the event's commit, in parts to be joined in order. */
+export const Snapshot = z.object({
+  id: z.string().regex(/^[0-9a-z]{26}$/, 'not a snapshot id'),
+  parts: z.int().min(1).max(LIMITS.snapshotParts),
+  /** Commits whose parents the pack leaves out, as in git's `shallow` file. */
+  shallow: z.array(z.string().regex(/^[0-9a-f]{40,64}$/)).default([]),
+  /** Tags in the pack, by full ref name. */
+  refs: Strings.default({}),
+});
+export type Snapshot = z.infer<typeof Snapshot>;
+
+const SecretName = z
+  .string()
+  .regex(/^[a-z_]\w{0,199}$/i, 'a name is letters, digits and _, not starting with a digit');
+const NamedValues = z.record(SecretName, z.string().max(LIMITS.secretBytes));
+
+export const Submission = z.strictObject({
+  /** Chosen by the sender. Sending one id twice starts its runs once. */
+  id: EventId,
+  repository: Repository,
+  event: z.string().regex(/^[a-z_0-9]{1,64}$/, 'not an event name'),
+  payload: JsonObject.default({}),
+  ref: z.string().startsWith('refs/').max(512),
+  sha: z.string().regex(/^[0-9a-f]{40,64}$/, 'not a commit id'),
+  actor: z.string().min(1).max(100),
+  snapshot: Snapshot.optional(),
+  /**
+   * The text of every workflow that the runs may need: by path in the repository, or, for another
+   * repository's reusable workflow, by `owner/repo/path@ref`.
+   */
+  files: z.record(z.string().max(512), z.string()),
+  /** The paths in `files` to try against the event. */
+  workflows: z.array(z.string().max(512)).min(1).max(LIMITS.workflowFiles),
+  /** The workflows were picked by name: their branch, tag and path filters do not apply. */
+  ignoreFilters: z.boolean().default(false),
+  /** Without it, path filters pass. */
+  changedFiles: z.array(z.string()).max(LIMITS.changedFiles).optional(),
+  /** Run only these jobs and what they need. */
+  jobs: z.array(z.string()).default([]),
+  /** Of a matrix that has one of these keys, run only the jobs with one of its values. */
+  matrix: z.record(z.string(), z.array(z.string())).default({}),
+  inputs: Strings.default({}),
+  secrets: NamedValues.default({}),
+  vars: NamedValues.default({}),
+  /** Among one tenant's queued jobs, higher goes first. */
+  priority: z.int().min(-9).max(9).default(0),
+  /** What becomes of a job that no pool has the labels for. */
+  unmatched: z.enum(['wait', 'skip']).default('wait'),
+});
+export type Submission = z.infer<typeof Submission>;
+
+export const EventView = z.discriminatedUnion('state', [
+  z.object({ state: z.literal('waiting'), reason: z.string() }),
+  z.object({
+    state: z.literal('processed'),
+    runs: z.array(RunId),
+    /** Workflows that started no run: broken, or not meant for this event. */
+    passedOver: z.array(z.object({ file: z.string(), broken: z.boolean(), reason: z.string() })),
+  }),
+]);
+export type EventView = z.infer<typeof EventView>;
+
+export const createSnapshot = route({
+  summary: 'Get one upload URL for each part of a snapshot',
+  method: 'POST',
+  path: '/v1/snapshots',
+  access: 'write',
+  input: z.strictObject({
+    partBytes: z.array(z.int().min(1).max(LIMITS.snapshotPartBytes)).min(1).max(LIMITS.snapshotParts),
+  }),
+  reply: z.object({ id: z.string(), uploadUrls: z.array(z.string()) }),
+});
+
+export const submitEvent = route({
+  summary: 'Hand an event to the cell. Once this has answered, the event is never dropped',
+  method: 'POST',
+  path: '/v1/events',
+  access: 'write',
+  input: Submission,
+  reply: z.object({ id: EventId }),
+});
+
+export const getEvent = route({
+  summary: 'Which runs an event started, or why it still waits',
+  method: 'GET',
+  path: '/v1/events/:event',
+  access: 'read',
+  input: z.strictObject({ event: EventId }),
+  reply: EventView,
+});

@@ -1,0 +1,21 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+/** What the API refuses. Lambda carries 6 MB each way, so every body stays well under that. */
+export const LIMITS = {
+  requestBytes: 4 * MiB,
+  jsonDepth: 100,
+  workflowFiles: 300,
+  changedFiles: 3000,
+  snapshotPartBytes: 8 * MiB,
+  snapshotParts: 256,
+  /** The JSON of one log chunk. */
+  logChunkBytes: 1 * MiB,
+  /** The names and values of all outputs of one job. */
+  outputBytes: 1 * MiB,
+  /** All step summaries of one job. */
+  summaryBytes: 1 * MiB,
+  annotations: 50,
+  annotationCharacters: 4096,
+  secretBytes: 48 * KiB,
+} as const;

@@ -1,0 +1,34 @@
+import * as z from 'zod';
+
+const slug = (what: string) =>
+  z
+    .string()
+    .regex(/^[a-z0-9][a-z0-9-]{0,38}$/, `a ${what} name is 1 to 39 lower-case letters, digits or hyphens`);
+
+export const TenantName = slug('tenant');
+export const PoolName = slug('pool');
+
+export const Repository = z
+  .string()
+  .regex(/^[\w.-]{1,100}\/[\w.-]{1,100}$/, 'a repository is written owner/name');
+
+export const EventId = z.string().regex(/^[\w-]{8,64}$/, 'an event id is 8 to 64 letters, digits, - or _');
+
+/** A re-run is a run of its own: the first attempt's id, a dot, and the attempt. */
+export const RunId = z.string().regex(/^[0-9a-z]{16}(\.\d{1,2})?$/, 'not a run id');
+
+/** The run's id, the job's number in the run, and its place in that job's matrix. */
+export const JobId = z.string().regex(/^[0-9a-z]{16}(\.\d{1,2})?-\d{1,5}-\d{1,3}$/, 'not a job id');
+
+export const Conclusion = z.enum(['success', 'failure', 'cancelled', 'skipped']);
+export type Conclusion = z.infer<typeof Conclusion>;
+
+/** Milliseconds since 1970. */
+export const Instant = z.number();
+
+export const Strings = z.record(z.string(), z.string());
+export type Strings = z.infer<typeof Strings>;
+
+/** An object that was parsed from JSON and whose shape is the workflow author's business. */
+export const JsonObject = z.record(z.string(), z.unknown());
+export type JsonObject = z.infer<typeof JsonObject>;

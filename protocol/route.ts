@@ -1,0 +1,33 @@
+import * as z from 'zod';
+
+/**
+ * Who may call a route. `tenant-admin` includes `write`, which includes `read`. `admin` runs the
+ * cell and belongs to no tenant. `lease` is the token that a claim returns.
+ */
+export type Access = 'anyone' | 'admin' | 'tenant-admin' | 'write' | 'read' | 'runner' | 'lease';
+
+export interface Route<
+  A extends Access = Access,
+  Input extends z.ZodObject = z.ZodObject,
+  Reply extends z.ZodType = z.ZodType,
+> {
+  summary: string;
+  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  /** `:name` segments come from the input. The rest of it is the query of a GET or DELETE, else the body. */
+  path: `/${string}`;
+  access: A;
+  input: Input;
+  reply: Reply;
+}
+
+export function route<A extends Access, Input extends z.ZodObject, Reply extends z.ZodType>(
+  definition: Route<A, Input, Reply>,
+): Route<A, Input, Reply> {
+  return definition;
+}
+
+export function hasBody({ method }: Route): boolean {
+  return method === 'POST' || method === 'PUT';
+}
+
+export const Nothing = z.object({});
