@@ -1,0 +1,82 @@
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { S3Client } from '@aws-sdk/client-s3';
+import { SQSClient } from '@aws-sdk/client-sqs';
+import { CLIENT_OPTIONS } from '../functions/connect.ts';
+
+export interface Clients {
+  dynamodb: DynamoDBClient;
+  sqs: SQSClient;
+  s3: S3Client;
+}
+
+interface Service {
+  url: string;
+  accessKey: string;
+}
+
+/** What stands in for AWS. */
+export type Backend = Record<keyof Clients, Service>;
+
+export const REGION = 'us-east-1';
+
+/** Longer than SQS's longest poll, which the time-outs of a function's clients are not. */
+const POLL_TIMEOUT_MS = 30_000;
+
+/** One endpoint for all three services, such as LocalStack's. */
+export function externalBackend(endpoint: string): Backend {
+  const url = URL.parse(endpoint);
+  if (!url || !/^https?:$/.test(url.protocol)) {
+    throw new Error(`the AWS endpoint "${endpoint}" is not a URL such as http://127.0.0.1:4566`);
+  }
+  if (/\.(amazonaws\.com(\.cn)?|aws)\.?$/.test(url.hostname)) {
+    throw new Error(`the AWS endpoint ${url.origin} is AWS itself, and a local cell runs only on emulators`);
+  }
+  const service = { url: url.origin, accessKey: 'test' };
+  return { dynamodb: service, sqs: service, s3: service };
+}
+
+/** The SDK takes whatever is left out here from the user's environment and `~/.aws`. */
+function isolated({ url, accessKey }: Service) {
+  return {
+    endpoint: url,
+    region: REGION,
+    credentials: { accessKeyId: accessKey, secretAccessKey: 'local' },
+    // `auto` would ask the instance metadata service.
+    defaultsMode: 'standard',
+    retryMode: 'standard',
+    maxAttempts: 3,
+    useFipsEndpoint: false,
+    useDualstackEndpoint: false,
+    authSchemePreference: ['sigv4'] satisfies string[],
+    userAgentAppId: 'waggle-local',
+  } as const;
+}
+
+/** A function's clients, or with `polling`, those of the glue that long-polls queues. */
+export function createClients(backend: Backend, purpose: 'function' | 'polling'): Clients {
+  const options =
+    purpose === 'function'
+      ? CLIENT_OPTIONS
+      : {
+          ...CLIENT_OPTIONS,
+          requestHandler: { requestTimeout: POLL_TIMEOUT_MS, throwOnRequestTimeout: true },
+        };
+  return {
+    dynamodb: new DynamoDBClient({
+      ...isolated(backend.dynamodb),
+      accountIdEndpointMode: 'disabled',
+      endpointDiscoveryEnabledProvider: async () => false,
+      ...options,
+    }),
+    sqs: new SQSClient({ ...isolated(backend.sqs), ...options, useQueueUrlAsEndpoint: false }),
+    s3: new S3Client({
+      ...isolated(backend.s3),
+      forcePathStyle: true,
+      useArnRegion: false,
+      disableS3ExpressSessionAuth: true,
+      sigv4aSigningRegionSet: [REGION],
+      responseChecksumValidation: 'WHEN_REQUIRED',
+      ...options,
+    }),
+  };
+}

@@ -1,0 +1,58 @@
+import { randomBytes } from 'node:crypto';
+import { chmod, mkdir, mkdtemp, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+export class DataDirInUse extends Error {
+  override readonly name = 'DataDirInUse';
+}
+
+export interface DataDir {
+  path: string;
+  release(): Promise<void>;
+}
+
+/** A folder for a cell that keeps nothing. It is removed on release. */
+export async function scratchDataDir(): Promise<DataDir> {
+  const path = await mkdtemp(join(tmpdir(), 'waggle-cell-'));
+  return { path, release: () => rm(path, { recursive: true, force: true }) };
+}
+
+/** Takes a folder for this process alone, until it is released or the process dies. */
+export async function lockDataDir(path: string): Promise<DataDir> {
+  await mkdir(path, { recursive: true, mode: 0o700 });
+  // Node has no file lock of its own. SQLite's is the kernel's, so `kill -9` leaves nothing stale.
+  const { DatabaseSync } = await import('node:sqlite');
+  const lock = new DatabaseSync(join(path, 'lock'));
+  try {
+    lock.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
+  } catch (cause) {
+    lock.close();
+    if (!String(cause).includes('locked')) throw cause;
+    throw new DataDirInUse(`another cell is running on ${path}. Stop it, or choose another folder`, {
+      cause,
+    });
+  }
+  return { path, release: async () => lock.close() };
+}
+
+/** A folder in the data folder that other users cannot enter, whoever made its parent. */
+export async function privateFolder(dataDir: string, name: string): Promise<string> {
+  const path = join(dataDir, name);
+  await mkdir(path, { recursive: true });
+  await chmod(path, 0o700);
+  return path;
+}
+
+/** Reads a secret file, first making it whole or not at all, for its owner alone. */
+export async function keptSecret(file: string, make: () => Promise<Uint8Array | string>): Promise<Buffer> {
+  try {
+    return await readFile(file);
+  } catch (error) {
+    if (!(error instanceof Error && 'code' in error && error.code === 'ENOENT')) throw error;
+  }
+  const draft = `${file}.${randomBytes(4).toString('hex')}`;
+  await writeFile(draft, await make(), { mode: 0o600, flag: 'wx', flush: true });
+  await rename(draft, file);
+  return readFile(file);
+}

@@ -1,0 +1,72 @@
+/**
+ * SQS and S3, assembled from fauxqs's parts. Its own `startFauxqs` listens on every interface and its
+ * `buildApp` stores nothing, so this reaches for modules that it does not export. The version is
+ * pinned, and an upgrade that moves them fails at start.
+ */
+import type { Server } from 'node:http';
+import type { DatabaseSync } from 'node:sqlite';
+import { type BuildAppOptions, buildApp } from 'fauxqs';
+
+type Stores = NonNullable<BuildAppOptions['stores']>;
+type Persistence = NonNullable<Stores['sqsStore']['persistence']>;
+
+interface Queue {
+  pollWaiters: { resolve(): void; timer: NodeJS.Timeout }[];
+  notifyWaiters(): void;
+}
+
+const internal = (path: string) => import(new URL(path, import.meta.resolve('fauxqs')).href);
+
+/** Returns a server that does not listen yet. */
+export async function createFauxqs(dataDir?: string): Promise<{ server: Server; close(): Promise<void> }> {
+  const [{ SqsStore, SqsQueue }, { SnsStore }, { S3Store }] = await Promise.all([
+    internal('sqs/sqsStore.js'),
+    internal('sns/snsStore.js'),
+    internal('s3/s3Store.js'),
+  ]);
+  SqsQueue.prototype.notifyWaiters = wakeOnePoller;
+  const stores: Stores = { sqsStore: new SqsStore(), snsStore: new SnsStore(), s3Store: new S3Store() };
+  const persistence = dataDir === undefined ? undefined : await restore(stores, dataDir);
+
+  const app = buildApp({ logger: false, stores });
+  await app.ready();
+  return {
+    server: app.server,
+    async close() {
+      await app.close();
+      persistence?.close();
+    },
+  };
+}
+
+/**
+ * As on SQS, a message ends one long poll. fauxqs would end them all, and every idle runner would call
+ * again. It calls this for each message, and every 20 ms while any is left.
+ */
+function wakeOnePoller(this: Queue): void {
+  const waiter = this.pollWaiters.shift();
+  clearTimeout(waiter?.timer);
+  waiter?.resolve();
+}
+
+async function restore({ sqsStore, snsStore, s3Store }: Stores, dataDir: string): Promise<Persistence> {
+  const { PersistenceManager } = await internal('persistence.js');
+  const opened = new PersistenceManager(dataDir);
+  const database: DatabaseSync = opened.db;
+  const persistence: Persistence = opened;
+  // Safe against a killed process without a disk flush for each message, like the table's LevelDB.
+  database.exec('PRAGMA synchronous = NORMAL');
+  // Whoever held a message died with the last process. That was not the message's fault.
+  database.exec(`UPDATE sqs_messages
+    SET receipt_handle = NULL, visibility_deadline = NULL, approximate_receive_count = approximate_receive_count - 1
+    WHERE receipt_handle IS NOT NULL`);
+  // The original, which a visibility of 0 calls, writes NULL to a column that forbids it.
+  const release = database.prepare(
+    'UPDATE sqs_messages SET receipt_handle = NULL, visibility_deadline = NULL WHERE message_id = ?',
+  );
+  persistence.updateMessageReady = (id) => void release.run(id);
+
+  persistence.load(sqsStore, snsStore, s3Store);
+  for (const store of [sqsStore, s3Store, ...sqsStore.allQueues()]) store.persistence = persistence;
+  return persistence;
+}

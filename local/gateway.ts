@@ -1,0 +1,117 @@
+/** What API Gateway does on AWS: HTTP to a Lambda event in payload format 2.0, and back. */
+import { isUtf8 } from 'node:buffer';
+import { randomUUID } from 'node:crypto';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
+import { type ErrorCode, STATUS } from '../protocol/errors.ts';
+
+export interface Integration {
+  /** The longest prefix that matches a path wins. */
+  prefix: string;
+  invoke(event: APIGatewayProxyEventV2): Promise<APIGatewayProxyStructuredResultV2>;
+}
+
+/** Lambda's limit on an event. */
+const MAX_BODY_BYTES = 6 * 1024 * 1024;
+
+const LOOPBACK_HOST = /^(127\.0\.0\.1|([\w-]+\.)*localhost)(:\d+)?$/i;
+
+export function createGateway(integrations: Integration[], onError: (error: unknown) => void): Server {
+  const byLength = integrations.toSorted((a, b) => b.prefix.length - a.prefix.length);
+
+  async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { host = '', origin } = request.headers;
+    // A page that points its own name at 127.0.0.1 still sends that name, and any other page its origin.
+    if (!LOOPBACK_HOST.test(host) || (origin !== undefined && origin !== `http://${host}`)) {
+      return refuse(
+        response,
+        'forbidden',
+        'a local cell answers only to 127.0.0.1 or localhost, and to no other site',
+      );
+    }
+    const integration = byLength.find(({ prefix }) => request.url?.startsWith(prefix));
+    if (!integration) return refuse(response, 'not-found', 'no such route');
+
+    const body = await readBody(request);
+    if (!body) return refuse(response, 'too-large', `a request holds at most ${MAX_BODY_BYTES} bytes`);
+    reply(response, await integration.invoke(toEvent(request, body)));
+  }
+
+  return createServer((request, response) => {
+    serve(request, response).catch((error: unknown) => {
+      if (!request.complete) return;
+      onError(error);
+      refuse(response, 'internal', 'the function failed');
+    });
+  });
+}
+
+/** An oversized body is read to its end and dropped, so that its sender gets to see the refusal. */
+async function readBody(request: AsyncIterable<Buffer>): Promise<Buffer | undefined> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of request) {
+    bytes += chunk.length;
+    if (bytes <= MAX_BODY_BYTES) chunks.push(chunk);
+  }
+  return bytes <= MAX_BODY_BYTES ? Buffer.concat(chunks) : undefined;
+}
+
+function toEvent(request: IncomingMessage, body: Buffer): APIGatewayProxyEventV2 {
+  const [rawPath = '/', ...rest] = (request.url ?? '/').split('?');
+  const rawQueryString = rest.join('?');
+  const query = new URLSearchParams(rawQueryString);
+  const { cookie, ...headers } = request.headersDistinct;
+  const isBase64Encoded = !isUtf8(body);
+  const now = new Date();
+  return {
+    version: '2.0',
+    routeKey: '$default',
+    rawPath,
+    rawQueryString,
+    cookies: cookie?.flatMap((line) => line.split('; ')),
+    headers: {
+      ...Object.fromEntries(Object.entries(headers).map(([name, values]) => [name, values?.join(',')])),
+      'x-forwarded-proto': 'http',
+    },
+    queryStringParameters:
+      query.size > 0
+        ? Object.fromEntries(query.keys().map((name) => [name, query.getAll(name).join(',')]))
+        : undefined,
+    requestContext: {
+      accountId: '000000000000',
+      apiId: 'local',
+      domainName: request.headers.host ?? '',
+      domainPrefix: 'local',
+      http: {
+        method: request.method ?? 'GET',
+        path: rawPath,
+        protocol: `HTTP/${request.httpVersion}`,
+        sourceIp: request.socket.remoteAddress ?? '',
+        userAgent: request.headers['user-agent'] ?? '',
+      },
+      requestId: randomUUID(),
+      routeKey: '$default',
+      stage: '$default',
+      time: now.toISOString(),
+      timeEpoch: now.getTime(),
+    },
+    body: body.length > 0 ? body.toString(isBase64Encoded ? 'base64' : 'utf8') : undefined,
+    isBase64Encoded,
+  };
+}
+
+function reply(response: ServerResponse, result: APIGatewayProxyStructuredResultV2): void {
+  response.statusCode = result.statusCode ?? 200;
+  for (const [name, value] of Object.entries(result.headers ?? {})) response.setHeader(name, String(value));
+  if (result.cookies?.length) response.setHeader('set-cookie', result.cookies);
+  response.end(result.body ?? '', result.isBase64Encoded ? 'base64' : 'utf8');
+}
+
+function refuse(response: ServerResponse, code: ErrorCode, message: string): void {
+  reply(response, {
+    statusCode: STATUS[code],
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ error: { code, message } }),
+  });
+}

@@ -1,0 +1,70 @@
+/** The cell's real Lambda handlers, and the part of Lambda that calls them. */
+import { randomUUID } from 'node:crypto';
+import type {
+  APIGatewayProxyEventV2,
+  APIGatewayProxyStructuredResultV2,
+  Context,
+  SQSBatchResponse,
+  SQSEvent,
+} from 'aws-lambda';
+import { FUNCTIONS, type FunctionName } from '../cells/topology.ts';
+import { create as api } from '../functions/api.ts';
+import type { connectCell } from '../functions/connect.ts';
+import { create as intake } from '../functions/intake.ts';
+import { create as orchestrator } from '../functions/orchestrator.ts';
+import { create as runnerApi } from '../functions/runner-api.ts';
+import { create as scheduler } from '../functions/scheduler.ts';
+import { create as sweeper } from '../functions/sweeper.ts';
+import { REGION } from './clients.ts';
+
+type Cell = ReturnType<typeof connectCell>;
+type Handler<Event, Result> = (event: Event, context: Context) => Promise<Result>;
+
+type Entry =
+  | { kind: 'http'; create(cell: Cell): Handler<APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2> }
+  | { kind: 'queue'; create(cell: Cell): Handler<SQSEvent, SQSBatchResponse> };
+
+export const HANDLERS: Record<FunctionName, Entry> = {
+  api: { kind: 'http', create: api },
+  'runner-api': { kind: 'http', create: runnerApi },
+  intake: { kind: 'queue', create: intake },
+  orchestrator: { kind: 'queue', create: orchestrator },
+  scheduler: { kind: 'queue', create: scheduler },
+  sweeper: { kind: 'queue', create: sweeper },
+};
+
+/** Like Lambda's execution environments, each handler has one invocation at a time and is then reused. */
+export function oneAtATime<Event, Result>(create: () => Handler<Event, Result>): Handler<Event, Result> {
+  const idle: Handler<Event, Result>[] = [];
+  return async (event, context) => {
+    const handler = idle.pop() ?? create();
+    try {
+      return await handler(event, context);
+    } finally {
+      idle.push(handler);
+    }
+  };
+}
+
+export function lambdaContext(name: FunctionName): Context {
+  const { timeoutSeconds, memoryMb } = FUNCTIONS[name];
+  const deadline = Date.now() + timeoutSeconds * 1000;
+  return {
+    functionName: name,
+    functionVersion: '$LATEST',
+    invokedFunctionArn: `arn:aws:lambda:${REGION}:000000000000:function:${name}`,
+    memoryLimitInMB: String(memoryMb),
+    awsRequestId: randomUUID(),
+    logGroupName: name,
+    logStreamName: 'local',
+    callbackWaitsForEmptyEventLoop: false,
+    getRemainingTimeInMillis: () => Math.max(0, deadline - Date.now()),
+    done: noCallbacks,
+    fail: noCallbacks,
+    succeed: noCallbacks,
+  };
+}
+
+function noCallbacks(): never {
+  throw new Error("Lambda's Node 24 runtime has no callbacks");
+}

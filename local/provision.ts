@@ -1,0 +1,118 @@
+/** Creates what `cells/topology.ts` describes, as CloudFormation does on AWS. Safe to repeat. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  CreateTableCommand,
+  DescribeTableCommand,
+  type DynamoDBClient,
+  PutItemCommand,
+  paginateScan,
+  ResourceInUseException,
+} from '@aws-sdk/client-dynamodb';
+import { BucketAlreadyOwnedByYou, CreateBucketCommand, type S3Client } from '@aws-sdk/client-s3';
+import { CreateQueueCommand, type SQSClient } from '@aws-sdk/client-sqs';
+import type { CellConfig } from '../cells/config.ts';
+import {
+  deadLetterQueueName,
+  MESSAGE_RETENTION_SECONDS,
+  QUEUES,
+  type QueueName,
+  queueName,
+  TABLE,
+} from '../cells/topology.ts';
+import { type Clients, REGION } from './clients.ts';
+
+/** The account that emulators file everything under. */
+const ACCOUNT = '000000000000';
+
+export type Resources = Pick<CellConfig, 'name' | 'table' | 'buckets' | 'queueUrlPrefix'>;
+
+export function queueArn(name: string): string {
+  return `arn:aws:sqs:${REGION}:${ACCOUNT}:${name}`;
+}
+
+export async function provision(clients: Clients, cell: string, sqsUrl: string): Promise<Resources> {
+  const table = `waggle-${cell}`;
+  const buckets = { runs: `${table}-runs`, logs: `${table}-logs`, cache: `${table}-cache` };
+  const queues = Object.keys(QUEUES).filter((queue): queue is QueueName => queue in QUEUES);
+  await Promise.all([
+    createTable(clients.dynamodb, table),
+    ...Object.values(buckets).map((bucket) => createBucket(clients.s3, bucket)),
+    ...queues.map((queue) => createQueue(clients.sqs, cell, queue)),
+  ]);
+  return { name: cell, table, buckets, queueUrlPrefix: `${sqsUrl}/${ACCOUNT}/` };
+}
+
+async function createTable(dynamodb: DynamoDBClient, TableName: string): Promise<void> {
+  const { dueIndex } = TABLE;
+  const keySchema = (keys: { partitionKey: string; sortKey: string }) => [
+    { AttributeName: keys.partitionKey, KeyType: 'HASH' as const },
+    { AttributeName: keys.sortKey, KeyType: 'RANGE' as const },
+  ];
+  try {
+    await dynamodb.send(
+      new CreateTableCommand({
+        TableName,
+        BillingMode: 'PAY_PER_REQUEST',
+        KeySchema: keySchema(TABLE),
+        AttributeDefinitions: [
+          { AttributeName: TABLE.partitionKey, AttributeType: 'S' },
+          { AttributeName: TABLE.sortKey, AttributeType: 'S' },
+          { AttributeName: dueIndex.partitionKey, AttributeType: 'S' },
+          { AttributeName: dueIndex.sortKey, AttributeType: 'N' },
+        ],
+        GlobalSecondaryIndexes: [
+          {
+            IndexName: dueIndex.name,
+            KeySchema: keySchema(dueIndex),
+            Projection: { ProjectionType: 'KEYS_ONLY' },
+          },
+        ],
+      }),
+    );
+  } catch (error) {
+    if (error instanceof ResourceInUseException) return reindex(dynamodb, TableName);
+    throw error;
+  }
+  while ((await dynamodb.send(new DescribeTableCommand({ TableName }))).Table?.TableStatus === 'CREATING') {
+    await sleep(10);
+  }
+}
+
+/**
+ * dynalite removes an item's old index entry before it writes the new one, so a kill in between hides
+ * the item from the sweeper. Writing the item again puts the entry back.
+ */
+async function reindex(client: DynamoDBClient, TableName: string): Promise<void> {
+  const FilterExpression = `attribute_exists(${TABLE.dueIndex.sortKey})`;
+  for await (const { Items = [] } of paginateScan({ client }, { TableName, FilterExpression })) {
+    await Promise.all(Items.map((Item) => client.send(new PutItemCommand({ TableName, Item }))));
+  }
+}
+
+async function createBucket(s3: S3Client, Bucket: string): Promise<void> {
+  try {
+    await s3.send(new CreateBucketCommand({ Bucket }));
+  } catch (error) {
+    if (!(error instanceof BucketAlreadyOwnedByYou)) throw error;
+  }
+}
+
+async function createQueue(sqs: SQSClient, cell: string, queue: QueueName): Promise<void> {
+  const { fifo, visibilitySeconds, maxReceives } = QUEUES[queue];
+  const dead = deadLetterQueueName(cell, queue);
+  const common = {
+    MessageRetentionPeriod: String(MESSAGE_RETENTION_SECONDS),
+    ...(fifo && { FifoQueue: 'true' }),
+  };
+  await sqs.send(new CreateQueueCommand({ QueueName: dead, Attributes: common }));
+  await sqs.send(
+    new CreateQueueCommand({
+      QueueName: queueName(cell, queue),
+      Attributes: {
+        ...common,
+        VisibilityTimeout: String(visibilitySeconds),
+        RedrivePolicy: JSON.stringify({ deadLetterTargetArn: queueArn(dead), maxReceiveCount: maxReceives }),
+      },
+    }),
+  );
+}
