@@ -1,0 +1,130 @@
+// Reusable workflows: which file a job calls, and what goes in and comes out.
+import type * as z from 'zod';
+import { conform, evaluate, evaluateString, Flag, Quantity, type Scope, Text } from './evaluate.ts';
+import { LIMITS } from './limits.ts';
+import type { CallInterface, CallJob, InputDefinition, Workflow } from './model.ts';
+import { parseWorkflow } from './parse.ts';
+import type { Contexts } from './plan.ts';
+import { didYouMean, mapOrRefuse, refuse } from './problem.ts';
+import { expressionsIn, type Field, fields, sameName, type Template } from './template.ts';
+
+type InputValue = string | number | boolean;
+
+export interface RemoteFile {
+  /** `owner/repo`. */
+  repository: string;
+  path: string;
+  ref: string;
+}
+
+/** The parts of a key such as `owner/repo/path@ref`. Undefined for a path in the run's own repository. */
+export function remoteFile(key: string): RemoteFile | undefined {
+  const [, repository, path, ref] = /^(?!\.github\/)([^/]+\/[^/]+)\/([^@]+\.ya?ml)@(.+)$/i.exec(key) ?? [];
+  return repository && path && ref ? { repository, path, ref } : undefined;
+}
+
+/** The key of the called workflow among a submission's files. A local call stays where its caller lives. */
+export function calledFile(callerFile: string, { uses }: CallJob): string {
+  if (uses.kind === 'remote') return `${uses.owner}/${uses.repo}/${uses.path}@${uses.ref}`;
+  const home = remoteFile(callerFile);
+  return home ? `${home.repository}/${uses.path}@${home.ref}` : uses.path;
+}
+
+/** Parses every workflow that `workflow` reaches, by key, and checks each call as far as that can be done early. */
+export function loadCalls(
+  workflow: Workflow,
+  read: (key: string) => string | undefined,
+): Map<string, Workflow> {
+  const loaded = new Map<string, Workflow>();
+  /** The deepest level at which each file has been checked. A shallower call of it can reveal nothing new. */
+  const levels = new Map<string, number>();
+
+  const visit = (caller: Workflow, chain: string[]): void => {
+    for (const job of caller.jobs) {
+      if (job.kind !== 'call') continue;
+      const key = calledFile(caller.file, job);
+      const path = [...chain, key];
+      if (chain.includes(key))
+        refuse(job.at, `the workflows call each other in a cycle: ${path.join(' -> ')}`);
+      if (path.length > LIMITS.callLevels) {
+        refuse(
+          job.at,
+          `job "${job.key}" nests workflows deeper than the limit of ${LIMITS.callLevels} levels`,
+        );
+      }
+      if (!loaded.has(key) && loaded.size === LIMITS.calledWorkflows) {
+        refuse(job.at, `the run calls more than the limit of ${LIMITS.calledWorkflows} different workflows`);
+      }
+      const callee =
+        loaded.get(key) ??
+        parseWorkflow(key, read(key) ?? refuse(job.at, `job "${job.key}" calls ${key}, which was not found`));
+      loaded.set(key, callee);
+      checkCall(job, callee);
+      if ((levels.get(key) ?? 0) >= path.length) continue;
+      levels.set(key, path.length);
+      visit(callee, path);
+    }
+  };
+  visit(workflow, [workflow.file]);
+  return loaded;
+}
+
+/** Refuses a call that does not fit what the callee declares, whatever its expressions will give. */
+export function checkCall(job: CallJob, callee: Workflow): CallInterface {
+  const callable =
+    callee.callable ??
+    refuse(job.at, `job "${job.key}" calls ${callee.file}, which has no "on: workflow_call"`);
+  const checkNames = (what: string, given: Field[], declared: CallInterface['secrets']): void => {
+    const names = declared.map(({ name }) => name);
+    mapOrRefuse(given, ({ name, at }) => {
+      if (names.some((known) => sameName(known, name))) return;
+      refuse(at, `${callee.file} has no ${what} "${name}".${didYouMean(name, names)}`);
+    });
+    mapOrRefuse(declared, ({ name, required }) => {
+      if (!required || given.some((passed) => sameName(passed.name, name))) return;
+      refuse(job.at, `job "${job.key}" does not pass the ${what} "${name}", which ${callee.file} requires`);
+    });
+  };
+  checkNames('input', fields(job.with), callable.inputs);
+  if (job.secrets !== 'inherit') checkNames('secret', fields(job.secrets), callable.secrets);
+  mapOrRefuse(callable.inputs, (input) => {
+    const value = passedValue(job, input);
+    if (expressionsIn(value).length === 0) inputValue(input, value, { contexts: {} });
+  });
+  return callable;
+}
+
+/** The callee's `inputs` context. `contexts` are the calling job's. */
+export function callInputs(
+  job: CallJob,
+  callee: Workflow,
+  contexts: Contexts & { matrix: object | null; strategy: object },
+): Record<string, InputValue> {
+  const { inputs } = checkCall(job, callee);
+  return Object.fromEntries(
+    mapOrRefuse(inputs, (input) => [input.name, inputValue(input, passedValue(job, input), { contexts })]),
+  );
+}
+
+export function callOutputs(
+  callee: Workflow,
+  contexts: Omit<Contexts, 'needs'> & { jobs: Record<string, { result: string; outputs: object }> },
+): Record<string, string> {
+  const outputs = callee.callable?.outputs ?? [];
+  return Object.fromEntries(outputs.map(({ name, value }) => [name, evaluateString(value, { contexts })]));
+}
+
+/** What the job passes for an input, or else its default. */
+export function passedValue(job: CallJob, input: InputDefinition): Template | undefined {
+  return fields(job.with).find(({ name }) => sameName(name, input.name))?.value ?? input.default;
+}
+
+export function inputValue(
+  { type }: InputDefinition,
+  template: Template | undefined,
+  scope: Scope,
+): InputValue {
+  const [shape, empty]: [z.ZodType<InputValue>, InputValue] =
+    type === 'boolean' ? [Flag, false] : type === 'number' ? [Quantity, 0] : [Text, ''];
+  return template ? conform(shape, evaluate(template, scope) ?? empty, template) : empty;
+}

@@ -1,0 +1,67 @@
+import type { TemplateSchema } from '@actions/workflow-parser/templates/schema/template-schema';
+import {
+  TemplateContext,
+  TemplateValidationErrors,
+} from '@actions/workflow-parser/templates/template-context';
+import { readTemplate } from '@actions/workflow-parser/templates/template-reader';
+import { InsertExpressionToken, type TemplateToken } from '@actions/workflow-parser/templates/tokens/index';
+import {
+  isBasicExpression,
+  isBoolean,
+  isMapping,
+  isNumber,
+  isSequence,
+  isString,
+} from '@actions/workflow-parser/templates/tokens/type-guards';
+import { NoOperationTraceWriter } from '@actions/workflow-parser/templates/trace-writer';
+import { parseExpression } from './expression.ts';
+import { LIMITS } from './limits.ts';
+import { WorkflowError } from './problem.ts';
+import type { Entry, Expression, Literal, Template } from './template.ts';
+import { YamlReader } from './yaml-reader.ts';
+
+/** Reads a file and checks it against one of GitHub's schemas: its keys, and the contexts of its expressions. */
+export function readDocument(file: string, source: string, schema: TemplateSchema, root: string): Template {
+  const reader = new YamlReader(file, source);
+  const errors = new TemplateValidationErrors(LIMITS.problems);
+  const context = new TemplateContext(errors, schema, new NoOperationTraceWriter());
+  // With this, background steps get as far as our own check, which refuses them by name.
+  context.state.featureFlags = { isEnabled: (flag: string) => flag === 'allowBackgroundSteps' };
+
+  const token = readTemplate(context, root, reader, undefined);
+  if (!token || errors.count > 0) {
+    throw new WorkflowError(
+      errors.getErrors().map(({ range, rawMessage }) => ({ ...reader.position(range), message: rawMessage })),
+    );
+  }
+  return toTemplate(token, reader);
+}
+
+function toTemplate(token: TemplateToken, reader: YamlReader): Template {
+  const at = reader.position(token.range);
+  if (isSequence(token)) {
+    return { kind: 'sequence', items: Array.from(token, (item) => toTemplate(item, reader)), at };
+  }
+  if (!isMapping(token)) return toScalar(token, reader);
+  const entries = Array.from(
+    token,
+    ({ key, value }): Entry => ({
+      key:
+        key instanceof InsertExpressionToken
+          ? { kind: 'insert', at: reader.position(key.range) }
+          : toScalar(key, reader),
+      value: toTemplate(value, reader),
+    }),
+  );
+  return { kind: 'mapping', entries, at };
+}
+
+function toScalar(token: TemplateToken, reader: YamlReader): Literal | Expression {
+  const at = reader.position(token.range);
+  if (isBasicExpression(token)) {
+    const source = (token.originalExpressions && token.source) ?? token.toString();
+    return { kind: 'expression', source, tree: parseExpression(token.expression, at), at };
+  }
+  const value = isString(token) || isNumber(token) || isBoolean(token) ? token.value : null;
+  return { kind: 'literal', value, at };
+}

@@ -1,0 +1,80 @@
+import { type Expr, Lexer, Parser } from '@actions/expressions';
+import {
+  Binary,
+  ContextAccess,
+  FunctionCall,
+  Grouping,
+  IndexAccess,
+  Literal,
+  Logical,
+  Unary,
+} from '@actions/expressions/ast';
+import { splitAllowedContext } from '@actions/workflow-parser/templates/allowed-context';
+import { LIMITS } from './limits.ts';
+import { type Position, refuse } from './problem.ts';
+import { type Condition, expressionsIn, sourceText, type Template } from './template.ts';
+
+/** The contexts and functions that an expression may use, written as in GitHub's schema: `hashFiles(1,255)`. */
+export type Vocabulary = string[];
+
+const EVERYTHING: Vocabulary = [
+  ...'github inputs vars needs strategy matrix secrets steps job jobs runner env'.split(' '),
+  ...'always(0,0) cancelled(0,0) success(0,MAX) failure(0,MAX) hashFiles(1,255)'.split(' '),
+];
+
+const STATUS_FUNCTIONS = new Set(['always', 'cancelled', 'success', 'failure']);
+
+export function parseExpression(text: string, at: Position, vocabulary = EVERYTHING): Expr {
+  if (text.length > LIMITS.expressionCharacters) {
+    refuse(at, `the expression is longer than the limit of ${LIMITS.expressionCharacters} characters`);
+  }
+  const { namedContexts, functions } = splitAllowedContext(vocabulary);
+  try {
+    return new Parser(new Lexer(text).lex().tokens, namedContexts, functions).parse();
+  } catch (error) {
+    return refuse(at, error instanceof Error ? error.message : String(error));
+  }
+}
+
+/** A condition is an expression with or without `${{ }}`. One that is missing or blank is `success()`. */
+export function parseCondition(
+  template: Template | undefined,
+  owner: Position,
+  vocabulary?: Vocabulary,
+): Condition {
+  const at = template?.at ?? owner;
+  const source = (template && sourceText(template).trim()) || 'success()';
+  const tree = template?.kind === 'expression' ? template.tree : parseExpression(source, at, vocabulary);
+  const impliesSuccess = !nodesOf(tree).some(
+    (node) => node instanceof FunctionCall && STATUS_FUNCTIONS.has(node.functionName.lexeme.toLowerCase()),
+  );
+  return { source, tree, impliesSuccess, at };
+}
+
+/** The properties that the templates read from a context by name, or `all` if they may read any. */
+export function propertiesRead(context: string, templates: (Template | undefined)[]): string[] | 'all' {
+  const isContext = (node: Expr): boolean =>
+    node instanceof ContextAccess && node.name.lexeme.toLowerCase() === context;
+  const nodes = templates.flatMap(expressionsIn).flatMap(({ tree }) => nodesOf(tree));
+  const names = nodes.flatMap((node) =>
+    node instanceof IndexAccess && isContext(node.expr) && node.index instanceof Literal
+      ? [node.index.literal.coerceString()]
+      : [],
+  );
+  return names.length < nodes.filter(isContext).length ? 'all' : names;
+}
+
+/** All nodes of a tree, each before its children. */
+export function nodesOf(tree: Expr): Expr[] {
+  const nodes = [tree];
+  for (const node of nodes) nodes.push(...childrenOf(node));
+  return nodes;
+}
+
+function childrenOf(node: Expr): Expr[] {
+  if (node instanceof FunctionCall || node instanceof Logical) return node.args;
+  if (node instanceof Binary) return [node.left, node.right];
+  if (node instanceof IndexAccess) return [node.expr, node.index];
+  if (node instanceof Unary) return [node.expr];
+  return node instanceof Grouping ? [node.group] : [];
+}

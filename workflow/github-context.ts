@@ -1,0 +1,62 @@
+import { isObject } from './template.ts';
+
+export interface RunFacts {
+  /** `owner/name`. */
+  repository: string;
+  event: string;
+  payload: Record<string, unknown>;
+  ref: string;
+  sha: string;
+  actor: string;
+  /** The outermost workflow. A `Workflow` will do. */
+  workflow: { file: string; name?: string };
+  runId: string;
+  runNumber: number;
+  runAttempt: number;
+  /** Who asked for this attempt, when that is not the actor. */
+  triggeringActor?: string;
+}
+
+/** The value at a path in an event's payload, whose shape nothing guarantees. */
+export function payloadText(payload: unknown, ...path: string[]): string | undefined {
+  const value = path.reduce((parent, key) => (isObject(parent) ? parent[key] : undefined), payload);
+  return typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;
+}
+
+/** The `github` context as far as it is known before a runner has the job. As on GitHub, numbers are strings. */
+export function githubContext(facts: RunFacts): Record<string, unknown> {
+  const { repository, event, payload, ref, sha, actor, workflow } = facts;
+  const pullRequest = event === 'pull_request' || event === 'pull_request_target';
+  const branch = (side: string): string =>
+    (pullRequest && payloadText(payload, 'pull_request', side, 'ref')) || '';
+  return {
+    event_name: event,
+    event: payload,
+    ref,
+    ref_name: ref.replace(/^refs\/[^/]+\//, ''),
+    ref_type: ref.startsWith('refs/tags/') ? 'tag' : 'branch',
+    ref_protected: false,
+    head_ref: branch('head'),
+    base_ref: branch('base'),
+    sha,
+    repository,
+    repository_id: payloadText(payload, 'repository', 'id') ?? '',
+    repository_owner: repository.split('/')[0],
+    repository_owner_id: payloadText(payload, 'repository', 'owner', 'id') ?? '',
+    repositoryUrl: `git://github.com/${repository}.git`,
+    actor,
+    actor_id: payloadText(payload, 'sender', 'id') ?? '',
+    triggering_actor: facts.triggeringActor ?? actor,
+    workflow: workflow.name ?? workflow.file,
+    workflow_ref: `${repository}/${workflow.file}@${ref}`,
+    workflow_sha: sha,
+    run_id: facts.runId,
+    run_number: String(facts.runNumber),
+    run_attempt: String(facts.runAttempt),
+    retention_days: '90',
+    secret_source: 'Actions',
+    server_url: 'https://github.com',
+    api_url: 'https://api.github.com',
+    graphql_url: 'https://api.github.com/graphql',
+  };
+}

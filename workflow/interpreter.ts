@@ -1,0 +1,206 @@
+// GitHub's expression evaluator, run on plain JSON. A context is wrapped only as far as an expression
+// reaches into it, and nothing is kept between evaluations: a large payload costs nothing until it is
+// read, and a caller may change its contexts in place.
+import { data, Evaluator, type Expr, wellKnownFunctions } from '@actions/expressions';
+import type { ContextAccess, FunctionCall } from '@actions/expressions/ast';
+import JSON5 from 'json5';
+import { LIMITS } from './limits.ts';
+import { isObject, type Json, property } from './template.ts';
+
+export interface Status {
+  success: boolean;
+  failure: boolean;
+  cancelled: boolean;
+}
+
+/** What expressions can see. */
+export interface Scope {
+  /** Plain JSON by context name. One that is missing reads as null. */
+  contexts: object;
+  /** All is well by default. */
+  status?: Status;
+  hashFiles?: (patterns: string[]) => string;
+}
+
+type Value = data.ExpressionData;
+
+class ObjectView extends data.Dictionary {
+  readonly #object: Record<string, unknown>;
+  readonly #wrap: (value: unknown) => Value;
+  readonly #exactCase: boolean;
+
+  constructor(object: Record<string, unknown>, wrap: (value: unknown) => Value, exactCase: boolean) {
+    super();
+    this.#object = object;
+    this.#wrap = wrap;
+    this.#exactCase = exactCase;
+  }
+
+  override get(key: string): Value | undefined {
+    if (this.#exactCase && !Object.hasOwn(this.#object, key)) return undefined;
+    const value = property(this.#object, key);
+    return value === undefined ? undefined : this.#wrap(value);
+  }
+
+  override pairs(): { key: string; value: Value }[] {
+    return Object.entries(this.#object).flatMap(([key, value]) =>
+      value === undefined ? [] : [{ key, value: this.#wrap(value) }],
+    );
+  }
+
+  override values(): Value[] {
+    return this.pairs().map(({ value }) => value);
+  }
+}
+
+/** Evaluates the expressions of one template, which share a budget for what they produce. */
+export class Interpreter extends Evaluator {
+  readonly #scope: Scope;
+  /** Objects are equal only to themselves, so each gets one wrapper. */
+  readonly #wrappers = new Map<unknown, Value>();
+  #budget: number = LIMITS.resultCharacters;
+
+  constructor(first: Expr, scope: Scope) {
+    super(first, new data.Dictionary());
+    this.#scope = scope;
+  }
+
+  run(tree: Expr): Value {
+    return this.eval(tree);
+  }
+
+  toJson(value: Value, depth = 0): Json {
+    if (depth > LIMITS.depth)
+      throw new Error(`the result nests deeper than the limit of ${LIMITS.depth} levels`);
+    this.#spend(value.kind === data.Kind.String ? value.value.length + 1 : 8);
+    switch (value.kind) {
+      case data.Kind.Null:
+        return null;
+      case data.Kind.Array:
+        return value.values().map((item) => this.toJson(item, depth + 1));
+      case data.Kind.Dictionary:
+        return Object.fromEntries(
+          value.pairs().map((pair) => {
+            this.#spend(pair.key.length);
+            return [pair.key, this.toJson(pair.value, depth + 1)];
+          }),
+        );
+      default:
+        return value.value;
+    }
+  }
+
+  override visitContextAccess({ name }: ContextAccess): Value {
+    const context = name.lexeme.toLowerCase();
+    // Like the variables that it mirrors, `env` minds case on Linux.
+    return this.#wrap(Reflect.get(this.#scope.contexts, context), context === 'env');
+  }
+
+  override visitFunctionCall(call: FunctionCall): Value {
+    const name = call.functionName.lexeme.toLowerCase();
+    if (name === 'case') return this.#case(call.args);
+
+    const args = call.args.map((arg) => this.eval(arg));
+    const texts = args.map((arg) => arg.coerceString());
+    switch (name) {
+      case 'always':
+        return new data.BooleanData(true);
+      case 'success':
+      case 'failure':
+      case 'cancelled':
+        return new data.BooleanData(this.#status(name, texts));
+      case 'hashfiles':
+        if (!this.#scope.hashFiles) throw new Error('hashFiles is only available on a runner');
+        return new data.StringData(this.#scope.hashFiles(texts));
+      case 'fromjson':
+        this.#spend(texts[0]?.length ?? 0);
+        return this.#wrap(parseJson(texts[0] ?? ''));
+      default:
+        return this.#builtIn(name, args, texts);
+    }
+  }
+
+  #builtIn(name: string, args: Value[], texts: string[]): Value {
+    if (predictedLength(name, args, texts) > this.#budget) throw tooMuch();
+    const result = wellKnownFunctions[name]?.call(...args);
+    if (!result) throw new Error(`there is no function ${name}`);
+    if (result.kind === data.Kind.String) this.#spend(result.value.length);
+    return result;
+  }
+
+  /** Evaluates only the branch that it takes, as the runner does and the library does not. */
+  #case(args: Expr[]): Value {
+    for (let i = 0; ; i += 2) {
+      const [first, result] = [args[i], args[i + 1]];
+      const value = first ? this.eval(first) : new data.Null();
+      if (!result) return value;
+      if (value.kind !== data.Kind.Boolean) throw new Error('a predicate of case must be true or false');
+      if (value.value) return this.eval(result);
+    }
+  }
+
+  /** In a job's `if`, `success` and `failure` may name the needs that they ask about. */
+  #status(name: keyof Status, jobs: string[]): boolean {
+    if (jobs.length === 0) return this.#scope.status?.[name] ?? name === 'success';
+    const needs: unknown = Reflect.get(this.#scope.contexts, 'needs');
+    const matches = (job: string): boolean => {
+      const need = isObject(needs) && property(needs, job);
+      return isObject(need) && need.result === name;
+    };
+    return name === 'success' ? !this.#scope.status?.cancelled && jobs.every(matches) : jobs.some(matches);
+  }
+
+  #wrap(value: unknown, exactCase = false): Value {
+    if (typeof value === 'string') return new data.StringData(value);
+    if (typeof value === 'number') return new data.NumberData(value);
+    if (typeof value === 'boolean') return new data.BooleanData(value);
+    const known = this.#wrappers.get(value);
+    if (known) return known;
+
+    let wrapper: Value = new data.Null();
+    if (isObject(value)) {
+      wrapper = new ObjectView(value, (child) => this.#wrap(child), exactCase);
+    } else if (Array.isArray(value)) {
+      wrapper = new data.Array();
+      for (const item of value) wrapper.add(this.#wrap(item));
+    }
+    this.#wrappers.set(value, wrapper);
+    return wrapper;
+  }
+
+  #spend(characters: number): void {
+    this.#budget -= characters;
+    if (this.#budget < 0) throw tooMuch();
+  }
+}
+
+function tooMuch(): Error {
+  return new Error(`the result is larger than the limit of ${LIMITS.resultCharacters / 1024 / 1024} MiB`);
+}
+
+/** `format` and `join` multiply their input, so they are measured before they run. */
+function predictedLength(name: string, [first]: Value[], texts: string[]): number {
+  if (name === 'join' && first?.kind === data.Kind.Array)
+    return first.values().length * (texts[1]?.length ?? 1);
+  if (name !== 'format') return 0;
+  let length = 0;
+  for (const [, index] of (texts[0] ?? '').matchAll(/\{(\d+)\}/g))
+    length += texts[Number(index) + 1]?.length ?? 0;
+  return length;
+}
+
+/** GitHub's `fromJSON` also takes single quotes, bare keys and trailing commas, and workflows rely on it. */
+function parseJson(text: string): unknown {
+  if (text.trim() === '') throw new Error('fromJSON was given an empty string');
+  try {
+    return JSON.parse(text);
+  } catch {
+    try {
+      return JSON5.parse(text);
+    } catch (error) {
+      // The parser's message quotes a piece of the text, too short for a secret in it to be masked.
+      const where = isObject(error) ? ` at line ${error.lineNumber}, column ${error.columnNumber}` : '';
+      throw new Error(`fromJSON was given text that stops being JSON${where}`);
+    }
+  }
+}

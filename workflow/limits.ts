@@ -1,0 +1,37 @@
+const KiB = 1024;
+
+/** Parsing and planning run in a cell that tenants share, so every loop over their input has a bound. */
+export const LIMITS = {
+  // GitHub's own.
+  depth: 50,
+  idCharacters: 99,
+  expressionCharacters: 21_000,
+  /** Text and data that the expressions of one value may produce. */
+  resultCharacters: 10 * KiB * KiB,
+  matrixJobs: 256,
+  jobNameCharacters: 100,
+  concurrencyGroupCharacters: 400,
+  /** The outermost workflow counts as the first level. */
+  callLevels: 10,
+  calledWorkflows: 50,
+
+  // Ours. Among the largest public workflows, one of 56 KB has about 3,500 nodes.
+  fileCharacters: 512 * KiB,
+  yamlTokens: 200_000,
+  /** These two count what aliases expand to. */
+  nodes: 50_000,
+  expandedCharacters: 2 * KiB * KiB,
+  jobs: 1000,
+  /** Combinations of a matrix that are tried against `exclude`. */
+  matrixCombinations: 65_536,
+  /** Values of `include` and `exclude`, times the combinations that they are compared with. */
+  matrixComparisons: 5_000_000,
+  /** The JSON of one job's `matrix` context. */
+  matrixCharacters: 64 * KiB,
+  patternCharacters: 1024,
+  /** Steps of the pattern matcher, for one workflow and event. */
+  patternSteps: 200_000_000,
+  previewJobs: 10_000,
+  problems: 20,
+  messageCharacters: 500,
+} as const;

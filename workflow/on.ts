@@ -1,0 +1,137 @@
+// Reads a workflow's `on`. GitHub's schema checks only `workflow_call` there; its stricter variant
+// for editors refuses workflows that GitHub runs.
+import { isValidCron } from '@actions/workflow-parser/model/converter/cron';
+import * as z from 'zod';
+import { evaluateAs, expected, Flag, Text, TextList } from './evaluate.ts';
+import { EVENT_KEYS, eventNames, keysOf } from './events.ts';
+import type { CallInterface, Filter, InputDefinition, Trigger, Workflow } from './model.ts';
+import { patternFault } from './pattern.ts';
+import { didYouMean, mapOrRefuse, refuse } from './problem.ts';
+import { type Field, field, fields, oneOrMany, sourceText, type Template } from './template.ts';
+
+const NO_CONTEXTS = { contexts: {} };
+
+const InputType = z.enum(['string', 'boolean', 'number', 'choice', 'environment']);
+const Schedule = z.array(
+  z.strictObject(
+    { cron: Text.refine(isValidCron, 'not a cron expression of five fields'), timezone: Text.optional() },
+    expected('a mapping with "cron"'),
+  ),
+  expected('a list of "cron" entries'),
+);
+
+export function readOn(on: Template): Pick<Workflow, 'on' | 'dispatchInputs' | 'callable'> {
+  const events = on.kind === 'mapping' ? fields(on) : oneOrMany(on).map(bareEvent);
+  if (events.length === 0) refuse(on.at, '"on" names no event');
+  const triggers = new Map(mapOrRefuse(events, (event) => [event.name, readTrigger(event)]));
+  return {
+    on: triggers,
+    dispatchInputs: readInputs(field(on, 'workflow_dispatch')),
+    callable: triggers.has('workflow_call') ? readCallInterface(field(on, 'workflow_call')) : undefined,
+  };
+}
+
+function bareEvent(name: Template): Field {
+  return { name: text(name), value: { kind: 'literal', value: null, at: name.at }, at: name.at };
+}
+
+function readTrigger({ name: event, value: settings, at }: Field): Trigger {
+  if (event === '') refuse(at, '"on" names no event');
+  if (!eventNames().includes(event))
+    refuse(at, `"${event}" is not an event.${didYouMean(event, eventNames())}`);
+  if (event === 'schedule') {
+    evaluateAs(Schedule, settings, NO_CONTEXTS);
+    return { ignored: [], at };
+  }
+  if (settings.kind !== 'mapping' && !isBlank(settings)) {
+    refuse(settings.at, `expected a mapping or nothing under "${event}"`);
+  }
+
+  const keys = keysOf(event);
+  const ignored = fields(settings).filter(({ name }) => !keys.includes(name));
+  for (const { name, at: keyAt } of ignored) {
+    if (!EVENT_KEYS.includes(name))
+      refuse(keyAt, `"${event}" has no setting "${name}".${didYouMean(name, keys)}`);
+  }
+  const heeded = (key: string): Template | undefined => {
+    const value = keys.includes(key) ? field(settings, key) : undefined;
+    return value && !isBlank(value) ? value : undefined;
+  };
+  const list = (key: string): string[] | undefined => heeded(key) && oneOrMany(heeded(key)).map(text);
+  const filter = (key: string): Filter | undefined => readFilter(key, heeded(key), heeded(`${key}-ignore`));
+  return {
+    types: list('types'),
+    workflows: list('workflows'),
+    branches: filter('branches'),
+    tags: filter('tags'),
+    paths: filter('paths'),
+    ignored,
+    at,
+  };
+}
+
+function readFilter(
+  key: string,
+  only: Template | undefined,
+  ignore: Template | undefined,
+): Filter | undefined {
+  if (only && ignore) {
+    refuse(ignore.at, `an event cannot have both "${key}" and "${key}-ignore". In "${key}", ! excludes`);
+  }
+  if (!only && !ignore) return undefined;
+  const patterns = mapOrRefuse(oneOrMany(only ?? ignore), (item) => {
+    const pattern = text(item);
+    const fault = patternFault(pattern);
+    return fault ? refuse(item.at, `the pattern "${pattern}" ${fault}`) : pattern;
+  });
+  return { ignore: !only, patterns };
+}
+
+function readCallInterface(settings: Template | undefined): CallInterface {
+  return {
+    inputs: readInputs(settings),
+    secrets: fields(field(settings, 'secrets')).map(({ name, value }) => ({
+      name,
+      required: isRequired(value),
+    })),
+    outputs: fields(field(settings, 'outputs')).map((output) => ({
+      ...output,
+      value: field(output.value, 'value') ?? output.value,
+    })),
+  };
+}
+
+function readInputs(settings: Template | undefined): InputDefinition[] {
+  const inputs = field(settings, 'inputs');
+  if (inputs && inputs.kind !== 'mapping' && !isBlank(inputs))
+    refuse(inputs.at, '"inputs" must be a mapping');
+  return mapOrRefuse(fields(inputs), ({ name, value, at }) => {
+    if (value.kind !== 'mapping' && !isBlank(value)) refuse(value.at, `input "${name}" must be a mapping`);
+    const [type, options] = [field(value, 'type'), field(value, 'options')];
+    const definition: InputDefinition = {
+      name,
+      type: type ? evaluateAs(InputType, type, NO_CONTEXTS) : 'string',
+      required: isRequired(value),
+      default: field(value, 'default'),
+      options: options ? evaluateAs(TextList, options, NO_CONTEXTS) : [],
+      at,
+    };
+    if (definition.type === 'choice' && definition.options.length === 0) {
+      refuse(at, `input "${name}" is a choice without "options"`);
+    }
+    return definition;
+  });
+}
+
+function isRequired(definition: Template): boolean {
+  const required = field(definition, 'required');
+  return required !== undefined && evaluateAs(Flag, required, NO_CONTEXTS);
+}
+
+function isBlank(template: Template): boolean {
+  return template.kind === 'literal' && sourceText(template) === '';
+}
+
+function text(template: Template): string {
+  return evaluateAs(Text, template, NO_CONTEXTS);
+}

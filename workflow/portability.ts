@@ -1,0 +1,169 @@
+// What Waggle would not run as GitHub does. When a gap is closed, delete its row.
+import { Literal } from '@actions/expressions/ast';
+import { nodesOf, propertiesRead } from './expression.ts';
+import type { Job, Step, StepsJob, Workflow } from './model.ts';
+import type { Position, Problem } from './problem.ts';
+import { expressionsIn, field, oneOrMany, scalarsIn, sourceText, type Template } from './template.ts';
+
+const EVENTS: Record<string, string> = {
+  schedule:
+    'Waggle does not fire "schedule" yet: this workflow runs on it only when the event is sent by hand',
+  workflow_run: 'Waggle does not send "workflow_run" when a run ends yet: the event has to be sent by hand',
+};
+
+const NO_API =
+  "needs GitHub's API, which does not accept Waggle's GITHUB_TOKEN. Pass a token of GitHub's as a secret";
+const NO_DOCKER = 'needs a runner with a Docker engine; on any other the job fails at once';
+
+/** Matched against the lower-cased `owner/repo/path` of a step's action. The first row that fits is reported. */
+const ACTIONS: { action: RegExp; when?: (step: Step) => boolean; message: string }[] = [
+  {
+    action: /^actions\/(upload|download)(-pages)?-artifact\b/,
+    message: 'fails: Waggle has no artifact service yet',
+  },
+  {
+    action: /^(actions\/cache|swatinem\/rust-cache)\b/,
+    message: 'restores and saves nothing: Waggle has no cache service yet',
+  },
+  {
+    action: /^actions\/setup-/,
+    when: (step) => !['', 'false'].includes(input(step, 'cache')),
+    message: 'works, but its "cache" does nothing: Waggle has no cache service yet',
+  },
+  {
+    action:
+      /^(github\/codeql-action|actions\/(attest[\w-]*|deploy-pages|configure-pages|dependency-review-action))\b/,
+    message: 'works only with services of GitHub that Waggle does not have',
+  },
+  {
+    action:
+      /^(actions\/(github-script|labeler|stale|first-interaction)|ossf\/scorecard-action|dessant\/lock-threads)\b/,
+    when: (step) => !secretsOf(step).some((name) => name.toUpperCase() !== 'GITHUB_TOKEN'),
+    message: NO_API,
+  },
+];
+
+interface Rule<Subject> {
+  /** Where the subject shows the trait, if it does. */
+  find: (subject: Subject) => { at: Position } | false | undefined;
+  message: string;
+}
+
+const JOBS: Rule<StepsJob>[] = [
+  {
+    find: (job) => possibleLabels(job).some((label) => /^(windows|macos)\b/i.test(label)) && job.runsOn,
+    message: "asks for Windows or macOS, and Waggle's runners are Linux",
+  },
+  { find: (job) => job.container, message: `has a "container", which ${NO_DOCKER}` },
+  { find: (job) => job.services, message: `has "services", which ${NO_DOCKER}` },
+];
+
+/** For steps that no row of `ACTIONS` fits. */
+const STEPS: Rule<Step>[] = [
+  { find: (step) => step.kind === 'uses' && step.uses.kind === 'docker' && step, message: NO_DOCKER },
+  {
+    find: (step) =>
+      !/^actions\/(checkout|setup-)/.test(actionOf(step)) && readsToken(stepValues(step)) && step,
+    message: "is given GITHUB_TOKEN, which is Waggle's own: GitHub's API and registries do not accept it",
+  },
+];
+
+const ID_TOKEN = "ID tokens come from Waggle's issuer, not GitHub's: whoever checks them must trust it";
+
+export function portabilityWarnings(workflow: Workflow): Problem[] {
+  const owners = [workflow, ...workflow.jobs];
+  const warnings = [
+    ...eventWarnings(workflow),
+    ...owners.flatMap(ownerWarnings),
+    ...workflow.jobs.flatMap((job) => (job.kind === 'steps' ? jobWarnings(job) : [])),
+  ];
+  // An anchor's content is reported once, however many aliases repeat it.
+  const distinct = new Map(warnings.map((warning) => [JSON.stringify(warning), warning]));
+  return [...distinct.values()].sort((a, b) => a.line - b.line || a.column - b.column);
+}
+
+function eventWarnings({ on }: Workflow): Problem[] {
+  return [...on].flatMap(([event, { at, ignored }]) => [
+    ...(EVENTS[event] ? [{ ...at, message: EVENTS[event] }] : []),
+    ...ignored.map((key) => ({ ...key.at, message: `Waggle does not filter "${event}" by "${key.name}"` })),
+  ]);
+}
+
+/** About the keys that workflows and jobs have in common. */
+function ownerWarnings(owner: Workflow | Job): Problem[] {
+  const warnings: Problem[] = [];
+  const { permissions } = owner;
+  if (typeof permissions?.levels === 'object' && permissions.levels['id-token'] === 'write') {
+    warnings.push({ ...permissions.at, message: ID_TOKEN });
+  }
+  if ('env' in owner && owner.env && readsToken([owner.env])) {
+    const message =
+      '"env" holds GITHUB_TOKEN, which is Waggle\'s own: GitHub\'s API and registries do not accept it';
+    warnings.push({ ...owner.env.at, message });
+  }
+  return warnings;
+}
+
+function jobWarnings(job: StepsJob): Problem[] {
+  return [...job.unsupported, ...apply(JOBS, job, `job "${job.key}"`), ...job.steps.flatMap(stepWarnings)];
+}
+
+function stepWarnings(step: Step): Problem[] {
+  const name = actionOf(step);
+  const row = ACTIONS.find(({ action, when }) => action.test(name) && (when?.(step) ?? true));
+  return row ? [{ ...step.at, message: `${name} ${row.message}` }] : apply(STEPS, step, name || 'this step');
+}
+
+function apply<Subject>(rules: Rule<Subject>[], subject: Subject, name: string): Problem[] {
+  return rules.flatMap(({ find, message }) => {
+    const found = find(subject);
+    return found ? [{ ...found.at, message: `${name} ${message}` }] : [];
+  });
+}
+
+/** The text in `runs-on`, and in the values of the matrix keys that it reads. */
+function possibleLabels({ runsOn, strategy }: StepsJob): string[] {
+  const matrix = field(strategy, 'matrix');
+  const keys = propertiesRead('matrix', [runsOn]);
+  const holders = [matrix, ...oneOrMany(field(matrix, 'include'))];
+  const values =
+    keys === 'all' ? [matrix] : keys.flatMap((key) => holders.map((holder) => field(holder, key)));
+  return [runsOn, ...values]
+    .flatMap((template) => [...scalarsIn(template)])
+    .flatMap((scalar) =>
+      scalar.kind === 'literal'
+        ? [sourceText(scalar)]
+        : nodesOf(scalar.tree).flatMap((node) =>
+            node instanceof Literal ? [node.literal.coerceString()] : [],
+          ),
+    );
+}
+
+function actionOf(step: Step): string {
+  if (step.kind !== 'uses' || step.uses.kind !== 'remote') return '';
+  const { owner, repo, path } = step.uses;
+  return [owner, repo, path].filter(Boolean).join('/').toLowerCase();
+}
+
+function input(step: Step, name: string): string {
+  const value = step.kind === 'uses' && field(step.with, name);
+  return value ? sourceText(value) : '';
+}
+
+function stepValues(step: Step): (Template | undefined)[] {
+  return [step.env, step.kind === 'run' ? step.run : step.with];
+}
+
+function secretsOf(step: Step): string[] {
+  const names = propertiesRead('secrets', stepValues(step));
+  return names === 'all' ? [] : names;
+}
+
+function readsToken(templates: (Template | undefined)[]): boolean {
+  const reads = (context: string, name: RegExp): boolean =>
+    templates.flatMap(expressionsIn).some((expression) => {
+      const names = propertiesRead(context, [expression]);
+      return names !== 'all' && names.some((read) => name.test(read));
+    });
+  return reads('secrets', /^github_token$/i) || reads('github', /^token$/i);
+}

@@ -1,0 +1,61 @@
+import { closest, distance } from 'fastest-levenshtein';
+import { LIMITS } from './limits.ts';
+
+/** Lines and columns count from 1. */
+export interface Position {
+  file: string;
+  line: number;
+  column: number;
+}
+
+export interface Problem extends Position {
+  message: string;
+}
+
+export function formatProblem({ file, line, column, message }: Problem): string {
+  return `${file}:${line}:${column}: ${message}`;
+}
+
+/** The author's fault, found while parsing or evaluating. Trying again cannot help. */
+export class WorkflowError extends Error {
+  override readonly name = 'WorkflowError';
+  readonly problems: Problem[];
+
+  constructor(problems: Problem[]) {
+    const shown = problems.slice(0, LIMITS.problems).map(shortened);
+    super(shown.map(formatProblem).join('\n'));
+    this.problems = shown;
+  }
+}
+
+function shortened(problem: Problem): Problem {
+  if (problem.message.length <= LIMITS.messageCharacters) return problem;
+  return { ...problem, message: `${problem.message.slice(0, LIMITS.messageCharacters - 1)}…` };
+}
+
+export function refuse(at: Position, message: string): never {
+  throw new WorkflowError([{ ...at, message }]);
+}
+
+/** Like `map`, but goes on after a refusal, so that the author learns of several mistakes at once. */
+export function mapOrRefuse<T, R>(items: Iterable<T>, convert: (item: T) => R): R[] {
+  const results: R[] = [];
+  const problems: Problem[] = [];
+  for (const item of items) {
+    try {
+      results.push(convert(item));
+    } catch (error) {
+      if (!(error instanceof WorkflowError)) throw error;
+      if (problems.push(...error.problems) >= LIMITS.problems) break;
+    }
+  }
+  if (problems.length > 0) throw new WorkflowError(problems);
+  return results;
+}
+
+/** A sentence to append to a message, or nothing when no name is close. */
+export function didYouMean(typed: string, names: readonly string[]): string {
+  if (names.length === 0 || typed.length > LIMITS.idCharacters) return '';
+  const best = closest(typed, names);
+  return distance(typed, best) <= Math.max(2, typed.length / 3) ? ` Did you mean "${best}"?` : '';
+}
