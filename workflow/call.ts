@@ -4,6 +4,7 @@ import { conform, evaluate, evaluateString, Flag, Quantity, type Scope, Text } f
 import { LIMITS } from './limits.ts';
 import type { CallInterface, CallJob, InputDefinition, Workflow } from './model.ts';
 import { parseWorkflow } from './parse.ts';
+import { checkDemands, type Demands } from './permissions.ts';
 import type { Contexts } from './plan.ts';
 import { didYouMean, mapOrRefuse, refuse } from './problem.ts';
 import { expressionsIn, type Field, fields, sameName, type Template } from './template.ts';
@@ -36,34 +37,42 @@ export function loadCalls(
   read: (key: string) => string | undefined,
 ): Map<string, Workflow> {
   const loaded = new Map<string, Workflow>();
-  /** The deepest level at which each file has been checked. A shallower call of it can reveal nothing new. */
-  const levels = new Map<string, number>();
+  /** For each file that has been checked: its demands, and the levels of workflows from it down. */
+  const checked = new Map<string, { demands: Demands; levels: number }>();
 
-  const visit = (caller: Workflow, chain: string[]): void => {
-    for (const job of caller.jobs) {
-      if (job.kind !== 'call') continue;
+  const load = (key: string, job: CallJob): Workflow => {
+    if (loaded.size === LIMITS.calledWorkflows) {
+      refuse(job.at, `the run calls more than the limit of ${LIMITS.calledWorkflows} different workflows`);
+    }
+    const callee = parseWorkflow(
+      key,
+      read(key) ?? refuse(job.at, `job "${job.key}" calls ${key}, which was not found`),
+    );
+    loaded.set(key, callee);
+    return callee;
+  };
+
+  const visit = (caller: Workflow, chain: string[]): { demands: Demands; levels: number } => {
+    let levels = 1;
+    const demands = checkDemands(caller, (job) => {
       const key = calledFile(caller.file, job);
       const path = [...chain, key];
       if (chain.includes(key))
         refuse(job.at, `the workflows call each other in a cycle: ${path.join(' -> ')}`);
-      if (path.length > LIMITS.callLevels) {
+      if (chain.length + (checked.get(key)?.levels ?? 1) > LIMITS.callLevels) {
         refuse(
           job.at,
           `job "${job.key}" nests workflows deeper than the limit of ${LIMITS.callLevels} levels`,
         );
       }
-      if (!loaded.has(key) && loaded.size === LIMITS.calledWorkflows) {
-        refuse(job.at, `the run calls more than the limit of ${LIMITS.calledWorkflows} different workflows`);
-      }
-      const callee =
-        loaded.get(key) ??
-        parseWorkflow(key, read(key) ?? refuse(job.at, `job "${job.key}" calls ${key}, which was not found`));
-      loaded.set(key, callee);
+      const callee = loaded.get(key) ?? load(key, job);
       checkCall(job, callee);
-      if ((levels.get(key) ?? 0) >= path.length) continue;
-      levels.set(key, path.length);
-      visit(callee, path);
-    }
+      const below = checked.get(key) ?? visit(callee, path);
+      checked.set(key, below);
+      levels = Math.max(levels, below.levels + 1);
+      return below.demands;
+    });
+    return { demands, levels };
   };
   visit(workflow, [workflow.file]);
   return loaded;

@@ -9,10 +9,11 @@ import {
   Logical,
   Unary,
 } from '@actions/expressions/ast';
+import { type Token, TokenType } from '@actions/expressions/lexer';
 import { splitAllowedContext } from '@actions/workflow-parser/templates/allowed-context';
 import { LIMITS } from './limits.ts';
 import { type Position, refuse } from './problem.ts';
-import { type Condition, expressionsIn, sourceText, type Template } from './template.ts';
+import { type Condition, type Expression, expressionsIn, sourceText, type Template } from './template.ts';
 
 /** The contexts and functions that an expression may use, written as in GitHub's schema: `hashFiles(1,255)`. */
 export type Vocabulary = string[];
@@ -30,10 +31,21 @@ export function parseExpression(text: string, at: Position, vocabulary = EVERYTH
   }
   const { namedContexts, functions } = splitAllowedContext(vocabulary);
   try {
-    return new Parser(new Lexer(text).lex().tokens, namedContexts, functions).parse();
+    return new Parser(tokensOf(text), namedContexts, functions).parse();
   } catch (error) {
     return refuse(at, error instanceof Error ? error.message : String(error));
   }
+}
+
+/** The library's lexer undoes only the first `''` of a string, which would garble any script with quotes. */
+function tokensOf(text: string): Token[] {
+  return new Lexer(text)
+    .lex()
+    .tokens.map((token) =>
+      token.type === TokenType.STRING
+        ? { ...token, value: token.lexeme.slice(1, -1).replaceAll("''", "'") }
+        : token,
+    );
 }
 
 /** A condition is an expression with or without `${{ }}`. One that is missing or blank is `success()`. */
@@ -49,6 +61,14 @@ export function parseCondition(
     (node) => node instanceof FunctionCall && STATUS_FUNCTIONS.has(node.functionName.lexeme.toLowerCase()),
   );
   return { source, tree, impliesSuccess, at };
+}
+
+/** An expression for one property of what `expression` gives. */
+export function propertyOf(expression: Expression, name: string): Expression {
+  return {
+    ...expression,
+    tree: new IndexAccess(expression.tree, parseExpression(`'${name}'`, expression.at)),
+  };
 }
 
 /** The properties that the templates read from a context by name, or `all` if they may read any. */

@@ -20,31 +20,44 @@ export interface Scope {
   /** All is well by default. */
   status?: Status;
   hashFiles?: (patterns: string[]) => string;
+  /** The work that is left, for evaluations that are to share one limit. */
+  allowance?: { steps: number };
 }
 
 type Value = data.ExpressionData;
 
+/** Handling one value takes about as long as reading this many characters. */
+const STEPS_PER_VALUE = 200;
+
+interface Host {
+  wrap: (value: unknown) => Value;
+  work: (steps: number) => void;
+}
+
 class ObjectView extends data.Dictionary {
   readonly #object: Record<string, unknown>;
-  readonly #wrap: (value: unknown) => Value;
+  readonly #host: Host;
   readonly #exactCase: boolean;
 
-  constructor(object: Record<string, unknown>, wrap: (value: unknown) => Value, exactCase: boolean) {
+  constructor(object: Record<string, unknown>, host: Host, exactCase: boolean) {
     super();
     this.#object = object;
-    this.#wrap = wrap;
+    this.#host = host;
     this.#exactCase = exactCase;
   }
 
   override get(key: string): Value | undefined {
-    if (this.#exactCase && !Object.hasOwn(this.#object, key)) return undefined;
+    if (!Object.hasOwn(this.#object, key)) {
+      if (this.#exactCase) return undefined;
+      this.#host.work(Object.keys(this.#object).length * STEPS_PER_VALUE);
+    }
     const value = property(this.#object, key);
-    return value === undefined ? undefined : this.#wrap(value);
+    return value === undefined ? undefined : this.#host.wrap(value);
   }
 
   override pairs(): { key: string; value: Value }[] {
     return Object.entries(this.#object).flatMap(([key, value]) =>
-      value === undefined ? [] : [{ key, value: this.#wrap(value) }],
+      value === undefined ? [] : [{ key, value: this.#host.wrap(value) }],
     );
   }
 
@@ -58,11 +71,14 @@ export class Interpreter extends Evaluator {
   readonly #scope: Scope;
   /** Objects are equal only to themselves, so each gets one wrapper. */
   readonly #wrappers = new Map<unknown, Value>();
+  readonly #host: Host = { wrap: (value) => this.#wrap(value), work: (steps) => this.#work(steps) };
+  readonly #allowance: { steps: number };
   #budget: number = LIMITS.resultCharacters;
 
   constructor(first: Expr, scope: Scope) {
     super(first, new data.Dictionary());
     this.#scope = scope;
+    this.#allowance = scope.allowance ?? { steps: LIMITS.evaluationSteps };
   }
 
   run(tree: Expr): Value {
@@ -114,10 +130,17 @@ export class Interpreter extends Evaluator {
         return new data.StringData(this.#scope.hashFiles(texts));
       case 'fromjson':
         this.#spend(texts[0]?.length ?? 0);
-        return this.#wrap(parseJson(texts[0] ?? ''));
+        return this.#wrap(parseJson(texts[0] ?? '', this.#host));
       default:
         return this.#builtIn(name, args, texts);
     }
+  }
+
+  protected override eval(node: Expr): Value {
+    const value = super.eval(node);
+    const items = value.kind === data.Kind.Array ? value.values().length : 0;
+    this.#work((1 + items) * STEPS_PER_VALUE + (value.kind === data.Kind.String ? value.value.length : 0));
+    return value;
   }
 
   #builtIn(name: string, args: Value[], texts: string[]): Value {
@@ -151,6 +174,7 @@ export class Interpreter extends Evaluator {
   }
 
   #wrap(value: unknown, exactCase = false): Value {
+    this.#work(STEPS_PER_VALUE);
     if (typeof value === 'string') return new data.StringData(value);
     if (typeof value === 'number') return new data.NumberData(value);
     if (typeof value === 'boolean') return new data.BooleanData(value);
@@ -159,13 +183,18 @@ export class Interpreter extends Evaluator {
 
     let wrapper: Value = new data.Null();
     if (isObject(value)) {
-      wrapper = new ObjectView(value, (child) => this.#wrap(child), exactCase);
+      wrapper = new ObjectView(value, this.#host, exactCase);
     } else if (Array.isArray(value)) {
       wrapper = new data.Array();
       for (const item of value) wrapper.add(this.#wrap(item));
     }
     this.#wrappers.set(value, wrapper);
     return wrapper;
+  }
+
+  #work(steps: number): void {
+    this.#allowance.steps -= steps;
+    if (this.#allowance.steps < 0) throw new Error('the expressions here read more data than one job may');
   }
 
   #spend(characters: number): void {
@@ -190,11 +219,13 @@ function predictedLength(name: string, [first]: Value[], texts: string[]): numbe
 }
 
 /** GitHub's `fromJSON` also takes single quotes, bare keys and trailing commas, and workflows rely on it. */
-function parseJson(text: string): unknown {
+function parseJson(text: string, host: Host): unknown {
   if (text.trim() === '') throw new Error('fromJSON was given an empty string');
+  host.work(text.length * 2);
   try {
     return JSON.parse(text);
   } catch {
+    host.work(text.length * STEPS_PER_VALUE);
     try {
       return JSON5.parse(text);
     } catch (error) {

@@ -22,15 +22,23 @@ export const LIMITS = {
   nodes: 50_000,
   expandedCharacters: 2 * KiB * KiB,
   jobs: 1000,
+  /** The inputs that a workflow declares, and likewise its secrets. */
+  inputs: 500,
+  /** Roughly, the characters that expressions may read: for one value, or for planning all legs of a job. */
+  evaluationSteps: 1_000_000_000,
   /** Combinations of a matrix that are tried against `exclude`. */
   matrixCombinations: 65_536,
   /** Values of `include` and `exclude`, times the combinations that they are compared with. */
   matrixComparisons: 5_000_000,
   /** The JSON of one job's `matrix` context. */
   matrixCharacters: 64 * KiB,
+  /** A run's title or a job's name is cut off here. */
+  titleCharacters: 512,
+  labels: 100,
+  labelCharacters: 256,
   patternCharacters: 1024,
   /** Steps of the pattern matcher, for one workflow and event. */
-  patternSteps: 200_000_000,
+  patternSteps: 100_000_000,
   previewJobs: 10_000,
   problems: 20,
   messageCharacters: 500,

@@ -14,8 +14,17 @@ export interface Combination {
 type Fail = (path: PropertyKey[], message: string) => never;
 type Axis = [name: string, values: Json[]];
 
-/** The jobs of an evaluated `matrix`, in GitHub's order. `source` only places the errors. */
-export function expandMatrix(matrix: Json, source: Template): Combination[] {
+interface Matrix {
+  axes: Axis[];
+  include: JsonObject[];
+  exclude: JsonObject[];
+  /** The number of combinations before `exclude`. */
+  size: number;
+  isAxis: (key: string) => boolean;
+}
+
+/** Checks an evaluated `matrix` as far as that is possible without expanding it. `source` places the errors. */
+export function readMatrix(matrix: Json, source: Template): Matrix {
   const fail: Fail = (path, message) => refuse(locate(source, path), message);
   if (!isMapping(matrix)) return fail([], `the matrix must be a mapping, not ${describe(matrix)}`);
 
@@ -37,36 +46,43 @@ export function expandMatrix(matrix: Json, source: Template): Combination[] {
     );
   }
 
-  const tooMany = (count: number | string): never =>
-    fail([], `the matrix gives ${count} jobs, more than the limit of ${LIMITS.matrixJobs}`);
   const size = axes.length === 0 ? 0 : axes.reduce((product, [, values]) => product * values.length, 1);
-  if (exclude.length === 0 && size > LIMITS.matrixJobs) tooMany(size);
+  if (exclude.length === 0 && size > LIMITS.matrixJobs) tooMany(source, size);
   if (size > LIMITS.matrixCombinations) {
     const limits = `the limit is ${LIMITS.matrixCombinations} before it and ${LIMITS.matrixJobs} after`;
     fail([], `the matrix has ${size} combinations before "exclude"; ${limits}`);
   }
+  return { axes, include, exclude, size, isAxis };
+}
 
+/** The jobs of an evaluated `matrix`, in GitHub's order. */
+export function expandMatrix(matrix: Json, source: Template): Combination[] {
+  const { axes, include, exclude, size, isAxis } = readMatrix(matrix, source);
   let budget: number = LIMITS.matrixComparisons;
   const spend = (): void => {
     if (--budget < 0)
-      fail([], `the matrix needs more than the limit of ${LIMITS.matrixComparisons} comparisons`);
+      refuse(source.at, `the matrix needs more than the limit of ${LIMITS.matrixComparisons} comparisons`);
   };
   const kept: JsonObject[] = [];
   for (let index = 0; index < size; index++) {
     const values = combinationAt(axes, size, index, spend);
     if (exclude.some((entry) => fits(values, entry, spend))) continue;
-    if (kept.push(values) > LIMITS.matrixJobs) tooMany(`at least ${kept.length}`);
+    if (kept.push(values) > LIMITS.matrixJobs) tooMany(source, `at least ${kept.length}`);
   }
 
   const combinations = withIncludes(kept, include, isAxis, spend);
-  if (combinations.length > LIMITS.matrixJobs) tooMany(combinations.length);
+  if (combinations.length > LIMITS.matrixJobs) tooMany(source, combinations.length);
   if (combinations.some(({ values }) => JSON.stringify(values).length > LIMITS.matrixCharacters)) {
-    fail(
-      [],
+    refuse(
+      source.at,
       `the matrix values of one job are larger than the limit of ${LIMITS.matrixCharacters / 1024} KiB`,
     );
   }
   return combinations;
+}
+
+function tooMany(source: Template, count: number | string): never {
+  refuse(source.at, `the matrix gives ${count} jobs, more than the limit of ${LIMITS.matrixJobs}`);
 }
 
 /** `build (ubuntu-latest, 24)`. */

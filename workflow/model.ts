@@ -84,7 +84,7 @@ export interface StepsJob extends JobBase {
   continueOnError?: Template;
   /** The environment's name, or an expression that gives the whole `environment`. */
   environment?: Template;
-  /** Evaluated on the runner, after the last step. */
+  /** Evaluated on the runner, after the last step. Empty means none. */
   environmentUrl?: Template;
   env?: Template;
   /** The mapping under `defaults.run`. Each of its keys wins over the workflow's. */

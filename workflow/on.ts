@@ -4,6 +4,7 @@ import { isValidCron } from '@actions/workflow-parser/model/converter/cron';
 import * as z from 'zod';
 import { evaluateAs, expected, Flag, Text, TextList } from './evaluate.ts';
 import { EVENT_KEYS, eventNames, keysOf } from './events.ts';
+import { LIMITS } from './limits.ts';
 import type { CallInterface, Filter, InputDefinition, Trigger, Workflow } from './model.ts';
 import { patternFault } from './pattern.ts';
 import { didYouMean, mapOrRefuse, refuse } from './problem.ts';
@@ -90,7 +91,7 @@ function readFilter(
 function readCallInterface(settings: Template | undefined): CallInterface {
   return {
     inputs: readInputs(settings),
-    secrets: fields(field(settings, 'secrets')).map(({ name, value }) => ({
+    secrets: declarations(settings, 'secrets').map(({ name, value }) => ({
       name,
       required: isRequired(value),
     })),
@@ -102,10 +103,7 @@ function readCallInterface(settings: Template | undefined): CallInterface {
 }
 
 function readInputs(settings: Template | undefined): InputDefinition[] {
-  const inputs = field(settings, 'inputs');
-  if (inputs && inputs.kind !== 'mapping' && !isBlank(inputs))
-    refuse(inputs.at, '"inputs" must be a mapping');
-  return mapOrRefuse(fields(inputs), ({ name, value, at }) => {
+  return mapOrRefuse(declarations(settings, 'inputs'), ({ name, value, at }) => {
     if (value.kind !== 'mapping' && !isBlank(value)) refuse(value.at, `input "${name}" must be a mapping`);
     const [type, options] = [field(value, 'type'), field(value, 'options')];
     const definition: InputDefinition = {
@@ -121,6 +119,15 @@ function readInputs(settings: Template | undefined): InputDefinition[] {
     }
     return definition;
   });
+}
+
+function declarations(settings: Template | undefined, key: 'inputs' | 'secrets'): Field[] {
+  const mapping = field(settings, key);
+  if (!mapping || isBlank(mapping)) return [];
+  if (mapping.kind !== 'mapping') refuse(mapping.at, `"${key}" must be a mapping`);
+  if (mapping.entries.length > LIMITS.inputs)
+    refuse(mapping.at, `there are more than the limit of ${LIMITS.inputs} ${key}`);
+  return fields(mapping);
 }
 
 function isRequired(definition: Template): boolean {

@@ -1,15 +1,25 @@
 import { getWorkflowSchema } from '@actions/workflow-parser/workflows/workflow-schema';
 import * as z from 'zod';
 import { readDocument } from './document.ts';
-import { evaluateAs } from './evaluate.ts';
-import { parseCondition, type Vocabulary } from './expression.ts';
+import { evaluate, evaluateAs } from './evaluate.ts';
+import { parseCondition, propertyOf, type Vocabulary } from './expression.ts';
 import { LIMITS } from './limits.ts';
+import { readMatrix } from './matrix.ts';
 import type { DeclaredPermissions, Job, StepsJob, Workflow } from './model.ts';
 import { inNeedsOrder, resolveNeeds } from './needs.ts';
 import { readOn } from './on.ts';
 import { mapOrRefuse, type Problem, refuse } from './problem.ts';
 import { checkId, readSteps } from './steps.ts';
-import { type Field, field, fields, oneOrMany, sourceText, type Template, textField } from './template.ts';
+import {
+  expressionsIn,
+  type Field,
+  field,
+  fields,
+  oneOrMany,
+  sourceText,
+  type Template,
+  textField,
+} from './template.ts';
 import { parseWorkflowUses } from './uses.ts';
 
 /** Keys that GitHub's schema has and Waggle does not implement. */
@@ -60,6 +70,9 @@ function readJob({ name: key, value: job, at }: Field, keys: Map<string, string>
     concurrency: field(job, 'concurrency'),
     at,
   };
+  const matrix = field(common.strategy, 'matrix');
+  if (matrix && expressionsIn(matrix).length === 0) readMatrix(evaluate(matrix, { contexts: {} }), matrix);
+
   const uses = field(job, 'uses');
   if (!uses) return { kind: 'steps', ...common, ...readStepsJob(key, job) };
 
@@ -82,7 +95,8 @@ function readStepsJob(key: string, job: Template): Omit<StepsJob, keyof Job> {
     timeoutMinutes: field(job, 'timeout-minutes'),
     continueOnError: field(job, 'continue-on-error'),
     environment: field(environment, 'name') ?? environment,
-    environmentUrl: field(environment, 'url'),
+    environmentUrl:
+      environment?.kind === 'expression' ? propertyOf(environment, 'url') : field(environment, 'url'),
     env: field(job, 'env'),
     defaults: field(field(job, 'defaults'), 'run'),
     container: field(job, 'container'),

@@ -15,6 +15,8 @@ interface Pattern {
   atoms: (Atom | 'directories')[];
 }
 
+const ALPHABETS = ['abcdefghijklmnopqrstuvwxyz', 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', '0123456789'];
+
 const PIECE = /\\(.)|\[([^\]]*)\]|(\*+\/?)|(.)/gsu;
 
 /** What is wrong with a pattern, if anything. */
@@ -52,7 +54,7 @@ function compile(source: string): Pattern | string {
       if (stars.endsWith('/')) atoms.push(exactly('/'));
     } else if (set !== undefined) {
       const accepts = characterSet(set);
-      if (!accepts) return `has an empty set or a backward range in [${set}]`;
+      if (!accepts) return `has a faulty [${set}]: list characters, or ranges within a-z, A-Z or 0-9`;
       atoms.push({ accepts, optional: false, repeats: false });
     } else if (plain === '[') {
       return 'has a [ without a ]. Write \\[ for the character itself';
@@ -73,9 +75,16 @@ function exactly(wanted: string | undefined): Atom {
 }
 
 function characterSet(set: string): Atom['accepts'] | undefined {
-  const ranges = Array.from(set.matchAll(/(.)(?:-(.))?/gsu), ([, from = '', to = from]) => ({ from, to }));
-  if (ranges.length === 0 || ranges.some(({ from, to }) => from > to)) return undefined;
-  return (character) => ranges.some(({ from, to }) => from <= character && character <= to);
+  const members = new Set<string>();
+  for (const [, from = '', to] of set.matchAll(/(.)(?:-(.))?/gsu)) {
+    members.add(from);
+    if (to === undefined) continue;
+    const alphabet = ALPHABETS.find((letters) => letters.includes(from) && letters.includes(to));
+    if (!alphabet || from > to) return undefined;
+    for (const member of alphabet.slice(alphabet.indexOf(from), alphabet.indexOf(to) + 1))
+      members.add(member);
+  }
+  return members.size > 0 ? (character) => members.has(character) : undefined;
 }
 
 function matches(atoms: Pattern['atoms'], text: string, spend: (steps: number) => void): boolean {

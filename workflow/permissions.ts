@@ -1,5 +1,5 @@
-import type { ChainLink, DeclaredPermissions, Level } from './model.ts';
-import { refuse } from './problem.ts';
+import type { CallJob, ChainLink, DeclaredPermissions, Level, Workflow } from './model.ts';
+import { type Position, refuse } from './problem.ts';
 
 export type Permissions = Record<string, Level>;
 
@@ -36,28 +36,56 @@ const RANK: Record<Level, number> = { none: 0, read: 1, write: 2 };
 
 /**
  * The level of every scope for the chain's last job. A job's `permissions` replace its workflow's. A
- * called workflow inherits its caller's and may narrow them; as on GitHub, asking for more is an error.
+ * called workflow inherits its caller's, and can only narrow them.
  */
 export function jobPermissions(chain: ChainLink[]): Permissions {
-  let granted = spelledOut(DEFAULT);
-  for (const [level, { workflow, job }] of chain.entries()) {
+  return chain.reduce((granted, { workflow, job }, depth) => {
     const declared = job.permissions ?? workflow.permissions;
-    if (!declared) continue;
+    if (!declared) return granted;
     const asked = spelledOut(declared.levels);
-    const excess = Object.entries(asked).filter(
-      ([scope, wanted]) => RANK[wanted] > RANK[granted[scope] ?? 'none'],
+    if (depth === 0) return asked;
+    return Object.fromEntries(
+      Object.entries(asked).map(([scope, level]) => [
+        scope,
+        exceeds(level, granted[scope]) ? (granted[scope] ?? 'none') : level,
+      ]),
     );
-    if (level > 0 && excess.length > 0) {
-      const wanted = excess.map(([scope, value]) => `${scope}: ${value}`).join(', ');
-      const caller = chain[level - 1]?.job.key;
-      refuse(
-        declared.at,
-        `job "${job.key}" asks for ${wanted}, which the calling job "${caller}" does not grant`,
+  }, spelledOut(DEFAULT));
+}
+
+/** By scope, the highest level that some job of a workflow asks of whoever calls the workflow. */
+export type Demands = Map<string, { level: Level; job: string; at: Position }>;
+
+/**
+ * As GitHub does, refuses a call whose `permissions` grant less than the callee asks for. Where no
+ * caller declares any, the answer on GitHub depends on a repository setting, so the callee is only narrowed.
+ */
+export function checkDemands(workflow: Workflow, demandsOf: (job: CallJob) => Demands): Demands {
+  const demands: Demands = new Map();
+  for (const job of workflow.jobs) {
+    let own: Demands = job.kind === 'call' ? demandsOf(job) : new Map();
+    const declared = job.permissions ?? workflow.permissions;
+    if (declared) {
+      const granted = spelledOut(declared.levels);
+      for (const [scope, { level, job: inner, at }] of own) {
+        if (!exceeds(level, granted[scope])) continue;
+        refuse(
+          at,
+          `job "${inner}" asks for "${scope}: ${level}", which job "${job.key}" of ${workflow.file} does not grant`,
+        );
+      }
+      own = new Map(
+        Object.entries(granted).map(([scope, level]) => [scope, { level, job: job.key, at: declared.at }]),
       );
     }
-    granted = asked;
+    for (const [scope, demand] of own)
+      if (exceeds(demand.level, demands.get(scope)?.level)) demands.set(scope, demand);
   }
-  return granted;
+  return demands;
+}
+
+function exceeds(level: Level, limit: Level = 'none'): boolean {
+  return RANK[level] > RANK[limit];
 }
 
 function spelledOut(levels: DeclaredPermissions['levels']): Permissions {

@@ -84,18 +84,26 @@ const ConcurrencySettings = z.strictObject({
   queue: z.enum(['single', 'max']).nullish(),
 });
 
-const Label = Text.refine((label) => label !== '', 'a label of "runs-on" is empty');
+/** The name of a label, a runner group or an environment. */
+const Name = Text.refine(
+  (name) => name.length <= LIMITS.labelCharacters,
+  `longer than the limit of ${LIMITS.labelCharacters} characters`,
+);
+
+const Label = Name.refine((label) => label !== '', 'a label of "runs-on" is empty');
 const RunsOn = z.strictObject({
   group: Label.optional(),
-  labels: z.preprocess((labels) => (Array.isArray(labels) ? labels : [labels]), z.array(Label)).optional(),
+  labels: z
+    .preprocess((labels) => (Array.isArray(labels) ? labels : [labels]), z.array(Label).max(LIMITS.labels))
+    .optional(),
 });
 
-const Environment = z.strictObject({ name: Text, url: Text.optional(), deployment: Flag.optional() });
+const Environment = z.strictObject({ name: Name, url: Text.optional(), deployment: Flag.optional() });
 
 export function planRun(workflow: Workflow, contexts: Omit<Contexts, 'needs'>): RunPlan {
   const scope = { contexts };
   return {
-    title: evaluateString(workflow.runName, scope)?.trim() || undefined,
+    title: evaluateString(workflow.runName, scope)?.trim().slice(0, LIMITS.titleCharacters) || undefined,
     concurrency: concurrencyOf(workflow.concurrency, scope),
   };
 }
@@ -113,12 +121,13 @@ export function expandJob(
 ): Expansion {
   if (job.kind === 'steps' && job.unsupported.length > 0) throw new WorkflowError(job.unsupported);
   const { failFast, maxParallel, variants } = expandStrategy(job, contexts, matrixFilter);
+  const allowance = { steps: LIMITS.evaluationSteps };
   return {
     failFast,
     maxParallel,
     legs: variants.map((variant) => {
       const { matrix, strategy } = variant;
-      const scope = { contexts: { ...contexts, matrix, strategy } };
+      const scope = { contexts: { ...contexts, matrix, strategy }, allowance };
       return {
         name: jobName(job, variant, scope),
         matrix,
@@ -179,8 +188,9 @@ export function expandStrategy(
 /** A name with an expression in it stands as it is. Any other gets the matrix values after it. */
 export function jobName(job: Job, { combination }: Variant, scope: Scope): string {
   const computed = job.name?.kind === 'expression' && evaluateString(job.name, scope).trim();
-  if (computed) return computed.slice(0, LIMITS.messageCharacters);
-  const name = (job.name?.kind === 'literal' && sourceText(job.name)) || job.key;
+  if (computed) return computed.slice(0, LIMITS.titleCharacters);
+  const name =
+    (job.name?.kind === 'literal' && sourceText(job.name).slice(0, LIMITS.titleCharacters)) || job.key;
   return combination ? nameWithValues(name, combination) : name;
 }
 
@@ -213,7 +223,7 @@ function environmentOf(template: Template | undefined, scope: Scope): string | u
   if (!template) return undefined;
   const value = evaluate(template, scope);
   return (
-    (isObject(value) ? conform(Environment, value, template).name : conform(Text, value, template)) ||
+    (isObject(value) ? conform(Environment, value, template).name : conform(Name, value, template)) ||
     undefined
   );
 }

@@ -2,9 +2,8 @@
 // getter that notes when it is read: whatever read one is decided at run time, and nothing else is.
 import { calledFile, checkCall, inputValue, passedValue } from './call.ts';
 import { LIMITS } from './limits.ts';
-import type { CallJob, ChainLink, Job, StepsJob, Workflow } from './model.ts';
+import type { CallJob, Job, StepsJob, Workflow } from './model.ts';
 import { inNeedsOrder } from './needs.ts';
-import { jobPermissions } from './permissions.ts';
 import {
   type Contexts,
   expandJob,
@@ -39,7 +38,6 @@ export type PreviewJob = {
 /** One workflow of the run: the outermost, or one leg of a call. */
 interface Frame {
   workflow: Workflow;
-  callers: ChainLink[];
   inputs: object;
   keyPrefix: string;
   namePrefix: string;
@@ -55,7 +53,7 @@ const LATER = Symbol('decided at run time');
 
 export function previewRun(workflow: Workflow, request: PreviewRequest): PreviewJob[] {
   planRun(workflow, request);
-  const frame = { workflow, callers: [], inputs: request.inputs, keyPrefix: '', namePrefix: '' };
+  const frame = { workflow, inputs: request.inputs, keyPrefix: '', namePrefix: '' };
   return new Preview(request).list(frame, selectJobs(workflow, request.jobs ?? []));
 }
 
@@ -72,7 +70,6 @@ class Preview {
     const outcomes = new Map<string, Outcome>();
     const needs = new Map<string, object>();
     for (const job of inNeedsOrder(jobs)) {
-      jobPermissions([...frame.callers, { workflow: frame.workflow, job }]);
       const origin = job.needs.map((key) => outcomes.get(key)?.origin).find(Boolean);
       const { github, vars } = this.#request;
       const needed = Object.fromEntries(job.needs.map((key) => [key, needs.get(key)]));
@@ -141,7 +138,6 @@ class Preview {
     const unknown = values.filter(([, value]) => value === LATER).map(([name]) => name);
     const inner = {
       workflow: callee,
-      callers: [...frame.callers, { workflow: frame.workflow, job }],
       inputs: this.#unknown(Object.fromEntries(values), unknown),
       keyPrefix: `${frame.keyPrefix}${job.key}/`,
       namePrefix: `${frame.namePrefix}${this.#name(job, contexts, variant)} / `,
@@ -181,6 +177,7 @@ class Preview {
   /** Makes the named properties of `object` unknown. Without names, any property is. */
   #unknown(object: object, names: string[] | undefined): object {
     const read = (): undefined => void this.#unknownReads++;
+    // Looking for a property that an object lacks lists its keys, to try them in another case.
     if (!names) return new Proxy(object, { ownKeys: () => read() ?? [] });
     for (const name of names) Object.defineProperty(object, name, { enumerable: true, get: read });
     return object;

@@ -13,7 +13,7 @@ export interface TriggerEvent {
   ref: string;
   /** Without it, path filters pass. */
   changedFiles?: string[];
-  /** Branch, tag and path filters do not apply. The event and its type still have to match. */
+  /** Branch, tag and path filters and `[skip ci]` do not apply. The event and its type still have to match. */
   ignoreFilters: boolean;
 }
 
@@ -48,7 +48,7 @@ export function matchTrigger(workflow: Workflow, given: TriggerEvent): Match {
     workflowMismatch(trigger, given, passes) ??
     (given.ignoreFilters
       ? undefined
-      : (refMismatch(trigger, given, passes) ?? pathMismatch(trigger, given, passes)));
+      : (skipRequest(given) ?? refMismatch(trigger, given, passes) ?? pathMismatch(trigger, given, passes)));
   return reason === undefined ? { matched: true } : { matched: false, reason };
 }
 
@@ -68,6 +68,14 @@ function workflowMismatch(
   if (!workflows || name === undefined) return undefined;
   if (workflows.includes(name) || passes({ patterns: workflows, ignore: false }, [name])) return undefined;
   return `it follows the workflows ${workflows.join(', ')}, not ${name}`;
+}
+
+const SKIP = /\[(?:skip ci|ci skip|no ci|skip actions|actions skip)\]|^skip-checks: ?true$/im;
+
+/** Only a push carries its commit's message. That of a pull request's head is not in the payload. */
+function skipRequest({ event, payload }: TriggerEvent): string | undefined {
+  const request = event === 'push' && SKIP.exec(payloadText(payload, 'head_commit', 'message') ?? '')?.[0];
+  return request ? `the commit message says ${request}` : undefined;
 }
 
 function refMismatch({ branches, tags }: Trigger, given: TriggerEvent, passes: Passes): string | undefined {
