@@ -1,8 +1,9 @@
 // GitHub's expression evaluator, run on plain JSON. A context is wrapped only as far as an expression
-// reaches into it, and nothing is kept between evaluations: a large payload costs nothing until it is
-// read, and a caller may change its contexts in place.
+// reaches into it, so a large payload costs nothing until it is read. Outside a batch nothing is kept
+// between evaluations, so a caller may change its contexts in place.
 import { data, Evaluator, type Expr, wellKnownFunctions } from '@actions/expressions';
 import type { ContextAccess, FunctionCall } from '@actions/expressions/ast';
+import { FilteredArray } from '@actions/expressions/filtered_array';
 import JSON5 from 'json5';
 import { LIMITS } from './limits.ts';
 import { isObject, type Json, property } from './template.ts';
@@ -20,8 +21,14 @@ export interface Scope {
   /** All is well by default. */
   status?: Status;
   hashFiles?: (patterns: string[]) => string;
-  /** The work that is left, for evaluations that are to share one limit. */
-  allowance?: { steps: number };
+  batch?: Batch;
+}
+
+/** Lets many evaluations share their wrappers and one limit on work. Their contexts must not change. */
+export class Batch {
+  steps: number = LIMITS.evaluationSteps;
+  /** Objects are equal only to themselves, so each gets one wrapper. */
+  readonly wrappers = new WeakMap<object, Value>();
 }
 
 type Value = data.ExpressionData;
@@ -69,16 +76,14 @@ class ObjectView extends data.Dictionary {
 /** Evaluates the expressions of one template, which share a budget for what they produce. */
 export class Interpreter extends Evaluator {
   readonly #scope: Scope;
-  /** Objects are equal only to themselves, so each gets one wrapper. */
-  readonly #wrappers = new Map<unknown, Value>();
   readonly #host: Host = { wrap: (value) => this.#wrap(value), work: (steps) => this.#work(steps) };
-  readonly #allowance: { steps: number };
+  readonly #batch: Batch;
   #budget: number = LIMITS.resultCharacters;
 
   constructor(first: Expr, scope: Scope) {
     super(first, new data.Dictionary());
     this.#scope = scope;
-    this.#allowance = scope.allowance ?? { steps: LIMITS.evaluationSteps };
+    this.#batch = scope.batch ?? new Batch();
   }
 
   run(tree: Expr): Value {
@@ -117,6 +122,8 @@ export class Interpreter extends Evaluator {
     if (name === 'case') return this.#case(call.args);
 
     const args = call.args.map((arg) => this.eval(arg));
+    for (const arg of args)
+      if (arg.kind === data.Kind.Array) this.#work(arg.values().length * STEPS_PER_VALUE);
     const texts = args.map((arg) => arg.coerceString());
     switch (name) {
       case 'always':
@@ -138,7 +145,7 @@ export class Interpreter extends Evaluator {
 
   protected override eval(node: Expr): Value {
     const value = super.eval(node);
-    const items = value.kind === data.Kind.Array ? value.values().length : 0;
+    const items = value instanceof FilteredArray ? value.values().length : 0;
     this.#work((1 + items) * STEPS_PER_VALUE + (value.kind === data.Kind.String ? value.value.length : 0));
     return value;
   }
@@ -178,23 +185,24 @@ export class Interpreter extends Evaluator {
     if (typeof value === 'string') return new data.StringData(value);
     if (typeof value === 'number') return new data.NumberData(value);
     if (typeof value === 'boolean') return new data.BooleanData(value);
-    const known = this.#wrappers.get(value);
+    if (!isObject(value) && !Array.isArray(value)) return new data.Null();
+    const known = this.#batch.wrappers.get(value);
     if (known) return known;
 
-    let wrapper: Value = new data.Null();
-    if (isObject(value)) {
-      wrapper = new ObjectView(value, this.#host, exactCase);
-    } else if (Array.isArray(value)) {
+    let wrapper: Value;
+    if (Array.isArray(value)) {
       wrapper = new data.Array();
       for (const item of value) wrapper.add(this.#wrap(item));
+    } else {
+      wrapper = new ObjectView(value, this.#host, exactCase);
     }
-    this.#wrappers.set(value, wrapper);
+    this.#batch.wrappers.set(value, wrapper);
     return wrapper;
   }
 
   #work(steps: number): void {
-    this.#allowance.steps -= steps;
-    if (this.#allowance.steps < 0) throw new Error('the expressions here read more data than one job may');
+    this.#batch.steps -= steps;
+    if (this.#batch.steps < 0) throw new Error('the expressions here read more data than one job may');
   }
 
   #spend(characters: number): void {

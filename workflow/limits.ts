@@ -6,6 +6,8 @@ export const LIMITS = {
   depth: 50,
   idCharacters: 99,
   expressionCharacters: 21_000,
+  /** They become the arguments of one `format` call. */
+  expressionsInValue: 254,
   /** Text and data that the expressions of one value may produce. */
   resultCharacters: 10 * KiB * KiB,
   matrixJobs: 256,
@@ -15,12 +17,13 @@ export const LIMITS = {
   callLevels: 10,
   calledWorkflows: 50,
 
-  // Ours. Among the largest public workflows, one of 56 KB has about 3,500 nodes.
+  // Ours. For scale: a large real workflow of 56 KB has 2,100 nodes.
   fileCharacters: 512 * KiB,
   yamlTokens: 200_000,
-  /** These two count what aliases expand to. */
+  /** These three count what aliases expand to. */
   nodes: 50_000,
   expandedCharacters: 2 * KiB * KiB,
+  expressions: 20_000,
   jobs: 1000,
   /** The inputs that a workflow declares, and likewise its secrets. */
   inputs: 500,

@@ -15,6 +15,7 @@ import {
   type Status,
   Text,
 } from './evaluate.ts';
+import { Batch } from './interpreter.ts';
 import { LIMITS } from './limits.ts';
 import { type Combination, expandMatrix, matrixSelector, nameWithValues } from './matrix.ts';
 import type { Job, StepsJob, Workflow } from './model.ts';
@@ -121,13 +122,13 @@ export function expandJob(
 ): Expansion {
   if (job.kind === 'steps' && job.unsupported.length > 0) throw new WorkflowError(job.unsupported);
   const { failFast, maxParallel, variants } = expandStrategy(job, contexts, matrixFilter);
-  const allowance = { steps: LIMITS.evaluationSteps };
+  const batch = new Batch();
   return {
     failFast,
     maxParallel,
     legs: variants.map((variant) => {
       const { matrix, strategy } = variant;
-      const scope = { contexts: { ...contexts, matrix, strategy }, allowance };
+      const scope = { contexts: { ...contexts, matrix, strategy }, batch };
       return {
         name: jobName(job, variant, scope),
         matrix,

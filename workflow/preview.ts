@@ -107,7 +107,8 @@ class Preview {
     const filter = this.#request.matrix ?? {};
     const variants = this.#ifKnown(() => expandStrategy(job, contexts, filter).variants);
     if (variants === LATER) return later('matrix');
-    if (variants.length === 0) return once('skipped', 'no job of its matrix has the values asked for');
+    if (variants.length === 0)
+      return once('skipped', 'no job of its matrix is left after "exclude" and the values asked for');
     // For its errors alone: those of the time-out, the concurrency group and the like.
     this.#ifKnown(() => expandJob(frame.workflow, job, contexts, filter));
 

@@ -28,6 +28,7 @@ export class YamlReader implements ObjectReader {
   #next = 0;
   #nodes = 0;
   #characters = 0;
+  #expressions = 0;
 
   constructor(file: string, source: string) {
     this.#file = file;
@@ -138,7 +139,7 @@ export class YamlReader implements ObjectReader {
       return;
     }
 
-    if (yaml.isScalar(node) && typeof node.value === 'string') this.#characters += node.value.length;
+    if (yaml.isScalar(node)) this.#characters += end - start;
     if (++this.#nodes > LIMITS.nodes || this.#characters > LIMITS.expandedCharacters) {
       const limit = `${LIMITS.nodes} values or ${LIMITS.expandedCharacters} characters`;
       refuse(this.#at(start), `with its aliases expanded, the file passes the limit of ${limit}`);
@@ -183,10 +184,7 @@ export class YamlReader implements ObjectReader {
     if (typeof value !== 'string') return new NullToken(undefined, range, undefined);
     if (!value.includes('${{')) return new StringToken(undefined, range, value, undefined);
 
-    if (value.length > LIMITS.expressionCharacters) {
-      const limit = `${LIMITS.expressionCharacters} characters`;
-      refuse(this.position(range), `a value with an expression in it is longer than the limit of ${limit}`);
-    }
+    this.#countExpressions(value, this.position(range));
     const written = this.#source.slice(node?.range?.[0], node?.range?.[1]);
     if (node?.type === 'BLOCK_LITERAL') {
       const indent = /\n( *)\S/.exec(written)?.[1]?.length ?? 0;
@@ -195,6 +193,21 @@ export class YamlReader implements ObjectReader {
     // On one line, the source only serves to count the opening quote into the column.
     const source = range.start.line === range.end.line ? written : undefined;
     return new StringToken(undefined, range, value, undefined, source);
+  }
+
+  #countExpressions(value: string, at: Position): void {
+    if (value.length > LIMITS.expressionCharacters) {
+      const limit = `${LIMITS.expressionCharacters} characters`;
+      refuse(at, `a value with an expression in it is longer than the limit of ${limit}`);
+    }
+    const count = value.split('${{').length - 1;
+    this.#expressions += count;
+    if (count > LIMITS.expressionsInValue) {
+      refuse(at, `a value has more than the limit of ${LIMITS.expressionsInValue} expressions`);
+    }
+    if (this.#expressions > LIMITS.expressions) {
+      refuse(at, `the file has more than the limit of ${LIMITS.expressions} expressions`);
+    }
   }
 
   #tooDeep(offset: number): never {

@@ -6,6 +6,7 @@ import {
   evaluateString,
   evaluateStringMap,
 } from '../../workflow/evaluate.ts';
+import { Batch } from '../../workflow/interpreter.ts';
 import { chooser, job, refusal, workflowOf } from './fixtures.ts';
 
 const step = (settings) =>
@@ -127,8 +128,11 @@ describe('an expression', () => {
     expect(refusal(() => text(expression, { env }))).toMatch(/larger than the limit of 10 MiB/);
   });
 
-  test('stops when its allowance of work is spent', () => {
-    const scope = { contexts: { env: { A: 'x'.repeat(10_000) } }, allowance: { steps: 25_000 } };
+  test('stops when its batch has done all the work it may', () => {
+    const scope = {
+      contexts: { env: { A: 'x'.repeat(10_000) } },
+      batch: Object.assign(new Batch(), { steps: 25_000 }),
+    };
     const compare = template("env.A == ''");
     expect([evaluateString(compare, scope), evaluateString(compare, scope)]).toEqual(['false', 'false']);
     expect(refusal(() => evaluateString(compare, scope))).toMatch(/read more data/);

@@ -204,6 +204,7 @@ describe('a hostile file is refused with the limit named', () => {
     ],
     ['endless items', `a: [${'1,'.repeat(200_000)}]`, /limit of \d+ YAML tokens/],
     ['an endless expression', `${HEAD}      - run: ${'${{ 1 }}'.repeat(5000)}`, /limit of 21000/],
+    ['a bomb of expressions', bomb(`'${'${{ 1 }}'.repeat(100)}'`, 3), /limit of 20000 expressions/],
     [
       'a deep expression',
       `${HEAD}      - run: x\n        if: ${'('.repeat(5000)}1${')'.repeat(5000)}`,

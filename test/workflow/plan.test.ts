@@ -80,6 +80,29 @@ describe('a matrix', () => {
     }
   });
 
+  test('of 256 jobs reads a large payload once, not once for each', () => {
+    let reads = 0;
+    const commits = new Proxy(
+      range(10_000).map((id) => ({ id })),
+      {
+        get: (target, key) => {
+          if (key === '0') reads++;
+          return target[key];
+        },
+      },
+    );
+    const name = '${{ github.event.commits[matrix.n].id }}';
+    const workflow = workflowOf({ jobs: { a: job({ name, strategy: { matrix: { n: range(256) } } }) } });
+    const expansion = expandJob(
+      workflow,
+      workflow.jobs[0],
+      { ...NO_CONTEXTS, github: { event: { commits } } },
+      {},
+    );
+    expect(expansion.legs.map((leg) => leg.name)).toEqual(range(256).map(String));
+    expect(reads).toBe(1);
+  });
+
   test('with an astronomical product is refused without being built', () => {
     const axes = Object.fromEntries(range(20).map((i) => [`k${i}`, range(100)]));
     expect(refusal(() => legs(axes))).toMatch(/limit of 256/);
