@@ -1,0 +1,41 @@
+import type { Strings } from '../../protocol/names.ts';
+import { evaluateString, evaluateStringMap, type Scope } from '../../workflow/evaluate.ts';
+import type { Action, UsesStep } from '../../workflow/model.ts';
+import { property, sameName } from '../../workflow/template.ts';
+
+/** The step's `with`, and the action's defaults for whatever that leaves out. */
+export function evaluateInputs(
+  step: UsesStep,
+  action: Action,
+  scope: Scope,
+): { given: Strings; inputs: Strings } {
+  const given = evaluateStringMap(step.with, scope);
+  const defaults = action.inputs
+    .filter(({ name }) => property(given, name) === undefined)
+    .map((input) => [input.name, evaluateString(input.default, scope) ?? '']);
+  return { given, inputs: { ...Object.fromEntries(defaults), ...given } };
+}
+
+export function inputWarnings(step: UsesStep, action: Action, given: Strings): string[] {
+  if (step.uses.kind === 'docker') return [];
+  const implicit = action.kind === 'docker' ? ['args', 'entrypoint'] : [];
+  const known = [...action.inputs.map(({ name }) => name), ...implicit];
+  return Object.keys(given).flatMap((name) => {
+    if (!known.some((each) => sameName(each, name))) {
+      return [`${step.uses.text} has no input "${name}". Its inputs are: ${known.join(', ') || 'none'}.`];
+    }
+    const notice = action.inputs.find((input) => sameName(input.name, name))?.deprecationMessage;
+    return notice ? [`The input "${name}" of ${step.uses.text} is deprecated: ${notice}`] : [];
+  });
+}
+
+/** How an action's process gets its inputs, and the state that its earlier stages saved. */
+export function actionVariables(inputs: Strings, state: Strings): Strings {
+  return Object.fromEntries([
+    ...Object.entries(inputs).map(([name, value]) => [
+      `INPUT_${name.replaceAll(' ', '_').toUpperCase()}`,
+      value,
+    ]),
+    ...Object.entries(state).map(([name, value]) => [`STATE_${name}`, value]),
+  ]);
+}

@@ -1,0 +1,80 @@
+import { mkdtemp } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ApiError } from '../../protocol/errors.ts';
+import type { Execution } from '../execution.ts';
+import { exportCommit, gitIn } from '../git/git.ts';
+import { unpackSnapshot } from '../git/snapshot.ts';
+import type { Folders } from '../job/folders.ts';
+import type { JobLog } from '../output/job-log.ts';
+import type { OwnRepository } from './checkout.ts';
+import { exportRemote } from './remote.ts';
+
+/** The repository that a workflow or action came from, to which its `$/` refers. */
+export type Origin = 'own' | { repository: string; ref: string };
+
+/** The repositories that one job takes files from. Each is fetched once, into the job's own folder. */
+export class Repositories {
+  readonly own: OwnRepository;
+  readonly #execution: Execution;
+  readonly #folders: Folders;
+  readonly #log: JobLog;
+  readonly #exported = new Map<string, { directory: string; commit: string }>();
+  #unpacked = false;
+
+  constructor(execution: Execution, folders: Folders, log: JobLog) {
+    this.#execution = execution;
+    this.#folders = folders;
+    this.#log = log;
+    const { frame, jobToken } = execution.assignment;
+    const fact = (key: string): string => String(frame.contexts.github[key] ?? '');
+    this.own = {
+      repository: fact('repository'),
+      serverUrl: fact('server_url'),
+      ref: fact('ref'),
+      commit: fact('sha'),
+      token: jobToken,
+    };
+  }
+
+  /** The path of a bare repository that holds the run's snapshot. */
+  async snapshot(signal: AbortSignal): Promise<string> {
+    const directory = join(this.#folders.scratch, 'snapshot.git');
+    if (this.#unpacked) return directory;
+    const pack = await this.#execution.snapshot(signal).catch((cause: unknown) => {
+      if (!(cause instanceof ApiError && cause.code === 'not-found')) throw cause;
+      throw new Error(`this run came without a snapshot of ${this.own.repository}`, { cause });
+    });
+    await unpackSnapshot(directory, pack, this.own, { env: this.#execution.host.env, signal });
+    this.#unpacked = true;
+    return directory;
+  }
+
+  /** A folder with the repository's files. */
+  async files(origin: Origin, signal: AbortSignal): Promise<string> {
+    const key = origin === 'own' ? origin : keyOf(origin.repository, origin.ref);
+    const known = this.#exported.get(key);
+    if (known) return known.directory;
+
+    const { env, stateDir } = this.#execution.host;
+    const directory = await mkdtemp(join(this.#folders.actions, 'repository-'));
+    let commit = this.own.commit;
+    if (origin === 'own') {
+      await exportCommit(gitIn(await this.snapshot(signal), { env, signal }), commit, directory);
+    } else {
+      const [owner = '', repo = ''] = origin.repository.split('/');
+      commit = await exportRemote({ env, stateDir, signal }, { owner, repo, ref: origin.ref }, directory);
+      this.#log.write(`Using ${origin.repository}@${origin.ref} (${commit})`);
+    }
+    this.#exported.set(key, { directory, commit });
+    return directory;
+  }
+
+  /** Known once the job has taken files from there. */
+  commitOf(repository: string, ref: string): string | undefined {
+    return this.#exported.get(keyOf(repository, ref))?.commit;
+  }
+}
+
+function keyOf(repository: string, ref: string): string {
+  return `${repository.toLowerCase()}@${ref}`;
+}

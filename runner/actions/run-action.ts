@@ -1,0 +1,116 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Strings } from '../../protocol/names.ts';
+import { evaluateStringMap } from '../../workflow/evaluate.ts';
+import type { CompositeAction, NodeAction, UsesStep } from '../../workflow/model.ts';
+import { runDockerAction } from '../containers/action.ts';
+import { NODE_IN_CONTAINER } from '../containers/start.ts';
+import { withScope } from '../job/contexts.ts';
+import { listInputs, printHeader } from '../job/headers.ts';
+import { type Level, StepFailure, type StepRun } from '../job/job.ts';
+import { runInJob } from '../job/step-process.ts';
+import { checkout } from './checkout.ts';
+import { actionVariables, evaluateInputs, inputWarnings } from './inputs.ts';
+import { hasPre, type LoadedAction, load, type PlannedStep, type Target } from './plan.ts';
+
+/** Runs a composite action's steps. It is passed in because that is the code which calls this module. */
+export type RunNested = (steps: PlannedStep[], level: Level) => Promise<void>;
+
+export async function runAction(run: StepRun, step: UsesStep, runNested: RunNested): Promise<void> {
+  run.planned.target ??= await loadLocal(run, step);
+  const { target } = run.planned;
+  switch (target.kind) {
+    case 'unsupported':
+      throw new Error(target.why);
+    case 'checkout':
+      return runCheckout(run, step);
+    case 'action':
+      return runLoaded(run, step, target, runNested);
+  }
+}
+
+async function loadLocal({ job, planned, stop }: StepRun, { uses }: UsesStep): Promise<Target> {
+  const target = await load({ ...job, workspace: job.folders.workspace, signal: stop }, uses, planned);
+  if (hasPre({ target }))
+    job.log.warn(`The "pre" stage in ${uses.text} does not run, because the action is local.`);
+  return target;
+}
+
+async function runCheckout(run: StepRun, step: UsesStep): Promise<void> {
+  const { log, folders, repositories, execution } = run.job;
+  const inputs = await withScope(run, (scope) => evaluateStringMap(step.with, scope));
+  log.masker.add(inputs.token ?? '');
+  printHeader(log, step.uses.text, listInputs(inputs));
+  const outputs = await checkout(inputs, {
+    log,
+    env: execution.host.env,
+    signal: run.stop,
+    workspace: folders.workspace,
+    own: repositories.own,
+    snapshot: () => repositories.snapshot(run.stop),
+  });
+  Object.assign(run.outputs, outputs);
+}
+
+async function runLoaded(
+  outer: StepRun,
+  step: UsesStep,
+  target: LoadedAction,
+  runNested: RunNested,
+): Promise<void> {
+  const { action, directory, origin } = target;
+  const from = origin === 'own' || step.uses.kind === 'local' ? { repository: '', ref: '' } : origin;
+  const run = {
+    ...outer,
+    github: { ...outer.github, action_repository: from.repository, action_ref: from.ref },
+  };
+  const { log, posts } = run.job;
+
+  const { given, inputs } = await withScope(run, (scope) => evaluateInputs(step, action, scope));
+  printHeader(log, step.uses.text, listInputs(given));
+  if (run.stage === 'main') for (const warning of inputWarnings(step, action, given)) log.warn(warning);
+  if (action.kind === 'composite') return runComposite(run, action, target, inputs, runNested);
+
+  if (action.post && run.stage !== 'post') posts.set(run.planned, run.level);
+  return action.kind === 'node'
+    ? runNodeAction(run, action, directory, inputs)
+    : runDockerAction(run, action, directory, inputs);
+}
+
+/** On the runner's own Node, whichever version the action names. */
+async function runNodeAction(
+  run: StepRun,
+  action: NodeAction,
+  directory: string,
+  inputs: Strings,
+): Promise<void> {
+  const entry = run.stage === 'main' ? action.main : (action[run.stage]?.entry ?? '');
+  const script = join(directory, entry);
+  if (!existsSync(script))
+    throw new Error(`${action.file} names the script "${entry}", which does not exist`);
+  await runInJob(run, {
+    file: run.job.containers?.job ? NODE_IN_CONTAINER : process.execPath,
+    args: [script],
+    cwd: run.job.folders.workspace,
+    env: actionVariables(inputs, run.planned.state),
+  });
+}
+
+async function runComposite(
+  run: StepRun,
+  action: CompositeAction,
+  { directory, steps }: LoadedAction,
+  inputs: Strings,
+  runNested: RunNested,
+): Promise<void> {
+  const github = { ...run.github, action_path: directory };
+  const level: Level = { status: 'success', steps: {}, inputs, env: run.env, github };
+  await runNested(steps, level);
+  if (run.stage === 'main') {
+    const outputs = await withScope({ ...run, level, github }, (scope) =>
+      evaluateStringMap(action.outputs, scope),
+    );
+    Object.assign(run.outputs, outputs);
+  }
+  if (level.failure !== undefined) throw new StepFailure(level.failure, { logged: true });
+}

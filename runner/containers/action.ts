@@ -1,0 +1,66 @@
+import { resolve } from 'node:path';
+import { split } from 'shlex';
+import type { Strings } from '../../protocol/names.ts';
+import { evaluateStringList, evaluateStringMap } from '../../workflow/evaluate.ts';
+import type { DockerAction } from '../../workflow/model.ts';
+import { property } from '../../workflow/template.ts';
+import { actionVariables } from '../actions/inputs.ts';
+import { withScope } from '../job/contexts.ts';
+import type { StepRun } from '../job/job.ts';
+import { runStepProcess, stepVariables } from '../job/step-process.ts';
+import { passEnv } from './docker.ts';
+import { DOCKER_SOCKET, type Mount, mountFlags, translate } from './mounts.ts';
+import { HOME_IN_CONTAINER } from './start.ts';
+
+const WORKSPACE = '/github/workspace';
+
+/** Runs one stage of a Docker action. The mounts are where GitHub has them, since images hard-code those. */
+export async function runDockerAction(
+  run: StepRun,
+  action: DockerAction,
+  directory: string,
+  inputs: Strings,
+): Promise<void> {
+  const { docker, folders, containers } = run.job;
+  const image = action.image.startsWith('docker://')
+    ? await docker.pull(action.image.slice('docker://'.length), run.stop)
+    : await docker.build(resolve(directory, action.image), run.stop);
+  const { args, env } = await withScope({ ...run, level: { ...run.level, inputs } }, (scope) => ({
+    args: action.args ? evaluateStringList(action.args, scope) : split(property(inputs, 'args') ?? ''),
+    env: evaluateStringMap(action.env, scope),
+  }));
+  const entrypoint =
+    run.stage === 'main' ? (action.entrypoint ?? property(inputs, 'entrypoint')) : action[run.stage]?.entry;
+
+  const mounts: Mount[] = [
+    DOCKER_SOCKET,
+    { host: folders.workspace, container: WORKSPACE },
+    { host: folders.temp, container: '/github/runner_temp' },
+    { host: folders.home, container: HOME_IN_CONTAINER },
+    { host: folders.workflow, container: '/github/workflow' },
+    { host: folders.commands, container: '/github/file_commands' },
+  ];
+  const variables = { ...env, ...stepVariables(run), ...actionVariables(inputs, run.planned.state) };
+  const translated = Object.entries(variables).map(([name, value]) => [
+    name,
+    translate(value, mounts, 'container'),
+  ]);
+  const passed = passEnv({ ...Object.fromEntries(translated), HOME: HOME_IN_CONTAINER });
+
+  const name = docker.reserve('container');
+  const command = [
+    ...['run', '--name', name, '--label', docker.label, '--workdir', WORKSPACE],
+    ...(containers ? ['--network', containers.network] : []),
+    ...passed.flags,
+    ...mountFlags(mounts),
+    ...(entrypoint ? [`--entrypoint=${entrypoint}`] : []),
+    image,
+    ...args,
+  ];
+  try {
+    await runStepProcess(run, docker.invocation(command, passed.env), mounts);
+  } finally {
+    // Not `--rm`: killing the client would leave the container running.
+    await docker.remove('container', name);
+  }
+}

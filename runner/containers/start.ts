@@ -1,0 +1,184 @@
+// A job's `container` and `services`.
+import { split } from 'shlex';
+import * as z from 'zod';
+import type { JsonObject, Strings } from '../../protocol/names.ts';
+import { evaluateAs, expected, type Scope, Text, TextList, TextMap } from '../../workflow/evaluate.ts';
+import type { StepsJob } from '../../workflow/model.ts';
+import { messageOf } from '../failure.ts';
+import type { Folders } from '../job/folders.ts';
+import type { JobLog } from '../output/job-log.ts';
+import { pause } from '../retry.ts';
+import { type Docker, passEnv } from './docker.ts';
+import { DOCKER_SOCKET, type Mount, mountFlags } from './mounts.ts';
+
+/** Where the runner's Node is mounted in a job container, for JavaScript actions. */
+export const NODE_IN_CONTAINER = '/__e/node';
+export const HOME_IN_CONTAINER = '/github/home';
+
+const Spec = z.preprocess(
+  (value) => (typeof value === 'string' || value === null ? { image: value } : value),
+  z.strictObject(
+    {
+      image: Text.default('').transform((image) => image.replace(/^docker:\/\//, '')),
+      credentials: z.strictObject({ username: Text.default(''), password: Text.default('') }).nullish(),
+      env: TextMap.default({}),
+      ports: TextList.default([]),
+      volumes: TextList.default([]),
+      options: Text.default(''),
+      entrypoint: Text.default(''),
+      command: Text.default(''),
+    },
+    expected('an image or a mapping'),
+  ),
+);
+type Spec = z.infer<typeof Spec>;
+
+export interface ContainerSpecs {
+  job?: Spec;
+  services: [name: string, Spec][];
+}
+
+export interface Containers {
+  network: string;
+  /** The container that steps run in, and its image's PATH. */
+  job?: { id: string; path: string };
+  services: { name: string; id: string }[];
+  /** Their part of the `job` context. */
+  context: JsonObject;
+}
+
+interface Surroundings {
+  docker: Docker;
+  log: JobLog;
+  folders: Folders;
+}
+
+/** An empty image means no container, which is how a matrix makes one optional. */
+export function containerSpecs({ container, services }: StepsJob, scope: Scope): ContainerSpecs | undefined {
+  const job = container && evaluateAs(Spec, container, scope);
+  const named =
+    services && evaluateAs(z.record(z.string(), Spec, expected('a mapping')).nullable(), services, scope);
+  const specs = {
+    job: job?.image ? job : undefined,
+    services: Object.entries(named ?? {}).filter(([, { image }]) => image !== ''),
+  };
+  return specs.job || specs.services.length > 0 ? specs : undefined;
+}
+
+export async function startContainers(
+  surroundings: Surroundings,
+  specs: ContainerSpecs,
+  signal: AbortSignal,
+): Promise<Containers> {
+  const { docker } = surroundings;
+  const network = docker.reserve('network');
+  await docker.call(['network', 'create', '--label', docker.label, network], signal);
+  const job = specs.job && (await startJobContainer(surroundings, specs.job, network, signal));
+
+  const services: Containers['services'] = [];
+  for (const [name, spec] of specs.services) {
+    const flags = [
+      `--network-alias=${name}`,
+      ...(spec.entrypoint ? [`--entrypoint=${spec.entrypoint}`] : []),
+    ];
+    services.push({
+      name,
+      id: await start(docker, spec, { network, flags, args: split(spec.command) }, signal),
+    });
+  }
+  const described: [string, JsonObject][] = [];
+  for (const service of services) {
+    await untilHealthy(surroundings, service, signal);
+    const ports = parsePorts(await docker.call(['port', service.id], signal));
+    described.push([service.name, { id: service.id, network, ports }]);
+  }
+  const context = { container: { id: job?.id, network }, services: Object.fromEntries(described) };
+  return { network, job, services, context };
+}
+
+export async function printServiceLog(
+  { docker, log }: Surroundings,
+  { name, id }: Containers['services'][number],
+  signal: AbortSignal,
+): Promise<void> {
+  log.write(`Log of the service ${name}`, 'group');
+  await docker.printLog(id, signal).catch((error: unknown) => log.write(messageOf(error)));
+  log.write('', 'endgroup');
+}
+
+async function startJobContainer(
+  { docker, folders }: Surroundings,
+  spec: Spec,
+  network: string,
+  signal: AbortSignal,
+): Promise<Containers['job']> {
+  const { workspace, temp, workflow, commands, actions, toolCache } = folders;
+  // Each at its own path, so that `github.workspace` and GITHUB_WORKSPACE are both right inside.
+  const mounts: Mount[] = [
+    DOCKER_SOCKET,
+    ...[workspace, temp, workflow, commands, actions, toolCache].map((host) => ({ host, container: host })),
+    { host: folders.home, container: HOME_IN_CONTAINER },
+    { host: process.execPath, container: NODE_IN_CONTAINER, readOnly: true },
+  ];
+  const flags = ['--workdir', workspace, ...mountFlags(mounts), '--entrypoint=tail'];
+  const withHome = { ...spec, env: { HOME: HOME_IN_CONTAINER, ...spec.env } };
+  const id = await start(docker, withHome, { network, flags, args: ['-f', '/dev/null'] }, signal);
+  const env = await docker.call(
+    ['inspect', '--format', '{{range .Config.Env}}{{println .}}{{end}}', id],
+    signal,
+  );
+  return {
+    id,
+    path: /^PATH=(.*)$/m.exec(env)?.[1] ?? '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin',
+  };
+}
+
+async function start(
+  docker: Docker,
+  spec: Spec,
+  { network, flags, args }: { network: string; flags: string[]; args: string[] },
+  signal: AbortSignal,
+): Promise<string> {
+  await docker.pull(spec.image, signal, spec.credentials?.password ? spec.credentials : undefined);
+  const passed = passEnv({ CI: 'true', GITHUB_ACTIONS: 'true', ...spec.env });
+  const name = docker.reserve('container');
+  const create = [
+    ...['create', '--name', name, '--label', docker.label, '--network', network],
+    ...spec.ports.map((port) => `--publish=${port}`),
+    ...spec.volumes.map((volume) => `--volume=${volume}`),
+    ...split(spec.options),
+    ...passed.flags,
+    ...flags,
+    spec.image,
+    ...args,
+  ];
+  const id = await docker.call(create, signal, passed.env);
+  // The options may have given it another name.
+  docker.identify(name, id);
+  await docker.call(['start', id], signal);
+  return id;
+}
+
+async function untilHealthy(
+  surroundings: Surroundings,
+  service: Containers['services'][number],
+  signal: AbortSignal,
+): Promise<void> {
+  const format = '{{if .State.Health}}{{.State.Health.Status}}{{end}}';
+  for (let waitMs = 100; ; waitMs = Math.min(2 * waitMs, 2000)) {
+    const health = await surroundings.docker.call(['inspect', '--format', format, service.id], signal);
+    if (health === '' || health === 'healthy') return;
+    if (health !== 'starting') {
+      await printServiceLog(surroundings, service, signal);
+      throw new Error(`the service "${service.name}" is ${health}`);
+    }
+    await pause(waitMs, signal);
+  }
+}
+
+/** From lines such as `5432/tcp -> 0.0.0.0:49153`. */
+function parsePorts(listing: string): Strings {
+  return Object.fromEntries(
+    [...listing.matchAll(/^(\d+)\/\w+ -> .*:(\d+)$/gm)].map(([, inner, outer]) => [inner, outer]),
+  );
+}

@@ -1,0 +1,154 @@
+import type { Outcome, Report } from '../../protocol/runner.ts';
+import { property } from '../../workflow/template.ts';
+import { actionsUrlOf } from '../actions/remote.ts';
+import { Repositories } from '../actions/repositories.ts';
+import { Docker } from '../containers/docker.ts';
+import { printServiceLog } from '../containers/start.ts';
+import type { Delays, Execution, JobResult } from '../execution.ts';
+import { clip, messageOf } from '../failure.ts';
+import { JobLog } from '../output/job-log.ts';
+import { Matchers } from '../output/matchers.ts';
+import { JobProcesses } from '../processes/job-processes.ts';
+import { runLogged } from '../processes/read-lines.ts';
+import { removeTree } from '../remove-tree.ts';
+import { createFolders } from './folders.ts';
+import { maskSecrets } from './frames.ts';
+import type { Job } from './job.ts';
+import { environmentUrlOf, outputsOf, summaryOf } from './report.ts';
+import { type Prepared, setUp } from './set-up.ts';
+import { minutes, onAbort, timeLimit } from './signals.ts';
+import { runJobSteps } from './steps.ts';
+
+/** GitHub's, except for `outputMs`, which is 5 s there. */
+const DELAYS: Delays = { interruptMs: 7_500, terminateMs: 2_500, outputMs: 1_000, cleanupMs: 300_000 };
+
+/** Runs a job's steps in a fresh folder, and leaves no process, container or file of it behind. */
+export async function executeJob(execution: Execution): Promise<JobResult> {
+  const delays = { ...DELAYS, ...execution.host.delays };
+  const timedOut = new AbortController();
+  const overstayed = new AbortController();
+  const cancel = AbortSignal.any([execution.cancel, timedOut.signal]);
+  const job = await createJob(
+    execution,
+    delays,
+    cancel,
+    AbortSignal.any([execution.kill, overstayed.signal]),
+  );
+
+  const { timeoutMinutes } = execution.assignment;
+  const timers = [
+    timeLimit(timeoutMinutes, () => timedOut.abort(`timed out after ${minutes(timeoutMinutes)}`)),
+  ];
+  const onCancel = (): void => {
+    job.root.status = 'cancelled';
+    job.log.write(`Cancelling the job: ${messageOf(cancel.reason)}`, 'error');
+    timers.push(setTimeout(() => overstayed.abort(), delays.cleanupMs));
+  };
+  const forget = onAbort(cancel, onCancel);
+  if (cancel.aborted) onCancel();
+
+  let results: Pick<Report, 'outputs' | 'environmentUrl'> = { outputs: {} };
+  try {
+    const prepared = await setUpStep(job);
+    if (prepared) await runJobSteps(job, prepared.plan);
+    job.log.begin('Complete job');
+    if (prepared) results = await conclude(job, prepared);
+  } finally {
+    forget();
+    for (const timer of timers) clearTimeout(timer);
+    await cleanUp(job);
+  }
+  job.log.end('success');
+  return {
+    outcome: outcomeOf(job),
+    report: { ...results, annotations: job.log.annotations(), summary: summaryOf(job) },
+  };
+}
+
+async function createJob(
+  execution: Execution,
+  delays: Delays,
+  cancel: AbortSignal,
+  halt: AbortSignal,
+): Promise<Job> {
+  const { assignment, host, kill } = execution;
+  const { secrets, environmentSecrets, jobToken, frame } = assignment;
+  const debug =
+    property(secrets, 'ACTIONS_STEP_DEBUG') ?? property(frame.contexts.vars, 'ACTIONS_STEP_DEBUG');
+  const log = new JobLog(execution.log, debug?.toLowerCase() === 'true');
+  const gitPassword = URL.parse(actionsUrlOf(host.env))?.password ?? '';
+  for (const each of [secrets, environmentSecrets, { jobToken, gitPassword }]) maskSecrets(log, each);
+
+  const folders = await createFolders(host, String(frame.contexts.github.repository));
+  const { scratch } = folders;
+  const processes = new JobProcesses({ scratch, delays, kill, pressure: log.pressure });
+  return {
+    execution,
+    folders,
+    log,
+    processes,
+    matchers: new Matchers(),
+    repositories: new Repositories(execution, folders, log),
+    docker: new Docker({
+      env: host.env,
+      scratch,
+      log,
+      runLogged: (invocation, stop) => runLogged({ processes, log }, invocation, stop),
+    }),
+    cancel,
+    halt,
+    root: { status: 'success', steps: {}, inputs: frame.contexts.inputs, env: {}, github: {} },
+    secrets: {},
+    env: {},
+    path: [],
+    defaults: {},
+    posts: new Map(),
+    summaries: [],
+  };
+}
+
+async function setUpStep(job: Job): Promise<Prepared | undefined> {
+  job.log.begin('Set up job');
+  const prepared = await setUp(job).catch((error: unknown) => {
+    if (!job.cancel.aborted) fail(job, error);
+    return undefined;
+  });
+  job.log.end(job.root.status);
+  return prepared;
+}
+
+async function conclude(
+  job: Job,
+  { definition }: Prepared,
+): Promise<Pick<Report, 'outputs' | 'environmentUrl'>> {
+  for (const service of job.containers?.services ?? []) await printServiceLog(job, service, job.halt);
+  try {
+    return {
+      outputs: await outputsOf(job, definition),
+      environmentUrl: await environmentUrlOf(job, definition),
+    };
+  } catch (error) {
+    fail(job, error);
+    return { outputs: {} };
+  }
+}
+
+async function cleanUp({ processes, docker, folders, log }: Job): Promise<void> {
+  const [killed] = await Promise.all([processes.close(), docker.close()]);
+  if (killed > 0) log.write(`Killed ${killed} process${killed === 1 ? '' : 'es'} that the job left running`);
+  await removeTree(folders.root).catch((error: unknown) =>
+    log.warn(`The job's folder could not be removed: ${messageOf(error)}`),
+  );
+}
+
+function fail({ log, root }: Job, error: unknown): void {
+  log.error(messageOf(error));
+  root.failure ??= messageOf(error);
+  if (root.status === 'success') root.status = 'failure';
+}
+
+function outcomeOf({ root, cancel, log }: Job): Outcome {
+  if (root.status === 'success') return { conclusion: 'success' };
+  const reason = root.status === 'cancelled' ? messageOf(cancel.reason) : (root.failure ?? '');
+  return { conclusion: root.status, reason: clip(log.masker.mask(reason).replace(/\s*\n\s*/g, ' '), 500) };
+}

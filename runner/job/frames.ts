@@ -1,0 +1,46 @@
+import type { Strings } from '../../protocol/names.ts';
+import type { Frame } from '../../protocol/runner.ts';
+import type { Job as JobDefinition, Workflow } from '../../workflow/model.ts';
+import { parseWorkflow } from '../../workflow/parse.ts';
+import { passedSecrets } from '../../workflow/secrets.ts';
+import { sameName } from '../../workflow/template.ts';
+import type { Execution } from '../execution.ts';
+import type { JobLog } from '../output/job-log.ts';
+
+export function parseFrame({ file, source, key }: Frame): { workflow: Workflow; definition: JobDefinition } {
+  const workflow = parseWorkflow(file, source);
+  const definition = workflow.jobs.find((job) => job.key === key);
+  if (!definition) throw new Error(`${file} has no job "${key}"`);
+  return { workflow, definition };
+}
+
+/** The job's `secrets` context: what each caller passes on in turn, and then its environment's. */
+export function secretsOf({
+  secrets,
+  callers,
+  environmentSecrets,
+  jobToken,
+}: Execution['assignment']): Strings {
+  const token = { GITHUB_TOKEN: jobToken };
+  const passed = callers.reduce((visible, frame) => {
+    const { definition } = parseFrame(frame);
+    if (definition.kind !== 'call') throw new Error(`job "${frame.key}" of ${frame.file} calls no workflow`);
+    const github = { ...frame.contexts.github, token: jobToken };
+    return passedSecrets(definition, { ...frame.contexts, github, secrets: override(visible, token) });
+  }, secrets);
+  return override(passed, { ...environmentSecrets, ...token });
+}
+
+/** The debug switch may be kept among the secrets, but masking it would hide every "true". */
+export function maskSecrets(log: JobLog, secrets: Strings): void {
+  for (const [name, value] of Object.entries(secrets)) {
+    if (!(sameName(name, 'ACTIONS_STEP_DEBUG') && /^(true|false)$/i.test(value))) log.masker.add(value);
+  }
+}
+
+/** Names ignore case, so spreading would keep both spellings. */
+function override(base: Strings, winners: Strings): Strings {
+  const names = Object.keys(winners);
+  const kept = Object.entries(base).filter(([name]) => !names.some((winner) => sameName(winner, name)));
+  return { ...Object.fromEntries(kept), ...winners };
+}

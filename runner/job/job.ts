@@ -1,0 +1,85 @@
+// What a running job knows and has changed so far. Data only: the modules beside this one act on it.
+import type { Conclusion, JsonObject, Strings } from '../../protocol/names.ts';
+import type { Step } from '../../workflow/model.ts';
+import type { PlannedStep } from '../actions/plan.ts';
+import type { Repositories } from '../actions/repositories.ts';
+import type { Docker } from '../containers/docker.ts';
+import type { Containers } from '../containers/start.ts';
+import type { Execution } from '../execution.ts';
+import type { JobLog } from '../output/job-log.ts';
+import type { Matchers } from '../output/matchers.ts';
+import type { JobProcesses } from '../processes/job-processes.ts';
+import type { CommandFiles } from './command-files.ts';
+import type { Folders } from './folders.ts';
+
+export type Status = Exclude<Conclusion, 'skipped'>;
+export type Stage = 'pre' | 'main' | 'post';
+
+export interface Job {
+  execution: Execution;
+  folders: Folders;
+  log: JobLog;
+  matchers: Matchers;
+  processes: JobProcesses;
+  docker: Docker;
+  repositories: Repositories;
+  /** Fires when the job is cancelled or times out. Steps whose `if` still holds go on. */
+  cancel: AbortSignal;
+  /** Fires when not even those may. */
+  halt: AbortSignal;
+  /** The job's own steps. Its status is the job's. */
+  root: Level;
+  secrets: Strings;
+  /** The workflow's and the job's `env`, and what steps have added through GITHUB_ENV. */
+  env: Strings;
+  /** From GITHUB_PATH, latest first. */
+  path: string[];
+  defaults: Strings;
+  containers?: Containers;
+  /** The steps that are owed a post stage, in the order that they began, each with the level that it ran in. */
+  posts: Map<PlannedStep, Level>;
+  summaries: string[];
+}
+
+/** One list of steps while it runs: the job's, or a composite action's. */
+export interface Level {
+  status: Status;
+  /** How the first step to fail did so. */
+  failure?: string;
+  steps: Record<string, { outputs: Strings; outcome: Conclusion; conclusion: Conclusion }>;
+  inputs: JsonObject;
+  /** The `env` of the steps that this level is inside. */
+  env: Strings;
+  /** What the enclosing action adds to the `github` context. */
+  github: Strings;
+}
+
+/** One stage of one step while it runs. */
+export interface StepRun {
+  job: Job;
+  level: Level;
+  step: Step;
+  planned: PlannedStep;
+  stage: Stage;
+  files: CommandFiles;
+  /** The step's own `env` and its level's. */
+  env: Strings;
+  /** What this step and its level add to the `github` context. */
+  github: Strings;
+  outputs: Strings;
+  /** Fires when the step's time, or that of a step around it, is up. */
+  deadline: AbortSignal;
+  /** Fires then too, and when a cancellation applies to this step. */
+  stop: AbortSignal;
+}
+
+/** A step's failure, as words that follow its name: `exited with code 1`. */
+export class StepFailure extends Error {
+  /** It is a nested step's, which has already said so in the log. */
+  readonly logged: boolean;
+
+  constructor(message: string, { logged = false } = {}) {
+    super(message);
+    this.logged = logged;
+  }
+}

@@ -1,0 +1,36 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, stat, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { evaluateString } from '../../workflow/evaluate.ts';
+import type { RunStep } from '../../workflow/model.ts';
+import { withScope } from './contexts.ts';
+import { printHeader } from './headers.ts';
+import type { StepRun } from './job.ts';
+import { findOnPath, shellFor } from './shells.ts';
+import { runInJob, searchPath } from './step-process.ts';
+
+export async function runScript(run: StepRun, step: RunStep): Promise<void> {
+  const { job, level } = run;
+  const { workspace, temp } = job.folders;
+  // A composite action is not subject to the defaults of the workflow that uses it.
+  const defaults = level === job.root ? job.defaults : {};
+  const { script, setting, folder } = await withScope(run, (scope) => ({
+    script: evaluateString(step.run, scope),
+    setting: evaluateString(step.shell, scope) || defaults.shell,
+    folder: evaluateString(step.workingDirectory, scope) || defaults['working-directory'] || '.',
+  }));
+
+  const contained = job.containers?.job !== undefined;
+  const shell = shellFor(setting, !contained && findOnPath('bash', searchPath(run)) ? 'bash' : 'sh');
+  printHeader(job.log, script, [`shell: ${shell.words.join(' ')}`]);
+
+  const cwd = resolve(workspace, folder);
+  if (!contained && !(await stat(cwd).catch(() => undefined))?.isDirectory()) {
+    throw new Error(`the working directory "${folder}" does not exist`);
+  }
+  const path = join(temp, randomUUID() + shell.extension);
+  await mkdir(temp, { recursive: true });
+  await writeFile(path, shell.wrap(script));
+  const [file = '', ...args] = shell.words.map((word) => word.replaceAll('{0}', () => path));
+  await runInJob(run, { file, args, cwd, env: {} });
+}

@@ -1,0 +1,52 @@
+import { writeFile } from 'node:fs/promises';
+import { remoteFile } from '../../workflow/call.ts';
+import { evaluateStringMap } from '../../workflow/evaluate.ts';
+import type { StepsJob } from '../../workflow/model.ts';
+import { WorkflowError } from '../../workflow/problem.ts';
+import { type PlannedStep, planSteps } from '../actions/plan.ts';
+import { seedToolCache } from '../actions/tool-cache.ts';
+import { containerSpecs, startContainers } from '../containers/start.ts';
+import { eventPath, jobViewpoint, withScope } from './contexts.ts';
+import { maskSecrets, parseFrame, secretsOf } from './frames.ts';
+import type { Job } from './job.ts';
+
+export interface Prepared {
+  definition: StepsJob;
+  plan: PlannedStep[];
+}
+
+/** Everything that comes before the first step. */
+export async function setUp(job: Job): Promise<Prepared> {
+  const { log, folders, docker, execution } = job;
+  const { assignment, host } = execution;
+  const signal = AbortSignal.any([job.cancel, job.halt]);
+  signal.throwIfAborted();
+  log.write(`Runner ${host.name} (${process.platform} ${process.arch}), attempt ${assignment.attempt}`);
+
+  const { frame } = assignment;
+  const { workflow, definition } = parseFrame(frame);
+  if (definition.kind !== 'steps') throw new Error(`job "${frame.key}" of ${frame.file} has no steps`);
+  if (definition.unsupported.length > 0) throw new WorkflowError(definition.unsupported);
+  job.secrets = secretsOf(assignment);
+  maskSecrets(log, job.secrets);
+
+  const viewpoint = jobViewpoint(job);
+  for (const { env } of [workflow, definition]) {
+    Object.assign(job.env, await withScope(viewpoint, (scope) => evaluateStringMap(env, scope)));
+  }
+  for (const { defaults } of [workflow, definition]) {
+    Object.assign(job.defaults, await withScope(viewpoint, (scope) => evaluateStringMap(defaults, scope)));
+  }
+  const specs = await withScope(viewpoint, (scope) => containerSpecs(definition, scope));
+  if (specs) await docker.requireEngine(specs.job ? '"container"' : '"services"', signal);
+
+  await writeFile(eventPath(job), JSON.stringify(frame.contexts.github.event ?? {}, null, 2));
+  await seedToolCache(folders.toolCache);
+  const planner = { ...job, workspace: folders.workspace, signal };
+  const plan = await planSteps(planner, definition.steps, {
+    origin: remoteFile(frame.file) ?? 'own',
+    depth: 0,
+  });
+  if (specs) job.containers = await startContainers(job, specs, signal);
+  return { definition, plan };
+}

@@ -1,0 +1,99 @@
+// Runs a step's process, on the runner or in the job's container, and applies what it asks for.
+import { delimiter } from 'node:path';
+import { LIMITS } from '../../protocol/limits.ts';
+import type { Strings } from '../../protocol/names.ts';
+import { sameName } from '../../workflow/template.ts';
+import { passEnv } from '../containers/docker.ts';
+import { type Mount, translate } from '../containers/mounts.ts';
+import { inheritedEnv } from '../inherited-env.ts';
+import { type Effects, StepOutput } from '../output/step-output.ts';
+import type { Invocation } from '../processes/job-processes.ts';
+import { describeExit, runReading } from '../processes/read-lines.ts';
+import { applyCommandFiles, createCommandFiles } from './command-files.ts';
+import { defaultVariables } from './contexts.ts';
+import { StepFailure, type StepRun } from './job.ts';
+
+/** What the workflow and the runner set. The machine's or the image's own variables lie beneath. */
+export function stepVariables(run: StepRun): Strings {
+  return { CI: 'true', ...run.job.env, ...run.env, ...defaultVariables(run) };
+}
+
+export function searchPath({ job, env }: StepRun): string {
+  const base = env.PATH ?? job.env.PATH ?? job.containers?.job?.path ?? job.execution.host.env.PATH;
+  return [...job.path, ...(base ? [base] : [])].join(delimiter);
+}
+
+/** `env` is added to the step's variables. */
+export function runInJob(run: StepRun, { file, args, cwd, env }: Invocation): Promise<void> {
+  const { containers, docker, execution } = run.job;
+  const variables = { ...stepVariables(run), ...env, PATH: searchPath(run) };
+  if (!containers?.job) {
+    return runStepProcess(run, {
+      file,
+      args,
+      cwd,
+      env: { ...inheritedEnv(execution.host.env), ...variables },
+    });
+  }
+  const passed = passEnv(variables);
+  const exec = ['exec', '--workdir', cwd, ...passed.flags, containers.job.id, file, ...args];
+  return runStepProcess(run, docker.invocation(exec, passed.env));
+}
+
+/** Throws if the step is to fail. */
+export async function runStepProcess(
+  run: StepRun,
+  invocation: Invocation,
+  mounts: Mount[] = [],
+): Promise<void> {
+  const { job, files, stop } = run;
+  const { log, matchers, folders } = job;
+  const effects = effectsOf(run);
+  const output = new StepOutput({
+    log,
+    matchers,
+    effects,
+    places: { workspace: folders.workspace, toHost: (path) => translate(path, mounts, 'host') },
+    allowUnsecure: /^true$/i.test({ ...job.env, ...run.env }.ACTIONS_ALLOW_UNSECURE_COMMANDS ?? ''),
+  });
+
+  await createCommandFiles(files);
+  const exit = await runReading(job, invocation, output, stop);
+  const fileFault = await applyCommandFiles(files, effects, log);
+
+  const ending = describeExit(exit);
+  const faults = [output.failure, fileFault].filter((fault) => fault !== undefined);
+  const decisive = ending === undefined ? faults.pop() : undefined;
+  for (const fault of faults) log.error(fault);
+  if (ending !== undefined) throw new StepFailure(ending);
+  if (decisive !== undefined) throw new Error(decisive);
+}
+
+function effectsOf({ job, outputs, planned }: StepRun): Effects & { addSummary(markdown: string): void } {
+  return {
+    setOutput(name, value) {
+      outputs[Object.keys(outputs).find((known) => sameName(known, name)) ?? name] = value;
+    },
+    saveState(name, value) {
+      planned.state[name] = value;
+    },
+    setEnv(name, value) {
+      // It would run a step's code inside every later action.
+      if (sameName(name, 'NODE_OPTIONS'))
+        job.log.error('NODE_OPTIONS cannot be set for later steps. Use "env".');
+      else job.env[name] = value;
+    },
+    addPath(directory) {
+      if (directory !== '') job.path = [directory, ...job.path.filter((known) => known !== directory)];
+    },
+    addSummary(markdown) {
+      if (markdown === '') return;
+      if (Buffer.byteLength([...job.summaries, markdown].join('\n')) > LIMITS.summaryBytes) {
+        throw new Error(
+          `a job's summaries may have ${LIMITS.summaryBytes} bytes in all, so this one is left out`,
+        );
+      }
+      job.summaries.push(markdown);
+    },
+  };
+}

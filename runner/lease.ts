@@ -1,0 +1,162 @@
+import type { Client } from '../protocol/client.ts';
+import { ApiError } from '../protocol/errors.ts';
+import { completeJob, heartbeat, type Outcome, type Pace } from '../protocol/runner.ts';
+import type { Connection } from './connection.ts';
+import type { Execute, Host, JobResult } from './execution.ts';
+import { clip, messageOf } from './failure.ts';
+import { LogQueue } from './log-queue.ts';
+import type { Claim } from './offers.ts';
+import { persist } from './retry.ts';
+import { downloadSnapshot } from './snapshot-download.ts';
+
+/** An exclusive job is killed this long before its lease ends, or a quarter of the lease if that is less. */
+const MARGIN_MS = 5_000;
+/** How long a runner that was told to stop goes on trying to report. */
+const LAST_WORDS_MS = 5_000;
+
+export type LeaseEnd = { type: 'completed'; outcome: Outcome } | { type: 'abandoned'; reason: string };
+
+/** One job from claim to result: keeps its lease, sends its log, and stops it when the cell says so. */
+export class Lease {
+  readonly #connection: Connection;
+  readonly #client: Client;
+  readonly #claim: Claim;
+  readonly #log = new LogQueue(() => this.#wake());
+  readonly #cancel = new AbortController();
+  readonly #lost = new AbortController();
+  #pace: Pace;
+  #renewedAt: number;
+  #running = true;
+  #wake: () => void = () => {};
+  #selfFence: NodeJS.Timeout | undefined;
+  #lastWords: NodeJS.Timeout | undefined;
+
+  constructor(connection: Connection, claim: Claim) {
+    this.#connection = connection;
+    this.#client = connection.client.withToken(claim.assignment.leaseToken);
+    this.#claim = claim;
+    this.#pace = claim.assignment.pace;
+    this.#renewedAt = claim.sentAt;
+  }
+
+  async work(execute: Execute, host: Host, shutdown: AbortSignal): Promise<LeaseEnd> {
+    const onShutdown = (): void => {
+      this.#cancel.abort('the runner was stopped');
+      if (this.#running) return;
+      this.#lastWords = setTimeout(
+        () => this.#lose('the runner was stopped before it could report'),
+        LAST_WORDS_MS,
+      );
+    };
+    shutdown.addEventListener('abort', onShutdown);
+    if (shutdown.aborted) onShutdown();
+
+    this.#armSelfFence();
+    const renewing = this.#keepRenewing().catch((error: unknown) => this.#lose(messageOf(error)));
+    const result = await this.#execute(execute, host);
+    this.#running = false;
+    clearTimeout(this.#selfFence);
+    if (shutdown.aborted) onShutdown();
+    this.#wake();
+
+    try {
+      await renewing;
+      this.#lost.signal.throwIfAborted();
+      return { type: 'completed', outcome: await this.#complete(result) };
+    } catch (error) {
+      return { type: 'abandoned', reason: messageOf(this.#lost.signal.reason ?? error) };
+    } finally {
+      shutdown.removeEventListener('abort', onShutdown);
+      clearTimeout(this.#lastWords);
+    }
+  }
+
+  async #execute(execute: Execute, host: Host): Promise<JobResult> {
+    const { leaseToken: _, ...assignment } = this.#claim.assignment;
+    try {
+      return await execute({
+        assignment,
+        host,
+        log: this.#log,
+        cancel: this.#cancel.signal,
+        kill: this.#lost.signal,
+        snapshot: (signal) => downloadSnapshot({ ...this.#connection, client: this.#client }, signal),
+      });
+    } catch (error) {
+      return failure(`the runner broke down: ${messageOf(error)}`);
+    }
+  }
+
+  async #keepRenewing(): Promise<void> {
+    while (this.#running && !this.#lost.signal.aborted) {
+      const { heartbeatMs, flushMs } = this.#pace;
+      const waitMs = Math.min(this.#renewedAt + heartbeatMs, this.#log.dueAt(flushMs)) - performance.now();
+      if (waitMs <= 0) {
+        await this.#renew();
+        continue;
+      }
+      const { promise, resolve } = Promise.withResolvers<void>();
+      const timer = setTimeout(resolve, waitMs);
+      this.#wake = resolve;
+      await promise;
+      clearTimeout(timer);
+    }
+  }
+
+  async #renew(): Promise<void> {
+    await this.#persist(async (signal) => {
+      const chunk = this.#log.next();
+      const sentAt = performance.now();
+      const { pace, cancel } = await this.#client.call(heartbeat, { chunk }, { signal });
+      if (chunk) this.#log.acknowledge();
+      this.#pace = pace;
+      this.#renewedAt = sentAt;
+      this.#armSelfFence();
+      if (cancel !== undefined) this.#cancel.abort(cancel);
+    });
+  }
+
+  async #complete(result: JobResult): Promise<Outcome> {
+    while (this.#log.length > 1) await this.#renew();
+    const chunk = this.#log.next();
+    const send = async (final: JobResult): Promise<Outcome> => {
+      await this.#persist((signal) => this.#client.call(completeJob, { ...final, chunk }, { signal }));
+      return final.outcome;
+    };
+    try {
+      return await send(result);
+    } catch (error) {
+      // Left to lapse, the job would run again only to be refused again.
+      if (!(error instanceof ApiError) || (error.code !== 'too-large' && error.code !== 'invalid'))
+        throw error;
+      return send(failure(`the cell refused the job's result: ${error.message}`));
+    }
+  }
+
+  #persist<T>(attempt: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const { signal } = this.#lost;
+    const { onRetry } = this.#connection;
+    return persist(() => attempt(signal), { signal, onRetry, longestWaitMs: this.#pace.heartbeatMs });
+  }
+
+  /** Epochs fence our writes, not the job's: once the lease ends, the group's next holder may start. */
+  #armSelfFence(): void {
+    clearTimeout(this.#selfFence);
+    if (!this.#claim.assignment.exclusive || !this.#running) return;
+    const { leaseMs } = this.#pace;
+    this.#selfFence = setTimeout(
+      () => this.#lose('the job holds a concurrency group, and its lease could not be renewed'),
+      Math.max(0, this.#renewedAt + leaseMs - Math.min(MARGIN_MS, leaseMs / 4) - performance.now()),
+    );
+  }
+
+  #lose(reason: string): void {
+    this.#lost.abort(reason);
+    this.#log.discard();
+    this.#wake();
+  }
+}
+
+function failure(reason: string): JobResult {
+  return { outcome: { conclusion: 'failure', reason: clip(reason, 500) } };
+}

@@ -1,0 +1,72 @@
+import { LIMITS } from '../../protocol/limits.ts';
+import type { LogEntry } from '../../protocol/logs.ts';
+import type { Conclusion } from '../../protocol/names.ts';
+import type { Annotation } from '../../protocol/runner.ts';
+import type { LogSink } from '../execution.ts';
+import { clip } from '../failure.ts';
+import { Masker } from './mask.ts';
+
+/** GitHub's cap on one step's annotations of one level. */
+const PER_STEP = 10;
+
+/** The only way from a job to its log: whatever passes through here is masked. */
+export class JobLog {
+  readonly masker = new Masker();
+  readonly debugging: boolean;
+  readonly #sink: LogSink;
+  readonly #annotations: Annotation[] = [];
+  #inStep = { notice: 0, warning: 0, error: 0 };
+  #step = -1;
+
+  constructor(sink: LogSink, debugging: boolean) {
+    this.#sink = sink;
+    this.debugging = debugging;
+  }
+
+  get pressure(): Pick<LogSink, 'full' | 'room'> {
+    return this.#sink;
+  }
+
+  begin(name: string): void {
+    this.#step++;
+    this.#inStep = { notice: 0, warning: 0, error: 0 };
+    this.write(name, 'begin');
+  }
+
+  end(conclusion: Conclusion): void {
+    // Not masked: a secret such as "success" must not garble the log's structure.
+    this.#sink.write({ step: this.#step, at: Date.now(), kind: 'end', text: conclusion });
+  }
+
+  write(text: string, kind?: LogEntry['kind']): void {
+    if (kind === 'debug' && !this.debugging) return;
+    const step = Math.max(0, this.#step);
+    this.#sink.write({ step, at: Date.now(), ...(kind && { kind }), text: this.masker.mask(text) });
+  }
+
+  /** Logs the annotation as `line`, and keeps it for the job's report while there is room. */
+  annotate(annotation: Annotation, line = annotation.message): void {
+    this.write(line, annotation.level);
+    const roomInStep = ++this.#inStep[annotation.level] <= PER_STEP;
+    if (roomInStep && this.#annotations.length < LIMITS.annotations) this.#annotations.push(annotation);
+  }
+
+  warn(message: string): void {
+    this.annotate({ level: 'warning', message });
+  }
+
+  error(message: string): void {
+    this.annotate({ level: 'error', message });
+  }
+
+  /** Masked only now, so that a mask added later in the job still applies. */
+  annotations(): Annotation[] {
+    const safe = (text: string): string => clip(this.masker.mask(text), LIMITS.annotationCharacters);
+    return this.#annotations.map(({ message, title, file, ...place }) => ({
+      ...place,
+      message: safe(message),
+      ...(title && { title: safe(title) }),
+      ...(file && { file: safe(file) }),
+    }));
+  }
+}

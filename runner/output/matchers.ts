@@ -1,0 +1,146 @@
+import { stripVTControlCharacters } from 'node:util';
+import { createContext, Script } from 'node:vm';
+import * as z from 'zod';
+import { hasCode } from '../failure.ts';
+
+const FIELDS = ['file', 'fromPath', 'line', 'column', 'severity', 'code', 'message'] as const;
+/** No compiler's message is this long, and patterns are slowest on long lines. */
+const LONGEST_LINE = 4096;
+const TIMEOUT_MS = 1000;
+
+const Group = z.int().min(0).optional();
+const Pattern = z.object({
+  regexp: z.string(),
+  file: Group,
+  fromPath: Group,
+  line: Group,
+  column: Group,
+  severity: Group,
+  code: Group,
+  message: Group,
+  loop: z.boolean().default(false),
+});
+const Definition = z
+  .object({
+    owner: z.string().min(1),
+    severity: z.string().optional(),
+    fromPath: z.string().optional(),
+    pattern: z.array(Pattern).min(1),
+  })
+  .refine(({ pattern }) => pattern.some(({ message }) => message !== undefined), 'no pattern sets "message"')
+  .refine(
+    ({ pattern }) => pattern.every(({ loop }, index) => !loop || (index > 0 && index === pattern.length - 1)),
+    'only the last of several patterns may loop',
+  );
+type Definition = z.infer<typeof Definition>;
+
+export type Problem = Partial<Record<(typeof FIELDS)[number], string>>;
+
+export function parseMatcherFile(text: string): Definition[] {
+  const file = z.object({ problemMatcher: z.array(Definition).default([]) }).safeParse(JSON.parse(text));
+  if (!file.success) throw new Error(z.prettifyError(file.error));
+  return file.data.problemMatcher;
+}
+
+/** Follows one matcher's patterns over consecutive lines. */
+class Matcher {
+  readonly owner: string;
+  readonly #defaults: Problem;
+  readonly #patterns: (z.infer<typeof Pattern> & { compiled: RegExp })[];
+  /** At `i`: what was gathered if the lines up to the last one matched patterns 0 to `i`. */
+  #progress: (Problem | undefined)[] = [];
+
+  constructor({ owner, severity, fromPath, pattern }: Definition) {
+    this.owner = owner.toLowerCase();
+    this.#defaults = { severity, fromPath };
+    this.#patterns = pattern.map((each) => ({ ...each, compiled: compile(each.regexp) }));
+  }
+
+  match(line: string): Problem | undefined {
+    const before = [this.#defaults, ...this.#progress];
+    this.#progress = this.#patterns.map((pattern, index) => {
+      const groups = before[index] && pattern.compiled.exec(line);
+      if (!groups) return undefined;
+      const problem = { ...before[index] };
+      for (const field of FIELDS) problem[field] = groups[pattern[field] ?? -1] || problem[field];
+      return problem;
+    });
+    const problem = this.#progress.pop();
+    if (!problem) return undefined;
+    this.reset();
+    const last = this.#patterns.length - 1;
+    if (this.#patterns[last]?.loop) this.#progress[last - 1] = before[last];
+    return problem;
+  }
+
+  reset(): void {
+    this.#progress = [];
+  }
+}
+
+/** The patterns are written for .NET, where a leading `(?i)` is the way to ignore case. */
+function compile(source: string): RegExp {
+  return source.startsWith('(?i)') ? new RegExp(source.slice(4), 'i') : new RegExp(source);
+}
+
+/** A job's problem matchers. The one added last is tried first. */
+export class Matchers {
+  #active: Matcher[] = [];
+
+  add(definitions: Definition[]): void {
+    const added = definitions.map((definition) => new Matcher(definition));
+    for (const { owner } of added) this.remove(owner);
+    this.#active.unshift(...added);
+  }
+
+  remove(owner: string): void {
+    this.#active = this.#active.filter((matcher) => matcher.owner !== owner.toLowerCase());
+  }
+
+  reset(): void {
+    for (const matcher of this.#active) matcher.reset();
+  }
+
+  /** The problems found, by index of line. A matcher that takes too long is removed, and `onSlow` told. */
+  scan(lines: string[], onSlow: (owner: string) => void): Map<number, Problem> {
+    const problems = new Map<number, Problem>();
+    if (this.#active.length === 0) return problems;
+    let current = '';
+    const finished = withinTime(() => {
+      for (const [index, line] of lines.entries()) {
+        if (line.length > LONGEST_LINE) continue;
+        const plain = stripVTControlCharacters(line);
+        for (const matcher of this.#active) {
+          current = matcher.owner;
+          const problem = matcher.match(plain);
+          if (!problem) continue;
+          problems.set(index, problem);
+          for (const other of this.#active) if (other !== matcher) other.reset();
+          break;
+        }
+      }
+    });
+    if (!finished) {
+      this.remove(current);
+      onSlow(current);
+    }
+    return problems;
+  }
+}
+
+const call = new Script('work()');
+const scope = createContext();
+
+/** A pattern that backtracks without end would stop the heartbeats. Only `vm` can interrupt one. */
+function withinTime(work: () => void): boolean {
+  scope.work = work;
+  try {
+    call.runInContext(scope, { timeout: TIMEOUT_MS });
+    return true;
+  } catch (error) {
+    if (hasCode(error, 'ERR_SCRIPT_EXECUTION_TIMEOUT')) return false;
+    throw error;
+  } finally {
+    scope.work = undefined;
+  }
+}

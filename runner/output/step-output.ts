@@ -1,0 +1,171 @@
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { messageOf } from '../failure.ts';
+import { fromCommand, fromProblem, type Places } from './annotations.ts';
+import { type Command, parseCommand } from './command-syntax.ts';
+import type { JobLog } from './job-log.ts';
+import type { LineReader } from './lines.ts';
+import { type Matchers, parseMatcherFile } from './matchers.ts';
+
+/** What a step can change, by command or by file. */
+export interface Effects {
+  setOutput(name: string, value: string): void;
+  saveState(name: string, value: string): void;
+  setEnv(name: string, value: string): void;
+  addPath(directory: string): void;
+}
+
+export interface StepOutputOptions {
+  log: JobLog;
+  matchers: Matchers;
+  effects: Effects;
+  places: Places;
+  /** ACTIONS_ALLOW_UNSECURE_COMMANDS is set. */
+  allowUnsecure: boolean;
+}
+
+/** These show in the log anyway, or must never. */
+const UNECHOED = new Set(['add-mask', 'debug', 'notice', 'warning', 'error', 'stop-commands']);
+
+/** Reads one step's output: obeys workflow commands, applies problem matchers, and logs the rest. */
+export class StepOutput implements LineReader {
+  /** Why the step fails whatever its exit code: a command could not be obeyed. */
+  failure: string | undefined;
+  readonly #options: StepOutputOptions;
+  #echo: boolean;
+  #resumeToken: string | undefined;
+
+  readonly #commands = new Map<string, (command: Command) => void>(
+    Object.entries({
+      'add-mask': ({ data }) => this.#addMask(data),
+      'stop-commands': ({ data }) => this.#stop(data),
+      echo: ({ data }) => this.#setEcho(data),
+      debug: ({ data }) => this.#options.log.write(data, 'debug'),
+      group: ({ data }) => this.#options.log.write(data, 'group'),
+      endgroup: () => this.#options.log.write('', 'endgroup'),
+      notice: (command) => this.#options.log.annotate(fromCommand('notice', command, this.#options.places)),
+      warning: (command) => this.#options.log.annotate(fromCommand('warning', command, this.#options.places)),
+      error: (command) => this.#options.log.annotate(fromCommand('error', command, this.#options.places)),
+      'set-output': (command) => this.#options.effects.setOutput(nameIn(command), command.data),
+      'save-state': (command) => this.#options.effects.saveState(nameIn(command), command.data),
+      'set-env': (command) => this.#unsecure('GITHUB_ENV').setEnv(nameIn(command), command.data),
+      'add-path': ({ data }) => this.#unsecure('GITHUB_PATH').addPath(data),
+      'add-matcher': ({ data }) => this.#options.matchers.add(this.#readMatchers(data)),
+      'remove-matcher': (command) => this.#removeMatcher(command),
+    } satisfies Record<string, (command: Command) => void>),
+  );
+
+  constructor(options: StepOutputOptions) {
+    this.#options = options;
+    this.#echo = options.log.debugging;
+    options.matchers.reset();
+  }
+
+  lines(lines: string[]): void {
+    let plain: string[] = [];
+    for (const line of lines) {
+      const command = parseCommand(line, this.#isKnown);
+      if (!command) {
+        plain.push(line);
+        continue;
+      }
+      this.#print(plain);
+      plain = [];
+      this.#obey(command, line);
+    }
+    this.#print(plain);
+  }
+
+  fragment(text: string): void {
+    this.#options.log.write(text);
+  }
+
+  readonly #isKnown = (name: string): boolean =>
+    this.#resumeToken === undefined ? this.#commands.has(name) : name === this.#resumeToken;
+
+  #print(lines: string[]): void {
+    if (lines.length === 0) return;
+    const { log, matchers, places } = this.#options;
+    // Masked before matching: a pattern could otherwise cut a secret into pieces that pass unmasked.
+    const masked = log.masker.mask(lines.join('\n')).split('\n');
+    const problems = matchers.scan(masked, (owner) =>
+      log.warn(`The problem matcher "${owner}" was removed, because it took too long.`),
+    );
+    let printed = 0;
+    for (const [index, problem] of problems) {
+      const annotation = fromProblem(problem, places);
+      if (!annotation) continue;
+      if (index > printed) log.write(masked.slice(printed, index).join('\n'));
+      log.annotate(annotation, masked[index]);
+      printed = index + 1;
+    }
+    if (printed < masked.length) log.write(masked.slice(printed).join('\n'));
+  }
+
+  #obey(command: Command, line: string): void {
+    const { log } = this.#options;
+    if (this.#resumeToken !== undefined) {
+      this.#resumeToken = undefined;
+      return;
+    }
+    if (this.#echo && !UNECHOED.has(command.name)) log.write(line);
+    try {
+      this.#commands.get(command.name)?.(command);
+    } catch (error) {
+      const message = `::${command.name}:: failed: ${messageOf(error)}`;
+      if (this.failure === undefined) this.failure = message;
+      else log.error(message);
+    }
+  }
+
+  #addMask(value: string): void {
+    const { log } = this.#options;
+    if (value.trim() === '') log.warn('::add-mask:: was given nothing to mask.');
+    log.masker.add(value);
+    if (this.#echo) log.write('::add-mask::***');
+  }
+
+  #stop(token: string): void {
+    const name = token.toLowerCase();
+    if (name === '' || name === 'pause-logging' || this.#commands.has(name)) {
+      throw new Error('its token is empty or easy to guess. Use a random one');
+    }
+    if (token.length > 6) this.#options.log.masker.add(token);
+    this.#resumeToken = name;
+  }
+
+  #setEcho(setting: string): void {
+    const word = setting.trim().toLowerCase();
+    if (word !== 'on' && word !== 'off') throw new Error(`it takes "on" or "off", not "${setting}"`);
+    this.#echo = word === 'on';
+  }
+
+  #unsecure(replacement: string): Effects {
+    if (this.#options.allowUnsecure) return this.#options.effects;
+    throw new Error(
+      `it is disabled. Write to $${replacement}, or set ACTIONS_ALLOW_UNSECURE_COMMANDS to true`,
+    );
+  }
+
+  #removeMatcher({ properties, data }: Command): void {
+    const owner = properties.get('owner');
+    if (Boolean(owner) === Boolean(data)) {
+      this.#options.log.warn('::remove-matcher:: takes either an owner or a file.');
+      return;
+    }
+    for (const each of owner ? [{ owner }] : this.#readMatchers(data))
+      this.#options.matchers.remove(each.owner);
+  }
+
+  /** Synchronous, because the very next line may be one to match. */
+  #readMatchers(file: string): ReturnType<typeof parseMatcherFile> {
+    const { workspace, toHost } = this.#options.places;
+    return parseMatcherFile(new TextDecoder().decode(readFileSync(resolve(workspace, toHost(file)))));
+  }
+}
+
+function nameIn({ properties }: Command): string {
+  const name = properties.get('name');
+  if (!name) throw new Error('it needs a name');
+  return name;
+}
