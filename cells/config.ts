@@ -74,6 +74,11 @@ export const CellConfig = z.strictObject({
   key: z.union([z.strictObject({ kms: z.string() }), z.strictObject({ file: z.string() })]),
   /** The SHA-256, in hex, of the token that administers the cell. */
   adminTokenSha256: z.string().regex(/^[0-9a-f]{64}$/),
+  /**
+   * A tenant's OIDC issuer is this and `/oidc/<tenant>`. Name an address that outlives the cell and
+   * forwards those paths to it, and trust policies survive a move. By default it is the cell's own.
+   */
+  issuerUrl: z.url().optional(),
   settings: Settings.prefault({}),
 });
 export type CellConfig = z.infer<typeof CellConfig>;

@@ -16,6 +16,7 @@ export type BucketName = 'runs' | 'logs' | 'cache';
 
 /** How long a finished run can be read and re-run. */
 export const RETENTION_DAYS = 90;
+export const RETENTION_MS = RETENTION_DAYS * 24 * 3600_000;
 
 export const BUCKETS: Record<BucketName, { expiry: { prefix: string; days: number }[] }> = {
   runs: {
@@ -29,7 +30,8 @@ export const BUCKETS: Record<BucketName, { expiry: { prefix: string; days: numbe
   cache: { expiry: [] },
 };
 
-export type QueueName = 'intake' | 'runs' | 'schedule' | 'timers';
+export const QUEUE_NAMES = ['intake', 'runs', 'schedule', 'timers'] as const;
+export type QueueName = (typeof QUEUE_NAMES)[number];
 
 export interface QueueSpec {
   fifo: boolean;
@@ -94,12 +96,12 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
   'runner-api': {
     timeoutSeconds: 15,
     memoryMb: 512,
-    triggers: [{ kind: 'http', prefixes: ['/v1/runner/', '/v1/lease/'] }],
+    triggers: [{ kind: 'http', prefixes: ['/v1/runner/', '/v1/lease/', '/v1/job/', '/oidc/'] }],
     uses: {
       sendsTo: ['runs', 'schedule'],
       buckets: { runs: 'read-write', logs: 'read-write' },
       readyQueues: ['consume'],
-      key: ['open'],
+      key: ['seal', 'open'],
     },
   },
   intake: {

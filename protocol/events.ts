@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { LIMITS } from './limits.ts';
 import { EventId, JsonObject, Repository, RunId, Strings } from './names.ts';
 import { route } from './route.ts';
+import { Value, ValueName } from './secrets.ts';
 
 /** An uploaded git pack that holds the event's commit, in parts to be joined in order. */
 export const Snapshot = z.object({
@@ -14,10 +15,7 @@ export const Snapshot = z.object({
 });
 export type Snapshot = z.infer<typeof Snapshot>;
 
-const SecretName = z
-  .string()
-  .regex(/^[a-z_]\w{0,199}$/i, 'a name is letters, digits and _, not starting with a digit');
-const NamedValues = z.record(SecretName, z.string().max(LIMITS.secretBytes));
+const NamedValues = z.record(ValueName, Value);
 
 export const Submission = z.strictObject({
   /** Chosen by the sender. Sending one id twice starts its runs once. */

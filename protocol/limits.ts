@@ -18,4 +18,7 @@ export const LIMITS = {
   annotations: 50,
   annotationCharacters: 4096,
   secretBytes: 48 * KiB,
+  /** Secrets, and likewise variables, of one tenant, repository or environment. */
+  valuesPerScope: 1000,
+  valueBytesPerScope: 512 * KiB,
 } as const;

@@ -24,6 +24,7 @@ export const readLog = route({
   method: 'GET',
   path: '/v1/jobs/:job/log',
   access: 'read',
+  jobPermission: 'actions',
   input: z.strictObject({
     job: JobId,
     /** The latest by default. */

@@ -2,9 +2,9 @@ import * as z from 'zod';
 
 /**
  * Who may call a route. `tenant-admin` includes `write`, which includes `read`. `admin` runs the
- * cell and belongs to no tenant. `lease` is the token that a claim returns.
+ * cell and belongs to no tenant. A claim returns two more: `lease` for the runner, `job` for its steps.
  */
-export type Access = 'anyone' | 'admin' | 'tenant-admin' | 'write' | 'read' | 'runner' | 'lease';
+export type Access = 'anyone' | 'admin' | 'tenant-admin' | 'write' | 'read' | 'runner' | 'lease' | 'job';
 
 export interface Route<
   A extends Access = Access,
@@ -16,6 +16,8 @@ export interface Route<
   /** `:name` segments come from the input. The rest of it is the query of a GET or DELETE, else the body. */
   path: `/${string}`;
   access: A;
+  /** A job's token will do too, for its own repository, if its `permissions` give this scope that level. */
+  jobPermission?: string;
   input: Input;
   reply: Reply;
 }

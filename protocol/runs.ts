@@ -14,6 +14,8 @@ export const JobView = z.object({
   /** Why it failed, was cancelled or was skipped. */
   reason: z.string().optional(),
   outputs: Strings,
+  /** The run's outputs are too large for one reply: ask for the job itself. */
+  outputsOmitted: z.boolean().optional(),
   /** How many runners have started it. */
   attempts: z.int(),
   /** How many chunks the latest attempt's log has. */
@@ -73,6 +75,7 @@ export const getRun = route({
   method: 'GET',
   path: '/v1/runs/:run',
   access: 'read',
+  jobPermission: 'actions',
   input: z.strictObject({ run: RunId }),
   reply: RunView,
 });
@@ -82,6 +85,7 @@ export const cancelRun = route({
   method: 'POST',
   path: '/v1/runs/:run/cancel',
   access: 'write',
+  jobPermission: 'actions',
   input: z.strictObject({
     run: RunId,
     /** Also cancel the jobs whose `if`, such as `always()`, would keep them going. */
@@ -95,6 +99,7 @@ export const rerun = route({
   method: 'POST',
   path: '/v1/runs/:run/rerun',
   access: 'write',
+  jobPermission: 'actions',
   input: z.strictObject({
     run: RunId,
     /** Keep the jobs that succeeded. Run the others, and whatever needs them. */
@@ -117,6 +122,7 @@ export const getJob = route({
   method: 'GET',
   path: '/v1/jobs/:job',
   access: 'read',
+  jobPermission: 'actions',
   input: z.strictObject({ job: JobId }),
   reply: JobView.extend({
     annotations: z.array(Annotation),
@@ -130,6 +136,7 @@ export const explainJob = route({
   method: 'GET',
   path: '/v1/jobs/:job/why',
   access: 'read',
+  jobPermission: 'actions',
   input: z.strictObject({ job: JobId }),
   reply: Explanation,
 });

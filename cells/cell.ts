@@ -1,0 +1,23 @@
+import type { Logger } from '@aws-lambda-powertools/logger';
+import type { Metrics } from '@aws-lambda-powertools/metrics';
+import type { CellConfig, Settings } from './config.ts';
+import type { Clock, Random } from './host.ts';
+import type { Keyring } from './secrets/keyring.ts';
+import type { Bucket } from './store/bucket.ts';
+import type { Queues } from './store/queues.ts';
+import type { Table } from './store/table.ts';
+import type { BucketName } from './topology.ts';
+
+/** One function instance's view of its cell. Everything that cell code touches comes through here. */
+export interface Cell {
+  config: CellConfig;
+  settings: Settings;
+  table: Table;
+  queues: Queues;
+  buckets: Record<BucketName, Bucket>;
+  keyring: Keyring;
+  clock: Clock;
+  random: Random;
+  log: Logger;
+  metrics?: Metrics;
+}

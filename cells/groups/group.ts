@@ -1,0 +1,93 @@
+/**
+ * A concurrency group's rules. Pure.
+ *
+ * Members are ordered by when their events reached the cell, not by when they join, so a push that was
+ * held up on its way never cancels a later one.
+ */
+import * as z from 'zod';
+import { Instant, RunId } from '../../protocol/names.ts';
+
+/** GitHub's limit for `queue: max`. */
+export const MAX_WAITING = 100;
+
+export const Policy = z.object({ cancelInProgress: z.boolean(), queue: z.enum(['single', 'max']) });
+export type Policy = z.infer<typeof Policy>;
+
+/** A run, a job or a call of a reusable workflow. */
+export const Applicant = Policy.extend({
+  run: RunId,
+  node: z.int(),
+  leg: z.int(),
+  /** When its run was asked for, and its place among that run's applicants. */
+  askedAt: Instant,
+  turn: z.int(),
+});
+export type Applicant = z.infer<typeof Applicant>;
+
+export const Member = Applicant.extend({
+  /** `evicted` still holds the group, until it has stopped. `superseded` and `overflow` never will. */
+  standing: z.enum(['holding', 'evicted', 'waiting', 'superseded', 'overflow']),
+});
+export type Member = z.infer<typeof Member>;
+
+export type MemberName = Pick<Member, 'run' | 'node' | 'leg'>;
+
+export function join(members: Member[], applicant: Applicant): Member[] {
+  if (members.some((member) => isSame(member, applicant))) return members;
+
+  // It ends up as it would have, had it joined before the members that are newer.
+  const newer = members.filter((member) => isLive(member) && compare(member, applicant) > 0);
+  if (
+    newer.some(
+      (member) => member.cancelInProgress || (member.queue === 'single' && member.standing === 'waiting'),
+    )
+  ) {
+    return [...members, { ...applicant, standing: 'superseded' }];
+  }
+
+  const others = members.map((member) =>
+    compare(member, applicant) < 0 ? displaced(member, applicant) : member,
+  );
+  const full = others.filter(({ standing }) => standing === 'waiting').length >= MAX_WAITING;
+  return handOn([...others, { ...applicant, standing: full ? 'overflow' : 'waiting' }]);
+}
+
+export function leave(members: Member[], name: MemberName): Member[] {
+  const others = members.filter((member) => !isSame(member, name));
+  return others.length === members.length ? members : handOn(others);
+}
+
+function displaced(member: Member, { cancelInProgress, queue }: Policy): Member {
+  if (member.standing === 'holding' && cancelInProgress) return { ...member, standing: 'evicted' };
+  if (member.standing === 'waiting' && (cancelInProgress || queue === 'single')) {
+    return { ...member, standing: 'superseded' };
+  }
+  return member;
+}
+
+function handOn(members: Member[]): Member[] {
+  if (holderOf(members)) return members;
+  const [oldest] = waitingIn(members);
+  return members.map((member) => (member === oldest ? { ...member, standing: 'holding' } : member));
+}
+
+export function holderOf(members: Member[]): Member | undefined {
+  return members.find(({ standing }) => standing === 'holding' || standing === 'evicted');
+}
+
+/** Next in line first. */
+export function waitingIn(members: Member[]): Member[] {
+  return members.filter(({ standing }) => standing === 'waiting').sort(compare);
+}
+
+export function isSame(a: MemberName, b: MemberName): boolean {
+  return a.run === b.run && a.node === b.node && a.leg === b.leg;
+}
+
+function isLive({ standing }: Member): boolean {
+  return standing !== 'superseded' && standing !== 'overflow';
+}
+
+function compare(a: Applicant, b: Applicant): number {
+  return a.askedAt - b.askedAt || (a.run === b.run ? a.turn - b.turn : a.run < b.run ? -1 : 1);
+}

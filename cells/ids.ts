@@ -1,0 +1,56 @@
+import { createHash } from 'node:crypto';
+import type { Random } from './host.ts';
+
+const ALPHABET = '0123456789abcdefghjkmnpqrstvwxyz';
+
+function spell(bytes: Uint8Array): string {
+  return Array.from(bytes, (byte) => ALPHABET[byte % ALPHABET.length]).join('');
+}
+
+/** Five bits a character. */
+export function randomId(random: Random, length: number): string {
+  return spell(random(length));
+}
+
+/** The same causes give the same id, so that repeating a piece of work creates nothing new. */
+export function derivedId(length: number, ...causes: (string | number)[]): string {
+  return spell(sha256(JSON.stringify(causes)).subarray(0, length));
+}
+
+export function sha256(text: string): Buffer {
+  return createHash('sha256').update(text).digest();
+}
+
+/** An even spread of names over `0` to `count - 1`. */
+export function shardOf(name: string, count: number): number {
+  return sha256(name).readUInt32BE() % count;
+}
+
+/** From 0 up to, but not including, 1. */
+export function chance(random: Random): number {
+  return Buffer.from(random(4)).readUInt32BE() / 2 ** 32;
+}
+
+export function runId(firstAttempt: string, attempt: number): string {
+  return attempt === 1 ? firstAttempt : `${firstAttempt}.${attempt}`;
+}
+
+export function splitRunId(run: string): { firstAttempt: string; attempt: number } {
+  const [firstAttempt = '', attempt = '1'] = run.split('.');
+  return { firstAttempt, attempt: Number(attempt) };
+}
+
+export interface JobAddress {
+  run: string;
+  node: number;
+  leg: number;
+}
+
+export function jobId({ run, node, leg }: JobAddress): string {
+  return `${run}-${node}-${leg}`;
+}
+
+export function splitJobId(job: string): JobAddress {
+  const [run = '', node, leg] = job.split('-');
+  return { run, node: Number(node), leg: Number(leg) };
+}

@@ -1,0 +1,140 @@
+/** Turns an accepted event into runs. Their ids derive from the event, so doing it twice starts nothing new. */
+import pMap from 'p-map';
+import { originOf } from '../../forge/origin.ts';
+import type { EventView } from '../../protocol/events.ts';
+import type { Strings } from '../../protocol/names.ts';
+import { loadCalls } from '../../workflow/call.ts';
+import { githubContext } from '../../workflow/github-context.ts';
+import type { Workflow } from '../../workflow/model.ts';
+import { planRun, selectJobs } from '../../workflow/plan.ts';
+import { WorkflowError } from '../../workflow/problem.ts';
+import { dispatchInputs, matchTrigger } from '../../workflow/trigger.ts';
+import type { Cell } from '../cell.ts';
+import { derivedId, shardOf } from '../ids.ts';
+import { createDefinition, type Definition } from '../runs/definition.ts';
+import { groupOf } from '../runs/planner.ts';
+import { rootNode } from '../runs/run.ts';
+import { createRun } from '../runs/store.ts';
+import { workflowIn } from '../runs/workflows.ts';
+import { upperCased, variablesOf } from '../secrets/values.ts';
+import { increment } from '../store/counter.ts';
+import { soleKey } from '../store/item.ts';
+import type { AcceptedEvent } from './events.ts';
+
+type Processed = Extract<EventView, { state: 'processed' }>;
+type Result = { run: string } | Processed['passedOver'][number];
+
+export async function startRuns(cell: Cell, tenant: string, event: AcceptedEvent): Promise<Processed> {
+  const stored = await variablesOf(cell, tenant, [{}, { repository: event.repository }]);
+  const vars = { ...stored, ...upperCased(event.vars) };
+  const results = await pMap(
+    new Set(event.workflows),
+    async (file): Promise<Result> => {
+      try {
+        const workflow = workflowIn(cell, event.files, file);
+        const reason = whyNot(workflow, event);
+        return reason
+          ? { file, broken: false, reason }
+          : { run: await startRun(cell, tenant, event, workflow, vars) };
+      } catch (error) {
+        if (!(error instanceof WorkflowError)) throw error;
+        return { file, broken: true, reason: error.message.slice(0, 1000) };
+      }
+    },
+    { concurrency: 5 },
+  );
+  return {
+    state: 'processed',
+    runs: results.flatMap((result) => ('run' in result ? result.run : [])),
+    passedOver: results.filter((result) => 'file' in result),
+  };
+}
+
+function whyNot(workflow: Workflow, event: AcceptedEvent): string | undefined {
+  const match = matchTrigger(workflow, event);
+  if (!match.matched) return match.reason;
+  return selectJobs(workflow, event.jobs).length === 0
+    ? `it has no job ${event.jobs.join(' or ')}`
+    : undefined;
+}
+
+async function startRun(
+  cell: Cell,
+  tenant: string,
+  event: AcceptedEvent,
+  workflow: Workflow,
+  vars: Strings,
+): Promise<string> {
+  const id = derivedId(16, tenant, event.id, workflow.file);
+  const definition = await createDefinition(
+    cell,
+    tenant,
+    id,
+    await define(cell, tenant, id, event, workflow, vars),
+  );
+  const { title, concurrency } = planRun(workflow, definition);
+  const { repository, number, file, ref, sha } = definition;
+  await createRun(cell, {
+    ...{ tenant, id, number, repository, file, title, ref, sha },
+    workflow: (workflow.name ?? file).slice(0, 255),
+    event: event.event,
+    createdAt: event.receivedAt,
+    firstCreatedAt: event.receivedAt,
+    nodes: [rootNode(concurrency ? [groupOf(definition, concurrency)] : [])],
+    nextNode: 1,
+    debts: [],
+    nextDebt: 1,
+  });
+  return id;
+}
+
+async function define(
+  cell: Cell,
+  tenant: string,
+  id: string,
+  event: AcceptedEvent,
+  workflow: Workflow,
+  vars: Strings,
+): Promise<Definition> {
+  const { repository, ref, sha, jobs, matrix, priority, unmatched, secrets, snapshot, vouched } = event;
+  const given = new Map(Object.entries(event.files));
+  const called = loadCalls({ ...workflow, jobs: selectJobs(workflow, jobs) }, (file) => given.get(file));
+  const dispatch = event.event === 'workflow_dispatch' ? dispatchInputs(workflow, event.inputs) : undefined;
+  const origin = originOf(repository, event.event, event.payload);
+
+  const number = await increment(
+    cell,
+    soleKey('runs', tenant, derivedId(20, repository.toLowerCase(), workflow.file)),
+  );
+  const github = githubContext({
+    ...event,
+    payload: dispatch ? { ...event.payload, inputs: dispatch.eventInputs } : event.payload,
+    workflow,
+    // Workflows take it for a number that grows, which the run's own id is not.
+    runId: String(event.receivedAt * 1000 + shardOf(id, 1000)),
+    runNumber: number,
+    runAttempt: 1,
+  });
+  return {
+    ...{
+      repository,
+      ref,
+      sha,
+      jobs,
+      matrix,
+      priority,
+      unmatched,
+      secrets,
+      snapshot,
+      vouched,
+      number,
+      vars,
+      ...origin,
+    },
+    event: event.event,
+    file: workflow.file,
+    files: Object.fromEntries([workflow.file, ...called.keys()].map((file) => [file, given.get(file) ?? ''])),
+    github: origin.restricted ? { ...github, secret_source: 'None' } : github,
+    inputs: dispatch?.inputs ?? {},
+  };
+}

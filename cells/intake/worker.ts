@@ -1,0 +1,97 @@
+/**
+ * Starts accepted events as fast as the cell can bear. An event that has to wait goes back on the queue
+ * as a new message, so waiting never counts towards the dead-letter queue.
+ */
+import type { IntakeMessage } from '../../protocol/messages.ts';
+import type { Cell } from '../cell.ts';
+import { chance, randomId } from '../ids.ts';
+import { cached } from '../store/cached.ts';
+import { TableUnavailable } from '../store/errors.ts';
+import { MAX_DELAY_SECONDS } from '../store/queues.ts';
+import { queueName } from '../topology.ts';
+import { admit, age, type Breaker, closedBreaker, observe, trip } from './breaker.ts';
+import { breakerMode, REPORT_MS, reportBreaker } from './breaker-board.ts';
+import { readEvent, readReceipt, writeReceipt } from './events.ts';
+import { overLimit } from './rate-limits.ts';
+import { startRuns } from './start-runs.ts';
+
+const orchestratorBacklog = cached((cell) => cell.queues.depth(queueName(cell.config.name, 'runs')));
+
+export class IntakeWorker {
+  readonly #cell: Cell;
+  readonly #name: string;
+  #breaker: Breaker;
+  #reported: { state: Breaker['state']; at: number };
+
+  constructor(cell: Cell) {
+    const { clock, settings } = cell;
+    const table = cell.table.observedBy((call) => {
+      this.#breaker = observe(this.#breaker, call, settings.breaker, clock.now());
+    });
+    this.#cell = { ...cell, table };
+    this.#name = randomId(cell.random, 8);
+    this.#breaker = closedBreaker(clock.now());
+    this.#reported = { state: 'closed', at: clock.now() };
+  }
+
+  async handle(message: IntakeMessage): Promise<void> {
+    const waitMs = (await this.#mayStart()) ? await this.#start(message) : this.#pause();
+    if (waitMs !== undefined) {
+      const delaySeconds = Math.min(Math.ceil(waitMs / 1000), MAX_DELAY_SECONDS);
+      await this.#cell.queues.send('intake', [{ message, group: message.tenant, delaySeconds }]);
+      this.#cell.metrics?.addMetric('DeferredEvents', 'Count', 1);
+    }
+    await this.#report();
+  }
+
+  async #mayStart(): Promise<boolean> {
+    const { clock, settings } = this.#cell;
+    const [mode, backlog] = await Promise.all([breakerMode(this.#cell), orchestratorBacklog(this.#cell)]);
+    this.#breaker = age(this.#breaker, settings.breaker, clock.now());
+    if (backlog > settings.breaker.backlog) {
+      this.#breaker = trip(this.#breaker, 'the orchestrator is behind', clock.now());
+    }
+    if (mode !== 'auto') return mode === 'closed';
+
+    const admitted = admit(this.#breaker, settings.breaker, clock.now());
+    this.#breaker = admitted ?? this.#breaker;
+    return admitted !== undefined;
+  }
+
+  /** Returns how long the event has to wait, if it does. */
+  async #start(message: IntakeMessage): Promise<number | undefined> {
+    const cell = this.#cell;
+    const { tenant, event: id } = message;
+    try {
+      const receipt = await readReceipt(cell, tenant, id);
+      if (receipt?.state === 'processed') return undefined;
+      const overflow = await overLimit(cell, message);
+      if (overflow) {
+        if (!receipt) await writeReceipt(cell, tenant, id, { state: 'waiting', reason: overflow.reason });
+        return overflow.waitMs;
+      }
+      await writeReceipt(cell, tenant, id, await startRuns(cell, tenant, await readEvent(cell, tenant, id)));
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof TableUnavailable)) throw error;
+      cell.log.warn('event put off', { event: id, error: error.message });
+      return this.#pause();
+    }
+  }
+
+  /** Spread out, so that what was put off together does not come back together. */
+  #pause(): number {
+    return this.#cell.settings.breaker.openMs * (0.1 + chance(this.#cell.random));
+  }
+
+  async #report(): Promise<void> {
+    const { state, cause } = this.#breaker;
+    const at = this.#cell.clock.now();
+    const changed = state !== this.#reported.state;
+    if (!changed && (state === 'closed' || at - this.#reported.at < REPORT_MS)) return;
+    this.#reported = { state, at };
+    if (changed) this.#cell.log.warn('breaker changed', { state, cause });
+    this.#cell.metrics?.addMetric('BreakerOpen', 'Count', state === 'open' ? 1 : 0);
+    await reportBreaker(this.#cell, { worker: this.#name, state, cause, at });
+  }
+}

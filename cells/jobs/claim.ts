@@ -1,0 +1,177 @@
+/**
+ * Turns an offer into a lease. The offer's message is deleted last: after a crash it comes round again,
+ * and refusing it finishes whatever the first claim left undone.
+ */
+import type * as z from 'zod';
+import { ApiError } from '../../protocol/errors.ts';
+import type { claimOffer as route } from '../../protocol/runner.ts';
+import type { Cell } from '../cell.ts';
+import { type NewsKind, ring } from '../scheduler/bell.ts';
+import { readLedger } from '../scheduler/ledger.ts';
+import { getPool, routerFor } from '../scheduler/pools.ts';
+import { deleteOffer, Offer } from '../scheduler/ready-queue.ts';
+import { admits, hasLabels, type Pool } from '../scheduler/routing.ts';
+import { takeSlot } from '../scheduler/slots.ts';
+import { deleteTicket } from '../scheduler/tickets.ts';
+import { FIRM_MS } from '../scheduler/window.ts';
+import { Corrupt } from '../store/errors.ts';
+import type { Stored } from '../store/item.ts';
+import type { Runner } from '../tenants/authorize.ts';
+import { getTenant } from '../tenants/tenants.ts';
+import { assignmentFor } from './assignment.ts';
+import { mintTokens } from './credentials.ts';
+import { followUp, freeSlot, ticketsOf } from './follow-up.ts';
+import { isLeased, type Job, type LeasedJob, type QueuedJob } from './job.ts';
+import { end, requeue, start } from './lifecycle.ts';
+import { changeJob, momentOf, readJob } from './store.ts';
+
+type Request = z.infer<typeof route.input>;
+type Reply = z.infer<typeof route.reply>;
+
+const REFUSALS = {
+  stale: 'the job has been taken, cancelled or requeued',
+  withdrawn: 'the scheduler has made another offer instead',
+  capped: 'the tenant is at its cap',
+};
+
+type Verdict = { kind: 'leased'; job: LeasedJob } | { kind: keyof typeof REFUSALS; job?: Job };
+
+interface Claim {
+  pool: Pool;
+  offer: Offer;
+  runner: string;
+  claim: string;
+}
+
+export async function claimOffer(cell: Cell, runner: Runner, request: Request): Promise<Reply> {
+  const pool = await getPool(cell, runner.pool);
+  const offer = parseOffer(request.offer);
+  if (!offer || !admits(pool, offer.ticket.tenant)) {
+    if (offer) await ring(cell, pool.name, { kind: 'refused', about: offer.id });
+    await deleteOffer(cell, pool.name, request.receipt);
+    throw new ApiError('invalid', `that is not an offer of pool "${pool.name}"`);
+  }
+
+  const { tenant, job: id, epoch } = offer.ticket;
+  const tokens = mintTokens({ tenant, id, epoch }, runner.token, request.claimId);
+  const claim = { pool, offer, runner: request.runner, claim: tokens.claim };
+  const verdict = await decide(cell, claim);
+  const retired = retire(cell, claim, verdict, request.receipt);
+  if (verdict.kind !== 'leased')
+    return retired.then(() => ({ claimed: false, reason: REFUSALS[verdict.kind] }));
+
+  // The lease stands whatever becomes of the tidying, which the offer's return would finish.
+  const tidied = retired.catch((error: unknown) => cell.log.warn('offer not retired', { job: id, error }));
+  try {
+    const assignment = await assignmentFor(cell, verdict.job, tokens);
+    cell.metrics?.addMetric('QueueTime', 'Milliseconds', cell.clock.now() - verdict.job.queuedAt);
+    return { claimed: true, assignment };
+  } catch (error) {
+    if (!(error instanceof Corrupt)) throw error;
+    await failUnrunnable(cell, verdict.job, error);
+    return { claimed: false, reason: 'the job cannot be read, and has failed' };
+  } finally {
+    await tidied;
+  }
+}
+
+function parseOffer(body: string): Offer | undefined {
+  try {
+    return Offer.parse(JSON.parse(body));
+  } catch {
+    return undefined;
+  }
+}
+
+async function decide(cell: Cell, claim: Claim): Promise<Verdict> {
+  const { pool, offer } = claim;
+  const stored = await readJob(cell, { tenant: offer.ticket.tenant, id: offer.ticket.job });
+  if (!stored || !isOpen(stored.value, offer)) return verdictOn(stored?.value, claim);
+  if (!hasLabels(pool, stored.value.labels))
+    return { kind: 'stale', job: await reroute(cell, stored, offer) };
+  if (await isWithdrawn(cell, claim)) return { kind: 'withdrawn' };
+
+  const { tenant, id, epoch } = stored.value;
+  const slot = await takeSlot(
+    cell,
+    await getTenant(cell, tenant),
+    { job: id, epoch, pool: pool.name },
+    offer.held,
+  );
+  if (!slot) return { kind: 'capped' };
+
+  const attempt = { pool: pool.name, shard: slot.shard, runner: claim.runner, claim: claim.claim };
+  const job = await changeJob(
+    cell,
+    stored.value,
+    (job) => (isOpen(job, offer) ? start(job, attempt, momentOf(cell)) : job),
+    stored,
+  );
+  // A rival in the same pool may have won with this very slot.
+  const winner = isLeased(job) && job.epoch === epoch ? job.attempts.at(-1) : undefined;
+  if (winner?.pool !== slot.pool || winner.shard !== slot.shard) await freeSlot(cell, tenant, slot);
+  return verdictOn(job, claim);
+}
+
+function isOpen(job: Job | undefined, { ticket }: Offer): job is QueuedJob {
+  return job?.state === 'queued' && job.epoch === ticket.epoch;
+}
+
+function verdictOn(job: Job | undefined, { claim }: Claim): Verdict {
+  return isLeased(job) && job.attempts.at(-1)?.claim === claim
+    ? { kind: 'leased', job }
+    : { kind: 'stale', job };
+}
+
+async function isWithdrawn(cell: Cell, { pool, offer }: Claim): Promise<boolean> {
+  if (cell.clock.now() - offer.madeAt < FIRM_MS) return false;
+  const { value: ledger } = await readLedger(cell, pool.name);
+  return !ledger.offers.some(({ id }) => id === offer.id);
+}
+
+/** The pool's labels have changed since the job queued. */
+async function reroute(cell: Cell, stored: Stored<Job>, offer: Offer): Promise<Job | undefined> {
+  const routes = await routerFor(cell, stored.value.tenant)(stored.value.labels);
+  const job = await changeJob(
+    cell,
+    stored.value,
+    (job) => (isOpen(job, offer) ? requeue(job, routes, momentOf(cell)) : job),
+    stored,
+  );
+  if (job) await followUp(cell, job);
+  return job;
+}
+
+/** The ticket goes before the scheduler hears, or it would offer the job again. */
+async function retire(cell: Cell, { pool, offer }: Claim, verdict: Verdict, receipt: string): Promise<void> {
+  const { job } = verdict;
+  const spent = verdict.kind === 'leased' || (verdict.kind === 'stale' && !isAhead(offer, job));
+  const elsewhere =
+    verdict.kind === 'leased' ? ticketsOf(verdict.job).filter(([name]) => name !== pool.name) : [];
+  await Promise.all([
+    spent && deleteTicket(cell, pool.name, offer.ticket),
+    ...elsewhere.map(([name, ticket]) => deleteTicket(cell, name, ticket)),
+  ]);
+
+  const startedHere = job?.attempts.some(
+    ({ epoch, pool: name }) => epoch === offer.ticket.epoch && name === pool.name,
+  );
+  const kind: NewsKind = verdict.kind === 'capped' ? 'capped' : startedHere ? 'started' : 'refused';
+  await ring(cell, pool.name, { kind, about: offer.id });
+  await deleteOffer(cell, pool.name, receipt);
+}
+
+/** No scheduler offers an epoch that is yet to come. Deleting its ticket could strand the job. */
+function isAhead({ ticket }: Offer, job: Job | undefined): boolean {
+  return job !== undefined && job.state !== 'completed' && ticket.epoch > job.epoch;
+}
+
+async function failUnrunnable(cell: Cell, leased: LeasedJob, error: Corrupt): Promise<void> {
+  cell.log.error('job cannot be read', { job: leased.id, error });
+  const job = await changeJob(cell, leased, (job) =>
+    isLeased(job) && job.epoch === leased.epoch
+      ? end(job, { conclusion: 'failure', reason: error.message }, momentOf(cell))
+      : job,
+  );
+  if (job) await followUp(cell, job);
+}

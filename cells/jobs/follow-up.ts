@@ -1,0 +1,54 @@
+/** What a job owes once its state is written. All of it can be repeated, and the sweeper does so after a crash. */
+import type { Cell } from '../cell.ts';
+import { splitJobId } from '../ids.ts';
+import { note, ring } from '../scheduler/bell.ts';
+import { listPools } from '../scheduler/pools.ts';
+import { admits } from '../scheduler/routing.ts';
+import { releaseSlot, type Slot } from '../scheduler/slots.ts';
+import { deleteTicket, putTickets, type Ticket } from '../scheduler/tickets.ts';
+import { getTenant } from '../tenants/tenants.ts';
+import type { Job } from './job.ts';
+
+export async function followUp(cell: Cell, job: Job): Promise<void> {
+  if (job.state === 'queued' && job.owing) {
+    await freeLastSlot(cell, job);
+    await enqueue(cell, job.tenant, [job]);
+  } else if (job.state === 'completed') {
+    await Promise.all([freeLastSlot(cell, job), job.endedIn === 'queue' && deleteTickets(cell, job)]);
+    // Last, since the run takes this to mean that the job owes nothing else.
+    const { tenant, id, conclusion } = job;
+    await cell.queues.send('runs', [
+      { message: { kind: 'job-ended', tenant, run: splitJobId(id).run, job: id, conclusion }, group: tenant },
+    ]);
+  }
+}
+
+export async function enqueue(cell: Cell, tenant: string, jobs: Job[]): Promise<void> {
+  const tickets = jobs.filter(({ state }) => state === 'queued').flatMap(ticketsOf);
+  await putTickets(cell, tickets);
+  const pools = new Set(tickets.map(([pool]) => pool));
+  await Promise.all([...pools].map((pool) => ring(cell, pool, { kind: 'queued', about: tenant })));
+}
+
+export function ticketsOf({ tenant, id, epoch, priority, queuedAt, routes }: Job): [string, Ticket][] {
+  return routes.map(({ pool, spill }) => [pool, { tenant, job: id, epoch, priority, queuedAt, spill }]);
+}
+
+async function deleteTickets(cell: Cell, job: Job): Promise<void> {
+  await Promise.all(ticketsOf(job).map(([pool, ticket]) => deleteTicket(cell, pool, ticket)));
+}
+
+async function freeLastSlot(cell: Cell, { tenant, id, attempts }: Job): Promise<void> {
+  const attempt = attempts.at(-1);
+  if (!attempt) return;
+  // No wake-up for this: the freed runner takes a standing offer, and its claim rings.
+  await note(cell, attempt.pool, { kind: 'ended', about: tenant });
+  await freeSlot(cell, tenant, { ...attempt, job: id });
+}
+
+export async function freeSlot(cell: Cell, tenant: string, slot: Slot): Promise<void> {
+  const { wasFull } = await releaseSlot(cell, await getTenant(cell, tenant), slot);
+  if (!wasFull) return;
+  const pools = (await listPools(cell)).filter((pool) => admits(pool, tenant));
+  await Promise.all(pools.map(({ name }) => ring(cell, name, { kind: 'freed', about: tenant })));
+}

@@ -1,0 +1,206 @@
+/**
+ * Every change of a job's state. Pure.
+ *
+ *   queued ─▶ running ─▶ completed
+ *     ▲ │        │ └▶ cancelling ─▶ completed
+ *     └─┼────────┘ the lease lapsed: epoch + 1
+ *       └▶ completed (cancelled)
+ */
+import type { Outcome, Pace } from '../../protocol/runner.ts';
+import type { Settings } from '../config.ts';
+import type { PoolRoute } from '../scheduler/routing.ts';
+import type { Attempt, CompletedJob, Job, LeasedJob, QueuedJob } from './job.ts';
+
+export const MAX_ATTEMPTS = 3;
+
+/** How often a queued job looks for pools that were added or changed. */
+const REROUTE_MS = 5 * 60_000;
+const UNROUTED_MS = { least: 2000, most: 60_000 };
+const WATCH_MS = 60_000;
+
+export interface Moment {
+  now: number;
+  settings: Settings;
+}
+
+export type JobOrder = Pick<
+  Job,
+  'tenant' | 'id' | 'plan' | 'labels' | 'priority' | 'timeoutMs' | 'repeatable' | 'routes'
+>;
+
+/** For a job that is written only to be ended. */
+export const NO_WORK = { plan: '', labels: [], priority: 0, timeoutMs: 0, repeatable: false, routes: [] };
+
+/** It owes nothing: its run answers for the first tickets. */
+export function create(order: JobOrder, at: Moment): QueuedJob {
+  const fresh = { queuedAt: at.now, waitingSince: at.now, epoch: 1, attempts: [], owing: false, dueAt: 0 };
+  return ticketed({ state: 'queued', ...order, ...fresh }, at);
+}
+
+/** The job's tickets are all in place: it needs no look until its next check for other pools. */
+export function ticketed(job: QueuedJob, { now, settings }: Moment): QueuedJob {
+  const patience = Math.min(Math.max((now - job.waitingSince) / 10, UNROUTED_MS.least), UNROUTED_MS.most);
+  const check = now + Math.round(job.routes.length > 0 ? REROUTE_MS : patience);
+  return { ...job, owing: false, dueAt: Math.min(check, job.waitingSince + settings.queueTimeoutMs) };
+}
+
+export function start(
+  job: QueuedJob,
+  attempt: Omit<Attempt, 'epoch' | 'startedAt' | 'chunks'>,
+  at: Moment,
+): LeasedJob {
+  const leaseUntil = at.now + at.settings.leaseMs;
+  return {
+    ...shared(job),
+    state: 'running',
+    attempts: [...job.attempts, { ...attempt, epoch: job.epoch, startedAt: at.now, chunks: 0 }],
+    leaseUntil,
+    dueAt: leaseUntil,
+  };
+}
+
+/** Leaves `dueAt` alone, so that a heartbeat moves no index key. The sweeper moves it, once a lease. */
+export function renew(job: LeasedJob, { now, settings }: Moment): LeasedJob {
+  return { ...job, leaseUntil: Math.max(job.leaseUntil, now + settings.leaseMs) };
+}
+
+/** A cancelled job that will not stop gets no more renewals, so its lease ends it. */
+export function mayRenew(job: LeasedJob, now: number): boolean {
+  return job.state === 'running' || now < job.stopBy;
+}
+
+export function withChunks<J extends Job>(job: J, chunks: number): J {
+  const attempts = job.attempts.map((attempt) =>
+    attempt.epoch === job.epoch ? { ...attempt, chunks: Math.max(attempt.chunks, chunks) } : attempt,
+  );
+  return { ...job, attempts };
+}
+
+export function watch(job: LeasedJob, now: number): LeasedJob {
+  return (job.watchedUntil ?? 0) - now > WATCH_MS / 2 ? job : { ...job, watchedUntil: now + WATCH_MS };
+}
+
+export function paceOf(job: LeasedJob, { now, settings }: Moment): Pace {
+  const watched = now < (job.watchedUntil ?? 0);
+  const { leaseMs, heartbeatMs, flushMs, watchedFlushMs } = settings;
+  return { leaseMs, heartbeatMs, flushMs: watched ? Math.min(flushMs, watchedFlushMs) : flushMs };
+}
+
+export function complete(job: LeasedJob, outcome: Outcome, reported: boolean, at: Moment): CompletedJob {
+  const told = job.state === 'cancelling' && outcome.conclusion === 'cancelled';
+  return {
+    ...end(job, told ? { ...outcome, reason: job.reason } : outcome, at),
+    endedIn: 'runner',
+    reported,
+  };
+}
+
+/** A running job keeps its slot and its group until the runner confirms or the lease lapses. */
+export function cancel(job: Job, reason: string, at: Moment): Job {
+  switch (job.state) {
+    case 'queued':
+      return end(job, { conclusion: 'cancelled', reason }, at);
+    case 'running':
+      return { ...job, state: 'cancelling', reason, stopBy: at.now + at.settings.cancelGraceMs };
+    case 'cancelling':
+    case 'completed':
+      return job;
+  }
+}
+
+export function end(job: QueuedJob | LeasedJob, outcome: Outcome, { now, settings }: Moment): CompletedJob {
+  return {
+    ...shared(job),
+    state: 'completed',
+    conclusion: outcome.conclusion,
+    reason: outcome.reason?.slice(0, 500),
+    endedAt: now,
+    endedIn: job.state === 'queued' ? 'queue' : 'lease',
+    reported: false,
+    dueAt: now + settings.followUpMs,
+  };
+}
+
+/** Back in its old place, under an epoch that voids every ticket, slot and token so far. */
+export function requeue(
+  job: QueuedJob | LeasedJob,
+  routes: PoolRoute[],
+  { now, settings }: Moment,
+): QueuedJob {
+  return {
+    ...shared(job),
+    state: 'queued',
+    epoch: job.epoch + 1,
+    routes,
+    waitingSince: job.state === 'queued' ? job.waitingSince : now,
+    owing: true,
+    dueAt: now + settings.followUpMs,
+  };
+}
+
+export interface Review extends Moment {
+  /** The pools that could run the job now. */
+  routes: PoolRoute[];
+  /** The cell was lately unreachable: runners have until then to be heard from. */
+  graceUntil: number;
+}
+
+/** What becomes of a job whose `dueAt` has come. */
+export function review(job: Job, at: Review): Job {
+  if (job.dueAt > at.now) return job;
+  switch (job.state) {
+    case 'queued':
+      return reviewQueued(job, at);
+    case 'running':
+    case 'cancelling':
+      return reviewLeased(job, at);
+    case 'completed':
+      // Its run has not taken the result yet. Tell it again, ever more seldom.
+      return { ...job, dueAt: at.now + Math.max(at.settings.followUpMs, at.now - job.endedAt) };
+  }
+}
+
+function reviewQueued(job: QueuedJob, at: Review): Job {
+  if (at.now >= job.waitingSince + at.settings.queueTimeoutMs) {
+    const labels = job.labels.join(', ');
+    return cancel(
+      job,
+      `no runner with the labels [${labels}] took it in ${inWords(at.settings.queueTimeoutMs)}`,
+      at,
+    );
+  }
+  if (!job.owing && JSON.stringify(job.routes) === JSON.stringify(at.routes)) return ticketed(job, at);
+  return { ...job, routes: at.routes, owing: true, dueAt: at.now + at.settings.followUpMs };
+}
+
+function reviewLeased(job: LeasedJob, at: Review): Job {
+  const lapsesAt = Math.max(job.leaseUntil, at.graceUntil);
+  if (at.now >= lapsesAt) return afterLapse(job, at);
+
+  // The runner keeps the time-out itself. This is for the one whose step hangs beyond its reach.
+  const timesOutAt = (job.attempts.at(-1)?.startedAt ?? 0) + job.timeoutMs;
+  if (at.now < timesOutAt) return { ...job, dueAt: Math.min(lapsesAt, timesOutAt) };
+  return { ...cancel(job, `it ran past its time-out of ${inWords(job.timeoutMs)}`, at), dueAt: lapsesAt };
+}
+
+function afterLapse(job: LeasedJob, at: Review): Job {
+  if (job.state === 'cancelling') return end(job, { conclusion: 'cancelled', reason: job.reason }, at);
+  const fail = (reason: string) => end(job, { conclusion: 'failure', reason }, at);
+  // Epochs fence our writes, not the job's own: only a person can tell whether half a deploy may be repeated.
+  if (!job.repeatable)
+    return fail('its runner was lost, and a job with an environment is not started over by itself');
+  if (job.attempts.length >= MAX_ATTEMPTS)
+    return fail(`its runner was lost, in each of ${MAX_ATTEMPTS} attempts`);
+  return requeue(job, at.routes, at);
+}
+
+function shared(job: Job) {
+  const { tenant, id, plan, labels, priority, timeoutMs, repeatable, queuedAt, routes, epoch, attempts } =
+    job;
+  return { tenant, id, plan, labels, priority, timeoutMs, repeatable, queuedAt, routes, epoch, attempts };
+}
+
+function inWords(ms: number): string {
+  if (ms % 3600_000 === 0) return `${ms / 3600_000} h`;
+  return ms % 60_000 === 0 ? `${ms / 60_000} min` : `${ms / 1000} s`;
+}

@@ -1,0 +1,68 @@
+/** What the sweeper does for jobs and for the slots that they hold. */
+import type { Cell } from '../cell.ts';
+import { routerFor } from '../scheduler/pools.ts';
+import { closeAudit, type Slot, slotsInShard } from '../scheduler/slots.ts';
+import { followUp, freeSlot } from './follow-up.ts';
+import { isLeased, type Job } from './job.ts';
+import { requeue, review, ticketed } from './lifecycle.ts';
+import { changeJob, type JobName, momentOf, readJob, readJobs } from './store.ts';
+
+export async function sweepJob(cell: Cell, name: JobName, graceUntil: number): Promise<void> {
+  const stored = await readJob(cell, name);
+  if (stored?.dueAt === undefined || stored.dueAt > cell.clock.now()) return;
+
+  const routes = await routerFor(cell, name.tenant)(stored.value.labels);
+  const job = await changeJob(
+    cell,
+    name,
+    (job) => job && review(job, { ...momentOf(cell), routes, graceUntil }),
+    stored,
+  );
+  if (!job) return;
+  if (isLeased(stored.value) && !isLeased(job) && !(job.state === 'completed' && job.endedIn === 'runner')) {
+    cell.log.warn('lease lapsed', { job: job.id, epoch: stored.value.epoch, now: job.state });
+    cell.metrics?.addMetric('LapsedLeases', 'Count', 1);
+  }
+
+  await followUp(cell, job);
+  if (job.state !== 'queued' || !job.owing) return;
+  await changeJob(cell, name, (current) =>
+    current?.state === 'queued' && current.epoch === job.epoch && current.dueAt === job.dueAt
+      ? ticketed(current, momentOf(cell))
+      : current,
+  );
+}
+
+/** Frees the slots of claims that died between taking one and starting the job. */
+export async function auditSlots(cell: Cell, tenant: string, shard: number): Promise<void> {
+  const slots = await slotsInShard(cell, tenant, shard);
+  const jobs = await readJobs(
+    cell,
+    tenant,
+    slots.map(({ job }) => job),
+  );
+  for (const slot of slots) {
+    const seen = jobs.get(slot.job);
+    const job = isClaimable(seen, slot) ? await voidClaim(cell, seen, slot) : seen;
+    if (!isHeldBy(job, slot)) await freeSlot(cell, tenant, slot);
+  }
+  await closeAudit(cell, tenant, shard);
+}
+
+function isClaimable(job: Job | undefined, slot: Slot): job is Extract<Job, { state: 'queued' }> {
+  return job?.state === 'queued' && job.epoch === slot.epoch;
+}
+
+function isHeldBy(job: Job | undefined, { epoch, pool, shard }: Slot): boolean {
+  const attempt = isLeased(job) ? job.attempts.at(-1) : undefined;
+  return attempt?.epoch === epoch && attempt.pool === pool && attempt.shard === shard;
+}
+
+/** The claim may only be slow. A new epoch makes sure that it cannot start the job once its slot is gone. */
+async function voidClaim(cell: Cell, name: JobName, slot: Slot): Promise<Job | undefined> {
+  const job = await changeJob(cell, name, (job) =>
+    isClaimable(job, slot) ? requeue(job, job.routes, momentOf(cell)) : job,
+  );
+  if (job?.state === 'queued') await followUp(cell, job);
+  return job;
+}

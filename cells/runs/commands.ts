@@ -1,0 +1,43 @@
+/** What people ask of a run. Each is one write; the orchestrator does the rest. */
+import { ApiError } from '../../protocol/errors.ts';
+import type { Cell } from '../cell.ts';
+import type { Member } from '../tenants/authorize.ts';
+import { Draft } from './draft.ts';
+import { locateJob, locateRun } from './locate.ts';
+import { nextAttempt } from './rerun.ts';
+import { ANYONE, ROOT, type Run } from './run.ts';
+import { changeRun, createRun, stirred, wake } from './store.ts';
+
+export async function cancelRun(cell: Cell, member: Member, id: string, force: boolean): Promise<void> {
+  const run = await locateRun(cell, member, id);
+  await edit(cell, run, (draft) => draft.cancel(ROOT, { reason: 'the run was cancelled', force }));
+}
+
+export async function reviewJob(cell: Cell, member: Member, id: string, approve: boolean): Promise<void> {
+  const { tree, address } = await locateJob(cell, member, id);
+  await edit(cell, tree.run, (draft) => {
+    const leg = draft.findLeg(address);
+    const review = approve ? 'approved' : 'rejected';
+    if (leg?.review === review) return;
+    if (leg?.state !== 'approval') throw new ApiError('conflict', `job ${id} is not waiting for an approval`);
+    leg.review = review;
+    if (approve) draft.proceed(address);
+    else draft.end(address, 'failure', `its deployment to "${leg.environment}" was rejected`);
+  });
+}
+
+/** Asking twice for the attempt after one run makes one. */
+export async function rerun(cell: Cell, member: Member, id: string, failedOnly: boolean): Promise<string> {
+  const next = nextAttempt(await locateRun(cell, member, id), failedOnly, cell.clock.now());
+  await createRun(cell, next);
+  return next.id;
+}
+
+async function edit(cell: Cell, { tenant, id }: Run, change: (draft: Draft) => void): Promise<void> {
+  await changeRun(cell, tenant, id, (run) => {
+    const draft = new Draft(run, { by: ANYONE, now: cell.clock.now(), followUpMs: cell.settings.followUpMs });
+    change(draft);
+    return draft.result() === run ? run : stirred(cell, draft.run);
+  });
+  await wake(cell, tenant, id);
+}

@@ -1,0 +1,88 @@
+/** Pays a run's debts. Each errand can be repeated, and done in any order with a rival's. */
+import pMap from 'p-map';
+import type { Cell } from '../cell.ts';
+import { joinGroup, leaveGroup } from '../groups/store.ts';
+import { enqueue, followUp } from '../jobs/follow-up.ts';
+import type { Job } from '../jobs/job.ts';
+import { cancel, create, end, type JobOrder, NO_WORK } from '../jobs/lifecycle.ts';
+import { changeJob, momentOf } from '../jobs/store.ts';
+import { batches, FAN_OUT } from '../store/batches.ts';
+import { Corrupt } from '../store/errors.ts';
+import { ABSENT } from '../store/table.ts';
+import { legOf } from './plan.ts';
+import type { Debt, LegAddress } from './run.ts';
+import type { Sources } from './sources.ts';
+import type { Tree } from './tree.ts';
+
+export async function pay(cell: Cell, tree: Tree, sources: Sources, debts: Debt[]): Promise<void> {
+  const errands = debts.map(({ errand }) => errand);
+  await pMap(
+    errands.filter((errand) => errand.kind === 'cancel'),
+    (errand) => cancelJob(cell, tree, errand, errand.reason),
+    FAN_OUT,
+  );
+  // In lots, so that the first jobs of a large matrix run while the last are being made.
+  for (const lot of batches(
+    errands.filter(({ kind }) => kind === 'start'),
+    50,
+  )) {
+    const jobs = await pMap(lot, (address) => createJob(cell, tree, sources, address), FAN_OUT);
+    await enqueue(cell, tree.run.tenant, jobs);
+  }
+
+  const { tenant, id: run, createdAt: askedAt } = tree.run;
+  for (const { errand, number: turn } of debts) {
+    const name = { run, node: errand.node, leg: errand.leg };
+    if (errand.kind === 'leave') await leaveGroup(cell, tenant, errand.group, name);
+    if (errand.kind === 'join' && tree.leg(errand).state !== 'done') {
+      const { id, cancelInProgress, queue } = errand.group;
+      await joinGroup(cell, tenant, id, { ...name, askedAt, turn, cancelInProgress, queue });
+    }
+  }
+}
+
+async function createJob(cell: Cell, tree: Tree, sources: Sources, address: LegAddress): Promise<Job> {
+  const name = { tenant: tree.run.tenant, id: tree.jobId(address) };
+  try {
+    const order = { ...name, ...(await orderFor(tree, sources, address)) };
+    return await changeJob(cell, name, (job) => job ?? create(order, momentOf(cell)), ABSENT);
+  } catch (error) {
+    if (!(error instanceof Corrupt)) throw error;
+    const at = momentOf(cell);
+    const failed = end(
+      create({ ...name, ...NO_WORK }, at),
+      { conclusion: 'failure', reason: error.message },
+      at,
+    );
+    const job = await changeJob(cell, name, (job) => job ?? failed);
+    await followUp(cell, job);
+    return job;
+  }
+}
+
+async function orderFor(
+  tree: Tree,
+  sources: Sources,
+  address: LegAddress,
+): Promise<Omit<JobOrder, 'tenant' | 'id'>> {
+  const node = tree.node(address.node);
+  const { labels, timeoutMinutes, environment } = legOf(await sources.plan(node), address.leg);
+  return {
+    plan: node.plan ?? '',
+    labels,
+    priority: (await sources.definition()).priority,
+    timeoutMs: Math.round(timeoutMinutes * 60_000),
+    repeatable: environment === undefined,
+    routes: await sources.route(labels),
+  };
+}
+
+/** A job that is not there yet is written as cancelled, so that a late start finds its place taken. */
+async function cancelJob(cell: Cell, tree: Tree, address: LegAddress, reason: string): Promise<void> {
+  const name = { tenant: tree.run.tenant, id: tree.jobId(address) };
+  const job = await changeJob(cell, name, (job) => {
+    const at = momentOf(cell);
+    return cancel(job ?? create({ ...name, ...NO_WORK }, at), reason, at);
+  });
+  await followUp(cell, job);
+}

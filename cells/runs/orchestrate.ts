@@ -1,0 +1,85 @@
+/** Folds a batch of news into one run with one write, and then does what that write promised. */
+import pMap from 'p-map';
+import type { RunMessage } from '../../protocol/messages.ts';
+import type { Cell } from '../cell.ts';
+import type { Member } from '../groups/group.ts';
+import { leaveGroup, membersOf } from '../groups/store.ts';
+import { randomId, splitJobId } from '../ids.ts';
+import { settleJob } from '../jobs/store.ts';
+import { FAN_OUT } from '../store/batches.ts';
+import { Draft } from './draft.ts';
+import { pay } from './errands.ts';
+import { answer } from './planner.ts';
+import { progress } from './progress.ts';
+import { ANYONE, type Run } from './run.ts';
+import { Sources } from './sources.ts';
+import { changeRun } from './store.ts';
+import { Tree } from './tree.ts';
+
+/** All of `messages` are about one run. */
+export async function orchestrate(
+  cell: Cell,
+  tenant: string,
+  id: string,
+  messages: RunMessage[],
+): Promise<void> {
+  const ended = messages.filter((message) => message.kind === 'job-ended');
+  const standings = await standingsOf(cell, tenant, id, messages);
+  const sources = new Sources(cell, tenant, id);
+  const by = randomId(cell.random, 8);
+
+  const run = await changeRun(cell, tenant, id, async (stored) => {
+    const draft = new Draft(stored, { by, now: cell.clock.now(), followUpMs: cell.settings.followUpMs });
+    draft.run.lookBy = undefined;
+    for (const { job, conclusion } of ended) {
+      const { node, leg } = splitJobId(job);
+      if (draft.findLeg({ node, leg })?.state === 'active') draft.end({ node, leg }, conclusion);
+    }
+    for (const [group, member] of standings) draft.heed(group, member);
+    for (let questions = progress(draft); questions.length > 0; questions = progress(draft)) {
+      for (const question of questions) await answer(draft, sources, question);
+    }
+    await sources.storePlans();
+    return draft.result();
+  });
+
+  await Promise.all([
+    run
+      ? payDebts(cell, run, sources, by)
+      : pMap(standings, ([group, member]) => leaveGroup(cell, tenant, group, member), FAN_OUT),
+    pMap(ended, ({ job }) => settleJob(cell, { tenant, id: job }), FAN_OUT),
+  ]);
+}
+
+async function standingsOf(
+  cell: Cell,
+  tenant: string,
+  run: string,
+  messages: RunMessage[],
+): Promise<[string, Member][]> {
+  const groups = new Set(
+    messages.flatMap((message) => (message.kind === 'group-changed' ? message.group : [])),
+  );
+  const lists = await pMap(
+    groups,
+    async (group) =>
+      (await membersOf(cell, tenant, group)).flatMap((member): [string, Member][] =>
+        member.run === run ? [[group, member]] : [],
+      ),
+    FAN_OUT,
+  );
+  return lists.flat();
+}
+
+/** Leaves other invocations' debts to them until they are overdue: each ending job of a matrix would else start it anew. */
+async function payDebts(cell: Cell, run: Run, sources: Sources, me: string): Promise<void> {
+  const debts = run.debts.filter(({ by, dueAt }) => by === me || by === ANYONE || dueAt <= cell.clock.now());
+  if (debts.length === 0) return;
+  await pay(cell, new Tree(run), sources, debts);
+
+  const paid = new Set(debts.map(({ number }) => number));
+  await changeRun(cell, run.tenant, run.id, (current) => {
+    const left = current.debts.filter(({ number }) => !paid.has(number));
+    return left.length === current.debts.length ? current : { ...current, debts: left };
+  });
+}

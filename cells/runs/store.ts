@@ -1,0 +1,52 @@
+import type { Cell } from '../cell.ts';
+import { type Kind, soleKey } from '../store/item.ts';
+import { ABSENT } from '../store/table.ts';
+import { RETENTION_MS } from '../topology.ts';
+import { nextDeadline } from './progress.ts';
+import { Run } from './run.ts';
+
+const RUN: Kind<Run> = {
+  schema: Run,
+  packed: true,
+  dueAt: nextDeadline,
+  expiresAt: ({ endedAt }) => endedAt && endedAt + RETENTION_MS,
+};
+
+const runKey = (tenant: string, id: string) => soleKey('run', tenant, id);
+
+export function readRun(cell: Cell, tenant: string, id: string): Promise<Run | undefined> {
+  return cell.table.get(RUN, runKey(tenant, id));
+}
+
+export function changeRun(
+  cell: Cell,
+  tenant: string,
+  id: string,
+  decide: (run: Run) => Run | Promise<Run>,
+): Promise<Run | undefined> {
+  return cell.table.change(RUN, runKey(tenant, id), (run) => run && decide(run));
+}
+
+/** Does nothing to a run that exists. */
+export async function createRun(cell: Cell, run: Run): Promise<void> {
+  await cell.table.change(RUN, runKey(run.tenant, run.id), (stored) => stored ?? stirred(cell, run), ABSENT);
+  await wake(cell, run.tenant, run.id);
+}
+
+/** For a change made outside the orchestrator: if the wake-up is lost, the sweeper sends another. */
+export function stirred({ clock, settings }: Cell, run: Run): Run {
+  return { ...run, lookBy: run.lookBy ?? clock.now() + settings.followUpMs };
+}
+
+export function wake(cell: Cell, tenant: string, run: string): Promise<void> {
+  return cell.queues.send('runs', [{ message: { kind: 'stirred', tenant, run }, group: tenant }]);
+}
+
+/** Puts the run's date off before it wakes the orchestrator, so that one that is behind is not buried in wake-ups. */
+export async function sweepRun(cell: Cell, tenant: string, id: string): Promise<void> {
+  const key = runKey(tenant, id);
+  const stored = await cell.table.read(RUN, key);
+  if (stored?.dueAt === undefined || stored.dueAt > cell.clock.now()) return;
+  await cell.table.postpone(key, stored.revision, cell.clock.now() + cell.settings.followUpMs);
+  await wake(cell, tenant, id);
+}

@@ -1,0 +1,74 @@
+/** What a pool's scheduler remembers from one pass to the next. Only a pass writes it. */
+import * as z from 'zod';
+import { Instant } from '../../protocol/names.ts';
+import type { Cell } from '../cell.ts';
+import { Corrupt } from '../store/errors.ts';
+import { type Kind, type Stored, soleKey } from '../store/item.ts';
+import { ABSENT } from '../store/table.ts';
+import { Offer } from './ready-queue.ts';
+
+/** One tenant's standing in the pool. */
+export const Lane = z.object({
+  tenant: z.string(),
+  /** It may have tickets that are not on offer. */
+  waiting: z.boolean(),
+  /** Its jobs on this pool's runners and on others'. Estimates: the slots enforce the cap. */
+  running: z.int(),
+  elsewhere: z.int(),
+  countedAt: Instant,
+  /** The runner time that it may still use in this round, in milliseconds. */
+  deficit: z.number(),
+  /** About how many of its jobs ended in the last second. */
+  turnover: z.number(),
+  activeAt: Instant,
+});
+export type Lane = z.infer<typeof Lane>;
+
+export const OpenOffer = Offer.extend({ sentAt: Instant });
+export type OpenOffer = z.infer<typeof OpenOffer>;
+
+export const Ledger = z.object({
+  /** How many batches of news it has folded. */
+  folded: z.int(),
+  at: Instant,
+  /** The round robin's order: a lane goes to the back when one of its jobs starts. */
+  lanes: z.array(Lane),
+  offers: z.array(OpenOffer),
+  /** About how many offers runners took in the last moment. */
+  demand: z.number(),
+  /** When a pass is made even if nobody rings. */
+  dueAt: Instant,
+});
+export type Ledger = z.infer<typeof Ledger>;
+
+const LEDGER: Kind<Ledger> = { schema: Ledger, packed: true, dueAt: (ledger) => ledger.dueAt };
+
+const ledgerKey = (pool: string) => soleKey('ledger', pool);
+
+export function emptyLedger(now: number): Ledger {
+  return { folded: 0, at: now, lanes: [], offers: [], demand: 0, dueAt: now };
+}
+
+export async function createLedger(cell: Cell, pool: string): Promise<void> {
+  await cell.table.change(
+    LEDGER,
+    ledgerKey(pool),
+    (ledger) => ledger ?? emptyLedger(cell.clock.now()),
+    ABSENT,
+  );
+}
+
+export async function readLedger(cell: Cell, pool: string): Promise<Stored<Ledger>> {
+  const stored = await cell.table.read(LEDGER, ledgerKey(pool));
+  if (!stored) throw new Corrupt(`the ledger of pool "${pool}"`);
+  return stored;
+}
+
+export function replaceLedger(
+  cell: Cell,
+  pool: string,
+  ledger: Ledger,
+  over: Stored<Ledger>,
+): Promise<boolean> {
+  return cell.table.replace(LEDGER, ledgerKey(pool), ledger, over.revision);
+}

@@ -1,0 +1,72 @@
+/** One scheduler pass over a pool: the reads and writes around `accounting.ts` and `window.ts`. */
+import pMap from 'p-map';
+import { TenantSettings } from '../../protocol/admin.ts';
+import type { Cell } from '../cell.ts';
+import { FAN_OUT } from '../store/batches.ts';
+import { getTenant } from '../tenants/tenants.ts';
+import { fold, needsRecount, recounted, type SettingsOf, tenantsIn } from './accounting.ts';
+import { takeNews } from './bell.ts';
+import { type Ledger, type OpenOffer, readLedger, replaceLedger } from './ledger.ts';
+import { sendOffers } from './ready-queue.ts';
+import { listSlots } from './slots.ts';
+import { firstTickets } from './tickets.ts';
+import { chooseWindow, type Front } from './window.ts';
+
+const TRIES = 6;
+
+/** Safe beside another pass over the same pool: the loser's offers are at worst refused. */
+export async function schedule(cell: Cell, pool: string): Promise<void> {
+  for (let tries = 0; tries < TRIES; tries++) if (await pass(cell, pool)) return;
+  throw new Error(`pool "${pool}": other passes keep changing the ledger`);
+}
+
+/** True when all the news is in the ledger and the bell can ring again. */
+async function pass(cell: Cell, pool: string): Promise<boolean> {
+  const stored = await readLedger(cell, pool);
+  const taken = await takeNews(cell, pool, stored.value.folded);
+  if (!taken) return false;
+
+  const settingsOf = await loadSettings(cell, tenantsIn(stored.value, taken.news));
+  const folded = fold(stored.value, taken.news, settingsOf, cell.clock.now());
+  const lanes = await pMap(
+    folded.lanes,
+    async (lane) =>
+      needsRecount(lane, taken.news, settingsOf(lane.tenant).cap, folded.at)
+        ? recounted(folded, lane, pool, await listSlots(cell, lane.tenant))
+        : lane,
+    FAN_OUT,
+  );
+  const { ledger, send } = await fillWindow(cell, pool, { ...folded, lanes }, settingsOf);
+
+  // Offers go first: one that the ledger never hears of does no harm, and one that was never sent would block the window.
+  await sendOffers(cell, pool, send);
+  return (await replaceLedger(cell, pool, ledger, stored)) && !taken.leftover;
+}
+
+async function loadSettings(cell: Cell, names: string[]): Promise<SettingsOf> {
+  const settings = new Map<string, TenantSettings>();
+  for (const name of names) settings.set(name, await getTenant(cell, name));
+  return (tenant) => settings.get(tenant) ?? TenantSettings.parse({});
+}
+
+async function fillWindow(
+  cell: Cell,
+  pool: string,
+  ledger: Ledger,
+  settingsOf: SettingsOf,
+): Promise<{ ledger: Ledger; send: OpenOffer[] }> {
+  const { spillAfterMs, followUpMs: idleMs } = cell.settings;
+  const fronts = new Map<string, Front>();
+  for (;;) {
+    const choice = chooseWindow({ ledger, settingsOf, fronts, spillAfterMs, idleMs });
+    if (choice.kind === 'chosen') return choice;
+    await pMap(
+      choice.limits,
+      async ([tenant, limit]) => {
+        const tickets = await firstTickets(cell, pool, tenant, limit);
+        fronts.set(tenant, { tickets, more: tickets.length === limit });
+      },
+      FAN_OUT,
+    );
+  }
+}

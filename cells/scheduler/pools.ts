@@ -1,0 +1,58 @@
+import { PoolSettings } from '../../protocol/admin.ts';
+import { ApiError } from '../../protocol/errors.ts';
+import { PoolName } from '../../protocol/names.ts';
+import type { Cell } from '../cell.ts';
+import { cached } from '../store/cached.ts';
+import type { Key, Kind } from '../store/item.ts';
+import { getTenant } from '../tenants/tenants.ts';
+import { createBell } from './bell.ts';
+import { createLedger } from './ledger.ts';
+import { createReadyQueue } from './ready-queue.ts';
+import { type Pool, type PoolRoute, routesFor } from './routing.ts';
+
+const POOL: Kind<Pool> = { schema: PoolSettings.extend({ name: PoolName }) };
+const PARTITION = 'pools';
+const PREFIX = 'pool#';
+
+function poolKey(name: string): Key {
+  return { pk: PARTITION, sk: PREFIX + name };
+}
+
+export async function putPool(cell: Cell, pool: Pool): Promise<void> {
+  if (pool.tenant) await getTenant(cell, pool.tenant);
+  // The pool is listed last, so that no job is routed to one that is half made.
+  await createReadyQueue(cell, pool.name);
+  await createBell(cell, pool.name);
+  await createLedger(cell, pool.name);
+  const labels = [...new Set(pool.labels.map((label) => label.toLowerCase()))];
+  await cell.table.put(POOL, poolKey(pool.name), { ...pool, labels });
+}
+
+const findPool = cached((cell, name: string) => cell.table.get(POOL, poolKey(name)));
+
+export async function getPool(cell: Cell, name: string): Promise<Pool> {
+  const pool = await findPool(cell, name);
+  if (!pool) throw new ApiError('not-found', `there is no pool "${name}"`);
+  return pool;
+}
+
+function readPools(cell: Cell): Promise<Pool[]> {
+  return cell.table.list(POOL, PARTITION, PREFIX);
+}
+
+export const listPools = cached(readPools);
+
+export type Router = (labels: string[]) => Promise<PoolRoute[]>;
+
+/** Routes a tenant's jobs. Before it says that no pool fits, it looks once for a pool made just now. */
+export function routerFor(cell: Cell, tenant: string): Router {
+  let known: Promise<Pool[]> | undefined;
+  let fresh: Promise<Pool[]> | undefined;
+  return async (labels) => {
+    known ??= listPools(cell);
+    const routes = routesFor(await known, tenant, labels);
+    if (routes.length > 0) return routes;
+    fresh ??= readPools(cell);
+    return routesFor(await fresh, tenant, labels);
+  };
+}

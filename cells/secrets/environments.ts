@@ -1,0 +1,63 @@
+import * as z from 'zod';
+import { ApiError } from '../../protocol/errors.ts';
+import { EnvironmentRules } from '../../protocol/secrets.ts';
+import { patternFault, patternList } from '../../workflow/pattern.ts';
+import type { Cell } from '../cell.ts';
+import { derivedId } from '../ids.ts';
+import type { Key, Kind } from '../store/item.ts';
+
+const Environment = EnvironmentRules.extend({ name: z.string() });
+export type Environment = z.infer<typeof Environment>;
+
+const ENVIRONMENT: Kind<Environment> = { schema: Environment };
+const PREFIX = 'environment#';
+
+function environmentKey(tenant: string, repository: string, name: string): Key {
+  return {
+    pk: `environments#${tenant}#${repository.toLowerCase()}`,
+    sk: PREFIX + derivedId(20, name.toLowerCase()),
+  };
+}
+
+export async function putEnvironment(
+  cell: Cell,
+  tenant: string,
+  { repository, ...environment }: Environment & { repository: string },
+): Promise<void> {
+  for (const pattern of [...environment.branches, ...environment.tags]) {
+    const fault = patternFault(pattern);
+    if (fault) throw new ApiError('invalid', `the pattern "${pattern}" ${fault}`);
+  }
+  await cell.table.put(ENVIRONMENT, environmentKey(tenant, repository, environment.name), environment);
+}
+
+export function listEnvironments(cell: Cell, tenant: string, repository: string): Promise<Environment[]> {
+  return cell.table.list(ENVIRONMENT, environmentKey(tenant, repository, '').pk, PREFIX);
+}
+
+export async function getEnvironment(
+  cell: Cell,
+  tenant: string,
+  repository: string,
+  name: string,
+): Promise<Environment> {
+  const stored = await cell.table.get(ENVIRONMENT, environmentKey(tenant, repository, name));
+  return stored ?? Environment.parse({ name });
+}
+
+/** Why a run may not deploy to the environment, if it may not. */
+export function objection(
+  { name, branches, tags }: Environment,
+  ref: string,
+  vouched: boolean,
+): string | undefined {
+  if (branches.length + tags.length === 0) return undefined;
+  // Anyone who may upload a snapshot can call it "main".
+  if (!vouched)
+    return `environment "${name}" is for some branches only, and only a tenant admin's token vouches for a snapshot's branch`;
+  const [, type, short = ''] = /^refs\/(heads|tags)\/(.+)$/s.exec(ref) ?? [];
+  const patterns = type === 'heads' ? branches : type === 'tags' ? tags : [];
+  return patternList(patterns, () => {})(short)
+    ? undefined
+    : `${ref} may not deploy to environment "${name}"`;
+}

@@ -1,0 +1,95 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import {
+  GetObjectCommand,
+  NoSuchKey,
+  PutObjectCommand,
+  paginateListObjectsV2,
+  type S3Client,
+  S3ServiceException,
+} from '@aws-sdk/client-s3';
+import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
+import type * as z from 'zod';
+import { Corrupt } from './errors.ts';
+import { FORMAT, refuseLaterFormat } from './format.ts';
+
+const URL_SECONDS = 900;
+
+/** Blobs of gzipped JSON, and signed URLs for bytes that never pass through a function. */
+export class Bucket {
+  readonly #client: S3Client;
+  readonly #name: string;
+
+  constructor(client: S3Client, name: string) {
+    this.#client = client;
+    this.#name = name;
+  }
+
+  async put(key: string, value: unknown): Promise<void> {
+    await this.#put(key, value);
+  }
+
+  /** False when the key is taken, perhaps by this very call's first try. */
+  async create(key: string, value: unknown): Promise<boolean> {
+    try {
+      await this.#put(key, value, '*');
+      return true;
+    } catch (error) {
+      if (error instanceof S3ServiceException && error.$metadata.httpStatusCode === 412) return false;
+      throw error;
+    }
+  }
+
+  async find<T>(key: string, schema: z.ZodType<T>): Promise<T | undefined> {
+    const reply = await this.#client
+      .send(new GetObjectCommand({ Bucket: this.#name, Key: key }))
+      .catch((error: unknown) => {
+        if (!(error instanceof NoSuchKey)) throw error;
+      });
+    if (!reply?.Body) return undefined;
+    const bytes = await reply.Body.transformToByteArray();
+    refuseLaterFormat(`blob ${key}`, reply.Metadata?.format);
+    try {
+      return schema.parse(JSON.parse(gunzipSync(bytes).toString()));
+    } catch (cause) {
+      throw new Corrupt(`blob ${key}`, cause);
+    }
+  }
+
+  /** For a blob that an item points to. */
+  async get<T>(key: string, schema: z.ZodType<T>): Promise<T> {
+    const value = await this.find(key, schema);
+    if (value === undefined) throw new Corrupt(`blob ${key}`);
+    return value;
+  }
+
+  async list(prefix: string): Promise<{ key: string; modifiedAt: number }[]> {
+    const pages = paginateListObjectsV2({ client: this.#client }, { Bucket: this.#name, Prefix: prefix });
+    return (await Array.fromAsync(pages))
+      .flatMap((page) => page.Contents ?? [])
+      .map(({ Key = '', LastModified }) => ({ key: Key, modifiedAt: LastModified?.getTime() ?? 0 }));
+  }
+
+  /** The length is signed, so the URL takes exactly that many bytes. */
+  uploadUrl(key: string, bytes: number): Promise<string> {
+    const command = new PutObjectCommand({ Bucket: this.#name, Key: key, ContentLength: bytes });
+    return getSignedUrl(this.#client, command, { expiresIn: URL_SECONDS });
+  }
+
+  downloadUrl(key: string): Promise<string> {
+    const command = new GetObjectCommand({ Bucket: this.#name, Key: key });
+    return getSignedUrl(this.#client, command, { expiresIn: URL_SECONDS });
+  }
+
+  #put(Key: string, value: unknown, IfNoneMatch?: string): Promise<unknown> {
+    return this.#client.send(
+      new PutObjectCommand({
+        Bucket: this.#name,
+        Key,
+        Body: gzipSync(JSON.stringify(value), { level: 3 }),
+        ContentType: 'application/gzip',
+        Metadata: { format: String(FORMAT) },
+        IfNoneMatch,
+      }),
+    );
+  }
+}

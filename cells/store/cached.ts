@@ -1,0 +1,57 @@
+import { LRUCache } from 'lru-cache';
+import type { Cell } from '../cell.ts';
+import { TableUnavailable } from './errors.ts';
+
+type Lookup<Args extends unknown[], T> = (cell: Cell, ...args: Args) => Promise<T>;
+
+/** How long an old answer stands in while the table cannot give a new one. */
+const STALE_MS = 15 * 60_000;
+
+/** Remembers a small, seldom changing answer for `cacheMs`. "None" is not remembered: new things work at once. */
+export function cached<Args extends string[], T>(lookUp: Lookup<Args, T>): Lookup<Args, T> {
+  const cacheOf = perCell(() => new LRUCache<string, { value: T; at: number }>({ max: 10_000 }));
+  return async (cell, ...args) => {
+    const [cache, key, now] = [cacheOf(cell), args.join('\n'), cell.clock.now()];
+    const known = cache.get(key);
+    if (known && now - known.at < cell.settings.cacheMs) return known.value;
+    try {
+      const value = await lookUp(cell, ...args);
+      if (value === undefined) cache.delete(key);
+      else cache.set(key, { value, at: now });
+      return value;
+    } catch (error) {
+      if (error instanceof TableUnavailable && known && now - known.at < STALE_MS) return known.value;
+      throw error;
+    }
+  };
+}
+
+/** Remembers what never changes, in at most about 16 MB of JSON. Callers must not alter what they get. */
+export function immutable<Args extends string[], T extends object>(lookUp: Lookup<Args, T>): Lookup<Args, T> {
+  const cacheOf = perCell(
+    () =>
+      new LRUCache<string, T>({
+        max: 500,
+        maxSize: 16 << 20,
+        sizeCalculation: (value) => JSON.stringify(value).length,
+      }),
+  );
+  return async (cell, ...args) => {
+    const [cache, key] = [cacheOf(cell), args.join('\n')];
+    const known = cache.get(key);
+    if (known) return known;
+    const value = await lookUp(cell, ...args);
+    cache.set(key, value);
+    return value;
+  };
+}
+
+/** One process may host many function instances, of many cells. They share nothing. */
+export function perCell<T>(create: () => T): (cell: Cell) => T {
+  const instances = new WeakMap<Cell, T>();
+  return (cell) => {
+    const instance = instances.get(cell) ?? create();
+    instances.set(cell, instance);
+    return instance;
+  };
+}

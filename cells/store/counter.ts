@@ -1,0 +1,18 @@
+import type { Cell } from '../cell.ts';
+import { FORMAT } from './format.ts';
+import { expiry, type Key, number } from './item.ts';
+
+/** Adds one and returns the count. A lost answer counts twice, so this suits only what may have gaps. */
+export async function increment(cell: Cell, key: Key, expiresAt?: number): Promise<number> {
+  const item = await cell.table.raw.update(key, {
+    UpdateExpression: `ADD tally :one SET #format = :format${expiresAt ? ', expiresAt = :expiresAt' : ''}`,
+    ExpressionAttributeNames: { '#format': 'format' },
+    ExpressionAttributeValues: {
+      ':one': number(1),
+      ':format': number(FORMAT),
+      ...(expiresAt && { ':expiresAt': expiry(expiresAt) }),
+    },
+    ReturnValues: 'UPDATED_NEW',
+  });
+  return Number(item?.tally?.N);
+}

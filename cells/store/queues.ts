@@ -1,0 +1,94 @@
+import {
+  GetQueueAttributesCommand,
+  SendMessageBatchCommand,
+  type SendMessageBatchRequestEntry,
+  type SQSClient,
+} from '@aws-sdk/client-sqs';
+import pMap from 'p-map';
+import type { IntakeMessage, RunMessage, ScheduleMessage, TimerMessage } from '../../protocol/messages.ts';
+import type { CellConfig } from '../config.ts';
+import type { Random } from '../host.ts';
+import { randomId } from '../ids.ts';
+import { type QueueName, queueName } from '../topology.ts';
+import { batches, FAN_OUT } from './batches.ts';
+
+export interface Messages {
+  intake: IntakeMessage;
+  runs: RunMessage;
+  schedule: ScheduleMessage;
+  timers: TimerMessage;
+}
+
+export interface Envelope<Message> {
+  message: Message;
+  /** On a FIFO queue, what is handled one at a time. On the others, who SQS shares delivery among. */
+  group?: string;
+  delaySeconds?: number;
+}
+
+export type Entry = Omit<SendMessageBatchRequestEntry, 'Id'>;
+
+export const MAX_DELAY_SECONDS = 900;
+
+export class Queues {
+  readonly client: SQSClient;
+  readonly #config: CellConfig;
+  readonly #random: Random;
+
+  constructor(client: SQSClient, config: CellConfig, random: Random) {
+    this.client = client;
+    this.#config = config;
+    this.#random = random;
+  }
+
+  url(name: string): string {
+    return this.#config.queueUrlPrefix + name;
+  }
+
+  send<Q extends QueueName>(queue: Q, envelopes: Envelope<Messages[Q]>[]): Promise<void> {
+    return this.sendEntries(
+      queueName(this.#config.name, queue),
+      envelopes.map(({ message, group, delaySeconds }) => ({
+        MessageBody: JSON.stringify(message),
+        MessageGroupId: group,
+        DelaySeconds: delaySeconds,
+      })),
+    );
+  }
+
+  async sendEntries(name: string, entries: Entry[]): Promise<void> {
+    // A FIFO queue must never take a message for a repeat: that would lose a wake-up.
+    const distinct = (entry: Entry): Entry =>
+      name.endsWith('.fifo')
+        ? {
+            ...entry,
+            MessageGroupId: entry.MessageGroupId ?? '-',
+            MessageDeduplicationId: randomId(this.#random, 20),
+          }
+        : entry;
+    await pMap(
+      batches(entries, 10),
+      async (batch) => {
+        const { Failed: [failed] = [] } = await this.client.send(
+          new SendMessageBatchCommand({
+            QueueUrl: this.url(name),
+            Entries: batch.map((entry, index) => ({ ...distinct(entry), Id: String(index) })),
+          }),
+        );
+        if (failed) throw new Error(`queue ${name} refused a message: ${failed.Code} ${failed.Message}`);
+      },
+      FAN_OUT,
+    );
+  }
+
+  /** About how many messages wait to be received. */
+  async depth(name: string): Promise<number> {
+    const { Attributes } = await this.client.send(
+      new GetQueueAttributesCommand({
+        QueueUrl: this.url(name),
+        AttributeNames: ['ApproximateNumberOfMessages'],
+      }),
+    );
+    return Number(Attributes?.ApproximateNumberOfMessages ?? 0);
+  }
+}

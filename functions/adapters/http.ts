@@ -1,0 +1,119 @@
+/** From an API Gateway event to a route's caller and input, and from its result or refusal to a reply. */
+import { NotFoundError, ParameterValidationError, Router } from '@aws-lambda-powertools/event-handler/http';
+import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
+import * as z from 'zod';
+import type { Cell } from '../../cells/cell.ts';
+import { TableUnavailable } from '../../cells/store/errors.ts';
+import { authorize, type Callers } from '../../cells/tenants/authorize.ts';
+import { ApiError, STATUS } from '../../protocol/errors.ts';
+import { LIMITS } from '../../protocol/limits.ts';
+import { type Access, hasBody, type Route } from '../../protocol/route.ts';
+import { type Handler, withTelemetry } from './lambda.ts';
+
+export type HttpHandler = Handler<APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2>;
+
+export interface Call<A extends Access> {
+  cell: Cell;
+  caller: Callers[A];
+  /** The address at which the caller reached the cell. */
+  origin: string;
+}
+
+export interface Endpoint {
+  route: Route;
+  answer(cell: Cell, event: APIGatewayProxyEventV2, params: Record<string, string>): Promise<unknown>;
+}
+
+/** Where the reply is `{}`, the handler returns nothing. */
+type Answer<Reply> = [Reply] extends [Record<string, never>] ? unknown : Reply;
+
+export function endpoint<A extends Access, Input extends z.ZodObject, Reply extends z.ZodType>(
+  route: Route<A, Input, Reply>,
+  handle: (input: z.output<Input>, call: Call<A>) => Promise<Answer<z.input<Reply>>>,
+): Endpoint {
+  return {
+    route,
+    async answer(cell, event, params) {
+      const token = /^bearer +(\S+)$/i.exec(event.headers.authorization ?? '')?.[1] ?? '';
+      const caller = await authorize(cell, token, route);
+      const given = hasBody(route) ? bodyOf(event) : event.queryStringParameters;
+      const input = route.input.safeParse({ ...given, ...params });
+      if (!input.success) throw new ApiError('invalid', z.prettifyError(input.error).slice(0, 2000));
+      const origin = `${event.headers['x-forwarded-proto'] ?? 'https'}://${event.requestContext.domainName}`;
+      return (await handle(input.data, { cell, caller, origin })) ?? {};
+    },
+  };
+}
+
+export function httpHandler(cell: Cell, endpoints: Endpoint[]): HttpHandler {
+  // The router sees only method and path. It would decode the body a second time, and throws on some headers.
+  const requests = new WeakMap<object, APIGatewayProxyEventV2>();
+  const router = new Router({ logger: { debug() {}, info() {}, warn() {}, error() {} } });
+  for (const { route, answer } of endpoints) {
+    router.route(
+      async ({ event, params }) => {
+        const request = requests.get(event);
+        if (!request) throw new Error('the router passed on an event that it was not given');
+        return reply(200, await answer(cell, request, params));
+      },
+      { method: route.method, path: route.path },
+    );
+  }
+  router.errorHandler([Error, NotFoundError], async (error) => {
+    const { code, message } = refusalFor(cell, error);
+    return reply(STATUS[code], { error: { code, message } });
+  });
+
+  return withTelemetry(cell, (event: APIGatewayProxyEventV2, context) => {
+    const bare = {
+      ...event,
+      headers: { host: 'cell' },
+      cookies: undefined,
+      rawQueryString: '',
+      body: undefined,
+    };
+    requests.set(bare, event);
+    return router.resolve(bare, context);
+  });
+}
+
+function reply(statusCode: number, body: unknown) {
+  const headers = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
+  return { statusCode, headers, body: JSON.stringify(body) };
+}
+
+function refusalFor(cell: Cell, error: Error): ApiError {
+  if (error instanceof ApiError) return error;
+  if (error instanceof NotFoundError) return new ApiError('not-found', error.message.slice(0, 300));
+  if (error instanceof URIError || error instanceof ParameterValidationError) {
+    return new ApiError('invalid', 'the path is malformed');
+  }
+  cell.log.error('request failed', { error });
+  if (error instanceof TableUnavailable) return new ApiError('unavailable', `${error.message}. Try again.`);
+  return new ApiError('internal', "the cell failed on this request: its function's log says why");
+}
+
+function bodyOf({ body = '', isBase64Encoded }: APIGatewayProxyEventV2): object {
+  const bytes = Buffer.from(body, isBase64Encoded ? 'base64' : 'utf8');
+  if (bytes.length > LIMITS.requestBytes) {
+    throw new ApiError('too-large', `a request may take ${LIMITS.requestBytes} bytes, not ${bytes.length}`);
+  }
+  let json: unknown;
+  try {
+    json = JSON.parse(new TextDecoder().decode(bytes) || '{}');
+  } catch (error) {
+    throw new ApiError('invalid', `the body is not JSON: ${error instanceof Error && error.message}`);
+  }
+  if (typeof json !== 'object' || json === null || Array.isArray(json)) {
+    throw new ApiError('invalid', 'the body must be a JSON object');
+  }
+  if (isDeeperThan(json, LIMITS.jsonDepth)) {
+    throw new ApiError('too-large', `the body is nested more than ${LIMITS.jsonDepth} deep`);
+  }
+  return json;
+}
+
+function isDeeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth === 0 || Object.values(value).some((inner) => isDeeperThan(inner, depth - 1));
+}

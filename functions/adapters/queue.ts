@@ -1,0 +1,60 @@
+/** From an SQS batch to parsed messages, and from their fates back to Lambda. */
+import { BatchProcessor, EventType, processPartialResponse } from '@aws-lambda-powertools/batch';
+import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
+import type * as z from 'zod';
+import type { Cell } from '../../cells/cell.ts';
+import { setMessageAside } from '../../cells/store/dead-letters.ts';
+import { Corrupt } from '../../cells/store/errors.ts';
+import type { Messages } from '../../cells/store/queues.ts';
+import type { QueueName } from '../../cells/topology.ts';
+import { type Handler, withTelemetry } from './lambda.ts';
+
+export type QueueHandler = Handler<SQSEvent, SQSBatchResponse>;
+
+export interface Consumer<Q extends QueueName> {
+  queue: Q;
+  schema: z.ZodType<Messages[Q]>;
+  /** Messages of a batch with the same subject are handled in one call, and share its fate. */
+  subject(message: Messages[Q]): string;
+  handle(first: Messages[Q], all: Messages[Q][]): Promise<void>;
+}
+
+/** What can never succeed is set aside at once. Anything else that fails is left for SQS to bring back. */
+export function queueHandler<Q extends QueueName>(cell: Cell, consumer: Consumer<Q>): QueueHandler {
+  return withTelemetry(cell, (event: SQSEvent, context) => {
+    const parsed = new Map(event.Records.map((record) => [record, parse(record, consumer.schema)]));
+    const readable = [...parsed.values()].flatMap((result) =>
+      result instanceof Corrupt ? [] : [result.message],
+    );
+    const bySubject = Map.groupBy(readable, consumer.subject);
+    const calls = new Map<string, Promise<void>>();
+
+    const handleRecord = async (record: SQSRecord): Promise<void> => {
+      try {
+        const result = parsed.get(record);
+        if (!result || result instanceof Corrupt) throw result;
+        const subject = consumer.subject(result.message);
+        const call = calls.get(subject) ?? consumer.handle(result.message, bySubject.get(subject) ?? []);
+        calls.set(subject, call);
+        await call;
+      } catch (error) {
+        if (error instanceof Corrupt) return setMessageAside(cell, consumer.queue, record.body, error);
+        cell.log.error('message failed', { queue: consumer.queue, body: record.body, error });
+        throw error;
+      }
+    };
+    // The plain processor serves the FIFO queue too: its messages are wake-ups, and have no order to keep.
+    return processPartialResponse(event, handleRecord, new BatchProcessor(EventType.SQS), {
+      context,
+      throwOnFullBatchFailure: false,
+    });
+  });
+}
+
+function parse<Message>({ body }: SQSRecord, schema: z.ZodType<Message>): { message: Message } | Corrupt {
+  try {
+    return { message: schema.parse(JSON.parse(body)) };
+  } catch (cause) {
+    return new Corrupt('the message', cause);
+  }
+}

@@ -1,0 +1,78 @@
+/** The API for people and their tools. */
+import type { Cell } from '../cells/cell.ts';
+import { forceBreaker, readBreaker } from '../cells/intake/breaker-board.ts';
+import { acceptEvent, viewEvent } from '../cells/intake/events.ts';
+import { createSnapshot } from '../cells/intake/snapshots.ts';
+import { readLog } from '../cells/logs/read.ts';
+import { cancelRun, rerun, reviewJob } from '../cells/runs/commands.ts';
+import { viewJob, viewRun } from '../cells/runs/view.ts';
+import { explainJob } from '../cells/runs/why.ts';
+import { putPool } from '../cells/scheduler/pools.ts';
+import { listEnvironments, putEnvironment } from '../cells/secrets/environments.ts';
+import { listSecrets, listVariables, putSecret, putVariable, removeValue } from '../cells/secrets/values.ts';
+import { listDeadLetters, redriveDeadLetters } from '../cells/store/dead-letters.ts';
+import { putTenant } from '../cells/tenants/tenants.ts';
+import { createToken } from '../cells/tenants/tokens.ts';
+import * as admin from '../protocol/admin.ts';
+import * as events from '../protocol/events.ts';
+import * as logs from '../protocol/logs.ts';
+import * as runs from '../protocol/runs.ts';
+import * as secrets from '../protocol/secrets.ts';
+import { type Endpoint, endpoint, type HttpHandler, httpHandler } from './adapters/http.ts';
+import { onLambda } from './adapters/lambda.ts';
+
+export const endpoints: Endpoint[] = [
+  endpoint(admin.health, async (_, { cell }) => ({ cell: cell.config.name })),
+  endpoint(admin.putTenant, (tenant, { cell }) => putTenant(cell, tenant)),
+  endpoint(admin.putPool, (pool, { cell }) => putPool(cell, pool)),
+  endpoint(admin.createToken, async ({ grant }, { cell }) => ({ token: await createToken(cell, grant) })),
+  endpoint(admin.getBreaker, (_, { cell }) => readBreaker(cell)),
+  endpoint(admin.setBreaker, ({ mode }, { cell }) => forceBreaker(cell, mode)),
+  endpoint(admin.listDeadLetters, (_, { cell }) => listDeadLetters(cell)),
+  endpoint(admin.redriveDeadLetters, ({ queue }, { cell }) => redriveDeadLetters(cell, queue)),
+
+  endpoint(events.createSnapshot, ({ partBytes }, { cell, caller }) =>
+    createSnapshot(cell, caller.tenant, partBytes),
+  ),
+  endpoint(events.submitEvent, async (submission, { cell, caller }) => {
+    await acceptEvent(cell, caller, submission);
+    return { id: submission.id };
+  }),
+  endpoint(events.getEvent, ({ event }, { cell, caller }) => viewEvent(cell, caller.tenant, event)),
+
+  endpoint(runs.getRun, ({ run }, { cell, caller }) => viewRun(cell, caller, run)),
+  endpoint(runs.cancelRun, ({ run, force }, { cell, caller }) => cancelRun(cell, caller, run, force)),
+  endpoint(runs.rerun, async ({ run, failedOnly }, { cell, caller }) => ({
+    run: await rerun(cell, caller, run, failedOnly),
+  })),
+  endpoint(runs.getJob, ({ job }, { cell, caller }) => viewJob(cell, caller, job)),
+  endpoint(runs.explainJob, ({ job }, { cell, caller }) => explainJob(cell, caller, job)),
+  endpoint(runs.reviewJob, ({ job, approve }, { cell, caller }) => reviewJob(cell, caller, job, approve)),
+  endpoint(logs.readLog, (request, { cell, caller }) => readLog(cell, caller, request)),
+
+  endpoint(secrets.secretRoutes.put, (secret, { cell, caller }) => putSecret(cell, caller.tenant, secret)),
+  endpoint(secrets.secretRoutes.list, async (scope, { cell, caller }) => ({
+    values: await listSecrets(cell, caller.tenant, scope),
+  })),
+  endpoint(secrets.secretRoutes.remove, async ({ name, ...scope }, { cell, caller }) => ({
+    removed: await removeValue(cell, caller.tenant, scope, 'secret', name),
+  })),
+  endpoint(secrets.variableRoutes.put, (variable, { cell, caller }) =>
+    putVariable(cell, caller.tenant, variable),
+  ),
+  endpoint(secrets.variableRoutes.list, async (scope, { cell, caller }) => ({
+    values: await listVariables(cell, caller.tenant, scope),
+  })),
+  endpoint(secrets.variableRoutes.remove, async ({ name, ...scope }, { cell, caller }) => ({
+    removed: await removeValue(cell, caller.tenant, scope, 'variable', name),
+  })),
+  endpoint(secrets.putEnvironment, (environment, { cell, caller }) =>
+    putEnvironment(cell, caller.tenant, environment),
+  ),
+  endpoint(secrets.listEnvironments, async ({ repository }, { cell, caller }) => ({
+    environments: await listEnvironments(cell, caller.tenant, repository),
+  })),
+];
+
+export const create = (cell: Cell): HttpHandler => httpHandler(cell, endpoints);
+export const handler = onLambda(create);

@@ -1,0 +1,17 @@
+import type { Cell } from '../cells/cell.ts';
+import { IntakeWorker } from '../cells/intake/worker.ts';
+import { IntakeMessage } from '../protocol/messages.ts';
+import { onLambda } from './adapters/lambda.ts';
+import { type QueueHandler, queueHandler } from './adapters/queue.ts';
+
+export function create(cell: Cell): QueueHandler {
+  const worker = new IntakeWorker(cell);
+  return queueHandler(cell, {
+    queue: 'intake',
+    schema: IntakeMessage,
+    subject: ({ tenant, event }) => `${tenant} ${event}`,
+    handle: (message) => worker.handle(message),
+  });
+}
+
+export const handler = onLambda(create);

@@ -1,0 +1,16 @@
+import type { Cell } from '../cells/cell.ts';
+import { schedule } from '../cells/scheduler/pass.ts';
+import { ScheduleMessage } from '../protocol/messages.ts';
+import { onLambda } from './adapters/lambda.ts';
+import { type QueueHandler, queueHandler } from './adapters/queue.ts';
+
+export function create(cell: Cell): QueueHandler {
+  return queueHandler(cell, {
+    queue: 'schedule',
+    schema: ScheduleMessage,
+    subject: ({ pool }) => pool,
+    handle: ({ pool }) => schedule(cell, pool),
+  });
+}
+
+export const handler = onLambda(create);

@@ -1,0 +1,16 @@
+import type { Cell } from '../cells/cell.ts';
+import { handleTimer } from '../cells/sweeper/sweeper.ts';
+import { TimerMessage } from '../protocol/messages.ts';
+import { onLambda } from './adapters/lambda.ts';
+import { type QueueHandler, queueHandler } from './adapters/queue.ts';
+
+export function create(cell: Cell): QueueHandler {
+  return queueHandler(cell, {
+    queue: 'timers',
+    schema: TimerMessage,
+    subject: (message) => JSON.stringify(message),
+    handle: (message) => handleTimer(cell, message),
+  });
+}
+
+export const handler = onLambda(create);

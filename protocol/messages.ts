@@ -1,0 +1,39 @@
+/**
+ * What travels on a cell's queues. Each message is a hint that may come twice, late or out of order:
+ * its handler reads the table before it acts.
+ */
+import * as z from 'zod';
+import { Conclusion, EventId, Instant, JobId, PoolName, Repository, RunId, TenantName } from './names.ts';
+
+/** The event is stored. Its runs may or may not have been created. */
+export const IntakeMessage = z.object({ tenant: TenantName, repository: Repository, event: EventId });
+export type IntakeMessage = z.infer<typeof IntakeMessage>;
+
+const aboutRun = { tenant: TenantName, run: RunId };
+
+export const RunMessage = z.discriminatedUnion('kind', [
+  /** The run may have something to do. */
+  z.object({ kind: z.literal('stirred'), ...aboutRun }),
+  /** The job has ended, which is final, and has given back its slot. */
+  z.object({ kind: z.literal('job-ended'), ...aboutRun, job: JobId, conclusion: Conclusion }),
+  /** The run's standing in a concurrency group may have changed. */
+  z.object({ kind: z.literal('group-changed'), ...aboutRun, group: z.string() }),
+]);
+export type RunMessage = z.infer<typeof RunMessage>;
+
+/** The pool's bell may hold news. */
+export const ScheduleMessage = z.object({ pool: PoolName });
+export type ScheduleMessage = z.infer<typeof ScheduleMessage>;
+
+export const TimerMessage = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('minute') }),
+  z.object({ kind: z.literal('tick'), at: Instant }),
+  /** The index said at `at` that these items were due. No lease lapses before `graceUntil`. */
+  z.object({
+    kind: z.literal('due'),
+    at: Instant,
+    graceUntil: Instant,
+    keys: z.array(z.object({ pk: z.string(), sk: z.string() })),
+  }),
+]);
+export type TimerMessage = z.infer<typeof TimerMessage>;
