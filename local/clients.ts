@@ -2,6 +2,7 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { S3Client } from '@aws-sdk/client-s3';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { CLIENT_OPTIONS } from '../functions/connect.ts';
+import { CannotStart } from './cannot-start.ts';
 
 export interface Clients {
   dynamodb: DynamoDBClient;
@@ -26,10 +27,12 @@ const POLL_TIMEOUT_MS = 30_000;
 export function externalBackend(endpoint: string): Backend {
   const url = URL.parse(endpoint);
   if (!url || !/^https?:$/.test(url.protocol)) {
-    throw new Error(`the AWS endpoint "${endpoint}" is not a URL such as http://127.0.0.1:4566`);
+    throw new CannotStart(`the AWS endpoint "${endpoint}" is not a URL such as http://127.0.0.1:4566`);
   }
   if (/\.(amazonaws\.com(\.cn)?|aws)\.?$/.test(url.hostname)) {
-    throw new Error(`the AWS endpoint ${url.origin} is AWS itself, and a local cell runs only on emulators`);
+    throw new CannotStart(
+      `the AWS endpoint ${url.origin} is AWS itself, and a local cell runs only on emulators`,
+    );
   }
   const service = { url: url.origin, accessKey: 'test' };
   return { dynamodb: service, sqs: service, s3: service };
@@ -75,7 +78,6 @@ export function createClients(backend: Backend, purpose: 'function' | 'polling')
       useArnRegion: false,
       disableS3ExpressSessionAuth: true,
       sigv4aSigningRegionSet: [REGION],
-      responseChecksumValidation: 'WHEN_REQUIRED',
       ...options,
     }),
   };

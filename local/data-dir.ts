@@ -2,10 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { chmod, mkdir, mkdtemp, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-
-export class DataDirInUse extends Error {
-  override readonly name = 'DataDirInUse';
-}
+import { CannotStart } from './cannot-start.ts';
 
 export interface DataDir {
   path: string;
@@ -20,16 +17,20 @@ export async function scratchDataDir(): Promise<DataDir> {
 
 /** Takes a folder for this process alone, until it is released or the process dies. */
 export async function lockDataDir(path: string): Promise<DataDir> {
-  await mkdir(path, { recursive: true, mode: 0o700 });
+  const folder = await privateFolder(path, 'cell').catch((cause: Error) => {
+    throw new CannotStart(`cannot keep data in ${path}: ${cause.message}`, { cause });
+  });
+  // The folder may lie in a repository, and neither a commit nor a snapshot should take its keys.
+  await writeFile(join(folder, '.gitignore'), '*\n');
   // Node has no file lock of its own. SQLite's is the kernel's, so `kill -9` leaves nothing stale.
   const { DatabaseSync } = await import('node:sqlite');
-  const lock = new DatabaseSync(join(path, 'lock'));
+  const lock = new DatabaseSync(join(folder, 'lock'));
   try {
     lock.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
   } catch (cause) {
     lock.close();
     if (!String(cause).includes('locked')) throw cause;
-    throw new DataDirInUse(`another cell is running on ${path}. Stop it, or choose another folder`, {
+    throw new CannotStart(`another cell is running on ${path}. Stop it, or choose another folder`, {
       cause,
     });
   }

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import type { Server } from 'node:http';
+import { CannotStart } from './cannot-start.ts';
 
 const LOOPBACK = '127.0.0.1';
 
@@ -7,7 +8,10 @@ const LOOPBACK = '127.0.0.1';
 export async function listenOnLoopback(server: Server, port = 0): Promise<string> {
   // A server that closes idle connections races with the client that is about to reuse one.
   server.keepAliveTimeout = 0;
-  await once(server.listen(port, LOOPBACK), 'listening');
+  await once(server.listen(port, LOOPBACK), 'listening').catch((cause: NodeJS.ErrnoException) => {
+    const why = cause.code === 'EADDRINUSE' ? 'it is in use' : cause.message;
+    throw new CannotStart(`cannot listen on port ${port}: ${why}. Choose another port`, { cause });
+  });
   const address = server.address();
   if (address === null || typeof address === 'string') throw new Error('the server has no TCP port');
   return `http://${LOOPBACK}:${address.port}`;

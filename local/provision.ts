@@ -14,6 +14,7 @@ import type { CellConfig } from '../cells/config.ts';
 import {
   deadLetterQueueName,
   MESSAGE_RETENTION_SECONDS,
+  QUEUE_NAMES,
   QUEUES,
   type QueueName,
   queueName,
@@ -33,11 +34,10 @@ export function queueArn(name: string): string {
 export async function provision(clients: Clients, cell: string, sqsUrl: string): Promise<Resources> {
   const table = `waggle-${cell}`;
   const buckets = { runs: `${table}-runs`, logs: `${table}-logs`, cache: `${table}-cache` };
-  const queues = Object.keys(QUEUES).filter((queue): queue is QueueName => queue in QUEUES);
   await Promise.all([
     createTable(clients.dynamodb, table),
     ...Object.values(buckets).map((bucket) => createBucket(clients.s3, bucket)),
-    ...queues.map((queue) => createQueue(clients.sqs, cell, queue)),
+    ...QUEUE_NAMES.map((queue) => createQueue(clients.sqs, cell, queue)),
   ]);
   return { name: cell, table, buckets, queueUrlPrefix: `${sqsUrl}/${ACCOUNT}/` };
 }

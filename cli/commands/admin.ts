@@ -1,0 +1,106 @@
+/** The commands of whoever operates a cell. */
+import {
+  type BreakerMode,
+  createToken,
+  Grant,
+  getBreaker,
+  listDeadLetters,
+  putPool,
+  putTenant,
+  redriveDeadLetters,
+  setBreaker,
+  type TenantSettings,
+} from '../../protocol/admin.ts';
+import { BadInput, validated } from '../bad-input.ts';
+import { count } from '../display/text.ts';
+import { answer, ask, type RequestOptions } from '../request.ts';
+
+export async function addTenant(
+  name: string,
+  options: RequestOptions & Partial<TenantSettings>,
+): Promise<void> {
+  const { weight, cap, eventLimit } = options;
+  const tenant = validated(putTenant.input, { name, weight, cap, eventLimit });
+  await ask(options, putTenant, tenant);
+  answer(options, tenant, [
+    `Tenant ${name}: weight ${tenant.weight}, at most ${count(tenant.cap, 'job')} at once`,
+  ]);
+}
+
+export async function addPool(
+  name: string,
+  options: RequestOptions & { label: string[]; tenant?: string },
+): Promise<void> {
+  const labels = options.label.flatMap((list) => list.split(',').map((label) => label.trim()));
+  const pool = { name, labels, tenant: options.tenant };
+  await ask(options, putPool, pool);
+  answer(options, pool, [`Pool ${name}: ${labels.join(', ')}, for ${pool.tenant ?? 'all tenants'}`]);
+}
+
+export async function newToken(
+  options: RequestOptions & { role?: string; tenant?: string; pool?: string },
+): Promise<void> {
+  const { tenant, pool, role = pool ? 'runner' : 'write' } = options;
+  if (role === 'runner' ? !pool || tenant : !tenant || pool) {
+    throw new BadInput(
+      `a ${role} token takes ${role === 'runner' ? '--pool and no --tenant' : '--tenant and no --pool'}`,
+    );
+  }
+  const created = await ask(options, createToken, {
+    grant: validated(Grant, pool ? { role, pool } : { role, tenant }),
+  });
+  answer(options, created, [created.token]);
+}
+
+const MODES: Record<string, BreakerMode> = { open: 'open', close: 'closed', auto: 'auto' };
+
+export async function breaker(action: string | undefined, options: RequestOptions): Promise<void> {
+  const mode = action && MODES[action];
+  if (mode) await ask(options, setBreaker, { mode });
+  const view = await ask(options, getBreaker, {});
+  answer(options, view, [
+    `The intake breaker is ${view.state} (${view.mode === 'auto' ? 'automatic' : 'forced'})`,
+    ...view.workers.map(
+      ({ worker, state, cause, at }) =>
+        `  ${worker}: ${state} at ${new Date(at).toISOString()}${cause ? `, opened by ${cause}` : ''}`,
+    ),
+  ]);
+}
+
+export async function listDead(options: RequestOptions): Promise<void> {
+  const dead = await ask(options, listDeadLetters, {});
+  answer(options, dead, [
+    ...dead.queues.flatMap(({ queue, count: total, messages }) => [
+      `${queue}: ${count(total, 'dead letter')}`,
+      ...messages.map(({ id, body, error }) => `  ${id}  ${body.slice(0, 200)}${error ? `  ${error}` : ''}`),
+    ]),
+    `${count(dead.items.length, 'item')} set aside`,
+    ...dead.items.map(({ key, copy }) => `  ${key}, copied to ${copy}`),
+  ]);
+}
+
+export async function redrive(only: string | undefined, options: RequestOptions): Promise<void> {
+  const { queues } = await ask(options, listDeadLetters, {});
+  const chosen = queues.filter(({ queue }) => only === undefined || queue === only);
+  if (chosen.length === 0)
+    throw new BadInput(
+      `there is no queue "${only}". There are: ${queues.map(({ queue }) => queue).join(', ')}`,
+    );
+
+  const moved: Record<string, number> = {};
+  for (const { queue, count: dead } of chosen) {
+    let total = 0;
+    // A message that fails again comes straight back, so stop at the number that was there.
+    for (let more = true; more; ) {
+      const batch = await ask(options, redriveDeadLetters, { queue });
+      total += batch.moved;
+      more = batch.more && batch.moved > 0 && total < dead;
+    }
+    moved[queue] = total;
+  }
+  answer(
+    options,
+    { moved },
+    Object.entries(moved).map(([queue, total]) => `${queue}: ${count(total, 'message')} sent back`),
+  );
+}

@@ -1,0 +1,167 @@
+import { randomUUID } from 'node:crypto';
+import pMap from 'p-map';
+import type { Client } from '../../protocol/client.ts';
+import { Submission, submitEvent } from '../../protocol/events.ts';
+import { LIMITS } from '../../protocol/limits.ts';
+import { getJob, type JobView, type RunView } from '../../protocol/runs.ts';
+import { BadInput, EXIT, type ExitCode, validated } from '../bad-input.ts';
+import { Progress } from '../display/progress.ts';
+import { printJson } from '../display/text.ts';
+import { cacheFolder } from '../folders.ts';
+import { awaitEvent, type Following, followRun } from '../follow.ts';
+import { catchInterrupts, type Interrupts } from '../interrupts.ts';
+import { namedValues } from '../named-values.ts';
+import { patiently } from '../patiently.ts';
+import { type Chosen, type Selection, type SelectionOptions, select } from '../selection.ts';
+import { connect, type ServerOptions } from '../server.ts';
+import { uploadSnapshot } from '../upload.ts';
+
+export interface RunOptions extends SelectionOptions, ServerOptions {
+  secret?: string[];
+  secretFile?: string[];
+  priority: number;
+  runners?: number;
+  skipUnmatched?: boolean;
+  json?: boolean;
+}
+
+/** Anything but a plain depth of 1, an expression included, may need history. So may tags. */
+const WANTS_HISTORY =
+  /fetch-depth['"]?\s*:(?!\s*['"]?1['"]?\s*([,}#]|$))|fetch-tags['"]?\s*:(?!\s*['"]?false)/im;
+
+export async function run(options: RunOptions): Promise<ExitCode> {
+  using interrupts = catchInterrupts();
+  try {
+    const runs = await runWorkflows(options, interrupts);
+    if (options.json) printJson({ runs: runs.map(toResult) });
+    const passed = runs.every(({ conclusion }) => conclusion === 'success' || conclusion === 'skipped');
+    return passed ? EXIT.success : EXIT.failure;
+  } catch (error) {
+    // Ctrl-C also reaches git, whose failure is then nobody's fault.
+    if (!interrupts.first.aborted) throw error;
+    console.error('waggle: interrupted');
+    if (options.json) printJson({ runs: [] });
+    return EXIT.failure;
+  }
+}
+
+async function runWorkflows(options: RunOptions, interrupts: Interrupts): Promise<RunView[]> {
+  const server = options.url ? connect(options, 'tenant') : undefined;
+  if (server && options.runners !== undefined)
+    throw new BadInput('--runners is for a throwaway cell, and a server is configured');
+  const secrets = await namedValues('--secret', options.secretFile ?? [], options.secret ?? []);
+  await using selection = await select(options, interrupts.first);
+  const submissions = selection.chosen.map((chosen) => toSubmission(selection, chosen, secrets, options));
+
+  const progress = new Progress(options.json ? process.stderr : process.stdout, {
+    nameWorkflows: submissions.length > 1,
+    showIds: server !== undefined,
+  });
+  await using cleanup = new AsyncDisposableStack();
+  cleanup.defer(() => progress.close());
+  for (const line of selection.passedOver) progress.note(`Not run: ${line}`);
+  interrupts.first.addEventListener('abort', () =>
+    progress.note('Cancelling. Press Ctrl-C again to force it.'),
+  );
+
+  const sources = submissions.flatMap(({ files }) => Object.values(files));
+  const packing = selection.commit.pack(
+    sources.some((source) => WANTS_HISTORY.test(source)) ? 'full' : 'shallow',
+  );
+  // Git packs while the cell starts. A failure of it is met below, once the cell is there to be stopped.
+  packing.catch(() => {});
+  const client = server ?? (await startThrowaway(options, progress, cleanup));
+  const snapshot = await uploadSnapshot(client, await packing, interrupts.first);
+
+  interrupts.first.throwIfAborted();
+  const following = { client, progress, interrupts, pollMs: server ? 500 : 40 };
+  const started = await Promise.all(
+    submissions.map((submission) => start(following, { ...submission, snapshot })),
+  );
+  const runs = await Promise.all(started.flatMap(({ runs }) => runs).map((id) => followRun(following, id)));
+  progress.summarize(runs);
+  const refusals = started.flatMap(({ passedOver }) =>
+    passedOver.map(({ file, reason }) => (reason.startsWith(file) ? reason : `${file}: ${reason}`)),
+  );
+  if (refusals.length > 0) throw new BadInput(refusals.join('\n'));
+  return options.json && !interrupts.second.aborted ? pMap(runs, (run) => withOutputs(client, run)) : runs;
+}
+
+/** The outputs of a run may be too large for one reply. */
+async function withOutputs(client: Client, run: RunView): Promise<RunView> {
+  const whole = (job: JobView) =>
+    job.outputsOmitted ? patiently(() => client.call(getJob, { job: job.id }), 'through a restart') : job;
+  return { ...run, jobs: await pMap(run.jobs, whole, { concurrency: 8 }) };
+}
+
+/** One for each workflow, since `--job` may name jobs of several. */
+function toSubmission(
+  selection: Selection,
+  chosen: Chosen,
+  secrets: Record<string, string>,
+  options: RunOptions,
+): Submission {
+  const { event, ignoreFilters, matrix, inputs, vars } = selection;
+  const { workflow, source, called, jobs } = chosen;
+  if (called.missing.length > 0) throw new BadInput(called.missing.join('\n'));
+  const submission = validated(Submission, {
+    id: randomUUID(),
+    ...event,
+    files: { ...called.sources, [workflow.file]: source },
+    workflows: [workflow.file],
+    ignoreFilters,
+    jobs,
+    matrix,
+    inputs,
+    secrets,
+    vars,
+    priority: options.priority,
+    unmatched: options.url && !options.skipUnmatched ? 'wait' : 'skip',
+  });
+  if (Buffer.byteLength(JSON.stringify(submission)) > LIMITS.requestBytes) {
+    throw new BadInput(
+      `${workflow.file}, the payload and the secrets are together over the limit of ${LIMITS.requestBytes / 1024} KiB`,
+    );
+  }
+  return submission;
+}
+
+async function startThrowaway(
+  { runners }: RunOptions,
+  progress: Progress,
+  cleanup: AsyncDisposableStack,
+): Promise<Client> {
+  const { startMachine } = await import('../../local/machine.ts');
+  const machine = await startMachine({
+    runners,
+    stateDir: cacheFolder(),
+    env: process.env,
+    onLog: ({ level, service, message, error }) => {
+      if (level === 'ERROR' || process.env.WAGGLE_DEBUG)
+        progress.note(`${service}: ${message} ${JSON.stringify(error) ?? ''}`);
+    },
+  });
+  // By now every job has ended, or nobody waits for it.
+  cleanup.defer(() => machine.stop(AbortSignal.abort()));
+  return connect({ url: machine.url, token: machine.tokens.tenant }, 'tenant');
+}
+
+async function start(following: Following, submission: Submission): ReturnType<typeof awaitEvent> {
+  const { id } = await patiently(() => following.client.call(submitEvent, submission), 'briefly');
+  return awaitEvent(following, id);
+}
+
+/** What scripts rely on. A run that a second Ctrl-C left behind counts as cancelled. */
+function toResult({ workflow, conclusion, jobs }: RunView): object {
+  return {
+    workflow,
+    conclusion: conclusion ?? 'cancelled',
+    jobs: jobs.map(({ key, name, matrix, conclusion, outputs }) => ({
+      key,
+      name,
+      matrix,
+      conclusion: conclusion ?? 'cancelled',
+      outputs,
+    })),
+  };
+}

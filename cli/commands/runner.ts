@@ -1,0 +1,39 @@
+import { mkdir } from 'node:fs/promises';
+import { hostname } from 'node:os';
+import { join, resolve } from 'node:path';
+import { describeAgentEvent } from '../display/agent-event.ts';
+import { cacheFolder } from '../folders.ts';
+import { catchInterrupts } from '../interrupts.ts';
+import { type ServerOptions, serverOf } from '../server.ts';
+
+export interface RunnerOptions extends ServerOptions {
+  name?: string;
+  workDir?: string;
+  stateDir?: string;
+  once?: boolean;
+}
+
+export async function runner(options: RunnerOptions): Promise<void> {
+  const server = serverOf(options, 'runner');
+  const stateDir = resolve(options.stateDir ?? cacheFolder());
+  const workDir = resolve(options.workDir ?? join(stateDir, 'work'));
+  await mkdir(workDir, { recursive: true, mode: 0o700 });
+  const say = (line: string) => console.log(`${new Date().toISOString()} ${line}`);
+
+  using interrupts = catchInterrupts();
+  interrupts.first.addEventListener('abort', () =>
+    say('stopping after the current job, which a second signal cancels'),
+  );
+  const { runAgent } = await import('../../runner/agent.ts');
+  await runAgent({
+    ...server,
+    name: (options.name ?? hostname()).slice(0, 64),
+    workDir,
+    stateDir,
+    env: process.env,
+    drain: interrupts.first,
+    signal: interrupts.second,
+    once: options.once,
+    onEvent: (event) => say(describeAgentEvent(event)),
+  });
+}

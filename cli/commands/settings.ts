@@ -1,0 +1,84 @@
+/** What a tenant's admin keeps on a server: secrets, variables and the rules of environments. */
+import { LIMITS } from '../../protocol/limits.ts';
+import {
+  type EnvironmentRules,
+  listEnvironments,
+  putEnvironment,
+  type Scope,
+  secretRoutes,
+  variableRoutes,
+} from '../../protocol/secrets.ts';
+import { BadInput } from '../bad-input.ts';
+import { readStandardInput } from '../read-text.ts';
+import { answer, ask, type RequestOptions } from '../request.ts';
+
+export type Kind = 'secret' | 'variable';
+
+export interface ScopeOptions extends RequestOptions {
+  repo?: string;
+  environment?: string;
+}
+
+const ROUTES = { secret: secretRoutes, variable: variableRoutes };
+
+function scopeOf({ repo, environment }: ScopeOptions): Scope {
+  if (environment && !repo)
+    throw new BadInput('an environment belongs to a repository: add --repo OWNER/NAME');
+  return { repository: repo, environment };
+}
+
+export async function setValue(
+  kind: Kind,
+  name: string,
+  given: string | undefined,
+  options: ScopeOptions,
+): Promise<void> {
+  const scope = scopeOf(options);
+  // A terminal would show the value as it is typed.
+  if (given === undefined && process.stdin.isTTY) {
+    throw new BadInput(`give the value on standard input: waggle ${kind} set ${name} < FILE`);
+  }
+  // The last line break is that of `echo` or an editor.
+  const value = given ?? (await readStandardInput(LIMITS.secretBytes)).replace(/\r?\n$/, '');
+  if (given === undefined && value === '')
+    throw new BadInput(`standard input is empty, so ${name} was not set`);
+  await ask(options, ROUTES[kind].put, { name, value, ...scope });
+  answer(options, { name, ...scope }, [`Set the ${kind} ${name}`]);
+}
+
+export async function listValues(kind: Kind, options: ScopeOptions): Promise<void> {
+  const listed = await ask(options, ROUTES[kind].list, scopeOf(options));
+  const lines = listed.values.map((entry) =>
+    'value' in entry
+      ? `${entry.name}=${entry.value}`
+      : `${entry.name}  set ${new Date(entry.updatedAt).toISOString()}`,
+  );
+  answer(options, listed, lines);
+}
+
+export async function removeValue(kind: Kind, name: string, options: ScopeOptions): Promise<void> {
+  const result = await ask(options, ROUTES[kind].remove, { name, ...scopeOf(options) });
+  answer(options, result, [
+    result.removed ? `Removed the ${kind} ${name}` : `This scope has no ${kind} ${name}`,
+  ]);
+}
+
+export async function setEnvironment(
+  name: string,
+  options: RequestOptions & { repo: string; branch?: string[]; tag?: string[]; approval?: boolean },
+): Promise<void> {
+  const { repo: repository, branch: branches = [], tag: tags = [], approval = false } = options;
+  const rules = { repository, name, branches, tags, approval };
+  await ask(options, putEnvironment, rules);
+  answer(options, rules, [describe(rules)]);
+}
+
+export async function showEnvironments(options: RequestOptions & { repo: string }): Promise<void> {
+  const listed = await ask(options, listEnvironments, { repository: options.repo });
+  answer(options, listed, listed.environments.map(describe));
+}
+
+function describe({ name, branches, tags, approval }: EnvironmentRules & { name: string }): string {
+  const refs = [...branches.map((branch) => `branch ${branch}`), ...tags.map((tag) => `tag ${tag}`)];
+  return `${name}: from ${refs.join(', ') || 'any ref'}${approval ? ', after approval' : ''}`;
+}

@@ -1,0 +1,61 @@
+import { once } from 'node:events';
+import { resolve } from 'node:path';
+import { BadInput, EXIT, type ExitCode } from '../bad-input.ts';
+import { describeAgentEvent } from '../display/agent-event.ts';
+import { count, printJson } from '../display/text.ts';
+import { cacheFolder, stateFolder } from '../folders.ts';
+import { catchInterrupts } from '../interrupts.ts';
+
+export interface UpOptions {
+  data?: string;
+  port: number;
+  runners?: number;
+  lease?: number;
+  json?: boolean;
+}
+
+export async function up({ data, port, runners, lease, json }: UpOptions): Promise<ExitCode> {
+  using interrupts = catchInterrupts();
+  const stopping = once(interrupts.first, 'abort');
+  const { startMachine, CannotStart } = await import('../../local/machine.ts');
+  const dataDir = resolve(data ?? stateFolder());
+  const machine = await startMachine({
+    dataDir,
+    port,
+    runners,
+    stateDir: cacheFolder(),
+    env: process.env,
+    settings: lease === undefined ? {} : { leaseMs: lease * 1000 },
+    onLog: (record) => {
+      if (record.level !== 'INFO' || process.env.WAGGLE_DEBUG) console.error(JSON.stringify(record));
+    },
+    onRunnerEvent: (name, event) => {
+      if (event.type !== 'idle') console.error(`${name}: ${describeAgentEvent(event)}`);
+    },
+  }).catch((error: unknown) => {
+    throw error instanceof CannotStart ? new BadInput(error.message) : error;
+  });
+
+  const { url, tokens } = machine;
+  if (json) {
+    printJson({ url, dataDir, tokens });
+  } else {
+    console.error(
+      `A cell is up with ${count(machine.runners, 'runner')}, which run steps on this machine, unisolated.`,
+    );
+    console.error(`Its data is in ${dataDir}. Ctrl-C stops it. To use it from another shell:\n`);
+    console.log(
+      [
+        `export WAGGLE_URL=${url}`,
+        `export WAGGLE_TOKEN=${tokens.tenant}`,
+        `export WAGGLE_ADMIN_TOKEN=${tokens.admin}`,
+        `export WAGGLE_RUNNER_TOKEN=${tokens.runner}\n`,
+      ].join('\n'),
+    );
+  }
+
+  await stopping;
+  console.error('Stopping: running jobs are cancelled. Press Ctrl-C again to kill them.');
+  await machine.stop(interrupts.second);
+  return EXIT.success;
+}

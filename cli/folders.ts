@@ -1,0 +1,12 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+
+/** Actions and tools that runners have fetched. Safe to delete. */
+export function cacheFolder(): string {
+  return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'waggle');
+}
+
+/** Outside any repository, so that a cell's keys never end up in a snapshot or a commit. */
+export function stateFolder(): string {
+  return join(process.env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'waggle');
+}

@@ -1,0 +1,36 @@
+export interface Interrupts extends Disposable {
+  /** Wind down in good order. */
+  first: AbortSignal;
+  /** Stop now, but still clean up. */
+  second: AbortSignal;
+}
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** One Ctrl-C arrives from the terminal, and again from npm and the launcher, which pass signals on. */
+const ECHO_MS = 300;
+
+/** Counts interrupts until it is disposed of. A third one exits on the spot. */
+export function catchInterrupts(): Interrupts {
+  const stages = [new AbortController(), new AbortController()] as const;
+  let lastAt = -Infinity;
+  const onSignal = () => {
+    if (performance.now() - lastAt < ECHO_MS) return;
+    const next = stages.find(({ signal }) => !signal.aborted);
+    if (!next) process.exit(1);
+    next.abort(new Error('interrupted'));
+    lastAt = performance.now();
+  };
+  // `waggle run | head` has lost its reader, which asks for the same as Ctrl-C.
+  const onBrokenPipe = () => stages[0].abort(new Error('interrupted'));
+
+  for (const signal of SIGNALS) process.on(signal, onSignal);
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', onBrokenPipe);
+  return {
+    first: stages[0].signal,
+    second: stages[1].signal,
+    [Symbol.dispose]() {
+      for (const signal of SIGNALS) process.off(signal, onSignal);
+    },
+  };
+}

@@ -1,0 +1,45 @@
+/** The options that several commands share. */
+import { type Command, InvalidArgumentError, Option } from 'commander';
+
+export function repeatable(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^-?\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${min} to ${max}.`);
+  };
+}
+
+export function withServer(command: Command, tokenVariable = 'WAGGLE_TOKEN'): Command {
+  return command
+    .addOption(new Option('--url <URL>', "the cell's address").env('WAGGLE_URL'))
+    .option('--token <TOKEN>', `the token, which other users can see in ps (env: ${tokenVariable})`);
+}
+
+/** For a command that is one request. */
+export function withRequest(command: Command, tokenVariable?: string): Command {
+  return withServer(command, tokenVariable).option('--json', 'print the answer as JSON');
+}
+
+export function withSelection(command: Command): Command {
+  return command
+    .option('-C, --directory <DIR>', 'a folder in the git repository', '.')
+    .option(
+      '-W, --workflow <FILE>',
+      'only this file, relative to DIR, whatever its branch and path filters say (repeatable)',
+      repeatable,
+    )
+    .option('--job <KEY>', 'only this job and those that it needs (repeatable)', repeatable)
+    .option(
+      '--matrix <K=V>',
+      'of a matrix with the key K, only the jobs with the value V (repeatable)',
+      repeatable,
+    )
+    .option('--event <NAME>', 'the event to raise', 'push')
+    .option('--payload <FILE>', "JSON to lay over the event's default payload")
+    .option('--input <K=V>', 'an input of workflow_dispatch (repeatable)', repeatable)
+    .option('--var <K=V>', 'a variable for the vars context (repeatable)', repeatable)
+    .option('--var-file <FILE>', 'variables in .env format (repeatable)', repeatable);
+}

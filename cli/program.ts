@@ -1,0 +1,240 @@
+/** Every command and its help. A command's code loads only when it runs. */
+import { Argument, Command, Option } from 'commander';
+import manifest from '../package.json' with { type: 'json' };
+import type { ExitCode } from './bad-input.ts';
+import { repeatable, wholeNumber, withRequest, withSelection, withServer } from './options.ts';
+
+const DEFAULT_PORT = 4770;
+const RUNNERS = 'how many jobs run at once (default: the number of cores, from 4 to 16)';
+
+type Exit = (code: ExitCode) => void;
+
+export function createProgram(exit: Exit): Command {
+  const program = new Command('waggle')
+    .description('Runs GitHub Actions workflows, unchanged, on this machine or on a Waggle cell.')
+    .version(manifest.version)
+    .exitOverride()
+    .addHelpText(
+      'after',
+      '\nExit status: 0 on success, 1 on a failed or cancelled run or an unreachable server, 2 on bad input.',
+    );
+  workflowCommands(program.commandsGroup('Workflows:'), exit);
+  jobCommands(program.commandsGroup('Runs and jobs on a server:'));
+  settingsCommands(program.commandsGroup("A tenant's settings:"));
+  hostingCommands(program.commandsGroup('Hosting:'), exit);
+  adminCommands(program.commandsGroup('Operating a cell:'));
+  return program;
+}
+
+function workflowCommands(program: Command, exit: Exit): void {
+  const run = withSelection(program.command('run'))
+    .summary('run the workflows of the working tree')
+    .description(
+      'Snapshots the working tree, uncommitted changes included, and runs the workflows that match the event. ' +
+        'With no server configured it starts a throwaway cell, whose steps run on this machine, unisolated. ' +
+        'Ctrl-C cancels, and a second one forces.',
+    )
+    .option(
+      '--secret <K=V>',
+      'a secret; K alone takes the value from the environment (repeatable)',
+      repeatable,
+    )
+    .option('--secret-file <FILE>', 'secrets in .env format (repeatable)', repeatable)
+    .option(
+      '--priority <N>',
+      "from -9 to 9: among a tenant's queued jobs, higher goes first",
+      wholeNumber(-9, 9),
+      0,
+    )
+    .option('--runners <N>', `in a throwaway cell, ${RUNNERS}`, wholeNumber(1, 256))
+    .option('--skip-unmatched', 'on a server, skip a job that no pool has the labels for, instead of waiting')
+    .option('--json', 'print the results as JSON, and the logs to stderr');
+  withServer(run)
+    .addHelpText(
+      'after',
+      `
+Examples:
+  waggle run
+  waggle run -W .github/workflows/ci.yml --job test --matrix node=24
+  waggle run --event workflow_dispatch --input target=staging --secret DEPLOY_KEY`,
+    )
+    .action(async (options) => exit(await (await import('./commands/run.ts')).run(options)));
+
+  withSelection(program.command('plan'))
+    .description('list the jobs that "run" would start')
+    .option('--json', 'print the jobs as JSON')
+    .action(async (options) => (await import('./commands/plan.ts')).plan(options));
+
+  program
+    .command('check')
+    .summary('validate workflow files')
+    .description(
+      'Validates workflow files, and warns of what would not run as it does on GitHub. Warnings exit with 0.',
+    )
+    .argument('[FILE...]', 'files, or folders of them (default: .github/workflows)')
+    .option('--json', 'print the errors and warnings as JSON')
+    .action(async (files, options) =>
+      exit(await (await import('./commands/check.ts')).check(files, options)),
+    );
+}
+
+function jobCommands(program: Command): void {
+  const load = () => import('./commands/jobs.ts');
+  const onJob = (name: string) =>
+    withRequest(program.command(name)).argument('<JOB>', 'a job\'s id, as "run" prints it');
+  const onRun = (name: string) =>
+    withRequest(program.command(name)).argument('<RUN>', 'a run\'s id, as "run" prints it');
+
+  onJob('why')
+    .description('say why a job waits, was skipped or ended as it did')
+    .action(async (job, options) => (await load()).why(job, options));
+  onJob('logs')
+    .description("print a job's log")
+    .option('--attempt <N>', 'an earlier attempt (default: the latest)', wholeNumber(1, 99))
+    .option('-f, --follow', 'keep printing until the attempt ends')
+    .action(async (job, options) => (await load()).logs(job, options));
+  onRun('cancel')
+    .description('cancel a run')
+    .option('--force', 'also cancel the jobs whose "if", such as always(), would keep them going')
+    .action(async (run, options) => (await load()).cancel(run, options));
+  onRun('rerun')
+    .description('start the next attempt of a run that has ended')
+    .option('--failed', 'keep the jobs that succeeded')
+    .action(async (run, options) => (await load()).rerun(run, options));
+  onJob('approve')
+    .description("let a job start that waits for its environment's approval")
+    .action(async (job, options) => (await load()).review(job, true, options));
+  onJob('reject')
+    .description("fail a job that waits for its environment's approval")
+    .action(async (job, options) => (await load()).review(job, false, options));
+}
+
+function settingsCommands(program: Command): void {
+  const load = () => import('./commands/settings.ts');
+  const scoped = (command: Command) =>
+    withRequest(command)
+      .option('--repo <OWNER/NAME>', "one repository's (default: the whole tenant's)")
+      .option('--environment <NAME>', "one of that repository's environments");
+
+  for (const kind of ['secret', 'variable'] as const) {
+    const group = program.command(kind).description(`set, list or remove ${kind}s`);
+    scoped(group.command('set'))
+      .description(`set a ${kind}; where several scopes have one name, the narrowest wins`)
+      .argument('<NAME>', 'letters, digits and _')
+      .argument('[VALUE]', "by default standard input, which stays out of the shell's history")
+      .action(async (name, value, options) => (await load()).setValue(kind, name, value, options));
+    scoped(group.command('list'))
+      .description(`list the ${kind}s of one scope`)
+      .action(async (options) => (await load()).listValues(kind, options));
+    scoped(group.command('rm'))
+      .description(`remove a ${kind} from one scope`)
+      .argument('<NAME>')
+      .action(async (name, options) => (await load()).removeValue(kind, name, options));
+  }
+
+  const environment = program.command('environment').description("set or list environments' rules");
+  const ofRepository = (name: string) =>
+    withRequest(environment.command(name)).requiredOption('--repo <OWNER/NAME>', 'the repository');
+  ofRepository('set')
+    .description("replace an environment's rules")
+    .argument('<NAME>')
+    .option('--branch <PATTERN>', 'a branch that may deploy (repeatable)', repeatable)
+    .option(
+      '--tag <PATTERN>',
+      'a tag that may deploy (repeatable); with neither option, any ref may',
+      repeatable,
+    )
+    .option('--approval', 'each job waits for "waggle approve"')
+    .action(async (name, options) => (await load()).setEnvironment(name, options));
+  ofRepository('list')
+    .description('list the environments that have rules')
+    .action(async (options) => (await load()).showEnvironments(options));
+}
+
+function hostingCommands(program: Command, exit: Exit): void {
+  program
+    .command('up')
+    .summary('keep a local cell running')
+    .description(
+      'Keeps a cell running on loopback, with a tenant, a pool and runners, and prints what to export to use it. Its data and tokens outlast the process.',
+    )
+    .option('--data <DIR>', 'where its data lives (default: ~/.local/state/waggle)')
+    .option('--port <N>', "the API's port; 0 takes a free one", wholeNumber(0, 65_535), DEFAULT_PORT)
+    .option('--runners <N>', RUNNERS, wholeNumber(0, 256))
+    .option('--lease <SECONDS>', 'how long a silent runner keeps its job (default: 20)', wholeNumber(3, 3600))
+    .option('--json', 'print the URL and tokens as JSON')
+    .action(async (options) => exit(await (await import('./commands/up.ts')).up(options)));
+
+  withServer(program.command('runner'), 'WAGGLE_RUNNER_TOKEN or WAGGLE_TOKEN')
+    .summary("run a pool's jobs on this machine")
+    .description(
+      "Takes the jobs of its token's pool, one at a time, and runs them as this user. A first SIGINT or SIGTERM lets the current job finish, and a second cancels it.",
+    )
+    .option('--name <NAME>', 'what the cell and the jobs call this runner (default: the host name)')
+    .option('--state-dir <DIR>', 'where actions and tools are kept between jobs (default: ~/.cache/waggle)')
+    .option('--work-dir <DIR>', 'where each job gets a fresh folder (default: "work" in the state folder)')
+    .option('--once', 'exit after one job')
+    .action(async (options) => (await import('./commands/runner.ts')).runner(options));
+}
+
+function adminCommands(program: Command): void {
+  const load = () => import('./commands/admin.ts');
+  const asAdmin = (command: Command) => withRequest(command, 'WAGGLE_ADMIN_TOKEN or WAGGLE_TOKEN');
+
+  asAdmin(program.command('tenant').description('add a tenant').command('add'))
+    .description('create a tenant, or replace its settings')
+    .argument('<NAME>', 'lower-case letters, digits and hyphens')
+    .option('--weight <N>', 'its share of a contested pool (default: 1)', wholeNumber(1, 1000))
+    .option('--cap <N>', 'the most jobs that it runs at once (default: 1000)', wholeNumber(1, 30_000))
+    .option(
+      '--event-limit <N>',
+      'events started in 10 seconds; the rest wait (default: 3000)',
+      wholeNumber(1, 100_000),
+    )
+    .action(async (name, options) => (await load()).addTenant(name, options));
+
+  asAdmin(program.command('pool').description('add a pool of runners').command('add'))
+    .description('create a pool, or replace its settings')
+    .argument('<NAME>', 'lower-case letters, digits and hyphens')
+    .requiredOption(
+      '--label <LABEL>',
+      'a runs-on label that it serves, such as "ubuntu-*" (repeatable)',
+      repeatable,
+    )
+    .option('--tenant <NAME>', 'serve this tenant alone (default: all)')
+    .action(async (name, options) => (await load()).addPool(name, options));
+
+  asAdmin(program.command('token').description('create a token').command('create'))
+    .description('create a token for a tenant or a pool, and print it; the cell keeps only its hash')
+    .option('--tenant <NAME>', 'the tenant that it acts for')
+    .option('--pool <NAME>', 'the pool that a runner serves with it')
+    .addOption(
+      new Option('--role <ROLE>', 'write for a tenant and runner for a pool, unless named').choices([
+        'tenant-admin',
+        'write',
+        'read',
+        'runner',
+      ]),
+    )
+    .action(async (options) => (await load()).newToken(options));
+
+  asAdmin(program.command('breaker'))
+    .description('show the intake breaker, or force it')
+    .addArgument(
+      new Argument('[ACTION]', 'open holds new events, close admits them, auto hands it back').choices([
+        'open',
+        'close',
+        'auto',
+      ]),
+    )
+    .action(async (action, options) => (await load()).breaker(action, options));
+
+  const dlq = program.command('dlq').description('list dead letters, or send them back');
+  asAdmin(dlq.command('list'))
+    .description('list the messages and items that were set aside')
+    .action(async (options) => (await load()).listDead(options));
+  asAdmin(dlq.command('redrive'))
+    .description('send dead letters back to their queue')
+    .argument('[QUEUE]', 'one queue (default: all)')
+    .action(async (queue, options) => (await load()).redrive(queue, options));
+}

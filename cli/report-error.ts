@@ -1,0 +1,20 @@
+import { inspect } from 'node:util';
+import { ApiError } from '../protocol/errors.ts';
+import { WorkflowError } from '../workflow/problem.ts';
+import { BadInput, EXIT, type ExitCode } from './bad-input.ts';
+import { safeLines } from './display/text.ts';
+
+/** Prints what ended the command. Only a fault of Waggle's own gets a stack trace. */
+export function reportError(error: unknown): ExitCode {
+  const report = (text: string, code: ExitCode) => {
+    console.error(safeLines(text).join('\n'));
+    return code;
+  };
+  // These start with file:line:column, which editors and terminals turn into links.
+  if (error instanceof WorkflowError) return report(error.message, EXIT.badInput);
+  if (error instanceof BadInput) return report(`waggle: ${error.message}`, EXIT.badInput);
+  if (error instanceof ApiError)
+    return report(`waggle: ${error.message}`, error.retryable ? EXIT.failure : EXIT.badInput);
+  if (error instanceof Error && 'syscall' in error) return report(`waggle: ${error.message}`, EXIT.failure);
+  return report(`waggle: unexpected error: ${inspect(error)}`, EXIT.failure);
+}

@@ -1,0 +1,77 @@
+/** What an event says about the user's repository. Only reads. */
+import { realpath, stat } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { BadInput } from './bad-input.ts';
+import { type Git, GitFailed, gitIn, orNothing } from './git.ts';
+
+export interface Repository {
+  /** The folder that the user named. */
+  dir: string;
+  /** The top of its working tree. */
+  top: string;
+  git: Git;
+  /** `owner/name`. */
+  name: string;
+  /** Nothing before the first commit. */
+  head: string | undefined;
+  ref: string;
+  defaultBranch: string;
+  actor: string;
+}
+
+export async function openRepository(folder: string): Promise<Repository> {
+  if (!(await stat(folder).catch(() => undefined))?.isDirectory())
+    throw new BadInput(`${folder} is not a folder`);
+  const dir = await realpath(folder);
+  const top = await gitIn(dir)(['rev-parse', '--show-toplevel']).catch((error: unknown) => {
+    if (!(error instanceof GitFailed && error.message.includes('not a git repository'))) throw error;
+    throw new BadInput(
+      `${dir} is not a git repository. Run "git init" there, or name another folder with -C`,
+    );
+  });
+  const git = gitIn(top);
+  const ask = (...args: string[]) => orNothing(git(args));
+  const [head, branch, origin, originHead, usual, user] = await Promise.all([
+    ask('rev-parse', '--verify', 'HEAD'),
+    ask('symbolic-ref', 'HEAD'),
+    ask('config', 'remote.origin.url'),
+    ask('symbolic-ref', 'refs/remotes/origin/HEAD'),
+    ask('for-each-ref', '--count=1', '--format=%(refname:lstrip=2)', 'refs/heads/main', 'refs/heads/master'),
+    ask('config', 'user.name'),
+  ]);
+  // A detached HEAD goes by a branch or tag that points at it.
+  const ref =
+    branch ??
+    (await ask(
+      'for-each-ref',
+      '--count=1',
+      '--format=%(refname)',
+      '--points-at=HEAD',
+      'refs/heads',
+      'refs/tags',
+    )) ??
+    'refs/heads/detached';
+  return {
+    dir,
+    top,
+    git,
+    name: repositoryName(origin, top),
+    head,
+    ref,
+    defaultBranch: originHead?.replace('refs/remotes/origin/', '') ?? usual ?? shortRef(branch ?? 'main'),
+    actor: slug(user ?? process.env.USER ?? 'waggle'),
+  };
+}
+
+export function shortRef(ref: string): string {
+  return ref.replace(/^refs\/(heads|tags)\//, '');
+}
+
+function repositoryName(origin: string | undefined, top: string): string {
+  const [, owner, name] = origin?.match(/([^/:]+)\/([^/]+?)(?:\.git)?\/*$/) ?? [];
+  return owner && name ? `${slug(owner)}/${slug(name)}` : `local/${slug(basename(top))}`;
+}
+
+function slug(text: string): string {
+  return text.replace(/^\.+$|[^\w.-]+/g, '-').slice(0, 100) || 'unnamed';
+}

@@ -1,0 +1,193 @@
+/** What `run` and `plan` share: from the options to the event and the workflows that it starts. */
+import { join } from 'node:path';
+import { loadCalls } from '../workflow/call.ts';
+import { githubContext, payloadText } from '../workflow/github-context.ts';
+import type { Workflow } from '../workflow/model.ts';
+import { parseWorkflow } from '../workflow/parse.ts';
+import { type PreviewJob, previewRun } from '../workflow/preview.ts';
+import { didYouMean, mapOrRefuse } from '../workflow/problem.ts';
+import { sameName } from '../workflow/template.ts';
+import { dispatchInputs, matchTrigger } from '../workflow/trigger.ts';
+import { BadInput } from './bad-input.ts';
+import { checkEventName, describeEvent, type LocalEvent, readPayload } from './event.ts';
+import { namedValues, splitPair } from './named-values.ts';
+import { openRepository } from './repository.ts';
+import { commitWorkingTree, type WorkingCommit } from './snapshot.ts';
+import { type Called, chooseWorkflows, readCalled, readWorkflowText } from './workflow-files.ts';
+
+export interface SelectionOptions {
+  directory: string;
+  workflow?: string[];
+  job?: string[];
+  matrix?: string[];
+  event: string;
+  payload?: string;
+  input?: string[];
+  var?: string[];
+  varFile?: string[];
+}
+
+export interface Chosen {
+  workflow: Workflow;
+  source: string;
+  called: Called;
+  /** Those of `--job` that this workflow has. */
+  jobs: string[];
+}
+
+export interface Selection extends AsyncDisposable {
+  commit: WorkingCommit;
+  event: LocalEvent;
+  chosen: Chosen[];
+  /** A line for each workflow that the event's filters, or its name, left out and the user may have expected. */
+  passedOver: string[];
+  ignoreFilters: boolean;
+  matrix: Record<string, string[]>;
+  inputs: Record<string, string>;
+  vars: Record<string, string>;
+}
+
+export async function select(options: SelectionOptions, signal?: AbortSignal): Promise<Selection> {
+  checkEventName(options.event);
+  const { workflow: named = [], job: jobs = [], input = [] } = options;
+  if (input.length > 0 && options.event !== 'workflow_dispatch') {
+    throw new BadInput(`--input needs --event workflow_dispatch: a ${options.event} event has no inputs`);
+  }
+  const given = options.payload === undefined ? {} : await readPayload(options.payload);
+  const inputs = {
+    ...(options.event === 'workflow_dispatch' && inputsOf(given.inputs)),
+    ...Object.fromEntries(input.map((pair) => splitPair('--input', pair))),
+  };
+  const vars = await namedValues('--var', options.varFile ?? [], options.var ?? []);
+  const matrix = matrixFilter(options.matrix ?? []);
+
+  const repository = await openRepository(options.directory);
+  const files = await chooseWorkflows(repository, named);
+  const texts = await Promise.all(
+    files.map(async (file) => ({ file, source: await readWorkflowText(join(repository.top, file), file) })),
+  );
+  const parsed = mapOrRefuse(texts, ({ file, source }) => ({
+    source,
+    workflow: parseWorkflow(file, source),
+  }));
+
+  await using cleanup = new AsyncDisposableStack();
+  const commit = cleanup.use(await commitWorkingTree(repository));
+  const event = await describeEvent(options.event, given, repository, commit);
+  const ignoreFilters = named.length > 0;
+  const tried = parsed.map((file) => ({
+    ...file,
+    match: matchTrigger(file.workflow, { ...event, ignoreFilters }),
+  }));
+  const reasons = (among: typeof tried) =>
+    among.flatMap(({ workflow, match }) => (match.matched ? [] : [`${workflow.file}: ${match.reason}`]));
+  const matched = tried.filter(({ match }) => match.matched);
+  if (matched.length === 0) {
+    const hint =
+      'Name another event with --event. A file named with -W runs whatever its branch and path filters say.';
+    throw new BadInput(
+      [
+        `no workflow matches a ${event.event} event on ${event.ref}`,
+        ...reasons(tried).map((line) => `  ${line}`),
+        hint,
+      ].join('\n'),
+    );
+  }
+
+  const chosen: Chosen[] = [];
+  for (const { workflow, source, jobs: own } of withJobs(matched, jobs)) {
+    if (event.event === 'workflow_dispatch') dispatchInputs(workflow, inputs);
+    const called = await readCalled(repository.top, workflow, signal);
+    if (called.missing.length === 0) loadCalls(workflow, (key) => called.sources[key]);
+    chosen.push({ workflow, source, called, jobs: own });
+  }
+  const passedOver = reasons(tried.filter(({ workflow }) => ignoreFilters || workflow.on.has(event.event)));
+  const selection = { commit, event, chosen, passedOver, ignoreFilters, matrix, inputs, vars };
+  checkMatrixFilter(selection);
+
+  const kept = cleanup.move();
+  return { ...selection, [Symbol.asyncDispose]: () => kept.disposeAsync() };
+}
+
+type Decided = Omit<Selection, typeof Symbol.asyncDispose>;
+
+/** The jobs that the workflow would start if all of them succeeded. */
+export function preview(
+  { event, inputs, vars, matrix }: Decided,
+  { workflow, called, jobs }: Chosen,
+): PreviewJob[] {
+  const dispatch = event.event === 'workflow_dispatch' ? dispatchInputs(workflow, inputs) : undefined;
+  const payload = dispatch ? { ...event.payload, inputs: dispatch.eventInputs } : event.payload;
+  const github = githubContext({ ...event, payload, workflow, runId: '1', runNumber: 1, runAttempt: 1 });
+  return previewRun(workflow, {
+    github,
+    vars,
+    inputs: dispatch?.inputs ?? {},
+    calls: called.workflows,
+    jobs,
+    matrix,
+  });
+}
+
+function inputsOf(inputs: unknown): Record<string, string> {
+  const entries = typeof inputs === 'object' && inputs !== null ? Object.entries(inputs) : [];
+  return Object.fromEntries(entries.map(([name, value]) => [name, String(value ?? '')]));
+}
+
+function matrixFilter(pairs: string[]): Record<string, string[]> {
+  const byKey = Map.groupBy(
+    pairs.map((pair) => splitPair('--matrix', pair)),
+    ([key]) => key,
+  );
+  return Object.fromEntries(byKey.entries().map(([key, found]) => [key, found.map(([, value]) => value)]));
+}
+
+/** With `--job`, only the workflows that have one of the jobs. */
+function withJobs<T extends { workflow: Workflow }>(
+  files: T[],
+  wanted: string[],
+): (T & { jobs: string[] })[] {
+  const keysOf = ({ workflow }: T) => workflow.jobs.map(({ key }) => key);
+  const all = [...new Set(files.flatMap(keysOf))];
+  for (const job of wanted) {
+    if (all.some((key) => sameName(key, job))) continue;
+    throw new BadInput(
+      `no workflow that matches has a job "${job}".${didYouMean(job, all) || ` There are: ${all.join(', ')}`}`,
+    );
+  }
+  return files
+    .map((file) => ({
+      ...file,
+      jobs: keysOf(file).filter((key) => wanted.some((job) => sameName(key, job))),
+    }))
+    .filter(({ jobs }) => wanted.length === 0 || jobs.length > 0);
+}
+
+/** A mistyped key would run everything, and a mistyped value nothing, and both would end in success. */
+function checkMatrixFilter(selection: Decided): void {
+  const filter = Object.entries(selection.matrix);
+  if (filter.length === 0 || selection.chosen.some(({ called }) => called.workflows.size > 0)) return;
+  const jobs = selection.chosen.flatMap((chosen) => preview({ ...selection, matrix: {} }, chosen));
+  if (jobs.some(({ state }) => state === 'undecided')) return;
+
+  const entries = jobs.flatMap(({ matrix }) => Object.entries(matrix ?? {}));
+  for (const [key, wanted] of filter) {
+    const found = entries
+      .filter(([name]) => sameName(name, key))
+      .map(([, value]) => payloadText(value) ?? JSON.stringify(value));
+    if (found.length === 0) {
+      throw new BadInput(
+        `no job's matrix has the key "${key}".${didYouMean(
+          key,
+          entries.map(([name]) => name),
+        )}`,
+      );
+    }
+    const absent = wanted.find((value) => !found.includes(value));
+    if (absent !== undefined) {
+      throw new BadInput(
+        `no job's matrix has ${key}=${absent}. There are: ${[...new Set(found)].join(', ')}`,
+      );
+    }
+  }
+}

@@ -1,0 +1,86 @@
+/** Finds and reads workflow files, and the reusable workflows that they call. */
+import { readdir, realpath } from 'node:fs/promises';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { calledFile, remoteFile } from '../workflow/call.ts';
+import { LIMITS } from '../workflow/limits.ts';
+import type { Workflow } from '../workflow/model.ts';
+import { parseWorkflow } from '../workflow/parse.ts';
+import { formatProblem } from '../workflow/problem.ts';
+import { BadInput } from './bad-input.ts';
+import { cacheFolder } from './folders.ts';
+import { readText } from './read-text.ts';
+import type { Repository } from './repository.ts';
+
+export const WORKFLOWS_FOLDER = '.github/workflows';
+
+export interface Called {
+  /** Both by the key that `calledFile` gives. */
+  sources: Record<string, string>;
+  workflows: Map<string, Workflow>;
+  /** For each file that could not be had, where it is called and why. */
+  missing: string[];
+}
+
+/** The parser's limit counts characters, and one takes at most three bytes. */
+export function readWorkflowText(path: string, shown = path): Promise<string> {
+  return readText(path, 3 * LIMITS.fileCharacters, shown);
+}
+
+export async function workflowsIn(folder: string): Promise<string[]> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+  const files = entries.filter((entry) => !entry.isDirectory() && /\.ya?ml$/.test(entry.name));
+  if (files.length === 0) throw new BadInput(`there is no workflow (*.yml or *.yaml) in ${folder}`);
+  return files.map(({ name }) => join(folder, name)).sort();
+}
+
+/** The named files, or else all that GitHub would look at, as paths from the repository's top. */
+export async function chooseWorkflows({ dir, top }: Repository, named: string[]): Promise<string[]> {
+  const paths =
+    named.length > 0
+      ? named.map((file) => resolve(dir, file))
+      : await workflowsIn(join(top, WORKFLOWS_FOLDER));
+  const files = new Set<string>();
+  for (const path of paths) {
+    // `top` has its links resolved, and an absolute path that the user typed may not.
+    const folder = await realpath(dirname(path)).catch(() => dirname(path));
+    const file = relative(top, join(folder, basename(path)));
+    if (`${file}/`.startsWith('../')) throw new BadInput(`${path} is outside the repository ${top}`);
+    files.add(file);
+  }
+  return [...files];
+}
+
+export async function readCalled(top: string, workflow: Workflow, signal?: AbortSignal): Promise<Called> {
+  const called: Called = { sources: {}, workflows: new Map(), missing: [] };
+  const seen = new Set<string>();
+  const callers = [workflow];
+  for (const caller of callers) {
+    for (const job of caller.jobs) {
+      if (job.kind !== 'call') continue;
+      const key = calledFile(caller.file, job);
+      // One past the limit, so that `loadCalls` gets to name it.
+      if (seen.has(key) || seen.size > LIMITS.calledWorkflows) continue;
+      seen.add(key);
+      const source = await readByKey(top, key, signal).catch((error: Error) => {
+        signal?.throwIfAborted();
+        called.missing.push(
+          formatProblem({ ...job.at, message: `job "${job.key}" calls ${key}: ${error.message}` }),
+        );
+      });
+      if (source === undefined) continue;
+      const callee = parseWorkflow(key, source);
+      called.sources[key] = source;
+      called.workflows.set(key, callee);
+      callers.push(callee);
+    }
+  }
+  return called;
+}
+
+async function readByKey(top: string, key: string, signal?: AbortSignal): Promise<string> {
+  const remote = remoteFile(key);
+  if (!remote) return readWorkflowText(join(top, key), key);
+  const { readRemoteFile } = await import('../runner/actions/remote.ts');
+  const [owner = '', repo = ''] = remote.repository.split('/');
+  return readRemoteFile({ env: process.env, stateDir: cacheFolder(), signal }, { ...remote, owner, repo });
+}

@@ -1,0 +1,80 @@
+import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { type BuildOptions, build } from 'esbuild';
+import { FUNCTIONS } from '../cells/topology.ts';
+
+const ROOT = join(import.meta.dirname, '..');
+export const DIST = join(ROOT, 'dist');
+
+/** A command that is still running may yet load a chunk of the build that it started on. */
+const KEEP_OLD_CHUNKS_MS = 3600_000;
+
+const COMMON = {
+  absWorkingDir: ROOT,
+  bundle: true,
+  platform: 'node',
+  target: 'node24',
+  format: 'esm',
+  // The AWS SDK's ES modules can be shaken down to the commands in use.
+  mainFields: ['module', 'main'],
+  // CommonJS dependencies still require Node's own modules.
+  banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
+  logLevel: 'warning',
+} satisfies BuildOptions;
+
+/** One self-contained `<name>/index.mjs` for each Lambda function. */
+export async function bundleFunctions(outdir = join(DIST, 'functions')): Promise<void> {
+  await build({
+    ...COMMON,
+    entryPoints: Object.keys(FUNCTIONS).map((name) => ({ in: `functions/${name}.ts`, out: `${name}/index` })),
+    outdir,
+    outExtension: { '.js': '.mjs' },
+    // Names stay, for readable stack traces.
+    minifySyntax: true,
+    minifyWhitespace: true,
+    lineLimit: 200,
+  });
+}
+
+/** The command line, in chunks that load on demand. Several commands may find it stale and build at once. */
+export async function bundleCli(): Promise<void> {
+  const outdir = join(DIST, 'cli');
+  const startedAt = Date.now();
+  const { outputFiles, metafile } = await build({
+    ...COMMON,
+    entryPoints: { main: 'cli/main.ts', 'emulator-thread': 'local/emulator-thread.ts' },
+    outdir,
+    splitting: true,
+    chunkNames: 'chunk-[name]-[hash]',
+    // Both load their own files by path.
+    external: ['dynalite', 'fauxqs'],
+    write: false,
+    metafile: true,
+  });
+
+  const sources: Record<string, number> = {};
+  for (const path of [...Object.keys(metafile.inputs), 'package-lock.json', 'scripts/bundle.ts']) {
+    if (path.includes('node_modules/')) continue;
+    const { mtimeMs } = await stat(join(ROOT, path));
+    // A file that was saved during the build may have been read before that.
+    sources[path] = mtimeMs < startedAt ? mtimeMs : 0;
+  }
+
+  // Chunks, then the entries that import them, then the list that calls the build current.
+  const isChunk = (path: string) => basename(path).startsWith('chunk-');
+  const files = outputFiles.toSorted((a, b) => Number(isChunk(b.path)) - Number(isChunk(a.path)));
+  await mkdir(outdir, { recursive: true });
+  for (const { path, contents } of files) await replaceFile(path, contents);
+  await replaceFile(join(outdir, 'sources.json'), JSON.stringify(sources));
+
+  for (const name of (await readdir(outdir)).filter(isChunk)) {
+    const file = await stat(join(outdir, name)).catch(() => undefined);
+    if (file && file.mtimeMs < startedAt - KEEP_OLD_CHUNKS_MS) await rm(join(outdir, name), { force: true });
+  }
+}
+
+async function replaceFile(path: string, contents: Uint8Array | string): Promise<void> {
+  const draft = `${path}.${process.pid}`;
+  await writeFile(draft, contents);
+  await rename(draft, path);
+}

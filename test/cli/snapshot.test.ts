@@ -1,0 +1,143 @@
+import { createHash } from 'node:crypto';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { describeEvent } from '../../cli/event.ts';
+import { openRepository } from '../../cli/repository.ts';
+import { commitWorkingTree, type Pack } from '../../cli/snapshot.ts';
+import { sandbox } from './sandbox.ts';
+
+type Box = ReturnType<typeof sandbox>;
+
+function contentsOf(folder: string) {
+  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) =>
+    entry.isFile(),
+  );
+  const paths = files.map(({ parentPath, name }) => join(parentPath, name));
+  return Object.fromEntries(
+    paths.map((path) => [path, createHash('sha1').update(readFileSync(path)).digest('hex')]),
+  );
+}
+
+/** Git in an empty repository that has been given the pack and nothing else. */
+function unpack(box: Box, { file, shallow }: Pack) {
+  const bare = join(box.base, 'unpacked');
+  rmSync(bare, { recursive: true, force: true });
+  mkdirSync(bare);
+  box.git('init --bare', bare);
+  if (shallow.length > 0) box.write({ shallow: `${shallow.join('\n')}\n` }, bare);
+  copyFileSync(file, join(bare, 'objects/pack/pack-1.pack'));
+  box.git('index-pack objects/pack/pack-1.pack', bare);
+  return (args: string) => box.git(args, bare);
+}
+
+async function filesOf(box: Box, dir: string) {
+  await using commit = await commitWorkingTree(await openRepository(dir));
+  return unpack(box, await commit.pack('shallow'))(`ls-tree -r --name-only ${commit.sha}`).split('\n');
+}
+
+async function eventOf(box: Box, name: string, payload = {}) {
+  const repository = await openRepository(box.repo);
+  await using commit = await commitWorkingTree(repository);
+  return await describeEvent(name, payload, repository, commit);
+}
+
+test('a clean tree is HEAD itself, without its history', async () => {
+  const box = sandbox({ 'a.txt': 'one' });
+  const head = box.commit({ 'a.txt': 'two' });
+  await using commit = await commitWorkingTree(await openRepository(box.repo));
+  const git = unpack(box, await commit.pack('shallow'));
+
+  expect(commit.sha).toBe(head);
+  expect(git(`show ${head}:a.txt`)).toBe('two');
+  expect(() => git(`cat-file -e ${box.git('rev-parse HEAD^')}`)).toThrow();
+});
+
+test('uncommitted changes go in, ignored files stay out, and the repository is not altered', async () => {
+  const box = sandbox({ 'edited.txt': 'old', 'deleted.txt': '', 'tracked.log': '' });
+  box.write({ '.gitignore': '*.log\n', 'edited.txt': 'staged' });
+  box.git('add edited.txt');
+  box.write({ 'edited.txt': 'newest', 'new.txt': '', 'ignored.log': '' });
+  rmSync(join(box.repo, 'deleted.txt'));
+  const before = contentsOf(box.repo);
+
+  const commit = await commitWorkingTree(await openRepository(box.repo));
+  const pack = await commit.pack('full');
+  const git = unpack(box, pack);
+  await commit[Symbol.asyncDispose]();
+
+  expect(git(`ls-tree --name-only ${commit.sha}`).split('\n')).toEqual([
+    '.gitignore',
+    'edited.txt',
+    'new.txt',
+    'tracked.log',
+  ]);
+  expect(git(`show ${commit.sha}:edited.txt`)).toBe('newest');
+  expect(git(`rev-parse ${commit.sha}^`)).toBe(box.git('rev-parse HEAD'));
+  expect(contentsOf(box.repo)).toEqual(before);
+  expect(existsSync(pack.file)).toBe(false);
+});
+
+test('a repository with no commit yet has a snapshot', async () => {
+  const box = sandbox();
+  box.write({ 'a.txt': '' });
+  expect(await filesOf(box, box.repo)).toEqual(['a.txt']);
+  expect(await eventOf(box, 'push')).toMatchObject({ ref: 'refs/heads/main', changedFiles: ['a.txt'] });
+});
+
+test('a folder deep in a linked work tree with a detached HEAD gives that whole tree', async () => {
+  const box = sandbox({ 'top.txt': '', 'deep/a.txt': '' });
+  box.git('worktree add --detach ../linked');
+  box.write({ 'linked/new.txt': '' }, box.base);
+  const before = contentsOf(box.repo);
+
+  expect(await filesOf(box, join(box.base, 'linked/deep'))).toEqual(['deep/a.txt', 'new.txt', 'top.txt']);
+  expect((await openRepository(join(box.base, 'linked'))).ref).toBe('refs/heads/main');
+  expect(contentsOf(box.repo)).toEqual(before);
+});
+
+test('a full snapshot has the history and its tags, as far as the clone has them', async () => {
+  const box = sandbox({ 'a.txt': '1' });
+  const second = box.commit({ 'a.txt': '2' });
+  box.git('tag -a v1 -m v1');
+  box.commit({ 'a.txt': '3' });
+  box.write({ '.git/shallow': `${second}\n` });
+  await using commit = await commitWorkingTree(await openRepository(box.repo));
+  const pack = await commit.pack('full');
+  const git = unpack(box, pack);
+
+  expect(pack.shallow).toEqual([second]);
+  expect(git(`rev-list --count ${commit.sha}`)).toBe('2');
+  expect(git(`rev-parse ${pack.refs['refs/tags/v1']}^{commit}`)).toBe(second);
+});
+
+test("a push changes the last commit's files, and a pull request those of its branch", async () => {
+  const box = sandbox({ 'old.txt': '' });
+  box.git('remote add origin git@example.com:acme/app.git');
+  box.git('switch -c topic');
+  box.commit({ 'first.txt': '' });
+  const sha = box.commit({ 'sécond.txt': '' });
+
+  expect(await eventOf(box, 'push')).toMatchObject({
+    repository: 'acme/app',
+    ref: 'refs/heads/topic',
+    changedFiles: ['sécond.txt'],
+    payload: { after: sha, head_commit: { message: 'change' } },
+  });
+  expect(await eventOf(box, 'pull_request', { pull_request: { number: 7, draft: true } })).toMatchObject({
+    ref: 'refs/pull/7/merge',
+    changedFiles: ['first.txt', 'sécond.txt'],
+    payload: {
+      action: 'opened',
+      pull_request: { draft: true, head: { ref: 'topic', sha }, base: { ref: 'main' } },
+    },
+  });
+});
+
+test("a payload's own ref and files win", async () => {
+  const payload = { ref: 'refs/tags/v2', commits: [{ added: ['a'], removed: ['b'] }] };
+  expect(await eventOf(sandbox({}), 'push', payload)).toMatchObject({
+    ref: 'refs/tags/v2',
+    changedFiles: ['a', 'b'],
+  });
+});
