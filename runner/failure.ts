@@ -6,7 +6,7 @@ export function messageOf(error: unknown): string {
 
 /** Whether a system call failed with one of these codes. */
 export function hasCode(error: unknown, ...codes: string[]): boolean {
-  return Error.isError(error) && 'code' in error && codes.includes(String(error.code));
+  return error instanceof Error && 'code' in error && codes.includes(String(error.code));
 }
 
 /** Shortens text that the protocol limits. Mask first: half a secret is no longer recognised. */

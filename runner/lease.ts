@@ -1,5 +1,6 @@
 import type { Client } from '../protocol/client.ts';
 import { ApiError } from '../protocol/errors.ts';
+import type { LogChunk } from '../protocol/logs.ts';
 import { completeJob, heartbeat, type Outcome, type Pace } from '../protocol/runner.ts';
 import type { Connection } from './connection.ts';
 import type { Execute, Host, JobResult } from './execution.ts';
@@ -13,6 +14,7 @@ import { downloadSnapshot } from './snapshot-download.ts';
 const MARGIN_MS = 5_000;
 /** How long a runner that was told to stop goes on trying to report. */
 const LAST_WORDS_MS = 5_000;
+const EMPTY_HEARTBEAT_MS = 10_000;
 
 export type LeaseEnd = { type: 'completed'; outcome: Outcome } | { type: 'abandoned'; reason: string };
 
@@ -107,13 +109,24 @@ export class Lease {
     await this.#persist(async (signal) => {
       const chunk = this.#log.next();
       const sentAt = performance.now();
-      const { pace, cancel } = await this.#client.call(heartbeat, { chunk }, { signal });
+      const { pace, cancel } = await this.#beat(chunk, signal);
       if (chunk) this.#log.acknowledge();
       this.#pace = pace;
       this.#renewedAt = sentAt;
       this.#armSelfFence();
       if (cancel !== undefined) this.#cancel.abort(cancel);
     });
+  }
+
+  /** The client's own time-out would let one dead connection use up most of a lease. */
+  async #beat(chunk: LogChunk | undefined, signal: AbortSignal): Promise<{ pace: Pace; cancel?: string }> {
+    if (chunk) return this.#client.call(heartbeat, { chunk }, { signal });
+    const overdue = AbortSignal.timeout(EMPTY_HEARTBEAT_MS);
+    return this.#client
+      .call(heartbeat, {}, { signal: AbortSignal.any([signal, overdue]) })
+      .catch((error: unknown) => {
+        throw error === overdue.reason ? new ApiError('unavailable', 'a heartbeat got no answer') : error;
+      });
   }
 
   async #complete(result: JobResult): Promise<Outcome> {

@@ -25,7 +25,8 @@ export interface PlannedStep {
   state: Strings;
 }
 
-export type Target = { kind: 'checkout' } | { kind: 'unsupported'; why: string } | LoadedAction;
+export type Target =
+  { kind: 'checkout' } | { kind: 'cache' } | { kind: 'unsupported'; why: string } | LoadedAction;
 
 export interface LoadedAction {
   kind: 'action';
@@ -68,6 +69,7 @@ export async function load(
   }
   const name = uses.kind === 'remote' ? `${uses.owner}/${uses.repo}`.toLowerCase() : '';
   if (name === 'actions/checkout' && uses.kind === 'remote' && uses.path === '') return { kind: 'checkout' };
+  if (name === 'actions/cache') return { kind: 'cache' };
   if (NEED_ARTIFACTS.includes(name)) {
     return {
       kind: 'unsupported',

@@ -2,7 +2,7 @@
 // them, so none is trusted: each use indexes the pack afresh, which recomputes every object's id from
 // its content. An altered pack then simply lacks the commit, and is fetched again.
 import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
+import { createReadStream, existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
 import type { Environment } from '../execution.ts';
@@ -99,8 +99,11 @@ async function withCommit<T>(
 
 /** Whether the pack holds the commit and every one of its files. */
 async function load(git: Git, pack: string, commit: string): Promise<boolean> {
+  if (!existsSync(pack)) return false;
+  // Opened only when read, so that no stream is left to fail on its own if git never starts.
+  const input = { [Symbol.asyncIterator]: () => createReadStream(pack)[Symbol.asyncIterator]() };
   try {
-    await git(['index-pack', '--stdin'], { input: createReadStream(pack) });
+    await git(['index-pack', '--stdin'], { input });
     await git(['rev-list', '--quiet', '--objects', `${commit}^{tree}`]);
     return true;
   } catch {

@@ -44,7 +44,9 @@ export class Repositories {
       if (!(cause instanceof ApiError && cause.code === 'not-found')) throw cause;
       throw new Error(`this run came without a snapshot of ${this.own.repository}`, { cause });
     });
-    await unpackSnapshot(directory, pack, this.own, { env: this.#execution.host.env, signal });
+    const { assignment, host } = this.#execution;
+    const payload = assignment.frame.contexts.github.event;
+    await unpackSnapshot(directory, pack, { ...this.own, payload }, { env: host.env, signal });
     this.#unpacked = true;
     return directory;
   }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Strings } from '../../protocol/names.ts';
 import { evaluateStringMap } from '../../workflow/evaluate.ts';
 import type { CompositeAction, NodeAction, UsesStep } from '../../workflow/model.ts';
+import { property } from '../../workflow/template.ts';
 import { runDockerAction } from '../containers/action.ts';
 import { NODE_IN_CONTAINER } from '../containers/start.ts';
 import { withScope } from '../job/contexts.ts';
@@ -24,6 +25,8 @@ export async function runAction(run: StepRun, step: UsesStep, runNested: RunNest
       throw new Error(target.why);
     case 'checkout':
       return runCheckout(run, step);
+    case 'cache':
+      return missCache(run, step);
     case 'action':
       return runLoaded(run, step, target, runNested);
   }
@@ -50,6 +53,14 @@ async function runCheckout(run: StepRun, step: UsesStep): Promise<void> {
     snapshot: () => repositories.snapshot(run.stop),
   });
   Object.assign(run.outputs, outputs);
+}
+
+/** A workflow has to work on a miss. The real action would miss too, but blame GitHub for it. */
+async function missCache(run: StepRun, step: UsesStep): Promise<void> {
+  const inputs = await withScope(run, (scope) => evaluateStringMap(step.with, scope));
+  const why = `${step.uses.text} needs the cache service, which Waggle does not have yet`;
+  if (property(inputs, 'fail-on-cache-miss')?.toLowerCase() === 'true') throw new Error(why);
+  run.job.log.warn(`${why}. Nothing is restored or saved.`);
 }
 
 async function runLoaded(

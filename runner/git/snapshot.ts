@@ -1,13 +1,14 @@
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { payloadText } from '../../workflow/github-context.ts';
 import type { SnapshotPack } from '../execution.ts';
-import { type GitOptions, initRepository } from './git.ts';
+import { type Git, type GitOptions, initRepository, isCommitId } from './git.ts';
 
 /** Makes a bare repository of a snapshot, with `ref` at `commit`. */
 export async function unpackSnapshot(
   directory: string,
   { shallow, refs, bytes }: SnapshotPack,
-  { ref, commit }: { ref: string; commit: string },
+  { ref, commit, payload }: { ref: string; commit: string; payload: unknown },
   options: GitOptions,
 ): Promise<void> {
   await rm(directory, { recursive: true, force: true });
@@ -16,4 +17,19 @@ export async function unpackSnapshot(
   await git(['index-pack', '--stdin'], { input: bytes });
   const updates = Object.entries({ ...refs, [ref]: commit }).map(([name, id]) => `update ${name}\0${id}\0\0`);
   await git(['update-ref', '--stdin', '-z'], { input: updates });
+  await namePullRequest(git, payload);
+}
+
+/** Workflows check out a pull request's branches by name. That works for those whose commit the pack has. */
+async function namePullRequest(git: Git, payload: unknown): Promise<void> {
+  const fact = (...path: string[]): string => payloadText(payload, 'pull_request', ...path) ?? '';
+  const names = [
+    [`refs/heads/${fact('base', 'ref')}`, fact('base', 'sha')],
+    [`refs/heads/${fact('head', 'ref')}`, fact('head', 'sha')],
+    [`refs/pull/${fact('number')}/head`, fact('head', 'sha')],
+  ] as const;
+  for (const [name, commit] of names) {
+    // The empty old value makes git refuse to move a ref that exists.
+    if (isCommitId(commit)) await git(['update-ref', name, commit, '']).catch(() => {});
+  }
 }

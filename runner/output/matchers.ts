@@ -1,7 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { createContext, Script } from 'node:vm';
 import * as z from 'zod';
-import { hasCode } from '../failure.ts';
 
 const FIELDS = ['file', 'fromPath', 'line', 'column', 'severity', 'code', 'message'] as const;
 /** No compiler's message is this long, and patterns are slowest on long lines. */
@@ -137,9 +136,9 @@ function withinTime(work: () => void): boolean {
   try {
     call.runInContext(scope, { timeout: TIMEOUT_MS });
     return true;
-  } catch (error) {
-    if (hasCode(error, 'ERR_SCRIPT_EXECUTION_TIMEOUT')) return false;
-    throw error;
+  } catch {
+    // Out of time, or the pattern is too much for the engine in some other way.
+    return false;
   } finally {
     scope.work = undefined;
   }

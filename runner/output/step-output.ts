@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { messageOf } from '../failure.ts';
 import { fromCommand, fromProblem, type Places } from './annotations.ts';
@@ -160,7 +160,10 @@ export class StepOutput implements LineReader {
   /** Synchronous, because the very next line may be one to match. */
   #readMatchers(file: string): ReturnType<typeof parseMatcherFile> {
     const { workspace, toHost } = this.#options.places;
-    return parseMatcherFile(new TextDecoder().decode(readFileSync(resolve(workspace, toHost(file)))));
+    const path = resolve(workspace, toHost(file));
+    // Reading a pipe or a device could block the whole runner.
+    if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new Error(`"${file}" is not a file`);
+    return parseMatcherFile(new TextDecoder().decode(readFileSync(path)));
   }
 }
 

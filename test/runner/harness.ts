@@ -69,7 +69,7 @@ export function frameOf(source, { file = '.github/workflows/ci.yml', key = 'buil
   const github = githubContext({
     repository: 'acme/app',
     event: 'push',
-    payload: { forced: false },
+    payload: options.payload ?? { forced: false },
     ref: options.ref ?? 'refs/heads/main',
     sha: options.snapshot?.sha ?? 'a'.repeat(40),
     actor: 'ada',

@@ -1,5 +1,8 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { until } from '../support/until.ts';
 import { isAlive, run, scratch, writeFiles } from './harness.ts';
 
 const HANG = 'echo ready; exec sleep 600';
@@ -147,4 +150,21 @@ test("one job's end leaves another's processes alone", async () => {
     },
   );
   expect(job.conclusion).toBe('success');
+});
+
+test('a step dies with a runner that is killed', async () => {
+  const program = `
+    import { JobProcesses } from '${new URL('../../runner/processes/job-processes.ts', import.meta.url)}';
+    const never = new AbortController().signal;
+    const processes = new JobProcesses({ scratch: process.cwd(), delays: {}, pressure: {}, kill: never });
+    const print = (bytes) => process.stdout.write(Buffer.from(bytes));
+    await processes.run(
+      { file: '/bin/sh', args: ['-c', 'echo $$; exec sleep 600'], cwd: '/', env: { PATH: process.env.PATH } },
+      { stdout: print, stderr: print, stop: never },
+    );`;
+  const runner = spawn(process.execPath, ['--input-type=module', '--eval', program], { cwd: scratch() });
+  const step = String(await once(runner.stdout, 'data')).trim();
+  expect(isAlive(step)).toBe(true);
+  runner.kill('SIGKILL');
+  await until(() => !isAlive(step));
 });
