@@ -91,7 +91,7 @@ export async function redrive(only: string | undefined, options: RequestOptions)
   for (const { queue, count: dead } of chosen) {
     let total = 0;
     // A message that fails again comes straight back, so stop at the number that was there.
-    for (let more = true; more; ) {
+    for (let more = dead > 0; more; ) {
       const batch = await ask(options, redriveDeadLetters, { queue });
       total += batch.moved;
       more = batch.more && batch.moved > 0 && total < dead;
