@@ -5,6 +5,7 @@ import { eventNames } from '../workflow/events.ts';
 import { payloadText } from '../workflow/github-context.ts';
 import { didYouMean } from '../workflow/problem.ts';
 import { BadInput } from './bad-input.ts';
+import { oneLine } from './display/text.ts';
 import { readText } from './read-text.ts';
 import { type Repository, shortRef } from './repository.ts';
 import type { WorkingCommit } from './snapshot.ts';
@@ -31,7 +32,7 @@ export async function readPayload(file: string): Promise<JsonObject> {
   try {
     payload = JSON.parse(text);
   } catch (error) {
-    throw new BadInput(`${file} is not JSON: ${error instanceof Error ? error.message : error}`);
+    throw new BadInput(`${file} is not JSON: ${oneLine(error instanceof Error ? error.message : '')}`);
   }
   if (!isObject(payload)) throw new BadInput(`${file} must hold a JSON object, as a webhook's body does`);
   return payload;

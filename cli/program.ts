@@ -14,6 +14,7 @@ export function createProgram(exit: Exit): Command {
     .description('Runs GitHub Actions workflows, unchanged, on this machine or on a Waggle cell.')
     .version(manifest.version)
     .exitOverride()
+    .helpCommand(false)
     .addHelpText(
       'after',
       '\nExit status: 0 on success, 1 on a failed or cancelled run or an unreachable server, 2 on bad input.',

@@ -82,3 +82,7 @@ export function createClients(backend: Backend, purpose: 'function' | 'polling')
     }),
   };
 }
+
+export function destroyClients({ dynamodb, sqs, s3 }: Clients): void {
+  for (const client of [dynamodb, sqs, s3]) client.destroy();
+}

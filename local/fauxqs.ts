@@ -6,6 +6,7 @@
 import type { Server } from 'node:http';
 import type { DatabaseSync } from 'node:sqlite';
 import { type BuildAppOptions, buildApp } from 'fauxqs';
+import { closeServer } from './loopback.ts';
 
 type Stores = NonNullable<BuildAppOptions['stores']>;
 type Persistence = NonNullable<Stores['sqsStore']['persistence']>;
@@ -33,6 +34,8 @@ export async function createFauxqs(dataDir?: string): Promise<{ server: Server; 
   return {
     server: app.server,
     async close() {
+      // First, or a runner's long poll would hold up the stop.
+      await closeServer(app.server);
       await app.close();
       persistence?.close();
     },

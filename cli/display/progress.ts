@@ -106,6 +106,7 @@ export class Progress {
       const detail = this.#paint('dim', `${state}  ${oneLine(this.#doing.get(job.id) ?? '')}`);
       return `${index < busy.length ? this.#paint('cyan', frame) : '·'} ${this.#name(run, job)}  ${detail}`;
     });
+    if (jobs.length === 0) return [];
     const ended = jobs.length - busy.length - idle.length;
     return [
       '',

@@ -114,11 +114,11 @@ test("the user's AWS settings are not used", async () => {
 });
 
 test('a named endpoint is used in place of the emulators, and shared by several cells', async () => {
-  const emulators = await startEmulators(
-    { dataDir: undefined, accessKeys: { dynamodb: 'test', sqsAndS3: 'test' } },
-    expect.unreachable,
-  );
-  const { dynamodb, sqs } = emulators.backend;
+  const emulators = startEmulators({
+    dataDir: undefined,
+    accessKeys: { dynamodb: 'test', sqsAndS3: 'test' },
+  });
+  const { dynamodb, sqs } = await emulators.backend;
   const front = createServer((incoming, response) => {
     const { url, method, headers } = incoming;
     const target = headers['x-amz-target']?.includes('DynamoDB') ? dynamodb : sqs;

@@ -1,0 +1,124 @@
+/** Connects each function to what invokes it: a path of the API, a queue, or the clock. */
+import { setMaxListeners } from 'node:events';
+import { SendMessageCommand } from '@aws-sdk/client-sqs';
+import type { APIGatewayProxyEventV2, SQSEvent } from 'aws-lambda';
+import type { CellConfig } from '../cells/config.ts';
+import { FUNCTIONS, type FunctionName, QUEUES, queueName } from '../cells/topology.ts';
+import { connectCell } from '../functions/connect.ts';
+import { type Backend, type Clients, createClients, destroyClients } from './clients.ts';
+import { consume } from './event-source.ts';
+import { createGateway, type Integration } from './gateway.ts';
+import { HANDLERS, lambdaContext, oneAtATime } from './handlers.ts';
+import { createLogger, type LogRecord } from './logger.ts';
+import { closeServer, listenOnLoopback } from './loopback.ts';
+import { queueArn } from './provision.ts';
+
+export interface HostOptions {
+  /** The API's port. A free one by default. */
+  port?: number;
+  /** The functions to host. All by default. One that is left out answers 503, or leaves its queue alone. */
+  functions?: FunctionName[];
+  /** Called with each function's own clients before their first use, to add SDK middleware. */
+  instrument?: (clients: Clients, functionName: FunctionName) => void;
+  /** Wraps every invocation. A throw counts as a crash of the function. */
+  aroundInvoke?: <Result>(
+    invoke: () => Promise<Result>,
+    functionName: FunctionName,
+    event: APIGatewayProxyEventV2 | SQSEvent,
+  ) => Promise<Result>;
+  /** When a message that failed comes back. By default after 1 s, then 2 s, 4 s and so on. */
+  retrySeconds?: number;
+  onLog?: (record: LogRecord) => void;
+}
+
+const INVOCATIONS_PER_QUEUE = 4;
+
+interface Hosting {
+  options: HostOptions;
+  config: CellConfig;
+  backend: Backend;
+  clients: Clients;
+  cleanup: AsyncDisposableStack;
+}
+
+/** Returns the API's URL. */
+export async function hostFunctions({
+  options,
+  config,
+  backend,
+  clients,
+  cleanup,
+}: Hosting): Promise<string> {
+  const { onLog = () => {}, aroundInvoke = (invoke) => invoke() } = options;
+  const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
+  const hostLogger = createLogger('host', onLog);
+  const report = (what: string) => (error: unknown) => {
+    if (!stopping.signal.aborted) hostLogger.error(what, { error });
+  };
+  const integrations: Integration[] = [];
+  const starts: (() => Promise<void>)[] = [];
+
+  for (const name of Object.keys(FUNCTIONS).filter((key): key is FunctionName => key in FUNCTIONS)) {
+    const { triggers } = FUNCTIONS[name];
+    const prefixes = triggers.flatMap((trigger) => (trigger.kind === 'http' ? trigger.prefixes : []));
+    if (options.functions && !options.functions.includes(name)) {
+      integrations.push(...prefixes.map((prefix) => ({ prefix, invoke: async () => ({ statusCode: 503 }) })));
+      continue;
+    }
+    const own = cleanup.adopt(createClients(backend, 'function'), destroyClients);
+    options.instrument?.(own, name);
+    const cell = connectCell(config, { clients: own, logger: createLogger(name, onLog) });
+    const entry = HANDLERS[name];
+
+    if (entry.kind === 'http') {
+      const handler = entry.create(cell);
+      const invoke: Integration['invoke'] = (event) =>
+        aroundInvoke(() => handler(event, lambdaContext(name)), name, event);
+      integrations.push(...prefixes.map((prefix) => ({ prefix, invoke })));
+      continue;
+    }
+    const handler = oneAtATime(() => entry.create(cell));
+    for (const trigger of triggers) {
+      if (trigger.kind === 'http') continue;
+      const queue = queueName(config.name, trigger.queue);
+      const queueUrl = config.queueUrlPrefix + queue;
+      if (trigger.kind === 'every-minute') {
+        const message = { QueueUrl: queueUrl, MessageBody: JSON.stringify(trigger.message) };
+        const send = () =>
+          clients.sqs.send(new SendMessageCommand(message)).catch(report('the timer failed'));
+        starts.push(async () => {
+          cleanup.adopt(setInterval(send, 60_000), clearInterval);
+          await send();
+        });
+        continue;
+      }
+      const { visibilitySeconds } = QUEUES[trigger.queue];
+      starts.push(() =>
+        consume(
+          {
+            sqs: clients.sqs,
+            queueUrl,
+            queueArn: queueArn(queue),
+            batchSize: trigger.batchSize,
+            concurrency: Math.min(trigger.maxConcurrency, INVOCATIONS_PER_QUEUE),
+            retrySeconds: (receives) =>
+              options.retrySeconds ?? Math.min(2 ** (receives - 1), visibilitySeconds),
+            invoke: (event) => aroundInvoke(() => handler(event, lambdaContext(name)), name, event),
+            onError: report(`${name} failed`),
+          },
+          stopping.signal,
+        ),
+      );
+    }
+  }
+
+  const gateway = createGateway(integrations, report('a request failed'));
+  const url = await listenOnLoopback(gateway, options.port);
+  const loops = starts.map((start) => start());
+  cleanup.defer(async () => {
+    stopping.abort();
+    await Promise.all([closeServer(gateway), ...loops]);
+  });
+  return url;
+}
