@@ -82,7 +82,10 @@ export function watch(job: LeasedJob, now: number): LeasedJob {
 
 export function paceOf(job: LeasedJob, { now, settings }: Moment): Pace {
   const watched = now < (job.watchedUntil ?? 0);
-  const { leaseMs, heartbeatMs, flushMs, watchedFlushMs } = settings;
+  const { flushMs, watchedFlushMs } = settings;
+  // A repeated claim finds part of its lease gone.
+  const leaseMs = Math.max(0, Math.min(settings.leaseMs, job.leaseUntil - now));
+  const heartbeatMs = Math.min(settings.heartbeatMs, leaseMs / 2);
   return { leaseMs, heartbeatMs, flushMs: watched ? Math.min(flushMs, watchedFlushMs) : flushMs };
 }
 

@@ -5,6 +5,9 @@ import type { Cell } from '../cell.ts';
 import { open, type Sealed, seal } from './keyring.ts';
 import { isNamed, upperCased } from './values.ts';
 
+/** No expression has to name these. */
+const READ_BY_RUNNER = ['GITHUB_TOKEN', 'ACTIONS_STEP_DEBUG'];
+
 const contextOf = (tenant: string) => `given#${tenant}`;
 
 export async function sealGiven(cell: Cell, tenant: string, secrets: Strings): Promise<Sealed | undefined> {
@@ -18,7 +21,9 @@ export async function openGiven(
   sealed: Sealed | undefined,
   names: SecretNames,
 ): Promise<Strings> {
-  if (!sealed || names.length === 0) return {};
+  if (!sealed) return {};
   const secrets = Strings.parse(JSON.parse(await open(cell.keyring, sealed, contextOf(tenant))));
-  return Object.fromEntries(Object.entries(secrets).filter(([name]) => isNamed(names, name)));
+  return Object.fromEntries(
+    Object.entries(secrets).filter(([name]) => isNamed(names, name) || READ_BY_RUNNER.includes(name)),
+  );
 }

@@ -43,6 +43,13 @@ interface NewValue extends Scope {
 }
 
 export async function putSecret(cell: Cell, tenant: string, secret: NewValue): Promise<void> {
+  // Only secrets that an expression names are ever opened.
+  if (secret.name.toUpperCase() === 'ACTIONS_STEP_DEBUG') {
+    throw new ApiError(
+      'invalid',
+      'set ACTIONS_STEP_DEBUG as a variable: as a secret it would have no effect',
+    );
+  }
   const key = valueKey(tenant, secret, 'secret', secret.name);
   const entry = await admit(cell, tenant, 'secret', secret);
   await cell.table.put(SECRET, key, {
