@@ -1,8 +1,11 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    // Many tests wait on leases and queues, so even two cores have room for two files.
+    maxWorkers: Math.max(2, availableParallelism() - 1),
     // Time-outs only catch hangs: no test asserts how fast anything is.
     testTimeout: 120_000,
     hookTimeout: 120_000,

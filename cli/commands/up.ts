@@ -30,7 +30,8 @@ export async function up({ data, port, runners, lease, json }: UpOptions): Promi
       if (record.level !== 'INFO' || process.env.WAGGLE_DEBUG) console.error(JSON.stringify(record));
     },
     onRunnerEvent: (name, event) => {
-      if (event.type !== 'idle') console.error(`${name}: ${describeAgentEvent(event)}`);
+      if (event.type !== 'idle' && event.type !== 'refused')
+        console.error(`${name}: ${describeAgentEvent(event)}`);
     },
   }).catch((error: unknown) => {
     throw error instanceof CannotStart ? new BadInput(error.message) : error;
