@@ -17,6 +17,8 @@ export interface AgentOptions extends Host {
   onEvent?: (event: AgentEvent) => void;
   /** Runs a job in place of the step executor. */
   execute?: Execute;
+  /** Makes its HTTP requests, in place of the built-in one and any proxy. */
+  fetch?: typeof fetch;
 }
 
 /** Loaded on first use: the parser is heavy, and an idle runner or a benchmark never needs it. */
@@ -24,8 +26,8 @@ const executeSteps: Execute = async (execution) => (await import('./job/execute.
 
 /** Takes jobs from a cell, one at a time. It outlasts any outage, and rejects only when the cell turns it away. */
 export async function runAgent(options: AgentOptions): Promise<void> {
-  const { token, signal, drain, once, onEvent = () => {}, execute = executeSteps, ...host } = options;
-  const connection = await connect({ ...host, token }, onEvent);
+  const { token, signal, drain, once, onEvent = () => {}, execute = executeSteps, fetch, ...host } = options;
+  const connection = await connect({ ...host, token, fetch }, onEvent);
   const offers = new Offers(connection, host.name);
   const stop = AbortSignal.any(drain ? [signal, drain] : [signal]);
 

@@ -24,10 +24,10 @@ export interface Connection {
 }
 
 export async function connect(
-  { url, token, env }: { url: string; token: string; env: Environment },
+  { url, token, env, ...given }: { url: string; token: string; env: Environment; fetch?: typeof fetch },
   emit: (event: AgentEvent) => void,
 ): Promise<Connection> {
-  const send = await fetchThroughProxy(env);
+  const send = given.fetch ?? (await fetchThroughProxy(env));
   return {
     client: new Client({ url, token, fetch: send }),
     fetch: send,
