@@ -29,6 +29,9 @@ export async function createFauxqs(dataDir?: string): Promise<{ server: Server; 
   const stores: Stores = { sqsStore: new SqsStore(), snsStore: new SnsStore(), s3Store: new S3Store() };
   const persistence = dataDir === undefined ? undefined : await restore(stores, dataDir);
 
+  // fauxqs ends delays and visibility time-outs only for a poll, so the depth of a queue that has none goes stale.
+  setInterval(() => stores.sqsStore.processAllTimers(), 200).unref();
+
   const app = buildApp({ logger: false, stores });
   await app.ready();
   return {

@@ -87,17 +87,23 @@ export async function redrive(only: string | undefined, options: RequestOptions)
       `there is no queue "${only}". There are: ${queues.map(({ queue }) => queue).join(', ')}`,
     );
 
-  const moved: Record<string, number> = {};
-  for (const { queue, count: dead } of chosen) {
+  const redriveAll = async ({
+    queue,
+    count: dead,
+  }: {
+    queue: string;
+    count: number;
+  }): Promise<[string, number]> => {
     let total = 0;
-    // A message that fails again comes straight back, so stop at the number that was there.
-    for (let more = dead > 0; more; ) {
+    // A message that fails again comes straight back, so stop at about the number that was there.
+    for (let more = true; more; ) {
       const batch = await ask(options, redriveDeadLetters, { queue });
       total += batch.moved;
       more = batch.more && batch.moved > 0 && total < dead;
     }
-    moved[queue] = total;
-  }
+    return [queue, total];
+  };
+  const moved = Object.fromEntries(await Promise.all(chosen.map(redriveAll)));
   answer(
     options,
     { moved },

@@ -4,7 +4,7 @@ import { createServer, request } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { GetObjectCommand } from '@aws-sdk/client-s3';
-import { ReceiveMessageCommand, SendMessageCommand } from '@aws-sdk/client-sqs';
+import { GetQueueAttributesCommand, ReceiveMessageCommand, SendMessageCommand } from '@aws-sdk/client-sqs';
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { deadLetterQueueName, QUEUES, queueName } from '../../cells/topology.ts';
@@ -161,6 +161,22 @@ test('a message whose function keeps crashing ends in the dead-letter queue', as
   expect(receives).toEqual(Array.from({ length: QUEUES.runs.maxReceives }, (_, n) => String(n + 1)));
   expect(stack.logs).toContainEqual(
     expect.objectContaining({ service: 'host', error: expect.objectContaining({ message: 'crash' }) }),
+  );
+});
+
+test("a queue's depth counts a message again once its visibility time-out is over", async () => {
+  await using stack = await startTestStack({ functions: [] });
+  const { sqs } = stack.clients;
+  const QueueUrl = stack.config.queueUrlPrefix + deadLetterQueueName(stack.config.name, 'runs');
+  await sqs.send(new SendMessageCommand({ QueueUrl, MessageBody: 'looked at' }));
+  expect(
+    (await sqs.send(new ReceiveMessageCommand({ QueueUrl, VisibilityTimeout: 0 }))).Messages,
+  ).toHaveLength(1);
+
+  const depth = new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ['ApproximateNumberOfMessages'] });
+  await until(
+    () => sqs.send(depth),
+    ({ Attributes }) => Attributes?.ApproximateNumberOfMessages === '1',
   );
 });
 
