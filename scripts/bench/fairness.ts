@@ -1,0 +1,108 @@
+/** Two runs: a flood beside nine quiet tenants, and three weights with very unequal jobs. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { shardOf } from '../../cells/ids.ts';
+import { Rig, type Submitted, type Tenant, type Work } from './rig.ts';
+import { type Figures, percentile, type Scenario, total } from './scenario.ts';
+
+export const scenario: Scenario = {
+  targets: { quietWaitOverFifo: { atMost: 0.05 }, shareError: { atMost: 0.05 } },
+  async run() {
+    const waits = await flood();
+    const heavyShortError = await shareError([15_000, 1500, 150]);
+    const heavyLongError = await shareError([150, 1500, 15_000]);
+    return {
+      ...waits,
+      shareError: Math.max(heavyShortError, heavyLongError),
+      heavyShortError,
+      heavyLongError,
+    };
+  },
+};
+
+const FLOOD = { runs: 20, jobsPerRun: 250, runners: 32, jobMs: 100, trickleMs: 250 };
+
+/**
+ * One tenant submits 5,000 jobs at once. From then until they have all started, the nine others take turns
+ * to submit one job. A wait runs from submission to claim, so it includes intake and the orchestrator.
+ * First come, first served is this very run's claims, handed out in the order of submission.
+ */
+async function flood(): Promise<Figures> {
+  await using rig = await Rig.start();
+  const [loud, quiet] = [await rig.addTenant(), await rig.addTenants(9)];
+  await rig.addRunners(
+    FLOOD.runners,
+    lasting(() => FLOOD.jobMs),
+  );
+
+  const floodJobs = FLOOD.runs * FLOOD.jobsPerRun;
+  const submitted = await rig.submitMany([loud], FLOOD.runs, FLOOD.jobsPerRun);
+  const trickle: Submitted[] = [];
+  while (rig.stints.length < floodJobs) {
+    for (const tenant of quiet) {
+      trickle.push(await rig.submit(tenant, 1));
+      await sleep(FLOOD.trickleMs);
+    }
+  }
+  await rig.ended(floodJobs + trickle.length);
+  await rig.results([...submitted, ...trickle]);
+
+  const claimedAt = new Map(rig.stints.map(({ event, startedAt }) => [event, startedAt]));
+  const waits = trickle.map(({ event, at }) => (claimedAt.get(event) ?? NaN) - at);
+  const fifoWaits = trickle.map(({ at }, n) => (rig.stints[floodJobs + n]?.startedAt ?? NaN) - at);
+  const [quietWaitP95Ms, fifoWaitP95Ms] = [percentile(waits, 95), percentile(fifoWaits, 95)];
+  return {
+    quietWaitOverFifo: quietWaitP95Ms / fifoWaitP95Ms,
+    quietWaitP95Ms,
+    quietWaitP50Ms: percentile(waits, 50),
+    fifoWaitP95Ms,
+  };
+}
+
+/** 12 runners, which the weights do not divide. */
+const SHARES = { weights: [1, 2, 4], runners: 12, settleMs: 15_000, measureMs: 45_000 };
+
+/** The furthest that a tenant's part of the runners' time is from its due, with all three always backlogged. */
+async function shareError(jobMs: number[]): Promise<number> {
+  await using rig = await Rig.start();
+  const { weights, runners, settleMs, measureMs } = SHARES;
+  const owners = new Map<string, { tenant: Tenant; ms: number }>();
+  const tenants: { tenant: Tenant; due: number }[] = [];
+  for (const [index, weight] of weights.entries()) {
+    const [tenant, ms = 0, due] = [await rig.addTenant({ weight }), jobMs[index], weight / total(weights)];
+    tenants.push({ tenant, due });
+    // Half as much again as its due can get through.
+    const runs = Math.ceil((1.5 * due * runners * (settleMs + measureMs)) / ms / 250);
+    for (const { event } of await rig.submitMany([tenant], runs, 250)) owners.set(event, { tenant, ms });
+  }
+  await rig.addRunners(
+    runners,
+    lasting((event) => owners.get(event)?.ms ?? NaN),
+  );
+
+  await sleep(settleMs);
+  const from = performance.now();
+  await sleep(measureMs);
+  const to = performance.now();
+  const timeOf = (tenant: Tenant) =>
+    total(
+      rig.stints
+        .filter(({ event }) => owners.get(event)?.tenant === tenant)
+        .map(({ startedAt, endedAt = to }) => Math.max(0, Math.min(endedAt, to) - Math.max(startedAt, from))),
+    );
+  const all = total(tenants.map(({ tenant }) => timeOf(tenant)));
+  if (process.env.WAGGLE_DEBUG)
+    console.error(
+      tenants.map(({ tenant, due }) => [timeOf(tenant) / all, due]),
+      all / measureMs,
+    );
+  return Math.max(...tenants.map(({ tenant, due }) => Math.abs(timeOf(tenant) / all - due)));
+}
+
+/** Jobs take from half to one and a half times their mean, so that they do not end in step. */
+function lasting(meanMs: (event: string) => number): Work {
+  return async ({ assignment, log, cancel }, event) => {
+    log.write({ step: 1, at: Date.now(), text: 'hello' });
+    const ms = meanMs(event) * (0.5 + shardOf(assignment.job, 1000) / 1000);
+    await sleep(ms, undefined, { signal: cancel }).catch(() => {});
+  };
+}
