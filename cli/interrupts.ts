@@ -10,13 +10,16 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** One Ctrl-C arrives from the terminal, and again from npm and the launcher, which pass signals on. */
 const ECHO_MS = 300;
 
-/** Counts interrupts until it is disposed of. A third one exits on the spot. */
+/** Exiting leaves jobs running, so an impatient third Ctrl-C must not cut short the second's work. */
+const STUCK_MS = 10_000;
+
+/** Counts interrupts until it is disposed of. If the clean-up is stuck, a further one exits on the spot. */
 export function catchInterrupts(): Interrupts {
   const stages = [new AbortController(), new AbortController()] as const;
   let lastAt = -Infinity;
   const onSignal = () => {
-    if (performance.now() - lastAt < ECHO_MS) return;
     const next = stages.find(({ signal }) => !signal.aborted);
+    if (performance.now() - lastAt < (next ? ECHO_MS : STUCK_MS)) return;
     if (!next) process.exit(1);
     next.abort(new Error('interrupted'));
     lastAt = performance.now();

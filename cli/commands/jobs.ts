@@ -43,7 +43,8 @@ export async function logs(
     if (page.complete) break;
     if (page.next === from) {
       if (!options.follow) break;
-      if (!attempt && (await ask(options, getJob, { job })).conclusion === 'skipped') break;
+      const unstarted = attempt ? undefined : await ask(options, getJob, { job });
+      if (unstarted?.state === 'completed' && unstarted.attempts === 0) break;
       await sleep(FOLLOW_MS);
     }
     from = page.next;

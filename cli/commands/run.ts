@@ -63,6 +63,7 @@ async function runWorkflows(options: RunOptions, interrupts: Interrupts): Promis
   interrupts.first.addEventListener('abort', () =>
     progress.note('Cancelling. Press Ctrl-C again to force it.'),
   );
+  interrupts.second.addEventListener('abort', () => progress.note('Forcing it.'));
 
   const sources = submissions.flatMap(({ files }) => Object.values(files));
   const packing = selection.commit.pack(

@@ -153,8 +153,9 @@ test('a second Ctrl-C kills a clean-up that hangs', async () => {
   run.child.kill('SIGINT');
   const [, pid] = await run.printed(/hanging as (\d+)/);
   // Signals that come close together count as one.
-  await until(() => !isAlive(Number(pid)) || !run.child.kill('SIGINT'));
+  await until(() => run.output.stdout.includes('Forcing it') || !run.child.kill('SIGINT'));
 
   expect((await run.ended).code).toBe(1);
   expect(isAlive(Number(pid))).toBe(false);
+  expect(readdirSync(box.tmp)).toEqual([]);
 });
