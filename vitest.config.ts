@@ -9,7 +9,6 @@ export default defineConfig({
     // Time-outs only catch hangs: no test asserts how fast anything is.
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    // The parser imports JSON without an import attribute, which Node itself refuses.
-    server: { deps: { inline: ['@actions/workflow-parser'] } },
+    execArgv: ['--import', import.meta.resolve('./scripts/from-source.ts')],
   },
 });
