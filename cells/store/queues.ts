@@ -81,14 +81,14 @@ export class Queues {
     );
   }
 
-  /** About how many messages wait to be received. */
+  /** About how many messages it holds, with those that somebody has received and not deleted. */
   async depth(name: string): Promise<number> {
     const { Attributes } = await this.client.send(
       new GetQueueAttributesCommand({
         QueueUrl: this.url(name),
-        AttributeNames: ['ApproximateNumberOfMessages'],
+        AttributeNames: ['ApproximateNumberOfMessages', 'ApproximateNumberOfMessagesNotVisible'],
       }),
     );
-    return Number(Attributes?.ApproximateNumberOfMessages ?? 0);
+    return Object.values(Attributes ?? {}).reduce((sum, count) => sum + Number(count), 0);
   }
 }

@@ -10,7 +10,7 @@ import type { Call } from './meter.ts';
 
 /** As bytes: the objects themselves would be most of the benchmark's memory. */
 export function record({ service, command, input }: Call): Buffer {
-  return serialize({ service, command, input });
+  return Buffer.from(serialize({ service, command, input }));
 }
 
 const API = { dynamodb: DynamoDB, sqs: SQS, s3: S3 };

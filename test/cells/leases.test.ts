@@ -23,7 +23,8 @@ describe.concurrent('while a lease holds', () => {
       request = await pool.takeOffer();
       first = await pool.client.call(claimOffer, request);
     }
-    expect(await pool.client.call(claimOffer, request)).toEqual(first);
+    const assignment = { ...first.assignment, pace: expect.anything() };
+    expect(await pool.client.call(claimOffer, request)).toEqual({ claimed: true, assignment });
     expect(await pool.client.call(claimOffer, { ...request, claimId: 'x'.repeat(20) })).toMatchObject({
       claimed: false,
     });
