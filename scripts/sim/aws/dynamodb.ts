@@ -1,0 +1,119 @@
+/** The cell's table: dynalite, with an index that lags and batches that are left half done. */
+import {
+  BatchGetItemCommand,
+  BatchWriteItemCommand,
+  ConditionalCheckFailedException,
+  type ServiceOutputTypes,
+} from '@aws-sdk/client-dynamodb';
+import type { Attributes } from '../../../cells/store/item.ts';
+import type { Writer } from '../facts.ts';
+import { SECOND } from '../timeline.ts';
+import type { World } from '../world.ts';
+import { Engine, type Reply } from './engine.ts';
+import type { Call } from './network.ts';
+import { fromWire, type WireItem } from './wire.ts';
+
+export class DynamoDb {
+  readonly #world: World;
+  readonly #engine: Engine;
+  readonly #items = new Map<string, WireItem>();
+  readonly #index = new Map<string, WireItem>();
+  /** When each item's last change reaches the index. One item's changes arrive in order. */
+  readonly #indexedAt = new Map<string, number>();
+  #indexWrites: [key: string, entry: WireItem | undefined][] = [];
+  #writer: Writer = { name: '' };
+
+  constructor(world: World) {
+    this.#world = world;
+    this.#engine = new Engine(
+      { rows: this.#items, write: (key, item) => this.#commit(key, item) },
+      { rows: this.#index, write: (key, entry) => this.#indexWrites.push([key, entry]) },
+    );
+  }
+
+  items(): Attributes[] {
+    return [...this.#items.values()].map(fromWire);
+  }
+
+  answer({ operation, command, by }: Call): ServiceOutputTypes {
+    this.#writer = by;
+    if (command instanceof BatchGetItemCommand) return this.#getMany(command);
+    if (command instanceof BatchWriteItemCommand) return this.#writeMany(command);
+    const { Item, Items, Attributes, LastEvaluatedKey } = this.#run(operation, command.input);
+    return {
+      $metadata: {},
+      Item: Item && fromWire(Item),
+      Items: Items?.map(fromWire),
+      Attributes: Attributes && fromWire(Attributes),
+      LastEvaluatedKey: LastEvaluatedKey && fromWire(LastEvaluatedKey),
+    };
+  }
+
+  #getMany({ input }: BatchGetItemCommand): ServiceOutputTypes {
+    const [table = '', request] = Object.entries(input.RequestItems ?? {})[0] ?? [];
+    const [now, left] = this.#split(request?.Keys ?? []);
+    // Key by key, since dynalite shuffles a batch's answers with a chance that is not the seed's.
+    const found = now.flatMap(
+      (key) =>
+        this.#run('BatchGetItem', { RequestItems: { [table]: { ...request, Keys: [key] } } }).Responses?.[
+          table
+        ] ?? [],
+    );
+    return {
+      $metadata: {},
+      Responses: { [table]: found.map(fromWire) },
+      UnprocessedKeys: left.length > 0 ? { [table]: { ...request, Keys: left } } : {},
+    };
+  }
+
+  #writeMany({ input }: BatchWriteItemCommand): ServiceOutputTypes {
+    const [table = '', writes = []] = Object.entries(input.RequestItems ?? {})[0] ?? [];
+    const [now, left] = this.#split(writes);
+    this.#run('BatchWriteItem', { RequestItems: { [table]: now } });
+    return { $metadata: {}, UnprocessedItems: left.length > 0 ? { [table]: left } : {} };
+  }
+
+  /** DynamoDB does at least one entry of a batch, or it throttles the whole call. */
+  #split<T>(batch: T[]): [now: T[], left: T[]] {
+    const { dice, faults } = this.#world;
+    const entries = dice.shuffled(batch);
+    const partial = entries.length > 1 && faults.strikes('partial-batch', this.#writer.name);
+    const done = partial ? dice.between(1, entries.length - 1) : entries.length;
+    return [entries.slice(0, done), entries.slice(done)];
+  }
+
+  #run(operation: string, input: object): Reply {
+    const result = this.#engine.run(operation, input);
+    if (!('body' in result)) return result;
+    const { __type: type, message = type } = result.body;
+    if (!type.endsWith('#ConditionalCheckFailedException')) throw new Error(message);
+    throw new ConditionalCheckFailedException({ message, $metadata: { httpStatusCode: 400 } });
+  }
+
+  #commit(key: string, item: WireItem | undefined): void {
+    const { pk, sk } = item ?? this.#items.get(key) ?? {};
+    if (item) this.#items.set(key, item);
+    else this.#items.delete(key);
+    this.#updateIndex(key);
+    if (!pk?.S || !sk?.S) return;
+    this.#world.tell({ kind: 'write', pk: pk.S, sk: sk.S, item: item && fromWire(item), by: this.#writer });
+  }
+
+  #updateIndex(item: string): void {
+    const { dice, faults, timeline } = this.#world;
+    const writes = this.#indexWrites;
+    if (writes.length === 0) return;
+    this.#indexWrites = [];
+    const lag = faults.strikes('index-lag', 'table')
+      ? faults.lasting(dice.spread(SECOND, 60 * SECOND))
+      : dice.between(1, 200);
+    const at = Math.max(timeline.now + lag, this.#indexedAt.get(item) ?? 0);
+    this.#indexedAt.set(item, at);
+    timeline.after(at - timeline.now, () => {
+      for (const [key, entry] of writes) {
+        if (entry) this.#index.set(key, entry);
+        else this.#index.delete(key);
+      }
+    });
+  }
+}

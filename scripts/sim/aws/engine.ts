@@ -1,0 +1,140 @@
+/**
+ * dynalite's validation and actions, without its server and on a store that answers at once.
+ * So every expression is evaluated by code that is not ours, and each call is one step of the timeline.
+ */
+
+import { createRequire } from 'node:module';
+import { Stream } from 'node:stream';
+import { TABLE } from '../../../cells/topology.ts';
+import { toWire, type WireItem } from './wire.ts';
+
+export interface Reply {
+  Item?: WireItem;
+  Items?: WireItem[];
+  Attributes?: WireItem;
+  LastEvaluatedKey?: WireItem;
+  Responses?: Record<string, WireItem[]>;
+}
+
+export interface Refusal {
+  body: { __type: string; message?: string };
+}
+
+type Done = (error?: null, item?: WireItem) => void;
+type Action = (
+  store: object,
+  request: object,
+  done: (refusal: Refusal | null, reply?: Reply) => void,
+) => void;
+
+const load = createRequire(import.meta.url);
+const validations: {
+  checkTypes(request: unknown, types: object): object;
+  checkValidations(request: object, types: object, custom: unknown, store: object): void;
+} = load('dynalite/validations');
+
+const operations = new Map<string, { action: Action; rules: { types: object; custom: unknown } }>(
+  ['getItem', 'putItem', 'updateItem', 'deleteItem', 'query', 'batchGetItem', 'batchWriteItem'].map(
+    (name) => [
+      name.toLowerCase(),
+      { action: load(`dynalite/actions/${name}`), rules: load(`dynalite/validations/${name}`) },
+    ],
+  ),
+);
+
+const keySchema = (keys: { partitionKey: string; sortKey: string }) => [
+  { AttributeName: keys.partitionKey, KeyType: 'HASH' },
+  { AttributeName: keys.sortKey, KeyType: 'RANGE' },
+];
+
+const DESCRIPTION = {
+  KeySchema: keySchema(TABLE),
+  AttributeDefinitions: [
+    { AttributeName: TABLE.partitionKey, AttributeType: 'S' },
+    { AttributeName: TABLE.sortKey, AttributeType: 'S' },
+    { AttributeName: TABLE.dueIndex.partitionKey, AttributeType: 'S' },
+    { AttributeName: TABLE.dueIndex.sortKey, AttributeType: 'N' },
+  ],
+  GlobalSecondaryIndexes: [
+    {
+      IndexName: TABLE.dueIndex.name,
+      KeySchema: keySchema(TABLE.dueIndex),
+      Projection: { ProjectionType: 'KEYS_ONLY' },
+    },
+  ],
+};
+
+/** Rows by dynalite's own keys. The owner decides when a write shows in `rows`. */
+export interface Shelf {
+  rows: ReadonlyMap<string, WireItem>;
+  write(key: string, item: WireItem | undefined): void;
+}
+
+interface Range {
+  gt?: string;
+  gte?: string;
+  lt?: string;
+  lte?: string;
+  reverse: boolean;
+}
+
+export class Engine {
+  readonly #store: object;
+  /** dynalite listens to a range's stream only after it has asked for it. */
+  #flush: (() => void) | undefined;
+
+  constructor(items: Shelf, index: Shelf) {
+    const [itemDb, indexDb] = [this.#level(items), this.#level(index)];
+    this.#store = {
+      options: { maxItemSize: 400 * 1024 },
+      getTable: (_name: string, done: (error: null, table: object) => void) => done(null, DESCRIPTION),
+      getItemDb: () => itemDb,
+      getIndexDb: () => indexDb,
+    };
+  }
+
+  /** Throws what dynalite's validation refuses. */
+  run(operation: string, input: object): Reply | Refusal {
+    const known = operations.get(operation.toLowerCase());
+    if (!known) throw new Error(`the simulator does not model DynamoDB's ${operation}`);
+    const request = validations.checkTypes(toWire(input), known.rules.types);
+    validations.checkValidations(request, known.rules.types, known.rules.custom, this.#store);
+
+    let result: Reply | Refusal | undefined;
+    known.action(this.#store, request, (refusal, reply) => {
+      result = refusal ?? reply;
+    });
+    this.#flush?.();
+    this.#flush = undefined;
+    if (!result) throw new Error(`dynalite did not answer ${operation} at once`);
+    return result;
+  }
+
+  #level(shelf: Shelf): object {
+    return {
+      lock: (_key: string, locked: (release: (done: Done) => Done) => void) => locked((done) => done),
+      get: (key: string, done: Done) => done(null, shelf.rows.get(key)),
+      put(key: string, item: WireItem, done: Done) {
+        shelf.write(key, item);
+        done();
+      },
+      del(key: string, done: Done) {
+        shelf.write(key, undefined);
+        done();
+      },
+      createValueStream: (range: Range) => {
+        const stream = new Stream();
+        this.#flush = () => {
+          for (const key of keysIn(shelf, range)) stream.emit('data', shelf.rows.get(key));
+          stream.emit('end');
+        };
+        return stream;
+      },
+    };
+  }
+}
+
+function keysIn({ rows }: Shelf, { gt = '', gte = '', lt = '~', lte = '~', reverse }: Range): string[] {
+  const keys = [...rows.keys()].filter((key) => key >= gte && key > gt && key < lt && key <= lte).sort();
+  return reverse ? keys.reverse() : keys;
+}

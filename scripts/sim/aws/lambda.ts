@@ -1,0 +1,112 @@
+/** One function's instances. Each has a cell of its own, takes one invocation at a time, and is frozen in between. */
+import type { Context } from 'aws-lambda';
+import type { Cell } from '../../../cells/cell.ts';
+import type { CellConfigInput } from '../../../cells/config.ts';
+import { FUNCTIONS, type FunctionName } from '../../../cells/topology.ts';
+import type { Handler } from '../../../functions/adapters/lambda.ts';
+import { connectCell } from '../../../functions/connect.ts';
+import { lambdaContext } from '../../../local/handlers.ts';
+import { SKEW_MS } from '../faults.ts';
+import { SECOND } from '../timeline.ts';
+import type { World } from '../world.ts';
+import { type Aws, clients, invocation } from './clients.ts';
+import { watchfulLogger } from './logger.ts';
+
+export interface Account {
+  world: World;
+  aws: Aws;
+  config: CellConfigInput;
+}
+
+export class Lambda<Event, Result> {
+  readonly #account: Account;
+  readonly #name: FunctionName;
+  readonly #create: (cell: Cell) => Handler<Event, Result>;
+  readonly #context: Context;
+  readonly #idle: Instance<Event, Result>[] = [];
+  #instances = 0;
+
+  constructor(account: Account, name: FunctionName, create: (cell: Cell) => Handler<Event, Result>) {
+    this.#account = account;
+    this.#name = name;
+    this.#create = create;
+    this.#context = lambdaContext(name);
+  }
+
+  /** Undefined when the invocation crashed, threw or ran out of time. */
+  async invoke(event: Event, token?: string): Promise<Result | undefined> {
+    const instance =
+      this.#idle.pop() ?? new Instance(this.#account, `${this.#name}.${++this.#instances}`, this.#create);
+    const timeoutMs = FUNCTIONS[this.#name].timeoutSeconds * SECOND;
+    const result = await instance.run(event, this.#context, timeoutMs, token);
+    if (instance.state !== 'dead') this.#idle.push(instance);
+    return result;
+  }
+}
+
+class Instance<Event, Result> {
+  state: 'busy' | 'frozen' | 'dead' = 'frozen';
+  readonly #account: Account;
+  readonly #name: string;
+  readonly #handler: Handler<Event, Result>;
+  /** What an earlier invocation left under way goes on when the next one thaws the instance. */
+  readonly #onThaw: (() => void)[] = [];
+  #end: ((result?: Result) => void) | undefined;
+
+  constructor(account: Account, name: string, create: (cell: Cell) => Handler<Event, Result>) {
+    const { dice, faults, timeline } = account.world;
+    const skew = faults.strikes('clock-skew', name) ? dice.between(-SKEW_MS, SKEW_MS) : 0;
+    this.#account = account;
+    this.#name = name;
+    this.#handler = create(
+      connectCell(account.config, {
+        clients,
+        logger: watchfulLogger(account.world, name),
+        random: (count) => dice.bytes(count),
+        clock: {
+          now: () => timeline.now + (faults.over ? 0 : skew),
+          sleep: (ms) => new Promise((resolve) => timeline.after(ms, () => this.#resume(resolve))),
+        },
+      }),
+    );
+  }
+
+  run(event: Event, context: Context, timeoutMs: number, token?: string): Promise<Result | undefined> {
+    const { aws, world } = this.#account;
+    const { promise, resolve } = Promise.withResolvers<Result | undefined>();
+    const end = (result?: Result): void => {
+      if (this.state === 'busy') this.state = 'frozen';
+      this.#end = undefined;
+      resolve(result);
+    };
+    this.state = 'busy';
+    this.#end = end;
+    for (const act of this.#onThaw.splice(0)) act();
+    world.timeline.after(timeoutMs, () => this.#end === end && this.#kill('timed out'));
+
+    const by = {
+      name: this.#name,
+      token,
+      resume: (act: () => void) => this.#resume(act),
+      crash: () => this.#kill('crashed'),
+    };
+    invocation
+      .run({ aws, by }, () => this.#handler(event, context))
+      .then(end, (error: unknown) => {
+        world.violate('no-surprise', `${this.#name} threw ${error}`);
+        end();
+      });
+    return promise;
+  }
+
+  #resume(act: () => void): void {
+    if (this.state === 'busy') act();
+    else if (this.state === 'frozen') this.#onThaw.push(act);
+  }
+
+  #kill(why: string): void {
+    this.#account.world.trace.note(this.#name, why);
+    this.state = 'dead';
+    this.#end?.();
+  }
+}

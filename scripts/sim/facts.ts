@@ -1,0 +1,31 @@
+/** What the oracle gets to see, as it happens. */
+import type { Attributes } from '../../cells/store/item.ts';
+import type { Assignment, Outcome } from '../../protocol/runner.ts';
+import type { SeenJob, SeenRun, Status } from './oracle/history.ts';
+
+/** The invocation behind a call. */
+export interface Writer {
+  name: string;
+  /** The bearer token of the request that it serves. */
+  token?: string;
+}
+
+/** One runner's hold on one job, as the runner knows it. */
+export interface Hold {
+  pool: string;
+  assignment: Assignment;
+}
+
+export type Fact =
+  /** The table has committed a write. A deleted item is undefined. */
+  | { kind: 'write'; pk: string; sk: string; item: Attributes | undefined; by: Writer }
+  /** That write changed a job. */
+  | { kind: 'job'; job: SeenJob; before: Status | undefined; by: Writer }
+  | { kind: 'run-created'; run: SeenRun }
+  | { kind: 'approval-wanted'; run: SeenRun; job: string; path: string }
+  /** A runner has heard that a request, sent at `sentAt`, won or renewed a lease. */
+  | { kind: 'claimed' | 'renewed'; hold: Hold; sentAt: number; leaseMs: number }
+  /** A runner is about to send its result, or has heard that it was taken. */
+  | { kind: 'reporting' | 'reported'; hold: Hold; outcome: Outcome }
+  | { kind: 'polling'; runner: string; pool: string; idle: boolean }
+  | { kind: 'second' };

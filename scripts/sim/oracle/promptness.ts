@@ -1,0 +1,47 @@
+/** While no fault acts, no runner idles for long beside a job that it could run. */
+import type { Invariant } from '../stage.ts';
+import { SECOND } from '../timeline.ts';
+import { nameOf } from './history.ts';
+import { mayRun } from './limits.ts';
+
+export const promptness: Invariant = ({ world, scenario, history }, fail) => {
+  const { followUpMs, spillAfterMs, sweepSeconds } = scenario.settings;
+  /** What a fault leaves, the sweeper mends: a slot's audit, and then one more follow-up, is the longest that takes. */
+  const recoveryMs = 3 * followUpMs + 2 * sweepSeconds * SECOND;
+  /** A wake-up takes no time to speak of. A job spills to a pool with more labels at the tick after its wait. */
+  const patienceMs = { closest: 2 * SECOND, other: spillAfterMs + (sweepSeconds + 2) * SECOND };
+
+  const idle = new Map<string, string>();
+  let waits = new Map<string, number>();
+
+  world.listen((fact) => {
+    if (fact.kind === 'polling') {
+      if (fact.idle) idle.set(fact.runner, fact.pool);
+      else idle.delete(fact.runner);
+      // A pool that starts jobs is not idling, whatever its runners do at each full second.
+      if (!fact.idle) for (const key of waits.keys()) if (key.startsWith(`${fact.pool} `)) waits.delete(key);
+    }
+    if (fact.kind !== 'second') return;
+    const { now } = world.timeline;
+    const earlier = waits;
+    waits = new Map();
+    if (now < world.faults.actingUntil + recoveryMs) return;
+
+    const leased = Map.groupBy(history.jobsIn('running', 'cancelling'), ({ run }) => run.event.tenant);
+    const hasRoom = (tenant: string) =>
+      scenario.tenants.some(({ name, cap }) => name === tenant && (leased.get(name)?.length ?? 0) < cap);
+    const idlePools = new Set(idle.values());
+    for (const job of history.jobsIn('queued').filter(({ run }) => hasRoom(run.event.tenant))) {
+      const able = scenario.pools.filter((pool) => mayRun(pool, job));
+      for (const { name, labels } of able.filter(({ name }) => idlePools.has(name))) {
+        const key = `${name} ${job.id} ${job.status.epoch} ${leased.get(job.run.event.tenant)?.map(({ id }) => id)}`;
+        const since = earlier.get(key) ?? now;
+        const closest = able.every((pool) => pool.labels.length >= labels.length);
+        waits.set(key, since);
+        if (now - since <= patienceMs[closest ? 'closest' : 'other']) continue;
+        fail(`a runner of ${name} has idled for ${(now - since) / SECOND} s while job ${nameOf(job)} waits`);
+        waits.set(key, Infinity);
+      }
+    }
+  });
+};

@@ -1,0 +1,47 @@
+import type { Result } from './simulate.ts';
+
+export interface Counts {
+  seeds: number;
+  jobs: number;
+  faults: number;
+  violations: number;
+}
+
+const total = (numbers: Iterable<number>) => [...numbers].reduce((sum, number) => sum + number, 0);
+
+export function countsOf(results: Result[]): Counts {
+  return {
+    seeds: results.length,
+    jobs: total(results.map(({ jobs }) => jobs)),
+    faults: total(results.flatMap(({ faults }) => [...faults.values()])),
+    violations: total(results.map(({ violations }) => violations.length)),
+  };
+}
+
+/** `flags` are those that a replay has to repeat. */
+export function describeFailure({ seed, violations }: Result, flags: string[]): string {
+  return [
+    ...violations.map(({ rule, at, message }) => `seed ${seed}, at ${at} s, ${rule}: ${message}`),
+    `  replay: ${['npm run sim -- --seed', seed, ...flags, '--trace'].join(' ')}`,
+  ].join('\n');
+}
+
+export function summarize(results: Result[]): string {
+  const { seeds, jobs, faults, violations } = countsOf(results);
+  const kinds = [...new Set(results.flatMap((result) => [...result.faults.keys()]))].sort();
+  const hours = total(results.map(({ virtualMs }) => virtualMs)) / 3600_000;
+  const rows: [string, string | number][] = [
+    ['seeds', seeds],
+    ['jobs', jobs],
+    ['AWS calls', total(results.map(({ calls }) => calls))],
+    ['virtual hours', hours.toFixed(1)],
+    ['faults', faults],
+    ...kinds.map((kind): [string, number] => [
+      `  ${kind}`,
+      total(results.map((result) => result.faults.get(kind) ?? 0)),
+    ]),
+    ['violations', violations],
+  ];
+  if (seeds === 1) rows.push(['trace hash', results[0]?.digest ?? '']);
+  return rows.map(([name, value]) => name.padEnd(22) + String(value).padStart(16)).join('\n');
+}

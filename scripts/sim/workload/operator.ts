@@ -1,0 +1,32 @@
+/** Sets the cell up through its API, before any fault. */
+import { createToken, type Grant, putPool, putTenant } from '../../../protocol/admin.ts';
+import { putEnvironment } from '../../../protocol/secrets.ts';
+import type { Deployment } from '../aws/deploy.ts';
+import type { Sender } from '../aws/gateway.ts';
+import { REPOSITORIES, type Scenario } from './scenario.ts';
+import { GUARDED } from './workflows.ts';
+
+export interface Tokens {
+  member(tenant: string): Sender;
+  runner(pool: string): string;
+}
+
+export async function setUp({ gateway, adminToken }: Deployment, scenario: Scenario): Promise<Tokens> {
+  const admin = { name: 'operator', token: adminToken };
+  const mint = async (grant: Grant) => (await gateway.call(admin, createToken, { grant })).reply.token;
+  const [members, runners] = [new Map<string, string>(), new Map<string, string>()];
+  const member = (tenant: string) => ({ name: `${tenant}-admin`, token: members.get(tenant) ?? '' });
+
+  for (const tenant of scenario.tenants) {
+    await gateway.call(admin, putTenant, tenant);
+    members.set(tenant.name, await mint({ role: 'tenant-admin', tenant: tenant.name }));
+    for (const repository of REPOSITORIES) {
+      await gateway.call(member(tenant.name), putEnvironment, { repository, name: GUARDED, approval: true });
+    }
+  }
+  for (const { name, labels, tenant } of scenario.pools) {
+    await gateway.call(admin, putPool, { name, labels, tenant });
+    runners.set(name, await mint({ role: 'runner', pool: name }));
+  }
+  return { member, runner: (pool) => runners.get(pool) ?? '' };
+}

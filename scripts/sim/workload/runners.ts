@@ -1,0 +1,144 @@
+/** Runners that speak the protocol and only pretend to work. They die, freeze, and come back with leases long lost. */
+import * as z from 'zod';
+import { ApiError } from '../../../protocol/errors.ts';
+import { claimOffer, completeJob, heartbeat, type Outcome, signOfferPoll } from '../../../protocol/runner.ts';
+import type { Sender } from '../aws/gateway.ts';
+import type { Hold } from '../facts.ts';
+import { markOf } from '../oracle/history.ts';
+import type { Stage, Workload } from '../stage.ts';
+import { SECOND } from '../timeline.ts';
+
+const Receive = z.object({
+  QueueUrl: z.string(),
+  MaxNumberOfMessages: z.int(),
+  WaitTimeSeconds: z.int(),
+  VisibilityTimeout: z.int(),
+});
+
+export const runners: Workload = (stage) => {
+  const fleet = stage.scenario.pools.flatMap(({ name, runners }) =>
+    Array.from({ length: runners }, (_, number) => new Runner(stage, name, `${name}-${number}`)),
+  );
+  for (const runner of fleet) stage.world.spawn(runner.name, () => runner.live());
+  return {
+    unfinished: () => fleet.flatMap(({ name, job }) => (job ? `runner ${name} still has ${job}` : [])),
+  };
+};
+
+class Died extends Error {}
+
+class Runner {
+  readonly name: string;
+  job: string | undefined;
+  readonly #stage: Stage;
+  readonly #pool: string;
+  readonly #sender: Sender;
+  #signed: { receive: z.infer<typeof Receive>; until: number } | undefined;
+
+  constructor(stage: Stage, pool: string, name: string) {
+    this.name = name;
+    this.#stage = stage;
+    this.#pool = pool;
+    this.#sender = { name, token: stage.tokens.runner(pool) };
+  }
+
+  async live(): Promise<never> {
+    const { dice, faults, timeline } = this.#stage.world;
+    for (;;) {
+      try {
+        const hold = await this.#claim();
+        if (hold) await this.#work(hold);
+      } catch (error) {
+        // Another machine takes a dead one's place. One whose lease is revoked takes new work.
+        if (error instanceof Died) await timeline.sleep(faults.lasting(dice.spread(SECOND, 30 * SECOND)));
+        else if (!(error instanceof ApiError && error.code === 'revoked')) throw error;
+      }
+      this.job = undefined;
+    }
+  }
+
+  async #claim(): Promise<Hold | undefined> {
+    const { world, cell } = this.#stage;
+    const receive = await this.#signedPoll();
+    const [runner, pool] = [this.name, this.#pool];
+    world.tell({ kind: 'polling', runner, pool, idle: true });
+    const [offer] = await cell.sqs.queue(receive.QueueUrl).receive({
+      most: receive.MaxNumberOfMessages,
+      visibilityMs: receive.VisibilityTimeout * SECOND,
+      waitMs: receive.WaitTimeSeconds * SECOND,
+    });
+    if (!offer) return undefined;
+
+    await this.#riskMishap();
+    const request = { offer: offer.body, receipt: offer.receipt, claimId: world.dice.hex(32), runner };
+    const { reply, sentAt } = await cell.gateway.call(this.#sender, claimOffer, request);
+    if (!reply.claimed) return undefined;
+    const hold = { pool, assignment: reply.assignment };
+    this.job = reply.assignment.job;
+    world.tell({ kind: 'polling', runner, pool, idle: false });
+    world.tell({ kind: 'claimed', hold, sentAt, leaseMs: reply.assignment.pace.leaseMs });
+    return hold;
+  }
+
+  async #signedPoll(): Promise<z.infer<typeof Receive>> {
+    const { world, cell } = this.#stage;
+    if (!this.#signed || world.timeline.now >= this.#signed.until) {
+      const { reply, sentAt } = await cell.gateway.call(this.#sender, signOfferPoll, {});
+      this.#signed = { receive: Receive.parse(JSON.parse(reply.body)), until: sentAt + reply.validMs };
+    }
+    return this.#signed.receive;
+  }
+
+  async #work(hold: Hold): Promise<void> {
+    const { world, cell, scenario, history } = this.#stage;
+    const { dice, timeline } = world;
+    const { job, attempt, leaseToken, pace } = hold.assignment;
+    const { conduct, outputs } = history.job(job).planned.spec;
+    const sender = { name: this.name, token: leaseToken };
+    const mark = markOf(job, attempt);
+    let sequence = 0;
+    const nextChunk = () =>
+      dice.chance(0.4)
+        ? { sequence: sequence++, entries: [{ step: 0, at: timeline.now, text: mark }] }
+        : undefined;
+
+    const stuck = conduct === 'hangs' || conduct === 'deaf';
+    const endsAt = stuck ? Infinity : timeline.now + dice.spread(20, scenario.longestJobMs);
+    let outcome: Outcome = { conclusion: conduct === 'flaky' && dice.chance(0.4) ? 'failure' : 'success' };
+    for (;;) {
+      // A full log chunk makes a heartbeat come early.
+      const beatMs = dice.chance(0.3) ? dice.spread(100, pace.heartbeatMs) : pace.heartbeatMs;
+      const last = timeline.now + beatMs >= endsAt;
+      await timeline.sleep(last ? endsAt - timeline.now : beatMs);
+      await this.#riskMishap(hold);
+      if (last) break;
+      const { reply, sentAt } = await cell.gateway.call(sender, heartbeat, { chunk: nextChunk() });
+      world.tell({ kind: 'renewed', hold, sentAt, leaseMs: reply.pace.leaseMs });
+      if (reply.cancel !== undefined && conduct !== 'deaf') {
+        outcome = { conclusion: 'cancelled' };
+        break;
+      }
+    }
+
+    const report = outputs ? { outputs: { by: mark } } : {};
+    world.tell({ kind: 'reporting', hold, outcome });
+    await cell.gateway.call(sender, completeJob, { outcome, report, chunk: nextChunk() });
+    world.tell({ kind: 'reported', hold, outcome });
+  }
+
+  async #riskMishap(hold?: Hold): Promise<void> {
+    const { world, history } = this.#stage;
+    const { dice, faults, timeline } = world;
+    const dies = faults.strikes('runner-dies', this.name);
+    if (!dies && !faults.strikes('runner-freezes', this.name)) return;
+    world.tell({ kind: 'polling', runner: this.name, pool: this.#pool, idle: false });
+    if (dies) throw new Died();
+
+    // The worst moment to wake is just after another runner has taken the job over.
+    const { job, attempt = 0 } = hold?.assignment ?? {};
+    const isReplaced = () => job !== undefined && history.job(job).status.attempts > attempt;
+    const until = timeline.now + dice.between(3, 120) * SECOND;
+    const stepMs = 100;
+    while (timeline.now < until && !isReplaced()) await timeline.sleep(faults.lasting(stepMs));
+  }
+}

@@ -1,0 +1,89 @@
+/** What a seed asks of the cell: its tenants, pools and events. */
+import { Settings } from '../../../cells/config.ts';
+import type { Dice } from '../dice.ts';
+import { SECOND } from '../timeline.ts';
+import { drawWorkflow, type WorkflowSpec } from './workflows.ts';
+
+export interface TenantSpec {
+  name: string;
+  weight: number;
+  cap: number;
+  eventLimit: number;
+}
+
+export interface PoolSpec {
+  name: string;
+  labels: string[];
+  tenant?: string;
+  runners: number;
+}
+
+export interface EventSpec {
+  id: string;
+  /** Each event has its own, which is how the oracle tells whose a run is. */
+  sha: string;
+  afterMs: number;
+  tenant: string;
+  repository: string;
+  ref: string;
+  fork?: string;
+  priority: number;
+  workflows: WorkflowSpec[];
+}
+
+export interface Scenario {
+  settings: Settings;
+  tenants: TenantSpec[];
+  pools: PoolSpec[];
+  events: EventSpec[];
+  longestJobMs: number;
+}
+
+/** Every tenant uses these names, so that a key without its tenant would show. */
+export const REPOSITORIES = ['acme/app', 'acme/lib'];
+
+export function drawScenario(dice: Dice): Scenario {
+  // A wide seed has caps that span two shards of slots.
+  const wide = dice.chance(0.04);
+  const impatient = dice.chance(0.12);
+  const tenants = ['ant', 'bee', 'cat'].slice(0, wide ? 1 : dice.between(2, 3)).map((name) => ({
+    name,
+    weight: dice.pick([1, 1, 2, 4]),
+    cap: wide ? dice.between(21, 23) : dice.pick([1, 2, 2, 3, 5, 1000]),
+    eventLimit: dice.pick([2, 3000, 3000]),
+  }));
+  const pools: PoolSpec[] = [
+    { name: 'plain', labels: ['linux'], runners: wide ? 24 : dice.between(1, 4) },
+    ...[
+      { name: 'large', labels: ['linux', 'large'], runners: dice.between(1, 3) },
+      { name: 'own', labels: ['linux'], tenant: 'ant', runners: dice.between(1, 2) },
+    ].filter(() => dice.chance(0.5)),
+  ];
+  const labels = [['linux'], ...pools.map((pool) => pool.labels), ...(impatient ? [['nowhere']] : [])];
+  const palette = { labels, largestMatrix: wide ? 30 : 4 };
+  const workflows = ['ci', 'cd'].map((name) => drawWorkflow(dice, name, palette));
+
+  const spanMs = dice.pick([2, 20, 60]) * SECOND;
+  const events = Array.from({ length: wide ? 3 : dice.between(4, 8) }, (_, index): EventSpec => {
+    // Most events meet in one repository, or its groups would seldom be fought over.
+    const crowd = dice.chance(0.5);
+    return {
+      id: `event-${String(index).padStart(2, '0')}`,
+      sha: dice.hex(40),
+      afterMs: dice.between(0, spanMs),
+      tenant: crowd ? 'ant' : dice.pick(tenants).name,
+      repository: crowd ? 'acme/app' : dice.pick(REPOSITORIES),
+      ref: dice.pick(['refs/heads/main', 'refs/heads/main', 'refs/heads/next']),
+      fork: dice.chance(0.15) ? 'stranger/app' : undefined,
+      priority: dice.pick([0, 0, 0, 5, -5]),
+      workflows: dice.chance(0.2) ? workflows : [dice.pick(workflows)],
+    };
+  });
+
+  // Production's defaults, but for two waits that would be most of a seed's time.
+  const settings = Settings.parse({
+    cancelGraceMs: 30 * SECOND,
+    queueTimeoutMs: impatient ? 45 * SECOND : undefined,
+  });
+  return { settings, tenants, pools, events, longestJobMs: dice.pick([1, 10, 30]) * SECOND };
+}
