@@ -1,5 +1,6 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import type { Metrics } from '@aws-lambda-powertools/metrics';
+import type { Objects } from './archives/objects.ts';
 import type { CellConfig, Settings } from './config.ts';
 import type { Clock, Random } from './host.ts';
 import type { Keyring } from './secrets/keyring.ts';
@@ -15,6 +16,8 @@ export interface Cell {
   table: Table;
   queues: Queues;
   buckets: Record<BucketName, Bucket>;
+  /** The cache bucket's multipart side. */
+  objects: Objects;
   keyring: Keyring;
   clock: Clock;
   random: Random;

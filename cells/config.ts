@@ -42,6 +42,11 @@ export const Settings = z.strictObject({
     .number()
     .positive()
     .default(5 * SECOND),
+  /** How long the bytes of a removed cache entry or artifact stay. Longer than a download URL lasts. */
+  downloadGraceMs: z
+    .number()
+    .positive()
+    .default(20 * MINUTE),
   /** Events started for one repository in 10 seconds. The rest wait. */
   repositoryEventLimit: z.int().min(1).default(1500),
   breaker: z

@@ -30,7 +30,7 @@ export const BUCKETS: Record<BucketName, { expiry: { prefix: string; days: numbe
   cache: { expiry: [] },
 };
 
-export const QUEUE_NAMES = ['intake', 'runs', 'schedule', 'timers'] as const;
+export const QUEUE_NAMES = ['intake', 'runs', 'schedule', 'timers', 'archives'] as const;
 export type QueueName = (typeof QUEUE_NAMES)[number];
 
 export interface QueueSpec {
@@ -46,12 +46,14 @@ export const QUEUES: Record<QueueName, QueueSpec> = {
   runs: { fifo: false, visibilitySeconds: 180, maxReceives: 5 },
   schedule: { fifo: true, visibilitySeconds: 60, maxReceives: 3 },
   timers: { fifo: false, visibilitySeconds: 180, maxReceives: 3 },
+  archives: { fifo: false, visibilitySeconds: 5400, maxReceives: 3 },
 };
 
 /** SQS's longest, for every queue and dead-letter queue. */
 export const MESSAGE_RETENTION_SECONDS = 14 * 24 * 3600;
 
-export type FunctionName = 'api' | 'runner-api' | 'intake' | 'orchestrator' | 'scheduler' | 'sweeper';
+export type FunctionName =
+  'api' | 'runner-api' | 'intake' | 'orchestrator' | 'scheduler' | 'sweeper' | 'keeper';
 
 export type Trigger =
   /** HTTP API, payload format 2.0. The longest prefix that matches a path wins. */
@@ -70,7 +72,7 @@ export interface FunctionSpec {
     sendsTo: QueueName[];
     /** Reads the queue's depth. */
     measures?: QueueName[];
-    buckets: Partial<Record<BucketName, 'read' | 'read-write'>>;
+    buckets: Partial<Record<BucketName, 'read' | 'read-write' | 'read-delete'>>;
     /** Pools are made at run time, and so are their ready queues. */
     readyQueues?: ('create' | 'send' | 'consume')[];
     /** Reads every dead-letter queue, and sends its messages back. */
@@ -87,7 +89,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
     triggers: [{ kind: 'http', prefixes: ['/'] }],
     uses: {
       sendsTo: ['intake', 'runs', 'schedule'],
-      buckets: { runs: 'read-write', logs: 'read' },
+      buckets: { runs: 'read-write', logs: 'read', cache: 'read' },
       readyQueues: ['create'],
       redrives: true,
       key: ['seal'],
@@ -98,8 +100,8 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
     memoryMb: 512,
     triggers: [{ kind: 'http', prefixes: ['/v1/runner/', '/v1/lease/', '/v1/job/', '/oidc/'] }],
     uses: {
-      sendsTo: ['runs', 'schedule'],
-      buckets: { runs: 'read-write', logs: 'read-write' },
+      sendsTo: ['runs', 'schedule', 'archives'],
+      buckets: { runs: 'read-write', logs: 'read-write', cache: 'read-write' },
       readyQueues: ['consume'],
       key: ['seal', 'open'],
     },
@@ -129,7 +131,14 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
       { kind: 'every-minute', queue: 'timers', message: { kind: 'minute' } },
       { kind: 'queue', queue: 'timers', batchSize: 2, maxConcurrency: 50 },
     ],
-    uses: { sendsTo: ['timers', 'runs', 'schedule'], buckets: { runs: 'read-write' } },
+    uses: { sendsTo: ['timers', 'runs', 'schedule', 'archives'], buckets: { runs: 'read-write' } },
+  },
+  keeper: {
+    timeoutSeconds: 900,
+    // A whole core, for hashing.
+    memoryMb: 1769,
+    triggers: [{ kind: 'queue', queue: 'archives', batchSize: 1, maxConcurrency: 200 }],
+    uses: { sendsTo: [], buckets: { runs: 'read-write', cache: 'read-delete' } },
   },
 };
 

@@ -1,10 +1,13 @@
 /** The API for people and their tools. */
+import { artifactDownload, artifactsOf } from '../cells/artifacts/store.ts';
+import { cacheUsage, listCache, removeCache, setCachePolicy } from '../cells/cache/members.ts';
 import type { Cell } from '../cells/cell.ts';
 import { forceBreaker, readBreaker } from '../cells/intake/breaker-board.ts';
 import { acceptEvent, viewEvent } from '../cells/intake/events.ts';
 import { createSnapshot } from '../cells/intake/snapshots.ts';
 import { readLog } from '../cells/logs/read.ts';
 import { cancelRun, rerun, reviewJob } from '../cells/runs/commands.ts';
+import { locateRun } from '../cells/runs/locate.ts';
 import { viewJob, viewRun } from '../cells/runs/view.ts';
 import { explainJob } from '../cells/runs/why.ts';
 import { putPool } from '../cells/scheduler/pools.ts';
@@ -14,6 +17,8 @@ import { listDeadLetters, redriveDeadLetters } from '../cells/store/dead-letters
 import { putTenant } from '../cells/tenants/tenants.ts';
 import { createToken } from '../cells/tenants/tokens.ts';
 import * as admin from '../protocol/admin.ts';
+import * as artifacts from '../protocol/artifacts.ts';
+import * as cache from '../protocol/cache.ts';
 import * as events from '../protocol/events.ts';
 import * as logs from '../protocol/logs.ts';
 import * as runs from '../protocol/runs.ts';
@@ -49,6 +54,21 @@ export const endpoints: Endpoint[] = [
   endpoint(runs.explainJob, ({ job }, { cell, caller }) => explainJob(cell, caller, job)),
   endpoint(runs.reviewJob, ({ job, approve }, { cell, caller }) => reviewJob(cell, caller, job, approve)),
   endpoint(logs.readLog, (request, { cell, caller }) => readLog(cell, caller, request)),
+
+  endpoint(cache.listCache, (request, { cell, caller }) => listCache(cell, caller.tenant, request)),
+  endpoint(cache.removeCache, (request, { cell, caller }) => removeCache(cell, caller.tenant, request)),
+  endpoint(cache.getCacheUsage, ({ repository }, { cell, caller }) =>
+    cacheUsage(cell, caller.tenant, repository),
+  ),
+  endpoint(cache.setCachePolicy, (policy, { cell, caller }) => setCachePolicy(cell, caller.tenant, policy)),
+  endpoint(artifacts.listArtifacts, async ({ run }, { cell, caller }) => {
+    await locateRun(cell, caller, run);
+    return { artifacts: await artifactsOf(cell, caller.tenant, run) };
+  }),
+  endpoint(artifacts.downloadArtifact, async (name, { cell, caller }) => {
+    await locateRun(cell, caller, name.run);
+    return artifactDownload(cell, caller.tenant, name);
+  }),
 
   endpoint(secrets.secretRoutes.put, (secret, { cell, caller }) => putSecret(cell, caller.tenant, secret)),
   endpoint(secrets.secretRoutes.list, async (scope, { cell, caller }) => ({

@@ -5,6 +5,7 @@ import type { Metrics } from '@aws-lambda-powertools/metrics';
 import type { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import type { S3Client } from '@aws-sdk/client-s3';
 import type { SQSClient } from '@aws-sdk/client-sqs';
+import { Objects } from '../cells/archives/objects.ts';
 import type { Cell } from '../cells/cell.ts';
 import { CellConfig, type CellConfigInput } from '../cells/config.ts';
 import type { Clock, Random } from '../cells/host.ts';
@@ -48,6 +49,7 @@ export function connectCell(input: CellConfigInput, host: Host): Cell {
       logs: bucket(config.buckets.logs),
       cache: bucket(config.buckets.cache),
     },
+    objects: new Objects(clients.s3, config.buckets.cache),
     keyring: 'kms' in config.key ? kmsKeyring(config.key.kms) : fileKeyring(config.key.file),
     clock,
     random,

@@ -1,4 +1,8 @@
 /** The API for runners and their jobs. It is a function of its own, so that no dashboard can starve a heartbeat. */
+import { signParts } from '../cells/archives/uploads.ts';
+import { admitArtifact, beginArtifact, commitArtifact, deleteArtifact } from '../cells/artifacts/jobs.ts';
+import { artifactDownload, artifactsOf, getArtifact } from '../cells/artifacts/store.ts';
+import { admitSave, beginSave, commitSave, lookUp } from '../cells/cache/jobs.ts';
 import type { Cell } from '../cells/cell.ts';
 import { snapshotFor } from '../cells/intake/snapshots.ts';
 import { claimOffer } from '../cells/jobs/claim.ts';
@@ -6,8 +10,11 @@ import { completeJob, heartbeat } from '../cells/jobs/lease.ts';
 import { discovery, issueIdToken } from '../cells/oidc/issuer.ts';
 import { keyPairOf } from '../cells/oidc/keys.ts';
 import { signOfferPoll } from '../cells/scheduler/ready-queue.ts';
+import * as artifacts from '../protocol/artifacts.ts';
+import * as cache from '../protocol/cache.ts';
 import * as oidc from '../protocol/oidc.ts';
 import * as runner from '../protocol/runner.ts';
+import * as uploads from '../protocol/uploads.ts';
 import { type Endpoint, endpoint, type HttpHandler, httpHandler } from './adapters/http.ts';
 import { onLambda } from './adapters/lambda.ts';
 
@@ -17,6 +24,38 @@ export const endpoints: Endpoint[] = [
   endpoint(runner.heartbeat, ({ chunk }, { cell, caller }) => heartbeat(cell, caller, chunk)),
   endpoint(runner.completeJob, (request, { cell, caller }) => completeJob(cell, caller, request)),
   endpoint(runner.getSnapshot, (_, { cell, caller }) => snapshotFor(cell, caller)),
+
+  endpoint(uploads.signParts, async ({ upload, from }, { cell, caller }) => ({
+    urls: await signParts(cell, caller, upload, from),
+  })),
+  endpoint(cache.lookUpCache, async (query, { cell, caller }) => ({
+    hit: await lookUp(cell, caller, query),
+  })),
+  endpoint(cache.checkCacheSave, async (save, { cell, caller }) => ({
+    maxBytes: (await admitSave(cell, caller, save)).maxBytes,
+  })),
+  endpoint(cache.beginCacheSave, (save, { cell, caller }) => beginSave(cell, caller, save)),
+  endpoint(cache.commitCacheSave, async (commit, { cell, caller }) => ({
+    id: await commitSave(cell, caller, commit),
+  })),
+
+  endpoint(artifacts.checkArtifact, async ({ name }, { cell, caller }) => {
+    await admitArtifact(cell, caller, name);
+    return { maxBytes: uploads.ARCHIVE_BYTES };
+  }),
+  endpoint(artifacts.beginArtifact, (wanted, { cell, caller }) => beginArtifact(cell, caller, wanted)),
+  endpoint(artifacts.commitArtifact, (commit, { cell, caller }) => commitArtifact(cell, caller, commit)),
+  endpoint(artifacts.listOwnArtifacts, async ({ name }, { cell, caller: { tenant, run } }) => {
+    if (name === undefined) return { artifacts: await artifactsOf(cell, tenant, run) };
+    const stored = await getArtifact(cell, tenant, { run, name });
+    return { artifacts: stored ? [stored.artifact] : [] };
+  }),
+  endpoint(artifacts.downloadOwnArtifact, ({ name }, { cell, caller: { tenant, run } }) =>
+    artifactDownload(cell, tenant, { run, name }),
+  ),
+  endpoint(artifacts.deleteOwnArtifact, async ({ name, id }, { cell, caller }) => ({
+    removed: await deleteArtifact(cell, caller, name, id),
+  })),
 
   endpoint(oidc.getIdToken, async ({ audience }, { cell, caller, origin }) => ({
     value: await issueIdToken(cell, origin, caller, audience),

@@ -35,6 +35,7 @@ const KEY_ACTIONS = { seal: 'kms:Encrypt', open: 'kms:Decrypt' };
 const OBJECT_ACTIONS = {
   read: ['s3:GetObject'],
   'read-write': ['s3:GetObject', 's3:PutObject'],
+  'read-delete': ['s3:GetObject', 's3:DeleteObject', 's3:AbortMultipartUpload'],
 };
 
 export function statementsFor({ triggers, uses }: FunctionSpec, cell: CellResources): PolicyStatement[] {

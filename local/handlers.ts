@@ -11,6 +11,7 @@ import { FUNCTIONS, type FunctionName } from '../cells/topology.ts';
 import { create as api } from '../functions/api.ts';
 import type { connectCell } from '../functions/connect.ts';
 import { create as intake } from '../functions/intake.ts';
+import { create as keeper } from '../functions/keeper.ts';
 import { create as orchestrator } from '../functions/orchestrator.ts';
 import { create as runnerApi } from '../functions/runner-api.ts';
 import { create as scheduler } from '../functions/scheduler.ts';
@@ -31,6 +32,7 @@ export const HANDLERS: Record<FunctionName, Entry> = {
   orchestrator: { kind: 'queue', create: orchestrator },
   scheduler: { kind: 'queue', create: scheduler },
   sweeper: { kind: 'queue', create: sweeper },
+  keeper: { kind: 'queue', create: keeper },
 };
 
 /** Like Lambda's execution environments, each handler has one invocation at a time and is then reused. */

@@ -25,6 +25,14 @@ export type RunMessage = z.infer<typeof RunMessage>;
 export const ScheduleMessage = z.object({ pool: PoolName });
 export type ScheduleMessage = z.infer<typeof ScheduleMessage>;
 
+/** A manifest, or the blob with that SHA-256, may owe something. */
+export const ArchiveMessage = z.object({
+  kind: z.enum(['manifest', 'blob']),
+  tenant: TenantName,
+  id: z.string(),
+});
+export type ArchiveMessage = z.infer<typeof ArchiveMessage>;
+
 export const TimerMessage = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('minute') }),
   z.object({ kind: z.literal('tick'), at: Instant }),

@@ -5,7 +5,13 @@ import {
   type SQSClient,
 } from '@aws-sdk/client-sqs';
 import pMap from 'p-map';
-import type { IntakeMessage, RunMessage, ScheduleMessage, TimerMessage } from '../../protocol/messages.ts';
+import type {
+  ArchiveMessage,
+  IntakeMessage,
+  RunMessage,
+  ScheduleMessage,
+  TimerMessage,
+} from '../../protocol/messages.ts';
 import type { CellConfig } from '../config.ts';
 import type { Random } from '../host.ts';
 import { randomId } from '../ids.ts';
@@ -17,6 +23,7 @@ export interface Messages {
   runs: RunMessage;
   schedule: ScheduleMessage;
   timers: TimerMessage;
+  archives: ArchiveMessage;
 }
 
 export interface Envelope<Message> {

@@ -6,6 +6,7 @@ import pMap from 'p-map';
 import * as z from 'zod';
 import type { TimerMessage } from '../../protocol/messages.ts';
 import { Instant } from '../../protocol/names.ts';
+import { sweepBlob, sweepManifest } from '../archives/sweep.ts';
 import type { Cell } from '../cell.ts';
 import { sweepGroup } from '../groups/store.ts';
 import { auditSlots, sweepJob } from '../jobs/upkeep.ts';
@@ -104,6 +105,10 @@ function sweepItem(cell: Cell, { pk, sk }: Key, graceUntil: number): Promise<voi
       return auditSlots(cell, owner, Number(sk));
     case 'ledger':
       return ring(cell, owner);
+    case 'manifest':
+      return sweepManifest(cell, owner, id);
+    case 'blob':
+      return sweepBlob(cell, owner, id);
     default:
       throw new Error(`nothing sweeps items of the kind "${kind}"`);
   }

@@ -21,13 +21,18 @@ export interface Runner {
   token: string;
 }
 
+export interface JobCaller extends JobIdentity {
+  /** For a write that checks the lease once more. */
+  credential: JobCredential;
+}
+
 export interface Callers extends Record<MemberRole, Member> {
   anyone: undefined;
   admin: undefined;
   runner: Runner;
   /** Not yet checked: it is compared with the job in the same read that acts on it. */
   lease: JobCredential;
-  job: JobIdentity;
+  job: JobCaller;
 }
 
 type Authorizer<Caller> = (cell: Cell, token: string, route: Route) => Promise<Caller>;
@@ -45,7 +50,10 @@ const AUTHORIZERS: { [A in Access]: Authorizer<Callers[A]> } = {
     return { pool: grant.pool, token };
   },
   lease: async (_cell, token) => readCredential('lease', token) ?? refuseUnknown(token),
-  job: async (cell, token) => identifyJob(cell, readCredential('job', token) ?? refuseUnknown(token)),
+  job: async (cell, token) => {
+    const credential = readCredential('job', token) ?? refuseUnknown(token);
+    return { ...(await identifyJob(cell, credential)), credential };
+  },
   read: member('read'),
   write: member('write'),
   'tenant-admin': member('tenant-admin'),

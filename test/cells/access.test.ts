@@ -68,8 +68,8 @@ describe('who may call what', () => {
     })) {
       if (![401, 403].includes((await send(route, token)).status)) admitted.push(role);
     }
-    // This job lacks the one permission that its own route needs.
-    expect(admitted.sort()).toEqual(route.access === 'job' ? [] : allowed.sort());
+    // This job lacks the permission that an ID token needs.
+    expect(admitted.sort()).toEqual(route.path === '/v1/job/id-token' ? [] : allowed.sort());
   });
 
   test("another tenant's ids do not exist", async () => {

@@ -1,0 +1,60 @@
+/** Stores blobs. A copy that has become a spare is never needed again, which makes deleting it safe at any time. */
+import pMap from 'p-map';
+import type { Cell } from '../cell.ts';
+import { FAN_OUT } from '../store/batches.ts';
+import { type Key, type Kind, soleKey } from '../store/item.ts';
+import { Blob, joined, left, NO_BLOB } from './blob.ts';
+import { type ManifestName, objectKey, readManifest } from './manifest.ts';
+
+/** An empty blob outlives any invocation that may have read it as absent. */
+const TOMBSTONE_MS = 24 * 3600_000;
+
+export const BLOB: Kind<Blob> = {
+  schema: Blob,
+  dueAt: ({ spares }) =>
+    spares.length > 0 ? Math.min(...spares.map(({ deleteAt }) => deleteAt)) : undefined,
+  expiresAt: ({ holders, spares, changedAt }) =>
+    holders.length + spares.length === 0 ? changedAt + TOMBSTONE_MS : undefined,
+};
+
+export function blobKey(tenant: string, sha256: string): Key {
+  return soleKey('blob', tenant, sha256);
+}
+
+const momentOf = ({ clock, settings }: Cell) => ({ now: clock.now(), graceMs: settings.downloadGraceMs });
+
+export async function joinBlob(cell: Cell, name: ManifestName, sha256: string): Promise<void> {
+  await cell.table.change(BLOB, blobKey(name.tenant, sha256), async (blob) => {
+    // Read after the blob: if the manifest is dropped and leaves from here on, the write fails.
+    const manifest = await readManifest(cell, name);
+    return manifest?.value.state === 'kept' ? joined(blob ?? NO_BLOB, name.id, momentOf(cell)) : blob;
+  });
+}
+
+export async function leaveBlob(cell: Cell, { tenant, id }: ManifestName, sha256: string): Promise<void> {
+  await cell.table.change(BLOB, blobKey(tenant, sha256), (blob) => left(blob ?? NO_BLOB, id, momentOf(cell)));
+}
+
+export async function deleteSpares(cell: Cell, tenant: string, sha256: string): Promise<void> {
+  const key = blobKey(tenant, sha256);
+  const spares = (await cell.table.get(BLOB, key))?.spares ?? [];
+  const due = spares.filter(({ deleteAt }) => deleteAt <= cell.clock.now()).map(({ copy }) => copy);
+  await pMap(due, (id) => cell.objects.remove(objectKey({ tenant, id })), FAN_OUT);
+  await cell.table.change(
+    BLOB,
+    key,
+    (blob) => blob && { ...blob, spares: blob.spares.filter(({ copy }) => !due.includes(copy)) },
+  );
+}
+
+/** A URL for a manifest's bytes, unless it has been dropped. */
+export async function downloadUrl(cell: Cell, name: ManifestName): Promise<string | undefined> {
+  const manifest = (await readManifest(cell, name))?.value;
+  if (!manifest || manifest.state === 'dropped') return undefined;
+  const { tenant, id, sha256 } = manifest;
+  const blob = sha256 ? await cell.table.get(BLOB, blobKey(tenant, sha256)) : undefined;
+  const copy = blob?.holders.includes(id) ? blob.copy : undefined;
+  // It has either not joined its blob, and still has its own copy, or has been dropped and left just now.
+  if (sha256 && !copy && (await readManifest(cell, name))?.value.state !== 'kept') return undefined;
+  return cell.buckets.cache.downloadUrl(objectKey({ tenant, id: copy ?? id }));
+}

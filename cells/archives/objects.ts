@@ -1,0 +1,109 @@
+import { createHash } from 'node:crypto';
+import {
+  AbortMultipartUploadCommand,
+  CompleteMultipartUploadCommand,
+  CreateMultipartUploadCommand,
+  DeleteObjectCommand,
+  GetObjectCommand,
+  HeadObjectCommand,
+  type S3Client,
+  UploadPartCommand,
+} from '@aws-sdk/client-s3';
+import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
+import { ApiError } from '../../protocol/errors.ts';
+import { Corrupt } from '../store/errors.ts';
+
+const PART_URL_SECONDS = 900;
+const BAD_PARTS = ['InvalidPart', 'InvalidPartOrder', 'EntityTooSmall'];
+
+export interface ObjectHeaders {
+  ContentType: string;
+  ContentDisposition?: string;
+}
+
+/**
+ * Large objects that runners upload in parts. A part's URL is good only for its own multipart upload, which
+ * only the cell can complete. So a complete object never changes, whoever still holds a URL.
+ */
+export class Objects {
+  readonly #client: S3Client;
+  readonly #bucket: string;
+
+  constructor(client: S3Client, bucket: string) {
+    this.#client = client;
+    this.#bucket = bucket;
+  }
+
+  async begin(key: string, headers: ObjectHeaders): Promise<string> {
+    const command = new CreateMultipartUploadCommand({ ...this.#at(key), ...headers });
+    const { UploadId } = await this.#client.send(command);
+    if (!UploadId) throw new Error(`S3 began the upload of ${key} without an id`);
+    return UploadId;
+  }
+
+  /** The length is signed, so the URL takes exactly that many bytes. Parts count from 0. */
+  partUrl(key: string, UploadId: string, part: number, bytes: number): Promise<string> {
+    const input = { ...this.#at(key), UploadId, PartNumber: part + 1, ContentLength: bytes };
+    return getSignedUrl(this.#client, new UploadPartCommand(input), { expiresIn: PART_URL_SECONDS });
+  }
+
+  /** Returns the object's size, or nothing if the upload had been aborted. */
+  async complete(key: string, UploadId: string, etags: string[]): Promise<number | undefined> {
+    const Parts = etags.map((ETag, part) => ({ ETag, PartNumber: part + 1 }));
+    try {
+      await this.#client.send(
+        new CompleteMultipartUploadCommand({ ...this.#at(key), UploadId, MultipartUpload: { Parts } }),
+      );
+    } catch (error) {
+      if (isNamed(error, ...BAD_PARTS)) {
+        throw new ApiError('invalid', 'a part of the upload is missing, or is not the one that was named');
+      }
+      // An earlier try may have completed it.
+      if (!isNamed(error, 'NoSuchUpload')) throw error;
+    }
+    const head = await unless('NotFound', this.#client.send(new HeadObjectCommand(this.#at(key))));
+    return head?.ContentLength;
+  }
+
+  async abort(key: string, UploadId: string): Promise<void> {
+    const command = new AbortMultipartUploadCommand({ ...this.#at(key), UploadId });
+    await unless('NoSuchUpload', this.#client.send(command));
+  }
+
+  async remove(key: string): Promise<void> {
+    await this.#client.send(new DeleteObjectCommand(this.#at(key)));
+  }
+
+  /** Reads it all, since the SHA-256 that S3 keeps of a multipart object is only one of its parts' hashes. */
+  async sha256(key: string): Promise<string | undefined> {
+    const reply = await unless('NoSuchKey', this.#client.send(new GetObjectCommand(this.#at(key))));
+    if (!reply) return undefined;
+    if (!reply.Body) throw new Corrupt(`the body of ${key}`);
+    const hash = createHash('sha256');
+    let bytes = 0;
+    for await (const chunk of reply.Body.transformToWebStream()) {
+      hash.update(chunk);
+      bytes += chunk.length;
+    }
+    // The hash of a beginning would let this object stand in for another.
+    if (bytes !== reply.ContentLength) throw new Error(`reading ${key} broke off after ${bytes} bytes`);
+    return hash.digest('hex');
+  }
+
+  #at(Key: string): { Bucket: string; Key: string } {
+    return { Bucket: this.#bucket, Key };
+  }
+}
+
+function isNamed(error: unknown, ...names: string[]): boolean {
+  return error instanceof Error && names.includes(error.name);
+}
+
+async function unless<T>(name: string, call: Promise<T>): Promise<T | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (isNamed(error, name)) return undefined;
+    throw error;
+  }
+}

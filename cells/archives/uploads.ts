@@ -1,0 +1,119 @@
+/** An upload, from its manifest's first write to the fenced one that gives it a name. */
+import { ApiError } from '../../protocol/errors.ts';
+import { type Commit, partCount, partLength, type Upload } from '../../protocol/uploads.ts';
+import type { Cell } from '../cell.ts';
+import { randomId } from '../ids.ts';
+import { fenced } from '../jobs/credentials.ts';
+import { readJob } from '../jobs/store.ts';
+import type { JobCaller } from '../tenants/authorize.ts';
+import {
+  changeManifest,
+  dropManifest,
+  kept,
+  MANIFEST,
+  type Manifest,
+  manifestKey,
+  objectKey,
+  readManifest,
+  type Target,
+} from './manifest.ts';
+import type { ObjectHeaders } from './objects.ts';
+
+/** Within the day after which the bucket itself aborts an upload. */
+const UPLOAD_MS = 6 * 3600_000;
+const URLS_PER_REPLY = 64;
+
+/** A repeat begins a second upload, and the first is cleaned up like any that was abandoned. */
+export async function beginUpload(
+  cell: Cell,
+  { tenant, id: job, credential }: JobCaller,
+  { target, bytes, headers }: { target: Target; bytes: number; headers: ObjectHeaders },
+): Promise<Upload> {
+  const name = { tenant, id: randomId(cell.random, 26) };
+  const multipart = await cell.objects.begin(objectKey(name), headers);
+  const now = cell.clock.now();
+  const manifest: Manifest = {
+    ...name,
+    state: 'uploading',
+    target,
+    job,
+    epoch: credential.epoch,
+    bytes,
+    multipart,
+    giveUpAt: now + UPLOAD_MS,
+    dueAt: now + cell.settings.leaseMs,
+  };
+  await cell.table.put(MANIFEST, manifestKey(name), manifest);
+  return { upload: name.id, urls: await partUrls(cell, manifest, 0) };
+}
+
+export async function signParts(cell: Cell, caller: JobCaller, id: string, from: number): Promise<string[]> {
+  const manifest = await ownUpload(cell, caller, id);
+  if (manifest.state !== 'uploading') throw new ApiError('conflict', `upload ${id} has ended`);
+  return partUrls(cell, manifest, from);
+}
+
+function partUrls(cell: Cell, manifest: Manifest, from: number): Promise<string[]> {
+  const { bytes, multipart } = manifest;
+  const length = Math.max(0, Math.min(URLS_PER_REPLY, partCount(bytes) - from));
+  return Promise.all(
+    Array.from({ length }, (_, n) =>
+      cell.objects.partUrl(objectKey(manifest), multipart, from + n, partLength(bytes, from + n)),
+    ),
+  );
+}
+
+/** Another attempt's upload does not exist. */
+export async function ownUpload(cell: Cell, caller: JobCaller, id: string): Promise<Manifest> {
+  const manifest = (await readManifest(cell, { tenant: caller.tenant, id }))?.value;
+  if (manifest?.job === caller.id && manifest.epoch === caller.credential.epoch) return manifest;
+  throw noSuchUpload(id);
+}
+
+export function noSuchUpload(id: string): ApiError {
+  return new ApiError('not-found', `this job has no such upload: ${id}`);
+}
+
+/**
+ * Call it between reading a name and writing it conditionally. Whatever a later attempt writes then
+ * fails that condition, and the next try meets the fence.
+ */
+export async function requireLease(cell: Cell, { credential }: JobCaller): Promise<void> {
+  fenced((await readJob(cell, credential))?.value, credential);
+}
+
+export interface Naming {
+  /** Points the name to the manifest. False when it belongs to another. */
+  claim(): Promise<boolean>;
+  unclaim(): Promise<void>;
+  taken: ApiError;
+}
+
+export async function commitUpload(
+  cell: Cell,
+  manifest: Manifest,
+  { etags }: Commit,
+  { claim, unclaim, taken }: Naming,
+): Promise<void> {
+  if (manifest.state === 'kept') return;
+  const discarded = new ApiError('conflict', `upload ${manifest.id} has been discarded`);
+  if (manifest.state === 'dropped') throw discarded;
+  const parts = partCount(manifest.bytes);
+  if (etags.length !== parts)
+    throw new ApiError('invalid', `the upload has ${parts} parts, not ${etags.length}`);
+
+  const bytes = await cell.objects.complete(objectKey(manifest), manifest.multipart, etags);
+  if (bytes === undefined) throw discarded;
+  if (bytes !== manifest.bytes) {
+    await dropManifest(cell, manifest);
+    throw new ApiError('invalid', `${bytes} bytes were uploaded, and ${manifest.bytes} were announced`);
+  }
+  if (!(await claim())) {
+    await dropManifest(cell, manifest);
+    throw taken;
+  }
+  if ((await changeManifest(cell, manifest, (current) => kept(cell, current)))?.state !== 'kept') {
+    await unclaim();
+    throw discarded;
+  }
+}

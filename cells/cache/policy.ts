@@ -1,0 +1,25 @@
+import { CachePolicy, DEFAULT_CACHE_POLICY } from '../../protocol/cache.ts';
+import type { Cell } from '../cell.ts';
+import { type Key, type Kind, soleKey } from '../store/item.ts';
+
+const POLICY: Kind<CachePolicy> = { schema: CachePolicy };
+
+function policyKey(tenant: string, repository: string): Key {
+  return soleKey('cache-policy', tenant, repository.toLowerCase());
+}
+
+export async function getPolicy(cell: Cell, tenant: string, repository: string): Promise<CachePolicy> {
+  return (await cell.table.get(POLICY, policyKey(tenant, repository))) ?? DEFAULT_CACHE_POLICY;
+}
+
+export function changePolicy(
+  cell: Cell,
+  tenant: string,
+  repository: string,
+  changes: Partial<CachePolicy>,
+): Promise<CachePolicy> {
+  return cell.table.change(POLICY, policyKey(tenant, repository), (policy = DEFAULT_CACHE_POLICY) => ({
+    ...policy,
+    ...changes,
+  }));
+}
