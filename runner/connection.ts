@@ -1,3 +1,4 @@
+import type { Dispatcher } from 'undici';
 import { Client } from '../protocol/client.ts';
 import { ApiError } from '../protocol/errors.ts';
 import type { Outcome } from '../protocol/runner.ts';
@@ -49,19 +50,25 @@ export async function fetchSigned(connection: Connection, url: string, init: Req
 }
 
 async function fetchThroughProxy(env: Environment): Promise<typeof fetch> {
+  const dispatcher = await proxyDispatcher(env);
+  if (!dispatcher) return fetch;
+  const options: object = { dispatcher };
+  return (input, init) => fetch(input, { ...init, ...options });
+}
+
+/** Nothing where the environment names no proxy. */
+export async function proxyDispatcher(env: Environment): Promise<Dispatcher | undefined> {
   const httpProxy = env.http_proxy ?? env.HTTP_PROXY ?? '';
   const httpsProxy = env.https_proxy ?? env.HTTPS_PROXY ?? '';
-  if (!httpProxy && !httpsProxy) return fetch;
+  if (!httpProxy && !httpsProxy) return undefined;
 
   const { EnvHttpProxyAgent } = await import('undici');
   const noProxy = env.no_proxy ?? env.NO_PROXY ?? '';
-  if (noProxy === '*') return fetch;
+  if (noProxy === '*') return undefined;
   // A proxy's loopback is not ours, so a local cell is always reached directly.
-  const dispatcher = new EnvHttpProxyAgent({
+  return new EnvHttpProxyAgent({
     httpProxy,
     httpsProxy,
     noProxy: `localhost,.localhost,127.0.0.1,[::1],${noProxy}`,
   });
-  const options: object = { dispatcher };
-  return (input, init) => fetch(input, { ...init, ...options });
 }

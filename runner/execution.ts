@@ -24,6 +24,8 @@ export interface Host {
   workDir: string;
   /** Kept between jobs, and safe to share between runners. */
   stateDir: string;
+  /** Keeps the dependency cache here, in place of the cell's. For a cell that ends with its run. */
+  cacheDir?: string;
   /** The runner's own environment. Steps see only an allow-list of it. */
   env: Environment;
   delays?: Partial<Delays>;

@@ -18,17 +18,14 @@ const NO_DOCKER = 'needs a runner with a Docker engine; on any other the job fai
 /** Matched against the lower-cased `owner/repo/path` of a step's action. The first row that fits is reported. */
 const ACTIONS: { action: RegExp; when?: (step: Step) => boolean; message: string }[] = [
   {
-    action: /^actions\/(upload|download)(-pages)?-artifact\b/,
-    message: 'fails: Waggle has no artifact service yet',
+    action: /^actions\/(upload|download)-artifact$/,
+    when: (step) => step.kind === 'uses' && /@v[1-3]\b/.test(step.uses.text),
+    message: 'fails before v4, as it does on GitHub: its protocol has been retired',
   },
   {
-    action: /^(actions\/cache|swatinem\/rust-cache)\b/,
-    message: 'restores and saves nothing: Waggle has no cache service yet',
-  },
-  {
-    action: /^actions\/setup-/,
-    when: (step) => !['', 'false'].includes(input(step, 'cache')),
-    message: 'works, but its "cache" does nothing: Waggle has no cache service yet',
+    action: /^actions\/download-artifact$/,
+    when: (step) => input(step, 'github-token') !== '',
+    message: 'asks GitHub\'s API when it is given "github-token", and so finds no artifact of Waggle\'s',
   },
   {
     action:
@@ -49,12 +46,18 @@ interface Rule<Subject> {
   message: string;
 }
 
+const NEEDS_GATEWAY = /^actions\/(cache|(upload|download)(-pages)?-artifact)\b/;
+
 const JOBS: Rule<StepsJob>[] = [
   {
     find: (job) => possibleLabels(job).some((label) => /^(windows|macos)\b/i.test(label)) && job.runsOn,
     message: "asks for Windows or macOS, and Waggle's runners are Linux",
   },
   { find: (job) => job.container, message: `has a "container", which ${NO_DOCKER}` },
+  {
+    find: (job) => job.container && job.steps.find((step) => NEEDS_GATEWAY.test(actionOf(step))),
+    message: 'runs in a container, from which the cache and artifacts cannot be reached',
+  },
   { find: (job) => job.services, message: `has "services", which ${NO_DOCKER}` },
 ];
 

@@ -12,7 +12,6 @@ import type { Origin, Repositories } from './repositories.ts';
 
 /** GitHub's limit. It is also what stops an action that uses itself. */
 const DEEPEST_NESTING = 10;
-const NEED_ARTIFACTS = ['actions/upload-artifact', 'actions/download-artifact'];
 
 export interface PlannedStep {
   step: Step;
@@ -25,8 +24,7 @@ export interface PlannedStep {
   state: Strings;
 }
 
-export type Target =
-  { kind: 'checkout' } | { kind: 'cache' } | { kind: 'unsupported'; why: string } | LoadedAction;
+export type Target = { kind: 'checkout' } | LoadedAction;
 
 export interface LoadedAction {
   kind: 'action';
@@ -69,13 +67,6 @@ export async function load(
   }
   const name = uses.kind === 'remote' ? `${uses.owner}/${uses.repo}`.toLowerCase() : '';
   if (name === 'actions/checkout' && uses.kind === 'remote' && uses.path === '') return { kind: 'checkout' };
-  if (name === 'actions/cache') return { kind: 'cache' };
-  if (NEED_ARTIFACTS.includes(name)) {
-    return {
-      kind: 'unsupported',
-      why: `${uses.text} needs the artifact service, which Waggle does not have yet`,
-    };
-  }
 
   const origin =
     uses.kind === 'remote' ? { repository: `${uses.owner}/${uses.repo}`, ref: uses.ref } : place.origin;

@@ -3,13 +3,13 @@ import { join } from 'node:path';
 import type { Strings } from '../../protocol/names.ts';
 import { evaluateStringMap } from '../../workflow/evaluate.ts';
 import type { CompositeAction, NodeAction, UsesStep } from '../../workflow/model.ts';
-import { property } from '../../workflow/template.ts';
 import { runDockerAction } from '../containers/action.ts';
 import { NODE_IN_CONTAINER } from '../containers/start.ts';
+import { inheritedEnv } from '../inherited-env.ts';
 import { withScope } from '../job/contexts.ts';
 import { listInputs, printHeader } from '../job/headers.ts';
 import { type Level, StepFailure, type StepRun } from '../job/job.ts';
-import { runInJob } from '../job/step-process.ts';
+import { runInJob, stepVariables } from '../job/step-process.ts';
 import { checkout } from './checkout.ts';
 import { actionVariables, evaluateInputs, inputWarnings } from './inputs.ts';
 import { hasPre, type LoadedAction, load, type PlannedStep, type Target } from './plan.ts';
@@ -21,12 +21,8 @@ export async function runAction(run: StepRun, step: UsesStep, runNested: RunNest
   run.planned.target ??= await loadLocal(run, step);
   const { target } = run.planned;
   switch (target.kind) {
-    case 'unsupported':
-      throw new Error(target.why);
     case 'checkout':
       return runCheckout(run, step);
-    case 'cache':
-      return missCache(run, step);
     case 'action':
       return runLoaded(run, step, target, runNested);
   }
@@ -53,14 +49,6 @@ async function runCheckout(run: StepRun, step: UsesStep): Promise<void> {
     snapshot: () => repositories.snapshot(run.stop),
   });
   Object.assign(run.outputs, outputs);
-}
-
-/** A workflow has to work on a miss. The real action would miss too, but blame GitHub for it. */
-async function missCache(run: StepRun, step: UsesStep): Promise<void> {
-  const inputs = await withScope(run, (scope) => evaluateStringMap(step.with, scope));
-  const why = `${step.uses.text} needs the cache service, which Waggle does not have yet`;
-  if (property(inputs, 'fail-on-cache-miss')?.toLowerCase() === 'true') throw new Error(why);
-  run.job.log.warn(`${why}. Nothing is restored or saved.`);
 }
 
 async function runLoaded(
@@ -103,8 +91,19 @@ async function runNodeAction(
     file: run.job.containers?.job ? NODE_IN_CONTAINER : process.execPath,
     args: [script],
     cwd: run.job.folders.workspace,
-    env: actionVariables(inputs, run.planned.state),
+    env: { ...actionVariables(inputs, run.planned.state), ...(await gatewayVariables(run)) },
   });
+}
+
+/** A container has a loopback of its own, so its actions are told of no gateway. */
+async function gatewayVariables(run: StepRun): Promise<Strings> {
+  const { containers, gateway, execution } = run.job;
+  if (containers?.job) return {};
+  // Azure's client, which does the uploads, would take even loopback through a proxy.
+  const env = { ...inheritedEnv(execution.host.env), ...stepVariables(run) };
+  const proxied = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name));
+  const direct = [env.NO_PROXY ?? env.no_proxy, '127.0.0.1'].filter(Boolean).join(',');
+  return { ...(await gateway.variables()), ...(proxied && { NO_PROXY: direct }) };
 }
 
 async function runComposite(

@@ -6,6 +6,7 @@ import { Docker } from '../containers/docker.ts';
 import { printServiceLog } from '../containers/start.ts';
 import type { Delays, Execution, JobResult } from '../execution.ts';
 import { clip, messageOf } from '../failure.ts';
+import { Gateway } from '../gateway/gateway.ts';
 import { JobLog } from '../output/job-log.ts';
 import { Matchers } from '../output/matchers.ts';
 import { JobProcesses } from '../processes/job-processes.ts';
@@ -82,8 +83,11 @@ async function createJob(
   const folders = await createFolders(host, String(frame.contexts.github.repository));
   const { scratch } = folders;
   const processes = new JobProcesses({ scratch, delays, kill, pressure: log.pressure });
+  const gateway = new Gateway({ assignment, host, scratch, warn: (message) => log.warn(message) });
+  log.masker.add(gateway.token);
   return {
     execution,
+    gateway,
     folders,
     log,
     processes,
@@ -133,8 +137,8 @@ async function conclude(
   }
 }
 
-async function cleanUp({ processes, docker, folders, log }: Job): Promise<void> {
-  const [killed] = await Promise.all([processes.close(), docker.close()]);
+async function cleanUp({ processes, docker, gateway, folders, log }: Job): Promise<void> {
+  const [killed] = await Promise.all([processes.close(), docker.close(), gateway.close()]);
   if (killed > 0) log.write(`Killed ${killed} process${killed === 1 ? '' : 'es'} that the job left running`);
   await removeTree(folders.root).catch((error: unknown) =>
     log.warn(`The job's folder could not be removed: ${messageOf(error)}`),

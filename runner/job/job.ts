@@ -6,6 +6,7 @@ import type { Repositories } from '../actions/repositories.ts';
 import type { Docker } from '../containers/docker.ts';
 import type { Containers } from '../containers/start.ts';
 import type { Execution } from '../execution.ts';
+import type { Gateway } from '../gateway/gateway.ts';
 import type { JobLog } from '../output/job-log.ts';
 import type { Matchers } from '../output/matchers.ts';
 import type { JobProcesses } from '../processes/job-processes.ts';
@@ -23,6 +24,7 @@ export interface Job {
   processes: JobProcesses;
   docker: Docker;
   repositories: Repositories;
+  gateway: Gateway;
   /** Fires when the job is cancelled or times out. Steps whose `if` still holds go on. */
   cancel: AbortSignal;
   /** Fires when not even those may. */

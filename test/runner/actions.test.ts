@@ -136,21 +136,6 @@ describe('JavaScript actions', () => {
     const job = await run([{ run: `test -f "${node}.complete"; "${node}/bin/node" --version` }]);
     expect(job.printed).toEqual([process.version]);
   });
-
-  test('actions/cache misses and says why, which fails only a step that needs a hit', async () => {
-    const job = await run([
-      { uses: 'actions/cache@v5', with: { key: 'k' } },
-      { uses: 'actions/cache/restore@v5', with: { key: 'k', 'fail-on-cache-miss': true } },
-    ]);
-    expect(job.conclusions).toEqual(['success', 'failure']);
-    expect(job.annotations[0].message).toContain('actions/cache@v5 needs the cache service');
-  });
-
-  test('the artifact actions fail by name', async () => {
-    expect((await run([{ uses: 'actions/upload-artifact@v4' }])).reason).toContain(
-      'needs the artifact service',
-    );
-  });
 });
 
 describe('composite actions', () => {

@@ -113,9 +113,8 @@ describe('portability', () => {
     [/Waggle's issuer/, { permissions: { 'id-token': 'write' } }],
     [/"env" holds GITHUB_TOKEN/, { env: { GH_TOKEN: TOKEN } }],
     [/Docker engine/, withStep({ uses: 'docker://alpine' })],
-    [/no artifact service/, withStep({ uses: 'actions/upload-artifact@v4' })],
-    [/no cache service/, withStep({ uses: 'actions/cache/restore@v4' })],
-    [/its "cache" does nothing/, withStep({ uses: 'actions/setup-node@v4', with: { cache: 'npm' } })],
+    [/fails before v4/, withStep({ uses: 'actions/upload-artifact@v3' })],
+    [/finds no artifact/, withStep({ uses: 'actions/download-artifact@v4', with: { 'github-token': 't' } })],
     [/needs GitHub's API/, withStep({ uses: 'actions/github-script@v7' })],
     [/is given GITHUB_TOKEN/, withStep({ run: 'gh pr list', env: { GH_TOKEN: '${{ github.token }}' } })],
   ])('warns of %s', ([message, settings]) => {

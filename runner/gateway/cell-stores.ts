@@ -1,0 +1,40 @@
+import * as artifacts from '../../protocol/artifacts.ts';
+import * as cache from '../../protocol/cache.ts';
+import type { CellLink } from './cell-link.ts';
+import type { ArtifactStore, CacheStore } from './stores.ts';
+
+/** A job can do without the cache, and should not wait long for it. It cannot do without its artifacts. */
+const PATIENCE_MS = { asking: 2_000, saving: 30_000, artifacts: 120_000 };
+
+export function cellCache(link: CellLink): CacheStore {
+  const { asking, saving } = PATIENCE_MS;
+  return {
+    lookUp: async (query) => (await link.call(cache.lookUpCache, query, asking)).hit,
+    admit: async (name, bytes) =>
+      (await link.call(cache.checkCacheSave, { ...name, bytes }, asking)).maxBytes,
+    async save(name, archive) {
+      const upload = await link.call(cache.beginCacheSave, { ...name, bytes: archive.bytes }, saving);
+      await link.call(cache.commitCacheSave, await link.send(upload, archive, saving), saving);
+    },
+  };
+}
+
+export function cellArtifacts(link: CellLink): ArtifactStore {
+  const patience = PATIENCE_MS.artifacts;
+  return {
+    admit: async (name) => (await link.call(artifacts.checkArtifact, { name }, patience)).maxBytes,
+    async save(artifact, archive) {
+      const upload = await link.call(
+        artifacts.beginArtifact,
+        { ...artifact, bytes: archive.bytes },
+        patience,
+      );
+      return link.call(artifacts.commitArtifact, await link.send(upload, archive, patience), patience);
+    },
+    list: async (name) => (await link.call(artifacts.listOwnArtifacts, { name }, patience)).artifacts,
+    downloadUrl: async (name) => (await link.call(artifacts.downloadOwnArtifact, { name }, patience)).url,
+    async remove({ name, id }) {
+      await link.call(artifacts.deleteOwnArtifact, { name, id }, patience);
+    },
+  };
+}
