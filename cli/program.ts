@@ -1,6 +1,7 @@
 /** Every command and its help. A command's code loads only when it runs. */
 import { Argument, Command, Option } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import { archiveCommands } from './archive-commands.ts';
 import type { ExitCode } from './bad-input.ts';
 import { repeatable, wholeNumber, withRequest, withSelection, withServer } from './options.ts';
 
@@ -21,6 +22,7 @@ export function createProgram(exit: Exit): Command {
     );
   workflowCommands(program.commandsGroup('Workflows:'), exit);
   jobCommands(program.commandsGroup('Runs and jobs on a server:'));
+  archiveCommands(program);
   settingsCommands(program.commandsGroup("A tenant's settings:"));
   hostingCommands(program.commandsGroup('Hosting:'), exit);
   adminCommands(program.commandsGroup('Operating a cell:'));

@@ -1,0 +1,99 @@
+/** Artifacts as files on this machine. A job chose their names, so none may lead out of the folder or hide in it. */
+import { createHash, randomUUID } from 'node:crypto';
+import { createWriteStream, existsSync } from 'node:fs';
+import { mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import pMap from 'p-map';
+import { type Artifact, downloadArtifact, fileNameOf, listArtifacts } from '../protocol/artifacts.ts';
+import type { Client } from '../protocol/client.ts';
+import { ApiError } from '../protocol/errors.ts';
+import { BadInput } from './bad-input.ts';
+import { cacheFolder } from './folders.ts';
+import { patiently } from './patiently.ts';
+
+const NAME_BYTES = 255;
+const KEPT_MS = 7 * 24 * 3600_000;
+
+export interface SavedArtifact {
+  name: string;
+  path: string;
+}
+
+export async function saveArtifacts(
+  client: Client,
+  run: string,
+  artifacts: Artifact[],
+  { dir, force }: { dir: string; force?: boolean },
+): Promise<SavedArtifact[]> {
+  const used = new Set<string>();
+  const files = artifacts.map((artifact) => ({
+    name: artifact.name,
+    path: join(dir, safeName(artifact, used)),
+  }));
+  const existing = files.find(({ path }) => !force && existsSync(path));
+  if (existing)
+    throw new BadInput(`${existing.path} exists. Pass --force, or choose another folder with --dir`);
+  await mkdir(dir, { recursive: true }).catch((error: Error) => {
+    throw new BadInput(`cannot save in ${dir}: ${error.message}`);
+  });
+  await pMap(files, (file) => patiently(() => save(client, run, file), 'briefly'), { concurrency: 4 });
+  return files;
+}
+
+/** A throwaway cell takes its artifacts with it, so they are copied out. Returns their folder, if there are any. */
+export async function keepArtifacts(client: Client, run: string): Promise<string | undefined> {
+  const { artifacts } = await client.call(listArtifacts, { run });
+  if (artifacts.length === 0) return undefined;
+  const parent = join(cacheFolder(), 'artifacts');
+  await mkdir(parent, { recursive: true, mode: 0o700 });
+  for (const name of await readdir(parent)) {
+    const earlier = await stat(join(parent, name)).catch(() => undefined);
+    if (earlier && Date.now() - earlier.mtimeMs > KEPT_MS)
+      await rm(join(parent, name), { recursive: true, force: true });
+  }
+  const dir = join(parent, run);
+  await saveArtifacts(client, run, artifacts, { dir, force: true });
+  return dir;
+}
+
+/** Some file systems ignore case, and `a` and `a.zip` want the same file. The id tells such names apart. */
+function safeName(artifact: Artifact, used: Set<string>): string {
+  const escaped = fileNameOf(artifact).replace(/^\.|[/\\%\p{Cc}\p{Bidi_Control}]/gu, (character) =>
+    character === '.' ? '%2E' : encodeURIComponent(character),
+  );
+  const folded = escaped.normalize().toLowerCase();
+  if (Buffer.byteLength(escaped) > NAME_BYTES || used.has(folded)) {
+    return `${artifact.id}-${[...escaped].slice(-50).join('')}`;
+  }
+  used.add(folded);
+  return escaped;
+}
+
+/** The file appears whole and checked, or not at all. */
+async function save(client: Client, run: string, { name, path }: SavedArtifact): Promise<void> {
+  const { artifact, url } = await client.call(downloadArtifact, { run, name });
+  const draft = join(path, '..', `.waggle-${randomUUID()}`);
+  const hash = createHash('sha256');
+  async function* body(): AsyncGenerator<Uint8Array> {
+    try {
+      const response = await fetch(url, { redirect: 'error' });
+      if (!response.ok) throw new Error(`the store answered ${response.status}`);
+      for await (const chunk of response.body ?? []) {
+        hash.update(chunk);
+        yield chunk;
+      }
+    } catch (cause) {
+      throw new ApiError('unavailable', `cannot download the artifact "${name}": ${cause}`, { cause });
+    }
+  }
+  try {
+    await pipeline(body, createWriteStream(draft));
+    if (artifact.digest && artifact.digest !== `sha256:${hash.digest('hex')}`) {
+      throw new ApiError('conflict', `the artifact "${name}" does not have the digest that its job gave`);
+    }
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}

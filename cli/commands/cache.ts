@@ -1,0 +1,77 @@
+/** A repository's dependency cache on a server. */
+import {
+  type CachePolicy,
+  getCacheUsage,
+  listCache,
+  removeCache,
+  setCachePolicy,
+} from '../../protocol/cache.ts';
+import { BadInput } from '../bad-input.ts';
+import { size } from '../display/size.ts';
+import { answer, ask, type RequestOptions } from '../request.ts';
+
+interface CacheOptions extends RequestOptions {
+  repo: string;
+  scope?: string;
+}
+
+interface PolicyOptions extends CacheOptions {
+  maxGb?: number;
+  idleDays?: number;
+  releases?: boolean;
+  defaultBranch?: string;
+}
+
+const entriesText = (count: number) => `${count} ${count === 1 ? 'entry' : 'entries'}`;
+
+export async function list(prefix: string | undefined, options: CacheOptions): Promise<void> {
+  const { repo: repository, scope } = options;
+  const [{ entries, total }, usage] = await Promise.all([
+    ask(options, listCache, { repository, prefix, scope }),
+    ask(options, getCacheUsage, { repository }),
+  ]);
+  const rate = usage.hitRate === null ? 'no look-ups yet' : `${Math.round(usage.hitRate * 100)}% hits`;
+  answer(options, { entries, total, usage }, [
+    ...entries.map(
+      (entry) =>
+        `${entry.key}  ${entry.scope}  ${size(entry.bytes)}  used ${new Date(entry.usedAt).toISOString()}`,
+    ),
+    ...(total > entries.length ? [`and ${total - entries.length} more: name a prefix to see them`] : []),
+    `${entriesText(usage.entries)}, ${size(usage.bytes)} of ${size(usage.policy.maxBytes)}, ${rate}, ${size(usage.bytesSaved)} saved`,
+  ]);
+}
+
+export async function remove(
+  key: string | undefined,
+  options: CacheOptions & { all?: boolean },
+): Promise<void> {
+  if ((key === undefined) !== Boolean(options.all)) throw new BadInput('name either a key or --all');
+  let removed = 0;
+  for (let left = 1; left > 0; ) {
+    const lot = await ask(options, removeCache, {
+      repository: options.repo,
+      key: key ?? null,
+      scope: options.scope,
+    });
+    removed += lot.removed;
+    left = lot.left;
+  }
+  answer(options, { removed }, [`Removed ${entriesText(removed)}`]);
+}
+
+export async function set(options: PolicyOptions): Promise<void> {
+  const { repo: repository, maxGb, idleDays, releases, defaultBranch } = options;
+  const policy = await ask(options, setCachePolicy, {
+    repository,
+    maxBytes: maxGb && Math.ceil(maxGb * 1024 ** 3),
+    idleDays,
+    releases,
+    defaultBranch: defaultBranch === '' ? null : defaultBranch,
+  });
+  answer(options, policy, [describe(policy)]);
+}
+
+function describe({ maxBytes, idleDays, releases, defaultBranch }: CachePolicy): string {
+  const trunk = defaultBranch ?? 'the default branch';
+  return `Up to ${size(maxBytes)}, for ${idleDays} days unused. Releases ${releases ? 'restore' : 'do not restore'} from ${trunk}`;
+}
