@@ -27,5 +27,6 @@ export type Fact =
   | { kind: 'claimed' | 'renewed'; hold: Hold; sentAt: number; leaseMs: number }
   /** A runner is about to send its result, or has heard that it was taken. */
   | { kind: 'reporting' | 'reported'; hold: Hold; outcome: Outcome }
+  | { kind: 'refused'; pool: string; offer: string }
   | { kind: 'polling'; runner: string; pool: string; idle: boolean }
   | { kind: 'second' };

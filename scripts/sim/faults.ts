@@ -23,8 +23,8 @@ const RATES = {
   'lost-http-reply': 0.15,
   'late-http-request': 0.08,
   // Per step of a runner.
-  'runner-dies': 0.08,
-  'runner-freezes': 0.12,
+  'runner-dies': 0.15,
+  'runner-freezes': 0.25,
   // Per function instance.
   'clock-skew': 1,
   // Per second.
@@ -59,7 +59,7 @@ export class Faults {
     for (const [fault, rate] of Object.entries(RATES)) {
       if (!calm && dice.chance(0.55)) this.#rates.set(fault, rate * dice.pick([0.1, 0.3, 1]));
     }
-    this.#stopAt = timeline.now + (calm ? 0 : dice.between(40, 150) * SECOND);
+    this.#stopAt = timeline.now + (calm ? 0 : dice.spread(30, 240) * SECOND);
   }
 
   start(): void {

@@ -18,6 +18,7 @@ const options = new Command('npm run sim --')
   )
   .option('--seeds <count>', 'how many seeds to run', wholeNumber(1), 1)
   .option('--seed <first>', 'the first of them', wholeNumber(0), 1)
+  .option('--bail', 'stop at the first seed with a violation')
   .option('--json', 'print only the counts; violations go to standard error')
   .addOption(new Option('--trace', 'print every call, fault and change of a job').conflicts('json'))
   .addOption(
@@ -25,7 +26,7 @@ const options = new Command('npm run sim --')
   )
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
   .parse()
-  .opts<{ seeds: number; seed: number; json?: true; trace?: true; without?: string }>();
+  .opts<{ seeds: number; seed: number; bail?: true; json?: true; trace?: true; without?: string }>();
 
 const cut = CUTS.get(options.without ?? '');
 const confirmCut = cut && sabotage(cut);
@@ -43,6 +44,7 @@ for (let seed = options.seed; seed < options.seed + options.seeds; seed++) {
     const print = options.json ? console.error : console.log;
     print(describeFailure(result, options.without ? ['--without', options.without] : []));
     process.exitCode = 1;
+    if (options.bail) break;
   }
   // A seed never yields to the event loop, which output and signals need.
   await setImmediate();

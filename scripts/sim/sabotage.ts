@@ -3,28 +3,73 @@ import { registerHooks } from 'node:module';
 
 export interface Cut {
   file: string;
-  remove: string;
+  text: string;
+  becomes: string;
 }
 
-export const CUTS = new Map<string, Cut>([
-  ['epoch-check', { file: 'cells/jobs/credentials.ts', remove: ' && job.epoch === credential.epoch' }],
-]);
+export const CUTS = new Map<string, Cut>(
+  Object.entries({
+    'epoch-check': {
+      file: 'cells/jobs/credentials.ts',
+      text: ' && job.epoch === credential.epoch',
+      becomes: '',
+    },
+    'cap-check': {
+      file: 'cells/scheduler/slots.ts',
+      text: 'size(holders) < :',
+      becomes: 'size(holders) <= :',
+    },
+    'slot-audit': {
+      file: 'cells/jobs/upkeep.ts',
+      text: 'if (!isHeldBy(job, slot))',
+      becomes: 'if (false)',
+    },
+    'max-parallel': { file: 'cells/runs/progress.ts', text: 'room-- <= 0', becomes: 'room-- < 0' },
+    needs: {
+      file: 'cells/runs/progress.ts',
+      text: 'node.needs.every(',
+      becomes: 'node.needs.slice(1).every(',
+    },
+    'group-lock': { file: 'cells/groups/group.ts', text: " || standing === 'evicted'", becomes: '' },
+    'push-order': {
+      file: 'cells/runs/errands.ts',
+      text: '...name, askedAt,',
+      becomes: '...name, askedAt: cell.clock.now(),',
+    },
+    'fork-groups': { file: 'cells/groups/store.ts', text: "fork ?? ''", becomes: "''" },
+    'cancel-in-progress': {
+      file: 'cells/groups/group.ts',
+      text: "member.standing === 'holding' && cancelInProgress",
+      becomes: 'false',
+    },
+    'wake-up': { file: 'cells/jobs/follow-up.ts', text: 'if (!wasFull) return;', becomes: 'return;' },
+  }),
+);
+
+export function applyCut({ file, text, becomes }: Cut, source: string): string {
+  const parts = source.split(text);
+  if (parts.length !== 2)
+    throw new Error(`the sabotage no longer applies: ${file} must have "${text}" exactly once`);
+  return parts.join(becomes);
+}
 
 /** Call it before the cell is imported, and what it returns afterwards. */
-export function sabotage({ file, remove }: Cut): () => void {
-  const target = new URL(`../../${file}`, import.meta.url).href;
+export function sabotage(cut: Cut): () => void {
+  const target = new URL(`../../${cut.file}`, import.meta.url).href;
   let made = false;
   registerHooks({
     load(url, context, next) {
       const loaded = next(url, context);
       if (url !== target) return loaded;
       const { source = '' } = loaded;
-      const parts = (typeof source === 'string' ? source : new TextDecoder().decode(source)).split(remove);
-      made = parts.length === 2;
-      return { ...loaded, source: parts.join('') };
+      made = true;
+      return {
+        ...loaded,
+        source: applyCut(cut, typeof source === 'string' ? source : new TextDecoder().decode(source)),
+      };
     },
   });
   return () => {
-    if (!made) throw new Error(`the sabotage no longer applies: ${file} must have "${remove}" exactly once`);
+    if (!made) throw new Error(`the sabotage no longer applies: the cell does not load ${cut.file}`);
   };
 }

@@ -8,16 +8,17 @@ import { History } from './oracle/history.ts';
 import { leftovers } from './oracle/leftovers.ts';
 import { caps, groups, maxParallel, routing } from './oracle/limits.ts';
 import { order } from './oracle/order.ts';
-import { promptness } from './oracle/promptness.ts';
+import { noSpinning, promptness } from './oracle/promptness.ts';
+import { stops } from './oracle/stops.ts';
 import type { Invariant, Stage, Workload } from './stage.ts';
 import { MINUTE, SECOND } from './timeline.ts';
-import { setUp } from './workload/operator.ts';
+import { poolChanges, setUp } from './workload/operator.ts';
 import { people } from './workload/people.ts';
 import { runners } from './workload/runners.ts';
 import { drawScenario } from './workload/scenario.ts';
 import { type Violation, World } from './world.ts';
 
-const WORKLOADS: Workload[] = [people, runners];
+const WORKLOADS: Workload[] = [people, runners, poolChanges];
 
 const INVARIANTS: Record<string, Invariant> = {
   'ends-once': endsOnce,
@@ -29,6 +30,8 @@ const INVARIANTS: Record<string, Invariant> = {
   order,
   causes,
   promptness,
+  'no-spinning': noSpinning,
+  stops,
   leftovers,
 };
 

@@ -6,7 +6,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { S3Client } from '@aws-sdk/client-s3';
 import { SQSClient } from '@aws-sdk/client-sqs';
-import { dynamodbProblems, s3Problems, sqsProblems } from '../../../test/support/aws-limits.ts';
+import { s3Problems, sqsProblems } from '../../../test/support/aws-limits.ts';
 import type { DynamoDb } from './dynamodb.ts';
 import type { Call, Caller, Network, Service } from './network.ts';
 import type { S3 } from './s3.ts';
@@ -33,7 +33,8 @@ const OPTIONS = {
 } as const;
 
 const LIMITS: Record<Service, (input: object, command: string) => Iterable<string>> = {
-  dynamodb: dynamodbProblems,
+  // dynalite validates these.
+  dynamodb: () => [],
   sqs: sqsProblems,
   s3: s3Problems,
 };

@@ -7,8 +7,8 @@ import {
 } from '@aws-sdk/client-dynamodb';
 import type { Attributes } from '../../../cells/store/item.ts';
 import type { Writer } from '../facts.ts';
-import { SECOND } from '../timeline.ts';
 import type { World } from '../world.ts';
+import { DueIndex } from './due-index.ts';
 import { Engine, type Reply } from './engine.ts';
 import type { Call } from './network.ts';
 import { fromWire, type WireItem } from './wire.ts';
@@ -17,17 +17,15 @@ export class DynamoDb {
   readonly #world: World;
   readonly #engine: Engine;
   readonly #items = new Map<string, WireItem>();
-  readonly #index = new Map<string, WireItem>();
-  /** When each item's last change reaches the index. One item's changes arrive in order. */
-  readonly #indexedAt = new Map<string, number>();
-  #indexWrites: [key: string, entry: WireItem | undefined][] = [];
+  readonly #index: DueIndex;
   #writer: Writer = { name: '' };
 
   constructor(world: World) {
     this.#world = world;
+    this.#index = new DueIndex(world);
     this.#engine = new Engine(
       { rows: this.#items, write: (key, item) => this.#commit(key, item) },
-      { rows: this.#index, write: (key, entry) => this.#indexWrites.push([key, entry]) },
+      this.#index,
     );
   }
 
@@ -91,29 +89,12 @@ export class DynamoDb {
   }
 
   #commit(key: string, item: WireItem | undefined): void {
-    const { pk, sk } = item ?? this.#items.get(key) ?? {};
+    const before = this.#items.get(key);
+    const { pk, sk } = item ?? before ?? {};
     if (item) this.#items.set(key, item);
     else this.#items.delete(key);
-    this.#updateIndex(key);
+    this.#index.changed(key, before, item);
     if (!pk?.S || !sk?.S) return;
     this.#world.tell({ kind: 'write', pk: pk.S, sk: sk.S, item: item && fromWire(item), by: this.#writer });
-  }
-
-  #updateIndex(item: string): void {
-    const { dice, faults, timeline } = this.#world;
-    const writes = this.#indexWrites;
-    if (writes.length === 0) return;
-    this.#indexWrites = [];
-    const lag = faults.strikes('index-lag', 'table')
-      ? faults.lasting(dice.spread(SECOND, 60 * SECOND))
-      : dice.between(1, 200);
-    const at = Math.max(timeline.now + lag, this.#indexedAt.get(item) ?? 0);
-    this.#indexedAt.set(item, at);
-    timeline.after(at - timeline.now, () => {
-      for (const [key, entry] of writes) {
-        if (entry) this.#index.set(key, entry);
-        else this.#index.delete(key);
-      }
-    });
   }
 }

@@ -6,6 +6,8 @@
 import { createRequire } from 'node:module';
 import { Stream } from 'node:stream';
 import { TABLE } from '../../../cells/topology.ts';
+import type { DueIndex } from './due-index.ts';
+import { parseOnce } from './parse-once.ts';
 import { toWire, type WireItem } from './wire.ts';
 
 export interface Reply {
@@ -27,11 +29,20 @@ type Action = (
   done: (refusal: Refusal | null, reply?: Reply) => void,
 ) => void;
 
+interface Validated {
+  IndexName?: string;
+  Limit?: number;
+  _keyCondition?: { expression: unknown };
+}
+
 const load = createRequire(import.meta.url);
 const validations: {
-  checkTypes(request: unknown, types: object): object;
+  checkTypes(request: unknown, types: object): Validated;
   checkValidations(request: object, types: object, custom: unknown, store: object): void;
 } = load('dynalite/validations');
+const db: { matchesExprFilter(item: WireItem, expression: unknown): boolean } = load('dynalite/db');
+parseOnce(load('dynalite/db/conditionParser'));
+parseOnce(load('dynalite/db/updateParser'));
 
 const operations = new Map<string, { action: Action; rules: { types: object; custom: unknown } }>(
   ['getItem', 'putItem', 'updateItem', 'deleteItem', 'query', 'batchGetItem', 'batchWriteItem'].map(
@@ -42,29 +53,18 @@ const operations = new Map<string, { action: Action; rules: { types: object; cus
   ),
 );
 
-const keySchema = (keys: { partitionKey: string; sortKey: string }) => [
-  { AttributeName: keys.partitionKey, KeyType: 'HASH' },
-  { AttributeName: keys.sortKey, KeyType: 'RANGE' },
-];
-
 const DESCRIPTION = {
-  KeySchema: keySchema(TABLE),
+  KeySchema: [
+    { AttributeName: TABLE.partitionKey, KeyType: 'HASH' },
+    { AttributeName: TABLE.sortKey, KeyType: 'RANGE' },
+  ],
   AttributeDefinitions: [
     { AttributeName: TABLE.partitionKey, AttributeType: 'S' },
     { AttributeName: TABLE.sortKey, AttributeType: 'S' },
-    { AttributeName: TABLE.dueIndex.partitionKey, AttributeType: 'S' },
-    { AttributeName: TABLE.dueIndex.sortKey, AttributeType: 'N' },
-  ],
-  GlobalSecondaryIndexes: [
-    {
-      IndexName: TABLE.dueIndex.name,
-      KeySchema: keySchema(TABLE.dueIndex),
-      Projection: { ProjectionType: 'KEYS_ONLY' },
-    },
   ],
 };
 
-/** Rows by dynalite's own keys. The owner decides when a write shows in `rows`. */
+/** Rows by dynalite's own keys. */
 export interface Shelf {
   rows: ReadonlyMap<string, WireItem>;
   write(key: string, item: WireItem | undefined): void;
@@ -80,16 +80,17 @@ interface Range {
 
 export class Engine {
   readonly #store: object;
+  readonly #index: DueIndex;
   /** dynalite listens to a range's stream only after it has asked for it. */
   #flush: (() => void) | undefined;
 
-  constructor(items: Shelf, index: Shelf) {
-    const [itemDb, indexDb] = [this.#level(items), this.#level(index)];
+  constructor(items: Shelf, index: DueIndex) {
+    const itemDb = this.#level(items);
+    this.#index = index;
     this.#store = {
       options: { maxItemSize: 400 * 1024 },
       getTable: (_name: string, done: (error: null, table: object) => void) => done(null, DESCRIPTION),
       getItemDb: () => itemDb,
-      getIndexDb: () => indexDb,
     };
   }
 
@@ -99,6 +100,11 @@ export class Engine {
     if (!known) throw new Error(`the simulator does not model DynamoDB's ${operation}`);
     const request = validations.checkTypes(toWire(input), known.rules.types);
     validations.checkValidations(request, known.rules.types, known.rules.custom, this.#store);
+
+    if (request.IndexName === TABLE.dueIndex.name) {
+      const matches = (entry: WireItem) => db.matchesExprFilter(entry, request._keyCondition?.expression);
+      return { Items: this.#index.query(matches, request.Limit) };
+    }
 
     let result: Reply | Refusal | undefined;
     known.action(this.#store, request, (refusal, reply) => {

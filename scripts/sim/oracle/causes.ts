@@ -7,14 +7,22 @@ import { SKEW_MS } from '../faults.ts';
 import type { Invariant } from '../stage.ts';
 import { MINUTE } from '../timeline.ts';
 import type { PlannedJob, Scope } from './expand.ts';
-import { groupKey, type History, jobAt, markOf, nameOf, type SeenRun, type Status } from './history.ts';
+import {
+  groupKey,
+  type History,
+  isSurelyOlder,
+  jobAt,
+  markOf,
+  nameOf,
+  type SeenRun,
+  type Status,
+} from './history.ts';
 
 export const causes: Invariant = ({ world, scenario, history }, fail) => {
   const reported = new Map<string, string>();
-  const hasLasted = ({ since }: Status, ms: number) => world.timeline.now - since >= ms - 2 * SKEW_MS;
-  /** A job's time counts from when its write was decided, which a slow or late call makes earlier than it landed. */
-  const timedOut = (before: Status, ms: number) =>
-    hasLasted(before, ms) || world.faults.actingUntil > before.since - ms;
+  /** A time-out counts from when a write was decided. Under faults, that may be long before it landed. */
+  const timedOut = ({ request }: SeenRun, { since }: Status, ms: number) =>
+    world.timeline.now - (world.faults.counts.size > 0 ? (request?.sentAt ?? 0) : since) >= ms - 2 * SKEW_MS;
 
   world.listen((fact) => {
     if (fact.kind === 'reporting') {
@@ -28,7 +36,7 @@ export const causes: Invariant = ({ world, scenario, history }, fail) => {
     if (state === 'cancelling' || (conclusion === 'cancelled' && before?.state !== 'cancelling')) {
       const limit =
         before?.state === 'queued' ? scenario.settings.queueTimeoutMs : (timeoutMinutes ?? 360) * MINUTE;
-      if (before && limit < 10 * MINUTE && timedOut(before, limit)) return;
+      if (before && timedOut(job.run, before, limit)) return;
       if (!mayBeCancelled(history, job.run, job.planned, true)) {
         fail(`job ${nameOf(job)} was cancelled, by no request, time-out, failed sibling or newer rival`);
       }
@@ -97,8 +105,4 @@ function hasRival(history: History, run: SeenRun, own: Scope, admitted: boolean)
     .some((rival) =>
       [...rival.planned.values()].some(({ scopes }) => scopes.some((scope) => displaces(rival, scope))),
     );
-}
-
-function isSurelyOlder({ request }: SeenRun, than: SeenRun): boolean {
-  return (request?.answeredAt ?? 0) + 2 * SKEW_MS < (than.request?.sentAt ?? 0);
 }

@@ -12,10 +12,10 @@ export const endsOnce: Invariant = (stage, fail) => {
 
   world.listen((fact) => {
     if (fact.kind === 'run-created') {
-      const { id, event, file, request, previous } = fact.run;
+      const { id, event, workflow, request, previous } = fact.run;
       if (!request) fail(`nobody asked for run ${id}`);
-      if (!previous && firstRunsOf(event.id).filter((run) => run.file === file).length > 1) {
-        fail(`${event.id} started ${file} twice`);
+      if (!previous && firstRunsOf(event.id).filter((run) => run.workflow === workflow).length > 1) {
+        fail(`${event.id} started ${workflow.file} twice`);
       }
     } else if (fact.kind === 'write' && !fact.item && /^(job|run)#/.test(fact.pk)) {
       fail(`${fact.pk} was deleted`);

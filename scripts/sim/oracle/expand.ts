@@ -18,16 +18,21 @@ export interface PlannedJob {
   /** The paths of the jobs that must have ended before it, and of those that must have succeeded. */
   after: string[];
   gates: string[];
+  /** It, or a call around it, has `if: always()`. */
+  survivesCancel: boolean;
   /** The paths behind each key of its `needs` context. */
   needs: Map<string, string[]>;
 }
 
-type Surroundings = Pick<PlannedJob, 'scopes' | 'after' | 'gates'>;
+type Surroundings = Pick<PlannedJob, 'scopes' | 'after' | 'gates' | 'survivesCancel'>;
 
 export function expand(workflow: WorkflowSpec): Map<string, PlannedJob> {
   const root = { path: '', groups: workflow.group ? [workflow.group] : [] };
   return new Map(
-    jobsOf(workflow, '', { scopes: [root], after: [], gates: [] }).map((job) => [job.path, job]),
+    jobsOf(workflow, '', { scopes: [root], after: [], gates: [], survivesCancel: false }).map((job) => [
+      job.path,
+      job,
+    ]),
   );
 }
 
@@ -45,7 +50,12 @@ function jobsOf({ jobs }: WorkflowSpec, prefix: string, outer: Surroundings): Pl
     byKey.set(
       spec.key,
       legs.flatMap((scope) => {
-        const around = { scopes: [...outer.scopes, scope], after, gates };
+        const around = {
+          scopes: [...outer.scopes, scope],
+          after,
+          gates,
+          survivesCancel: outer.survivesCancel || spec.always,
+        };
         if (spec.kind === 'call') return jobsOf(spec.callee, `${scope.path}/`, around);
         return { path: scope.path, spec, needs, ...around };
       }),

@@ -7,8 +7,9 @@ import { type Node, Run } from '../../../cells/runs/run.ts';
 import { type Attributes, decode } from '../../../cells/store/item.ts';
 import type { Conclusion } from '../../../protocol/names.ts';
 import type { Writer } from '../facts.ts';
+import { SKEW_MS } from '../faults.ts';
 import type { EventSpec, Scenario } from '../workload/scenario.ts';
-import type { GroupSpec } from '../workload/workflows.ts';
+import type { GroupSpec, WorkflowSpec } from '../workload/workflows.ts';
 import type { World } from '../world.ts';
 import { expand, type PlannedJob } from './expand.ts';
 
@@ -37,7 +38,7 @@ export interface Request {
 export interface SeenRun {
   id: string;
   event: EventSpec;
-  file: string;
+  workflow: WorkflowSpec;
   /** Undefined if nobody asked for it. */
   request: Request | undefined;
   previous: SeenRun | undefined;
@@ -46,6 +47,8 @@ export interface SeenRun {
   jobs: Map<string, SeenJob>;
   conclusion?: Conclusion;
   cancelAsked: boolean;
+  /** Set once the cell has accepted that. */
+  cancelled?: 'gently' | 'forced';
   rerunAsked?: { failedOnly: boolean };
   /** By path: whether the reviewer approved. */
   reviews: Map<string, boolean>;
@@ -124,7 +127,7 @@ export class History {
     const [first = '', attempt = '1'] = id.split('.');
     const previous = this.runs.get(attempt === '2' ? first : `${first}.${Number(attempt) - 1}`);
     const run: SeenRun = {
-      ...{ id, event, file, previous, cancelAsked: false, jobs: new Map(), reviews: new Map() },
+      ...{ id, event, workflow, previous, cancelAsked: false, jobs: new Map(), reviews: new Map() },
       request: this.requests.get(attempt === '1' ? event.id : `after ${previous?.id}`),
       planned: expand(workflow),
     };
@@ -178,6 +181,10 @@ export function markOf(job: string, attempt: number): string {
 export function jobAt(run: SeenRun, path: string): SeenJob | undefined {
   const { previous } = run;
   return run.jobs.get(path) ?? (previous?.rerunAsked?.failedOnly ? jobAt(previous, path) : undefined);
+}
+
+export function isSurelyOlder({ request }: SeenRun, than: SeenRun): boolean {
+  return (request?.answeredAt ?? 0) + 2 * SKEW_MS < (than.request?.sentAt ?? 0);
 }
 
 /** Tenants, repositories and forks share no group. */

@@ -1,13 +1,19 @@
-/** While no fault acts, no runner idles for long beside a job that it could run. */
-import type { Invariant } from '../stage.ts';
+/** While no fault acts, no runner idles for long beside a job that it could run, or spins on one that it cannot. */
+import { Offer } from '../../../cells/scheduler/ready-queue.ts';
+import type { Invariant, Stage } from '../stage.ts';
 import { SECOND } from '../timeline.ts';
 import { nameOf } from './history.ts';
 import { mayRun } from './limits.ts';
 
-export const promptness: Invariant = ({ world, scenario, history }, fail) => {
-  const { followUpMs, spillAfterMs, sweepSeconds } = scenario.settings;
-  /** What a fault leaves, the sweeper mends: a slot's audit, and then one more follow-up, is the longest that takes. */
-  const recoveryMs = 3 * followUpMs + 2 * sweepSeconds * SECOND;
+/** What a fault leaves, the sweeper mends: a slot's audit, and then one more follow-up, is the longest that takes. */
+export function isCalm({ world, scenario: { settings } }: Stage): boolean {
+  const recoveryMs = 3 * settings.followUpMs + 2 * settings.sweepSeconds * SECOND;
+  return world.timeline.now >= world.faults.actingUntil + recoveryMs;
+}
+
+export const promptness: Invariant = (stage, fail) => {
+  const { world, scenario, history } = stage;
+  const { spillAfterMs, sweepSeconds } = scenario.settings;
   /** A wake-up takes no time to speak of. A job spills to a pool with more labels at the tick after its wait. */
   const patienceMs = { closest: 2 * SECOND, other: spillAfterMs + (sweepSeconds + 2) * SECOND };
 
@@ -25,14 +31,16 @@ export const promptness: Invariant = ({ world, scenario, history }, fail) => {
     const { now } = world.timeline;
     const earlier = waits;
     waits = new Map();
-    if (now < world.faults.actingUntil + recoveryMs) return;
+    if (!isCalm(stage)) return;
 
     const leased = Map.groupBy(history.jobsIn('running', 'cancelling'), ({ run }) => run.event.tenant);
     const hasRoom = (tenant: string) =>
       scenario.tenants.some(({ name, cap }) => name === tenant && (leased.get(name)?.length ?? 0) < cap);
     const idlePools = new Set(idle.values());
     for (const job of history.jobsIn('queued').filter(({ run }) => hasRoom(run.event.tenant))) {
-      const able = scenario.pools.filter((pool) => mayRun(pool, job));
+      const able = scenario.pools.filter(
+        (pool) => mayRun(pool, job) && mayRun({ ...pool, ...pool.narrows?.to }, job),
+      );
       for (const { name, labels } of able.filter(({ name }) => idlePools.has(name))) {
         const key = `${name} ${job.id} ${job.status.epoch} ${leased.get(job.run.event.tenant)?.map(({ id }) => id)}`;
         const since = earlier.get(key) ?? now;
@@ -43,5 +51,19 @@ export const promptness: Invariant = ({ world, scenario, history }, fail) => {
         waits.set(key, Infinity);
       }
     }
+  });
+};
+
+/** A tenant at its cap can lose a few races for its last slot, but a pool never offers one job over and over. */
+export const noSpinning: Invariant = (stage, fail) => {
+  const [most, withinMs] = [10, 2 * SECOND];
+  const refusals = new Map<string, number[]>();
+  stage.world.listen((fact) => {
+    if (fact.kind !== 'refused' || !isCalm(stage)) return;
+    const { now } = stage.world.timeline;
+    const key = `job ${Offer.parse(JSON.parse(fact.offer)).ticket.job} in pool ${fact.pool}`;
+    const recent = [...(refusals.get(key) ?? []).filter((at) => now - at < withinMs), now];
+    refusals.set(key, recent);
+    if (recent.length > most) fail(`${key} was offered and refused ${recent.length} times in ${withinMs} ms`);
   });
 };

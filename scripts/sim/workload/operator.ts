@@ -1,8 +1,9 @@
-/** Sets the cell up through its API, before any fault. */
+/** The cell's operator: sets it up through its API before any fault, and changes pools while it works. */
 import { createToken, type Grant, putPool, putTenant } from '../../../protocol/admin.ts';
 import { putEnvironment } from '../../../protocol/secrets.ts';
 import type { Deployment } from '../aws/deploy.ts';
 import type { Sender } from '../aws/gateway.ts';
+import type { Workload } from '../stage.ts';
 import { REPOSITORIES, type Scenario } from './scenario.ts';
 import { GUARDED } from './workflows.ts';
 
@@ -30,3 +31,18 @@ export async function setUp({ gateway, adminToken }: Deployment, scenario: Scena
   }
   return { member, runner: (pool) => runners.get(pool) ?? '' };
 }
+
+export const poolChanges: Workload = ({ world, scenario, cell }) => {
+  const pending = new Set<string>();
+  for (const { name, labels, tenant, narrows } of scenario.pools) {
+    if (!narrows) continue;
+    pending.add(name);
+    world.spawn(`changing pool ${name}`, async () => {
+      await world.timeline.sleep(narrows.afterMs);
+      const admin = { name: 'operator', token: cell.adminToken };
+      await cell.gateway.call(admin, putPool, { name, labels, tenant, ...narrows.to });
+      pending.delete(name);
+    });
+  }
+  return { unfinished: () => [...pending].map((name) => `pool ${name} has yet to be changed`) };
+};

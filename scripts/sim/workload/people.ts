@@ -32,7 +32,7 @@ export const people: Workload = (stage) => {
       const { run } = fact;
       if (dice.chance(0.15))
         later(dice.spread(5, 40 * SECOND), `cancelling ${run.id}`, () => cancel(stage, run));
-      if (dice.chance(0.15)) later(0, `re-running ${run.id}`, () => runAgain(stage, run));
+      if (dice.chance(0.25)) later(0, `re-running ${run.id}`, () => runAgain(stage, run));
     }
   });
   return { unfinished: () => [...plans].map(({ what }) => `someone is still ${what}`) };
@@ -56,6 +56,7 @@ async function cancel({ cell, tokens, world }: Stage, run: SeenRun): Promise<voi
   const force = world.dice.chance(0.3);
   run.cancelAsked = true;
   await cell.gateway.call(tokens.member(run.event.tenant), cancelRun, { run: run.id, force });
+  run.cancelled = force ? 'forced' : 'gently';
 }
 
 async function review(

@@ -25,6 +25,11 @@ export const runners: Workload = (stage) => {
   };
 };
 
+/** As the real runner does, it shrugs off an offer that is no longer its pool's. */
+function unlessBadOffer(error: unknown): undefined {
+  if (!(error instanceof ApiError && error.code === 'invalid')) throw error;
+}
+
 class Died extends Error {}
 
 class Runner {
@@ -71,8 +76,12 @@ class Runner {
 
     await this.#riskMishap();
     const request = { offer: offer.body, receipt: offer.receipt, claimId: world.dice.hex(32), runner };
-    const { reply, sentAt } = await cell.gateway.call(this.#sender, claimOffer, request);
-    if (!reply.claimed) return undefined;
+    const answer = await cell.gateway.call(this.#sender, claimOffer, request).catch(unlessBadOffer);
+    if (!answer?.reply.claimed) {
+      world.tell({ kind: 'refused', pool, offer: offer.body });
+      return undefined;
+    }
+    const { reply, sentAt } = answer;
     const hold = { pool, assignment: reply.assignment };
     this.job = reply.assignment.job;
     world.tell({ kind: 'polling', runner, pool, idle: false });

@@ -16,6 +16,8 @@ export interface PoolSpec {
   labels: string[];
   tenant?: string;
   runners: number;
+  /** An operator takes a label away, or gives the pool to one tenant, while it has jobs waiting. */
+  narrows?: { afterMs: number; to: { labels: string[] } | { tenant: string } };
 }
 
 export interface EventSpec {
@@ -59,12 +61,19 @@ export function drawScenario(dice: Dice): Scenario {
       { name: 'own', labels: ['linux'], tenant: 'ant', runners: dice.between(1, 2) },
     ].filter(() => dice.chance(0.5)),
   ];
+  if (dice.chance(0.2)) {
+    const narrows = {
+      afterMs: dice.between(1, 30) * SECOND,
+      to: dice.pick([{ labels: ['retired'] }, { tenant: 'ant' }]),
+    };
+    pools.push({ name: 'spare', labels: ['linux'], runners: 1, narrows });
+  }
   const labels = [['linux'], ...pools.map((pool) => pool.labels), ...(impatient ? [['nowhere']] : [])];
   const palette = { labels, largestMatrix: wide ? 30 : 4 };
   const workflows = ['ci', 'cd'].map((name) => drawWorkflow(dice, name, palette));
 
   const spanMs = dice.pick([2, 20, 60]) * SECOND;
-  const events = Array.from({ length: wide ? 3 : dice.between(4, 8) }, (_, index): EventSpec => {
+  const events = Array.from({ length: wide ? 3 : dice.between(3, 7) }, (_, index): EventSpec => {
     // Most events meet in one repository, or its groups would seldom be fought over.
     const crowd = dice.chance(0.5);
     return {
