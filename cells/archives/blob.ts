@@ -17,31 +17,34 @@ export type Blob = z.infer<typeof Blob>;
 
 export const NO_BLOB: Blob = { holders: [], spares: [], changedAt: 0 };
 
-interface Moment {
-  now: number;
-  graceMs: number;
-}
-
 /**
  * The newcomer's copy replaces the old one. So whoever saves is served their own upload, with their own
  * date on it, and cannot tell whether the content was there before.
  */
-export function joined(blob: Blob, manifest: string, at: Moment): Blob {
+export function joined(blob: Blob, manifest: string, now: number, graceMs: number): Blob {
   if (blob.holders.includes(manifest) || blob.holders.length >= MAX_HOLDERS) return blob;
-  return { ...sparing(blob, [blob.copy], at), holders: [...blob.holders, manifest], copy: manifest };
+  return {
+    ...sparing(blob, [blob.copy], now + graceMs),
+    holders: [...blob.holders, manifest],
+    copy: manifest,
+    changedAt: now,
+  };
 }
 
-/** Always a new value: the write is what stops a slow `joined` of the same manifest. */
-export function left(blob: Blob, manifest: string, at: Moment): Blob {
+/**
+ * For a manifest whose own downloads are over. Always a new value: the write is what stops a slow `joined`
+ * of the same manifest.
+ */
+export function left(blob: Blob, manifest: string, now: number): Blob {
   const holders = blob.holders.filter((holder) => holder !== manifest);
   const copy = holders.length > 0 ? blob.copy : undefined;
   const unneeded = [blob.copy, manifest].filter((each) => each !== copy);
-  return { ...sparing(blob, unneeded, at), holders, copy };
+  return { ...sparing(blob, unneeded, now), holders, copy, changedAt: now };
 }
 
-function sparing(blob: Blob, copies: (string | undefined)[], { now, graceMs }: Moment): Blob {
+function sparing(blob: Blob, copies: (string | undefined)[], deleteAt: number): Blob {
   const fresh = new Set(copies.filter((copy) => copy !== undefined));
   for (const { copy } of blob.spares) fresh.delete(copy);
-  const spares = [...blob.spares, ...[...fresh].map((copy) => ({ copy, deleteAt: now + graceMs }))];
-  return { ...blob, spares, changedAt: now };
+  const spares = [...blob.spares, ...[...fresh].map((copy) => ({ copy, deleteAt }))];
+  return { ...blob, spares };
 }

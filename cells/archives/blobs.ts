@@ -21,18 +21,19 @@ export function blobKey(tenant: string, sha256: string): Key {
   return soleKey('blob', tenant, sha256);
 }
 
-const momentOf = ({ clock, settings }: Cell) => ({ now: clock.now(), graceMs: settings.downloadGraceMs });
-
 export async function joinBlob(cell: Cell, name: ManifestName, sha256: string): Promise<void> {
   await cell.table.change(BLOB, blobKey(name.tenant, sha256), async (blob) => {
     // Read after the blob: if the manifest is dropped and leaves from here on, the write fails.
     const manifest = await readManifest(cell, name);
-    return manifest?.value.state === 'kept' ? joined(blob ?? NO_BLOB, name.id, momentOf(cell)) : blob;
+    if (manifest?.value.state !== 'kept') return blob;
+    return joined(blob ?? NO_BLOB, name.id, cell.clock.now(), cell.settings.downloadGraceMs);
   });
 }
 
 export async function leaveBlob(cell: Cell, { tenant, id }: ManifestName, sha256: string): Promise<void> {
-  await cell.table.change(BLOB, blobKey(tenant, sha256), (blob) => left(blob ?? NO_BLOB, id, momentOf(cell)));
+  await cell.table.change(BLOB, blobKey(tenant, sha256), (blob) =>
+    left(blob ?? NO_BLOB, id, cell.clock.now()),
+  );
 }
 
 export async function deleteSpares(cell: Cell, tenant: string, sha256: string): Promise<void> {
@@ -54,7 +55,5 @@ export async function downloadUrl(cell: Cell, name: ManifestName): Promise<strin
   const { tenant, id, sha256 } = manifest;
   const blob = sha256 ? await cell.table.get(BLOB, blobKey(tenant, sha256)) : undefined;
   const copy = blob?.holders.includes(id) ? blob.copy : undefined;
-  // It has either not joined its blob, and still has its own copy, or has been dropped and left just now.
-  if (sha256 && !copy && (await readManifest(cell, name))?.value.state !== 'kept') return undefined;
   return cell.buckets.cache.downloadUrl(objectKey({ tenant, id: copy ?? id }));
 }

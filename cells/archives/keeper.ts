@@ -94,17 +94,13 @@ async function keepUntil(cell: Cell, manifest: Manifest, dueAt: number): Promise
 async function collect(cell: Cell, manifest: In<'dropped'>): Promise<void> {
   const { sha256, multipart, deleteAt } = manifest;
   await unlist(cell, manifest);
-  if (sha256) {
-    await leaveBlob(cell, manifest, sha256);
-  } else {
-    // First, or a slow commit could complete the object after it was deleted.
-    await cell.objects.abort(objectKey(manifest), multipart);
-    if (cell.clock.now() < deleteAt) {
-      await changeManifest(cell, manifest, (current) => ({ ...current, dueAt: deleteAt }));
-      return;
-    }
-    await cell.objects.remove(objectKey(manifest));
+  // Before the object is deleted, or a slow commit could complete it afterwards.
+  if (!sha256) await cell.objects.abort(objectKey(manifest), multipart);
+  if (cell.clock.now() < deleteAt) {
+    await changeManifest(cell, manifest, (current) => ({ ...current, dueAt: deleteAt }));
+    return;
   }
+  await (sha256 ? leaveBlob(cell, manifest, sha256) : cell.objects.remove(objectKey(manifest)));
   await cell.table.raw.delete(manifestKey(manifest));
 }
 

@@ -49,7 +49,7 @@ export const Manifest = z.discriminatedUnion('state', [
   z.object({ state: z.literal('uploading'), ...common, giveUpAt: Instant }),
   /** While `owing`, it may not have joined its blob, and its repository may be over its limit. */
   z.object({ state: z.literal('kept'), ...common, owing: z.boolean() }),
-  /** The bytes stay until `deleteAt`, for the downloads that were promised. */
+  /** It stays until `deleteAt`, for the downloads that were promised and against writes still on their way. */
   z.object({ state: z.literal('dropped'), ...common, deleteAt: Instant }),
 ]);
 export type Manifest = z.infer<typeof Manifest>;

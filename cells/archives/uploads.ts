@@ -43,7 +43,8 @@ export async function beginUpload(
     giveUpAt: now + UPLOAD_MS,
     dueAt: now + cell.settings.leaseMs,
   };
-  await cell.table.put(MANIFEST, manifestKey(name), manifest);
+  // Conditional, so that a first try that lands late undoes nothing. Nobody else knows the id.
+  await cell.table.replace(MANIFEST, manifestKey(name), manifest, undefined);
   return { upload: name.id, urls: await partUrls(cell, manifest, 0) };
 }
 

@@ -76,7 +76,6 @@ test('eviction takes the idle, and the least recently used beyond the size and t
 });
 
 test("in any order of joining and leaving, a blob's copy is never a spare, and in the end every upload is", () => {
-  const at = { now: 0, graceMs: 1 };
   const explore = (blob, gone, depth) => {
     const spares = blob.spares.map(({ copy }) => copy);
     expect(blob.copy !== undefined).toBe(blob.holders.length > 0);
@@ -84,8 +83,8 @@ test("in any order of joining and leaving, a blob's copy is never a spare, and i
     if (gone.size === 3) expect(spares.toSorted()).toEqual(['a', 'b', 'c']);
     if (depth === 0) return;
     for (const id of ['a', 'b', 'c']) {
-      if (!gone.has(id)) explore(joined(blob, id, at), gone, depth - 1);
-      explore(left(blob, id, at), new Set([...gone, id]), depth - 1);
+      if (!gone.has(id)) explore(joined(blob, id, 0, 1), gone, depth - 1);
+      explore(left(blob, id, 0), new Set([...gone, id]), depth - 1);
     }
   };
   explore(NO_BLOB, new Set(), 5);

@@ -110,7 +110,7 @@ test.each(Object.entries(FUNCTIONS))(
       Timeout: spec.timeoutSeconds,
       MemorySize: spec.memoryMb,
       // Every consumer sends to its own queue on purpose.
-      RecursiveLoop: consumed.length > 0 && spec.uses.sendsTo.length > 0 ? 'Allow' : 'Terminate',
+      RecursiveLoop: consumed.some((queue) => spec.uses.sendsTo.includes(queue)) ? 'Allow' : 'Terminate',
     });
     const mappings = properties('AWS::Lambda::EventSourceMapping').filter(
       ({ FunctionName }) => plain(FunctionName) === name,
