@@ -19,7 +19,7 @@ import { messageOf } from '../failure.ts';
 import { persist } from '../retry.ts';
 import type { Archive } from './stores.ts';
 
-const PARTS_AT_ONCE = 6;
+export const PARTS_AT_ONCE = 6;
 const SILENCE_MS = 60_000;
 
 /** `patienceMs` is how long a call that keeps failing is tried again. */

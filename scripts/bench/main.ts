@@ -7,6 +7,7 @@ const SCENARIOS: Record<string, () => Promise<{ scenario: Scenario }>> = {
   throughput: () => import('./throughput.ts'),
   fairness: () => import('./fairness.ts'),
   growth: () => import('./growth.ts'),
+  cache: () => import('./cache.ts'),
   cost: () => import('./cost.ts'),
 };
 
