@@ -46,10 +46,10 @@ interface Claim {
 export async function claimOffer(cell: Cell, runner: Runner, request: Request): Promise<Reply> {
   const pool = await getPool(cell, runner.pool);
   const offer = parseOffer(request.offer);
-  if (!offer || !admits(pool, offer.ticket.tenant)) {
-    if (offer) await ring(cell, pool.name, { kind: 'refused', about: offer.id });
+  const notOurs = () => new ApiError('invalid', `that is not an offer of pool "${pool.name}"`);
+  if (!offer) {
     await deleteOffer(cell, pool.name, request.receipt);
-    throw new ApiError('invalid', `that is not an offer of pool "${pool.name}"`);
+    throw notOurs();
   }
 
   const { tenant, job: id, epoch } = offer.ticket;
@@ -57,8 +57,11 @@ export async function claimOffer(cell: Cell, runner: Runner, request: Request): 
   const claim = { pool, offer, runner: request.runner, claim: tokens.claim };
   const verdict = await decide(cell, claim);
   const retired = retire(cell, claim, verdict, request.receipt);
-  if (verdict.kind !== 'leased')
-    return retired.then(() => ({ claimed: false, reason: REFUSALS[verdict.kind] }));
+  if (verdict.kind !== 'leased') {
+    await retired;
+    if (!admits(pool, tenant)) throw notOurs();
+    return { claimed: false, reason: REFUSALS[verdict.kind] };
+  }
 
   // The lease stands whatever becomes of the tidying, which the offer's return would finish.
   const tidied = retired.catch((error: unknown) => cell.log.warn('offer not retired', { job: id, error }));
@@ -87,8 +90,11 @@ async function decide(cell: Cell, claim: Claim): Promise<Verdict> {
   const { pool, offer } = claim;
   const stored = await readJob(cell, { tenant: offer.ticket.tenant, id: offer.ticket.job });
   if (!stored || !isOpen(stored.value, offer)) return verdictOn(stored?.value, claim);
-  if (!hasLabels(pool, stored.value.labels))
-    return { kind: 'stale', job: await reroute(cell, stored, offer) };
+  if (!admits(pool, stored.value.tenant) || !hasLabels(pool, stored.value.labels)) {
+    // Only a pool that the job was sent to may send it on, or a made-up offer could void its real ones.
+    const sentHere = stored.value.routes.some((route) => route.pool === pool.name);
+    return { kind: 'stale', job: sentHere ? await reroute(cell, stored, offer) : stored.value };
+  }
   if (await isWithdrawn(cell, claim)) return { kind: 'withdrawn' };
 
   const { tenant, id, epoch } = stored.value;
@@ -129,7 +135,7 @@ async function isWithdrawn(cell: Cell, { pool, offer }: Claim): Promise<boolean>
   return !ledger.offers.some(({ id }) => id === offer.id);
 }
 
-/** The pool's labels have changed since the job queued. */
+/** The pool's labels or owner have changed since the job queued. */
 async function reroute(cell: Cell, stored: Stored<Job>, offer: Offer): Promise<Job | undefined> {
   const routes = await routerFor(cell, stored.value.tenant)(stored.value.labels);
   const job = await changeJob(

@@ -1,0 +1,33 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { putPool } from '../../protocol/admin.ts';
+import { claimOffer } from '../../protocol/runner.ts';
+import { startTestStack, type TestStack } from '../support/stack.ts';
+import { team, workflow } from './fixtures.ts';
+
+let stack: TestStack;
+beforeAll(async () => {
+  stack = await startTestStack({ settings: { leaseMs: 600_000, cacheMs: 1 } });
+});
+afterAll(() => stack.stop());
+
+test('a pool that is given to another tenant lets go of a job at its first refusal', async () => {
+  const [first, second] = [await team(stack), await team(stack)];
+  const run = await first.start(workflow({ a: {} }));
+  const offer = await first.pool.takeOffer();
+  await stack.admin.call(putPool, { name: first.pool.name, labels: ['ubuntu-*'], tenant: second.name });
+  await expect(first.pool.client.call(claimOffer, offer)).rejects.toMatchObject({ code: 'invalid' });
+
+  await stack.admin.call(putPool, { name: second.pool.name, labels: ['ubuntu-*'], tenant: first.name });
+  expect((await second.pool.claim()).run).toBe(run);
+});
+
+test("an offer brought to a pool that it was never for leaves the job's real offer good", async () => {
+  const { start, pool, name } = await team(stack);
+  const other = await stack.addPool({ labels: ['other'], tenant: name });
+  await start(workflow({ a: {} }));
+  const offer = await pool.takeOffer();
+  expect(await other.client.call(claimOffer, { ...offer, receipt: 'none' })).toMatchObject({
+    claimed: false,
+  });
+  expect(await pool.client.call(claimOffer, offer)).toMatchObject({ claimed: true });
+});
