@@ -38,7 +38,7 @@ export type FaultCounts = Map<string, number>;
 export const SKEW_MS = 500;
 
 /** The share of seeds without any fault, in which the cell is held to its promptness throughout. */
-const CALM_SEEDS = 0.15;
+const CALM_SEEDS = 0.2;
 
 export class Faults {
   readonly counts: FaultCounts = new Map();

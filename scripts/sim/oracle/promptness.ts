@@ -1,4 +1,4 @@
-/** While no fault acts, no runner idles for long beside a job that it could run, or spins on one that it cannot. */
+/** No runner idles for long beside a job that it could run while no fault acts, or ever spins on one that it cannot. */
 import { Offer } from '../../../cells/scheduler/ready-queue.ts';
 import type { Invariant, Stage } from '../stage.ts';
 import { SECOND } from '../timeline.ts';
@@ -39,7 +39,7 @@ export const promptness: Invariant = (stage, fail) => {
     const idlePools = new Set(idle.values());
     for (const job of history.jobsIn('queued').filter(({ run }) => hasRoom(run.event.tenant))) {
       const able = scenario.pools.filter(
-        (pool) => mayRun(pool, job) && mayRun({ ...pool, ...pool.narrows?.to }, job),
+        (pool) => mayRun(pool, job) && mayRun({ ...pool, ...pool.narrows }, job),
       );
       for (const { name, labels } of able.filter(({ name }) => idlePools.has(name))) {
         const key = `${name} ${job.id} ${job.status.epoch} ${leased.get(job.run.event.tenant)?.map(({ id }) => id)}`;
@@ -59,7 +59,7 @@ export const noSpinning: Invariant = (stage, fail) => {
   const [most, withinMs] = [10, 2 * SECOND];
   const refusals = new Map<string, number[]>();
   stage.world.listen((fact) => {
-    if (fact.kind !== 'refused' || !isCalm(stage)) return;
+    if (fact.kind !== 'refused') return;
     const { now } = stage.world.timeline;
     const key = `job ${Offer.parse(JSON.parse(fact.offer)).ticket.job} in pool ${fact.pool}`;
     const recent = [...(refusals.get(key) ?? []).filter((at) => now - at < withinMs), now];

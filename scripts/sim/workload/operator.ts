@@ -4,6 +4,7 @@ import { putEnvironment } from '../../../protocol/secrets.ts';
 import type { Deployment } from '../aws/deploy.ts';
 import type { Sender } from '../aws/gateway.ts';
 import type { Workload } from '../stage.ts';
+import { MINUTE, SECOND } from '../timeline.ts';
 import { REPOSITORIES, type Scenario } from './scenario.ts';
 import { GUARDED } from './workflows.ts';
 
@@ -32,15 +33,17 @@ export async function setUp({ gateway, adminToken }: Deployment, scenario: Scena
   return { member, runner: (pool) => runners.get(pool) ?? '' };
 }
 
-export const poolChanges: Workload = ({ world, scenario, cell }) => {
+export const poolChanges: Workload = ({ world, scenario, cell, history }) => {
   const pending = new Set<string>();
   for (const { name, labels, tenant, narrows } of scenario.pools) {
     if (!narrows) continue;
     pending.add(name);
     world.spawn(`changing pool ${name}`, async () => {
-      await world.timeline.sleep(narrows.afterMs);
+      const until = world.timeline.now + MINUTE;
+      while (history.jobsIn('queued').length < 4 && world.timeline.now < until)
+        await world.timeline.sleep(SECOND);
       const admin = { name: 'operator', token: cell.adminToken };
-      await cell.gateway.call(admin, putPool, { name, labels, tenant, ...narrows.to });
+      await cell.gateway.call(admin, putPool, { name, labels, tenant, ...narrows });
       pending.delete(name);
     });
   }

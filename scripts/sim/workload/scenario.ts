@@ -17,7 +17,7 @@ export interface PoolSpec {
   tenant?: string;
   runners: number;
   /** An operator takes a label away, or gives the pool to one tenant, while it has jobs waiting. */
-  narrows?: { afterMs: number; to: { labels: string[] } | { tenant: string } };
+  narrows?: { labels: string[] } | { tenant: string };
 }
 
 export interface EventSpec {
@@ -47,6 +47,8 @@ export const REPOSITORIES = ['acme/app', 'acme/lib'];
 export function drawScenario(dice: Dice): Scenario {
   // A wide seed has caps that span two shards of slots.
   const wide = dice.chance(0.04);
+  // In a contested one, all pushes meet in one concurrency group.
+  const contested = dice.chance(0.2);
   const impatient = dice.chance(0.12);
   const tenants = ['ant', 'bee', 'cat'].slice(0, wide ? 1 : dice.between(2, 3)).map((name) => ({
     name,
@@ -61,21 +63,22 @@ export function drawScenario(dice: Dice): Scenario {
       { name: 'own', labels: ['linux'], tenant: 'ant', runners: dice.between(1, 2) },
     ].filter(() => dice.chance(0.5)),
   ];
-  if (dice.chance(0.2)) {
-    const narrows = {
-      afterMs: dice.between(1, 30) * SECOND,
-      to: dice.pick([{ labels: ['retired'] }, { tenant: 'ant' }]),
-    };
+  if (!wide && dice.chance(0.2)) {
+    const narrows = dice.pick([{ labels: ['retired'] }, { tenant: 'bee' }]);
     pools.push({ name: 'spare', labels: ['linux'], runners: 1, narrows });
   }
   const labels = [['linux'], ...pools.map((pool) => pool.labels), ...(impatient ? [['nowhere']] : [])];
   const palette = { labels, largestMatrix: wide ? 30 : 4 };
-  const workflows = ['ci', 'cd'].map((name) => drawWorkflow(dice, name, palette));
+  const workflows = ['ci', 'cd'].map((name): WorkflowSpec => {
+    const workflow = drawWorkflow(dice, name, palette);
+    const policy = dice.pick(['cancel-in-progress', 'cancel-in-progress', 'single', 'max'] as const);
+    return contested ? { ...workflow, group: { name: 'run-1', perRef: false, policy } } : workflow;
+  });
 
   const spanMs = dice.pick([2, 20, 60]) * SECOND;
   const events = Array.from({ length: wide ? 3 : dice.between(3, 7) }, (_, index): EventSpec => {
     // Most events meet in one repository, or its groups would seldom be fought over.
-    const crowd = dice.chance(0.5);
+    const crowd = contested || dice.chance(0.5);
     return {
       id: `event-${String(index).padStart(2, '0')}`,
       sha: dice.hex(40),
