@@ -47,7 +47,7 @@ export class Objects {
     return getSignedUrl(this.#client, new UploadPartCommand(input), { expiresIn: PART_URL_SECONDS });
   }
 
-  /** Returns the object's size, or nothing if the upload had been aborted. */
+  /** Returns the object's size, or nothing if the upload has ended and there is no object. */
   async complete(key: string, UploadId: string, etags: string[]): Promise<number | undefined> {
     const Parts = etags.map((ETag, part) => ({ ETag, PartNumber: part + 1 }));
     try {

@@ -104,7 +104,8 @@ export async function commitUpload(
     throw new ApiError('invalid', `the upload has ${parts} parts, not ${etags.length}`);
 
   const bytes = await cell.objects.complete(objectKey(manifest), manifest.multipart, etags);
-  if (bytes === undefined) throw discarded;
+  // S3 may take minutes over an earlier try. If it was aborted instead, the next try finds the manifest dropped.
+  if (bytes === undefined) throw new ApiError('unavailable', `upload ${manifest.id} is not complete yet`);
   if (bytes !== manifest.bytes) {
     await dropManifest(cell, manifest);
     throw new ApiError('invalid', `${bytes} bytes were uploaded, and ${manifest.bytes} were announced`);

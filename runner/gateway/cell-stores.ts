@@ -3,8 +3,11 @@ import * as cache from '../../protocol/cache.ts';
 import type { CellLink } from './cell-link.ts';
 import type { ArtifactStore, CacheStore } from './stores.ts';
 
-/** A job can do without the cache, and should not wait long for it. It cannot do without its artifacts. */
-const PATIENCE_MS = { asking: 2_000, saving: 30_000, artifacts: 120_000 };
+/**
+ * A job can do without the cache, and should not wait long for it. It cannot do without its artifacts.
+ * A commit waits for S3 to join the parts, which can outlast several requests.
+ */
+const PATIENCE_MS = { asking: 2_000, saving: 30_000, artifacts: 120_000, committing: 300_000 };
 
 export function cellCache(link: CellLink): CacheStore {
   const { asking, saving } = PATIENCE_MS;
@@ -14,7 +17,11 @@ export function cellCache(link: CellLink): CacheStore {
       (await link.call(cache.checkCacheSave, { ...name, bytes }, asking)).maxBytes,
     async save(name, archive) {
       const upload = await link.call(cache.beginCacheSave, { ...name, bytes: archive.bytes }, saving);
-      await link.call(cache.commitCacheSave, await link.send(upload, archive, saving), saving);
+      await link.call(
+        cache.commitCacheSave,
+        await link.send(upload, archive, saving),
+        PATIENCE_MS.committing,
+      );
     },
   };
 }
@@ -29,7 +36,11 @@ export function cellArtifacts(link: CellLink): ArtifactStore {
         { ...artifact, bytes: archive.bytes },
         patience,
       );
-      return link.call(artifacts.commitArtifact, await link.send(upload, archive, patience), patience);
+      return link.call(
+        artifacts.commitArtifact,
+        await link.send(upload, archive, patience),
+        PATIENCE_MS.committing,
+      );
     },
     list: async (name) => (await link.call(artifacts.listOwnArtifacts, { name }, patience)).artifacts,
     downloadUrl: async (name) => (await link.call(artifacts.downloadOwnArtifact, { name }, patience)).url,

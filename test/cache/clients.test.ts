@@ -117,10 +117,22 @@ test('a refused save says why over both protocols, and fails no job', async () =
   expect((await tenant.client.call(listCache, { repository: 'acme/app' })).total).toBe(0);
 });
 
+test('a job whose actions use neither asks the cell nothing about them', async () => {
+  const tenant = await withRunner();
+  calls.length = 0;
+  await tenant.succeed({ a: { steps: [script('assert.ok(process.env.ACTIONS_RESULTS_URL)')] } });
+  expect(calls).toContain('/v1/lease/complete');
+  expect(calls.filter((path) => path?.startsWith('/v1/job/'))).toEqual([]);
+});
+
 test('a cell that cannot be reached makes a miss, and the job succeeds', async () => {
   const folder = scratch();
   toolkitAction(join(folder, 'remote'));
-  const steps = [script(`console.log('restored', await cache.restoreCache(['deps'], 'key'));`)];
+  const steps = [
+    script(`console.log('restored', await cache.restoreCache(['deps'], 'key'));
+    fill('deps/file', 0.01);
+    assert.equal(await cache.saveCache(['deps'], 'key'), -1);`),
+  ];
   const job = await run(steps, { folder });
   expect(job).toMatchObject({
     conclusion: 'success',

@@ -2,9 +2,12 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readdirSync, utimesSync, writeFileSync } from 'node:fs';
-import { request } from 'node:http';
+import { createServer, request } from 'node:http';
 import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
+import { PART_BYTES } from '../../protocol/uploads.ts';
+import { CellLink } from '../../runner/gateway/cell-link.ts';
 import { Gateway } from '../../runner/gateway/gateway.ts';
 import { assignmentOf, hostIn, scratch } from '../runner/harness.ts';
 import { until } from '../support/until.ts';
@@ -95,6 +98,36 @@ test('an interrupted upload, or one with a gap, leaves no entry', async () => {
     'gap or overlap at byte 2',
   );
   expect(await restore('key')).toBeUndefined();
+});
+
+test('a part whose URL has expired, or has not been signed yet, gets a fresh one', async () => {
+  const content = randomBytes(PART_BYTES + 5);
+  const received = [];
+  const server = createServer(async (request, response) => {
+    const body = await buffer(request);
+    if (request.method === 'POST') {
+      const urls = [0, 1].slice(JSON.parse(body).from).map((part) => `${url}/${part}`);
+      return response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify({ urls }));
+    }
+    if (request.url === '/expired') return response.writeHead(403).end();
+    received[request.url.slice(1)] = body;
+    response.writeHead(200, { etag: request.url }).end();
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const url = `http://127.0.0.1:${server.address().port}`;
+  const closed = new AbortController();
+  onTestFinished(() => {
+    closed.abort();
+    server.close().closeAllConnections();
+  });
+
+  const link = await CellLink.open({ ...hostIn(scratch()), url }, 'token', closed.signal);
+  const archive = {
+    bytes: content.length,
+    read: (start, length) => [content.subarray(start, start + length)],
+  };
+  const { etags } = await link.send({ upload: 'u', urls: [`${url}/expired`] }, archive, 60_000);
+  expect([etags, Buffer.concat(received).equals(content)]).toEqual([['/0', '/1'], true]);
 });
 
 test("a folder's cache keeps scopes apart, lets the first save win, and drops what is idle or damaged", async () => {
