@@ -94,8 +94,9 @@ export function room({ running, elsewhere }: Lane, cap: number): number {
 export function needsRecount(lane: Lane, news: News, cap: number, now: number): boolean {
   if (!lane.waiting) return false;
   const age = now - lane.countedAt;
-  // A millisecond for each slot bounds what the largest tenant's recounts read.
-  if (news.count('freed', lane.tenant) && room(lane, cap) <= 0) return age >= cap || cap <= 100;
+  // Ends in other pools are not reported here. A millisecond for each slot bounds what a large tenant's recounts read.
+  const inDoubt = news.count('freed', lane.tenant) > 0 || lane.elsewhere > 0;
+  if (inDoubt && room(lane, cap) <= 0) return age >= cap || cap <= 100;
   return age >= (room(lane, cap) <= 0 ? CAPPED_RECOUNT_MS : RECOUNT_MS);
 }
 
