@@ -27,6 +27,7 @@ export function startEmulators(options: EmulatorOptions): Emulators {
     // Both emulators would otherwise take settings from the user's AWS_* variables.
     env: compileCache ? { NODE_COMPILE_CACHE: dirname(compileCache) } : {},
     execArgv: ['--no-warnings'],
+    resourceLimits: { maxYoungGenerationSizeMb: 24 },
   });
   const exited = new Promise((resolve) => worker.once('exit', resolve));
   // Once they are up nothing listens for the thread's errors, so a crash ends the process, as it should.

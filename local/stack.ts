@@ -1,6 +1,7 @@
 /** A whole cell in this process: the real handlers and the real SDK, on emulators. */
 import { createHash, randomBytes } from 'node:crypto';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import * as z from 'zod';
 import { CellConfig, type CellConfigInput } from '../cells/config.ts';
 import type { Backend, Clients } from './clients.ts';
@@ -60,6 +61,8 @@ function newIdentity(): z.infer<typeof Identity> {
 }
 
 export async function startStack(options: StackOptions = {}): Promise<Stack> {
+  // With memory to spare, V8 lets a heap grow fourfold between collections, and a busy cell would take 700 MB.
+  setFlagsFromString('--heap-growing-percent=50');
   await using cleanup = new AsyncDisposableStack();
   const dataDir = await (options.dataDir ? lockDataDir(options.dataDir) : scratchDataDir());
   cleanup.defer(dataDir.release);
