@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 
-/** Actions and tools that runners have fetched. Safe to delete. */
+/** Actions and tools that runners have fetched, and a throwaway cell's cache and artifacts. Safe to delete. */
 export function cacheFolder(): string {
   return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'waggle');
 }

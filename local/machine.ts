@@ -19,6 +19,8 @@ export interface MachineOptions extends Pick<StackOptions, 'dataDir' | 'port' | 
   runners?: number;
   /** Where the runners keep actions and tools. */
   stateDir: string;
+  /** Where the runners keep the dependency cache, if it is to outlast the cell. */
+  cacheDir?: string;
   env: Environment;
   onRunnerEvent?: (runner: string, event: AgentEvent) => void;
 }
@@ -75,6 +77,7 @@ export async function startMachine(options: MachineOptions): Promise<Machine> {
       name,
       workDir,
       stateDir,
+      cacheDir: options.cacheDir,
       env,
       signal: cancel.signal,
       execute,

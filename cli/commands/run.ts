@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
 import pMap from 'p-map';
 import type { Client } from '../../protocol/client.ts';
 import { Submission, submitEvent } from '../../protocol/events.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { getJob, type JobView, type RunView } from '../../protocol/runs.ts';
+import { keepArtifacts } from '../artifact-files.ts';
 import { BadInput, EXIT, type ExitCode, validated } from '../bad-input.ts';
 import { Progress } from '../display/progress.ts';
 import { printJson } from '../display/text.ts';
@@ -81,6 +83,10 @@ async function runWorkflows(options: RunOptions, interrupts: Interrupts): Promis
   );
   const runs = await Promise.all(started.flatMap(({ runs }) => runs).map((id) => followRun(following, id)));
   progress.summarize(runs);
+  for (const { id, workflow } of server || interrupts.second.aborted ? [] : runs) {
+    const folder = await keepArtifacts(client, id);
+    if (folder) progress.note(`The artifacts of ${workflow} are in ${folder}`);
+  }
   const refusals = started.flatMap(({ passedOver }) =>
     passedOver.map(({ file, reason }) => (reason.startsWith(file) ? reason : `${file}: ${reason}`)),
   );
@@ -136,6 +142,7 @@ async function startThrowaway(
   const machine = await startMachine({
     runners,
     stateDir: cacheFolder(),
+    cacheDir: join(cacheFolder(), 'dependencies'),
     env: process.env,
     onLog: ({ level, service, message, error }) => {
       if (level === 'ERROR' || process.env.WAGGLE_DEBUG)
