@@ -9,7 +9,8 @@ import { pipeline } from 'node:stream/promises';
 import { ApiError } from '../../protocol/errors.ts';
 import type { Archive } from './stores.ts';
 
-const BUFFER_BYTES = 1024 ** 2;
+/** Larger buffers pile up between garbage collections. */
+const BUFFER_BYTES = 256 * 1024;
 
 interface Piece {
   path: string;

@@ -26,7 +26,7 @@ import { startTestStack } from '../../test/support/stack.ts';
 import { percentile, range, type Scenario } from './scenario.ts';
 
 const BYTES = 300_000_000;
-const ROUNDS = 3;
+const ROUNDS = 5;
 
 type Times = { saveMs: number; restoreMs: number };
 
