@@ -49,8 +49,10 @@ export const Assignment = z.object({
   /** The jobs that called this one's workflow, outermost first. */
   callers: z.array(Frame),
   permissions: Permissions,
-  /** `github.token` and `secrets.GITHUB_TOKEN`. */
+  /** For OIDC, the cache and artifacts. */
   jobToken: z.string(),
+  /** `github.token`, unless a secret GITHUB_TOKEN replaces it. It carries only the `actions` permission. */
+  actionsToken: z.string(),
   /** As the outermost workflow sees them. Each caller decides which of them it passes on. */
   secrets: Strings,
   /** These win over what the callers pass. */

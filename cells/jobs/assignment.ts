@@ -19,7 +19,7 @@ const REPLY_BYTES = 6_000_000;
 export async function assignmentFor(
   cell: Cell,
   job: LeasedJob,
-  tokens: { lease: string; job: string },
+  tokens: { lease: string; job: string; actions: string },
 ): Promise<Assignment> {
   const identity = await identityOf(cell, job);
   const { definition, plan, leg, run } = identity;
@@ -45,6 +45,7 @@ export async function assignmentFor(
     callers: plan.callers.map((caller) => frameOf(caller, definition.vars)),
     permissions: plan.permissions,
     jobToken: tokens.job,
+    actionsToken: tokens.actions,
     secrets,
     environmentSecrets,
   };
@@ -63,7 +64,7 @@ async function valuesFor(cell: Cell, { tenant, definition, plan, leg }: JobIdent
   const environment = leg.environment === undefined ? [] : [{ repository, environment: leg.environment }];
   const [stored, given, environmentSecrets, environmentVars] = await Promise.all([
     openSecrets(cell, tenant, [{}, { repository }], storable(plan.secrets.outer)),
-    openGiven(cell, tenant, definition.secrets, plan.secrets.outer),
+    openGiven(cell, tenant, definition.restricted ? undefined : definition.secrets, plan.secrets.outer),
     openSecrets(cell, tenant, environment, storable(plan.secrets.own)),
     variablesOf(cell, tenant, environment),
   ]);

@@ -1,14 +1,15 @@
 /**
- * An attempt's two tokens: the runner's, for the lease, and the steps' own. The second is the hash of
- * the first, and the job stores the hash of the second. So a repeated claim gets the same tokens, the
- * table holds neither, and steps cannot act as their runner.
+ * An attempt's three tokens: the runner's, for the lease; the job's, for OIDC, the cache and artifacts; and
+ * `github.token`, which actions send to GitHub and which carries only the `actions` permission. Each is the
+ * hash of the one before, and the job stores the hash of the last. So a repeated claim gets the same
+ * tokens, the table holds none, and none leads to a stronger one.
  */
 import { ApiError } from '../../protocol/errors.ts';
 import { JobId, TenantName } from '../../protocol/names.ts';
 import { derivedId } from '../ids.ts';
 import { isLeased, type Job, type LeasedJob } from './job.ts';
 
-type TokenKind = 'lease' | 'job';
+type TokenKind = 'lease' | 'job' | 'actions';
 
 export interface JobCredential {
   tenant: string;
@@ -28,15 +29,22 @@ export function mintTokens(
   const { tenant, id, epoch } = attempt;
   const leaseSecret = hash(runnerToken, claimId, tenant, id, String(epoch));
   const jobSecret = hash(leaseSecret);
+  const actionsSecret = hash(jobSecret);
   const spell = (kind: TokenKind, secret: string) => ['wgl', kind, tenant, id, epoch, secret].join('_');
-  return { claim: hash(jobSecret), lease: spell('lease', leaseSecret), job: spell('job', jobSecret) };
+  return {
+    claim: hash(actionsSecret),
+    lease: spell('lease', leaseSecret),
+    job: spell('job', jobSecret),
+    actions: spell('actions', actionsSecret),
+  };
 }
 
 export function readCredential(kind: TokenKind, token: string): JobCredential | undefined {
   const [, tenant = '', id = '', epoch, secret = ''] =
     new RegExp(`^wgl_${kind}_([^_]+)_([^_]+)_(\\d{1,6})_([0-9a-z]{32})$`).exec(token) ?? [];
   if (!TenantName.safeParse(tenant).success || !JobId.safeParse(id).success) return undefined;
-  return { tenant, id, epoch: Number(epoch), claim: hash(kind === 'lease' ? hash(secret) : secret) };
+  const jobSecret = kind === 'lease' ? hash(secret) : secret;
+  return { tenant, id, epoch: Number(epoch), claim: hash(kind === 'actions' ? secret : hash(jobSecret)) };
 }
 
 /** The job, if the credential was ever one of its attempts'. */

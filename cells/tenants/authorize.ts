@@ -65,7 +65,7 @@ export function authorize<A extends Access>(cell: Cell, token: string, route: Ro
 
 function member(needed: MemberRole): Authorizer<Member> {
   return async (cell, token, route) => {
-    const credential = readCredential('job', token);
+    const credential = readCredential('actions', token) ?? readCredential('job', token);
     if (credential) return jobAsMember(await identifyJob(cell, credential), needed, route);
     const grant = await knownGrant(cell, token);
     if (!('tenant' in grant) || RANK[grant.role] < RANK[needed]) throw wrongRole(needed, grant.role);

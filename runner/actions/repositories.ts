@@ -25,14 +25,14 @@ export class Repositories {
     this.#execution = execution;
     this.#folders = folders;
     this.#log = log;
-    const { frame, jobToken } = execution.assignment;
+    const { frame, actionsToken } = execution.assignment;
     const fact = (key: string): string => String(frame.contexts.github[key] ?? '');
     this.own = {
       repository: fact('repository'),
       serverUrl: fact('server_url'),
       ref: fact('ref'),
       commit: fact('sha'),
-      token: jobToken,
+      token: actionsToken,
     };
   }
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { JsonObject, Strings } from '../../protocol/names.ts';
 import { remoteFile } from '../../workflow/call.ts';
 import type { Scope } from '../../workflow/evaluate.ts';
+import { githubToken } from './frames.ts';
 import { hashFiles } from './hash-files.ts';
 import type { Job, StepRun } from './job.ts';
 
@@ -93,11 +94,12 @@ function scopeOf(viewpoint: Viewpoint): Scope {
 }
 
 function githubContext({ job, level, github }: Viewpoint): JsonObject {
-  const { frame, jobToken } = job.execution.assignment;
+  const { assignment } = job.execution;
+  const { frame } = assignment;
   return {
     ...frame.contexts.github,
     job: frame.key,
-    token: jobToken,
+    token: githubToken(assignment),
     workspace: job.folders.workspace,
     event_path: eventPath(job),
     ...github,

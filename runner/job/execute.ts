@@ -73,12 +73,13 @@ async function createJob(
   halt: AbortSignal,
 ): Promise<Job> {
   const { assignment, host, kill } = execution;
-  const { secrets, environmentSecrets, jobToken, frame } = assignment;
+  const { secrets, environmentSecrets, jobToken, actionsToken, frame } = assignment;
   const debug =
     property(secrets, 'ACTIONS_STEP_DEBUG') ?? property(frame.contexts.vars, 'ACTIONS_STEP_DEBUG');
   const log = new JobLog(execution.log, debug?.toLowerCase() === 'true');
   const gitPassword = URL.parse(actionsUrlOf(host.env))?.password ?? '';
-  for (const each of [secrets, environmentSecrets, { jobToken, gitPassword }]) maskSecrets(log, each);
+  for (const each of [secrets, environmentSecrets, { jobToken, actionsToken, gitPassword }])
+    maskSecrets(log, each);
 
   const folders = await createFolders(host, String(frame.contexts.github.repository));
   const { scratch } = folders;

@@ -14,18 +14,19 @@ export function parseFrame({ file, source, key }: Frame): { workflow: Workflow; 
   return { workflow, definition };
 }
 
+/** Actions send it to GitHub, where only one that came with the event is of any use. */
+export function githubToken({ secrets, actionsToken }: Execution['assignment']): string {
+  return secrets.GITHUB_TOKEN ?? actionsToken;
+}
+
 /** The job's `secrets` context: what each caller passes on in turn, and then its environment's. */
-export function secretsOf({
-  secrets,
-  callers,
-  environmentSecrets,
-  jobToken,
-}: Execution['assignment']): Strings {
-  const token = { GITHUB_TOKEN: jobToken };
+export function secretsOf(assignment: Execution['assignment']): Strings {
+  const { secrets, callers, environmentSecrets } = assignment;
+  const token = { GITHUB_TOKEN: githubToken(assignment) };
   const passed = callers.reduce((visible, frame) => {
     const { definition } = parseFrame(frame);
     if (definition.kind !== 'call') throw new Error(`job "${frame.key}" of ${frame.file} calls no workflow`);
-    const github = { ...frame.contexts.github, token: jobToken };
+    const github = { ...frame.contexts.github, token: token.GITHUB_TOKEN };
     return passedSecrets(definition, { ...frame.contexts, github, secrets: override(visible, token) });
   }, secrets);
   return override(passed, { ...environmentSecrets, ...token });

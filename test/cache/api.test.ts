@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import * as artifacts from '../../protocol/artifacts.ts';
 import * as cache from '../../protocol/cache.ts';
+import { getIdToken } from '../../protocol/oidc.ts';
 import { heartbeat } from '../../protocol/runner.ts';
 import { rerun } from '../../protocol/runs.ts';
 import { ARCHIVE_BYTES, PART_BYTES, signParts } from '../../protocol/uploads.ts';
@@ -124,6 +125,28 @@ describe.concurrent('the cache', () => {
       await refused(job.client.call(signParts, { upload: staged.upload, from: 0 }), 'not-found');
     }
     expect(await keysOf(stranger)).toEqual([]);
+  });
+
+  test('github.token has its "actions" permission, and can neither save nor get an ID token', async () => {
+    const tenant = await team(stack);
+    const permissions = { actions: 'read', 'id-token': 'write' };
+    const run = await tenant.start(workflow({ a: { permissions } }));
+    const { actionsToken } = await tenant.pool.claim();
+    expect(await tenant.client.withToken(actionsToken).call(artifacts.listArtifacts, { run })).toEqual({
+      artifacts: [],
+    });
+    for (const token of [actionsToken, actionsToken.replace('_actions_', '_job_')]) {
+      const client = tenant.client.withToken(token);
+      await refused(client.call(getIdToken, {}), 'unauthenticated');
+      await refused(
+        client.call(cache.beginCacheSave, { key: 'k', version: VERSION, bytes: 1 }),
+        'unauthenticated',
+      );
+    }
+
+    const secrets = { GITHUB_TOKEN: 'of-github' };
+    expect((await jobOf(tenant, { secrets })).secrets).toEqual(secrets);
+    expect((await jobOf(tenant, { ...pullRequest(1, 'eve/app'), secrets })).secrets).toEqual({});
   });
 
   test('20 racing saves leave one entry, which never changes, and one object', async () => {

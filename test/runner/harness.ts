@@ -103,6 +103,7 @@ export function assignmentOf(source, options = {}) {
     callers: [],
     permissions: {},
     jobToken: 'job-token-0123456789',
+    actionsToken: 'actions-token-0123456789',
     secrets: {},
     environmentSecrets: {},
     ...options.assignment,

@@ -296,7 +296,7 @@ describe('secrets', () => {
         },
       },
     );
-    expect(job.everything).not.toMatch(/hunter2|aHVudGVy|job-token/);
+    expect(job.everything).not.toMatch(/hunter2|aHVudGVy|actions-token/);
     expect(job).toMatchObject({ printed: ['*** ***', '***'], summary: '***\n' });
     expect(job.outputs).toEqual({ plain: 'fine' });
     expect(job.environmentUrl).toBeUndefined();
@@ -326,7 +326,16 @@ describe('secrets', () => {
     expect(JSON.parse(job.printed.join('\n'))).toEqual({
       RENAMED: 'FIRST',
       SHARED: 'FROM-ENVIRONMENT',
-      GITHUB_TOKEN: 'JOB-TOKEN-0123456789',
+      GITHUB_TOKEN: 'ACTIONS-TOKEN-0123456789',
     });
+  });
+
+  test("a secret GITHUB_TOKEN replaces github.token, and OIDC keeps the job's own", async () => {
+    const echo =
+      'echo ${{ github.token }} ${{ secrets.github_token }} $ACTIONS_ID_TOKEN_REQUEST_TOKEN | tr a-z A-Z';
+    const assignment = { secrets: { GITHUB_TOKEN: 'of-github' }, permissions: { 'id-token': 'write' } };
+    expect((await run([{ run: echo }], { assignment })).printed).toEqual([
+      'OF-GITHUB OF-GITHUB JOB-TOKEN-0123456789',
+    ]);
   });
 });
