@@ -9,6 +9,7 @@ export interface Cut {
 
 export const CUTS = new Map<string, Cut>(
   Object.entries({
+    'shared-copy': { file: 'cells/archives/blob.ts', text: 'each !== copy', becomes: 'true' },
     'epoch-check': {
       file: 'cells/jobs/credentials.ts',
       text: ' && job.epoch === credential.epoch',

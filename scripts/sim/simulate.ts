@@ -2,6 +2,7 @@
 import { deploy } from './aws/deploy.ts';
 import type { FaultCounts } from './faults.ts';
 import { causes } from './oracle/causes.ts';
+import { collection } from './oracle/collection.ts';
 import { endsOnce } from './oracle/ends-once.ts';
 import { fence } from './oracle/fence.ts';
 import { History } from './oracle/history.ts';
@@ -12,13 +13,14 @@ import { noSpinning, promptness } from './oracle/promptness.ts';
 import { stops } from './oracle/stops.ts';
 import type { Invariant, Stage, Workload } from './stage.ts';
 import { MINUTE, SECOND } from './timeline.ts';
+import { caching } from './workload/caching.ts';
 import { poolChanges, setUp } from './workload/operator.ts';
 import { people } from './workload/people.ts';
 import { runners } from './workload/runners.ts';
 import { drawScenario } from './workload/scenario.ts';
 import { type Violation, World } from './world.ts';
 
-const WORKLOADS: Workload[] = [people, runners, poolChanges];
+const WORKLOADS: Workload[] = [people, caching, runners, poolChanges];
 
 const INVARIANTS: Record<string, Invariant> = {
   'ends-once': endsOnce,
@@ -33,6 +35,7 @@ const INVARIANTS: Record<string, Invariant> = {
   'no-spinning': noSpinning,
   stops,
   leftovers,
+  collection,
 };
 
 /** How long the cell may go without moving any job on, once the faults are over: three returns of a message. */

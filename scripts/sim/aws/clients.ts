@@ -8,6 +8,7 @@ import { S3Client } from '@aws-sdk/client-s3';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { s3Problems, sqsProblems } from '../../../test/support/aws-limits.ts';
 import type { DynamoDb } from './dynamodb.ts';
+import { presigned } from './multipart.ts';
 import type { Call, Caller, Network, Service } from './network.ts';
 import type { S3 } from './s3.ts';
 import type { Sqs } from './sqs.ts';
@@ -42,9 +43,12 @@ const LIMITS: Record<Service, (input: object, command: string) => Iterable<strin
 function divert<Output extends { $metadata: object }>(
   service: Service,
   answer: (aws: Aws, call: Call) => Output,
+  answerLocally?: (command: Call['command']) => Output | undefined,
 ) {
   return (_next: unknown, { commandName = '' }: { commandName?: string }) =>
     async (command: { input: object }) => {
+      const local = answerLocally?.(command);
+      if (local) return { output: local, response: undefined };
       const current = invocation.getStore();
       if (!current) throw new Error(`${commandName} was sent outside any invocation`);
       const { aws, by } = current;
@@ -75,6 +79,6 @@ clients.sqs.middlewareStack.add(
   FIRST,
 );
 clients.s3.middlewareStack.add(
-  divert('s3', (aws, call) => aws.s3.answer(call)),
+  divert('s3', (aws, call) => aws.s3.answer(call), presigned),
   FIRST,
 );

@@ -9,6 +9,7 @@ import {
   type ServiceOutputTypes,
 } from '@aws-sdk/client-s3';
 import type { World } from '../world.ts';
+import { MultipartBucket } from './multipart.ts';
 import type { Call } from './network.ts';
 
 interface Blob {
@@ -18,6 +19,7 @@ interface Blob {
 }
 
 export class S3 {
+  readonly cache = new MultipartBucket();
   readonly #world: World;
   /** By `bucket/key`. */
   readonly #blobs = new Map<string, Blob>();
@@ -26,7 +28,9 @@ export class S3 {
     this.#world = world;
   }
 
-  answer({ operation, command }: Call): ServiceOutputTypes {
+  answer(call: Call): ServiceOutputTypes {
+    const { operation, command } = call;
+    if ('Bucket' in command.input && command.input.Bucket === 'cache') return this.cache.answer(call);
     if (command instanceof GetObjectCommand) return this.#get(command);
     if (command instanceof PutObjectCommand) return this.#put(command);
     if (command instanceof ListObjectsV2Command) return this.#list(command);

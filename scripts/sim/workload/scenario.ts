@@ -92,9 +92,10 @@ export function drawScenario(dice: Dice): Scenario {
     };
   });
 
-  // Production's defaults, but for two waits that would be most of a seed's time.
+  // Production's defaults, but for three waits that would be most of a seed's time.
   const settings = Settings.parse({
     cancelGraceMs: 30 * SECOND,
+    downloadGraceMs: 120 * SECOND,
     queueTimeoutMs: impatient ? 45 * SECOND : undefined,
   });
   return { settings, tenants, pools, events, longestJobMs: dice.pick([1, 10, 30]) * SECOND };
