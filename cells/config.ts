@@ -68,6 +68,13 @@ export const Settings = z.strictObject({
 });
 export type Settings = z.infer<typeof Settings>;
 
+/** Where to learn the admin's token: its ARN in Secrets Manager, or off AWS, its SHA-256 in hex. */
+export const AdminToken = z.union([
+  z.strictObject({ secret: z.string().startsWith('arn:') }),
+  z.strictObject({ sha256: z.string().regex(/^[0-9a-f]{64}$/) }),
+]);
+export type AdminToken = z.infer<typeof AdminToken>;
+
 /** Where a cell's resources are. It holds no secret. */
 export const CellConfig = z.strictObject({
   name: z.string().regex(/^[a-z0-9]{1,20}$/, 'a cell name is 1 to 20 lower-case letters or digits'),
@@ -77,7 +84,8 @@ export const CellConfig = z.strictObject({
   queueUrlPrefix: z.string().endsWith('/'),
   /** What wraps the keys that secrets are encrypted with. A key file holds 32 random bytes. */
   key: z.union([z.strictObject({ kms: z.string() }), z.strictObject({ file: z.string() })]),
-  /** The SHA-256, in hex, of the token that administers the cell. */
+  /** A function that serves no admin's route is not told. */
+  adminToken: AdminToken.optional(),
   adminTokenSha256: z.string().regex(/^[0-9a-f]{64}$/),
   /**
    * A tenant's OIDC issuer is this and `/oidc/<tenant>`. Name an address that outlives the cell and

@@ -8,6 +8,9 @@ const slug = (what: string) =>
 export const TenantName = slug('tenant');
 export const PoolName = slug('pool');
 
+/** The name of the tenant and of the pool that the canary keeps in every cell. */
+export const CANARY = 'waggle-canary';
+
 export const Repository = z
   .string()
   .regex(/^[\w.-]{1,100}\/[\w.-]{1,100}$/, 'a repository is written owner/name');

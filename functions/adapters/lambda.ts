@@ -1,7 +1,5 @@
 /** What every function has around it. */
-import { Logger } from '@aws-lambda-powertools/logger';
 import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
-import { Metrics } from '@aws-lambda-powertools/metrics';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { S3Client } from '@aws-sdk/client-s3';
 import { SQSClient } from '@aws-sdk/client-sqs';
@@ -10,12 +8,13 @@ import type { Context } from 'aws-lambda';
 import type { Cell } from '../../cells/cell.ts';
 import { CellConfig } from '../../cells/config.ts';
 import { CONFIG_VARIABLE } from '../../cells/topology.ts';
-import { CLIENT_OPTIONS, connectCell } from '../connect.ts';
+import { CLIENT_OPTIONS, connectCell, type Host } from '../connect.ts';
+import { telemetry } from './telemetry.ts';
 
 export type Handler<Event, Result> = (event: Event, context: Context) => Promise<Result>;
 
 export function withTelemetry<Event, Result>(
-  cell: Cell,
+  cell: Pick<Cell, 'log' | 'metrics'>,
   handle: Handler<Event, Result>,
 ): Handler<Event, Result> {
   const publish = () => {
@@ -40,17 +39,17 @@ export function onLambda<Event, Result>(
 
 function cellFromEnvironment(): Cell {
   const config = CellConfig.parse(JSON.parse(process.env[CONFIG_VARIABLE] ?? 'null'));
-  return connectCell(config, {
+  return connectCell(config, lambdaHost({ cell: config.name }));
+}
+
+/** `dimensions` mark every log line and metric. */
+export function lambdaHost(dimensions: Record<string, string>): Host {
+  return {
     clients: {
       dynamodb: new DynamoDBClient(CLIENT_OPTIONS),
       sqs: new SQSClient(CLIENT_OPTIONS),
       s3: new S3Client(CLIENT_OPTIONS),
     },
-    logger: new Logger({ serviceName: 'waggle', persistentKeys: { cell: config.name } }),
-    metrics: new Metrics({
-      namespace: 'Waggle',
-      serviceName: 'waggle',
-      defaultDimensions: { cell: config.name },
-    }),
-  });
+    ...telemetry(dimensions),
+  };
 }

@@ -41,6 +41,7 @@ export function deploy(world: World, name: string, { settings, omit }: DeployOpt
     queueUrlPrefix: `${ENDPOINT}/`,
     // No workload has secrets, so the key is never read.
     key: { file: '' },
+    adminToken: { sha256: sha256(adminToken).toString('hex') },
     adminTokenSha256: sha256(adminToken).toString('hex'),
     settings,
   };
