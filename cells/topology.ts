@@ -10,6 +10,8 @@ export const TABLE = {
   timeToLive: 'expiresAt',
   /** Sparse and keys-only: the items that owe something, by when. */
   dueIndex: { name: 'due', partitionKey: 'dueShard', sortKey: 'dueAt' },
+  /** Sparse: each tenant's items, by kind, and its runs by age. */
+  ownedIndex: { name: 'owned', partitionKey: 'ownedBy', sortKey: 'listedAs', includes: ['facets'] },
 } as const;
 
 export type BucketName = 'runs' | 'logs' | 'cache';

@@ -14,8 +14,6 @@ import { putPool } from '../cells/scheduler/pools.ts';
 import { listEnvironments, putEnvironment } from '../cells/secrets/environments.ts';
 import { listSecrets, listVariables, putSecret, putVariable, removeValue } from '../cells/secrets/values.ts';
 import { listDeadLetters, redriveDeadLetters } from '../cells/store/dead-letters.ts';
-import { putTenant } from '../cells/tenants/tenants.ts';
-import { createToken } from '../cells/tenants/tokens.ts';
 import * as admin from '../protocol/admin.ts';
 import * as artifacts from '../protocol/artifacts.ts';
 import * as cache from '../protocol/cache.ts';
@@ -25,12 +23,12 @@ import * as runs from '../protocol/runs.ts';
 import * as secrets from '../protocol/secrets.ts';
 import { type Endpoint, endpoint, type HttpHandler, httpHandler } from './adapters/http.ts';
 import { onLambda } from './adapters/lambda.ts';
+import { tenancyEndpoints } from './endpoints/tenancy.ts';
 
 export const endpoints: Endpoint[] = [
   endpoint(admin.health, async (_, { cell }) => ({ cell: cell.config.name })),
-  endpoint(admin.putTenant, (tenant, { cell }) => putTenant(cell, tenant)),
+  ...tenancyEndpoints,
   endpoint(admin.putPool, (pool, { cell }) => putPool(cell, pool)),
-  endpoint(admin.createToken, async ({ grant }, { cell }) => ({ token: await createToken(cell, grant) })),
   endpoint(admin.getBreaker, (_, { cell }) => readBreaker(cell)),
   endpoint(admin.setBreaker, ({ mode }, { cell }) => forceBreaker(cell, mode)),
   endpoint(admin.listDeadLetters, (_, { cell }) => listDeadLetters(cell)),

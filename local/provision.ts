@@ -43,7 +43,7 @@ export async function provision(clients: Clients, cell: string, sqsUrl: string):
 }
 
 async function createTable(dynamodb: DynamoDBClient, TableName: string): Promise<void> {
-  const { dueIndex } = TABLE;
+  const { dueIndex, ownedIndex } = TABLE;
   const keySchema = (keys: { partitionKey: string; sortKey: string }) => [
     { AttributeName: keys.partitionKey, KeyType: 'HASH' as const },
     { AttributeName: keys.sortKey, KeyType: 'RANGE' as const },
@@ -59,12 +59,19 @@ async function createTable(dynamodb: DynamoDBClient, TableName: string): Promise
           { AttributeName: TABLE.sortKey, AttributeType: 'S' },
           { AttributeName: dueIndex.partitionKey, AttributeType: 'S' },
           { AttributeName: dueIndex.sortKey, AttributeType: 'N' },
+          { AttributeName: ownedIndex.partitionKey, AttributeType: 'S' },
+          { AttributeName: ownedIndex.sortKey, AttributeType: 'S' },
         ],
         GlobalSecondaryIndexes: [
           {
             IndexName: dueIndex.name,
             KeySchema: keySchema(dueIndex),
             Projection: { ProjectionType: 'KEYS_ONLY' },
+          },
+          {
+            IndexName: ownedIndex.name,
+            KeySchema: keySchema(ownedIndex),
+            Projection: { ProjectionType: 'INCLUDE', NonKeyAttributes: [...ownedIndex.includes] },
           },
         ],
       }),

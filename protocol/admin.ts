@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { Instant, PoolName, TenantName } from './names.ts';
 import { Nothing, route } from './route.ts';
+import { TokenId } from './tokens.ts';
 
 export const TenantSettings = z.object({
   /** Tenants with waiting jobs share a pool's runners in proportion to their weights. */
@@ -25,6 +26,15 @@ export const Grant = z.discriminatedUnion('role', [
   z.strictObject({ role: z.literal('runner'), pool: PoolName }),
 ]);
 export type Grant = z.infer<typeof Grant>;
+
+export const TokenOrder = z.strictObject({
+  grant: Grant,
+  /** What it is for. */
+  name: z.string().min(1).max(100).optional(),
+  /** No later than the token that asks for it. */
+  expiresAt: z.int().max(Date.UTC(2200, 0)).optional(),
+});
+export type TokenOrder = z.infer<typeof TokenOrder>;
 
 export const BreakerMode = z.enum(['auto', 'open', 'closed']);
 export type BreakerMode = z.infer<typeof BreakerMode>;
@@ -77,9 +87,9 @@ export const createToken = route({
   summary: 'Create a token. The cell keeps only its hash',
   method: 'POST',
   path: '/v1/tokens',
-  access: 'admin',
-  input: z.strictObject({ grant: Grant }),
-  reply: z.object({ token: z.string() }),
+  access: 'any-admin',
+  input: TokenOrder,
+  reply: z.object({ token: z.string(), id: TokenId }),
 });
 
 export const getBreaker = route({

@@ -2,9 +2,20 @@ import * as z from 'zod';
 
 /**
  * Who may call a route. `tenant-admin` includes `write`, which includes `read`. `admin` runs the
- * cell and belongs to no tenant. A claim returns two more: `lease` for the runner, `job` for its steps.
+ * cell and belongs to no tenant, and `any-admin` is it or a tenant's admin. `any-token` is every role
+ * so far and `runner`. A claim returns two more: `lease` for the runner, `job` for its steps.
  */
-export type Access = 'anyone' | 'admin' | 'tenant-admin' | 'write' | 'read' | 'runner' | 'lease' | 'job';
+export type Access =
+  | 'anyone'
+  | 'any-token'
+  | 'admin'
+  | 'any-admin'
+  | 'tenant-admin'
+  | 'write'
+  | 'read'
+  | 'runner'
+  | 'lease'
+  | 'job';
 
 export interface Route<
   A extends Access = Access,

@@ -4,7 +4,8 @@ import { PoolName } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
 import { cached } from '../store/cached.ts';
 import type { Key, Kind } from '../store/item.ts';
-import { getTenant } from '../tenants/tenants.ts';
+import { refuseRemoved } from '../tenants/standing.ts';
+import { existing, readTenant } from '../tenants/tenants.ts';
 import { createBell } from './bell.ts';
 import { createLedger } from './ledger.ts';
 import { createReadyQueue } from './ready-queue.ts';
@@ -19,7 +20,7 @@ function poolKey(name: string): Key {
 }
 
 export async function putPool(cell: Cell, pool: Pool): Promise<void> {
-  if (pool.tenant) await getTenant(cell, pool.tenant);
+  if (pool.tenant) refuseRemoved(existing(pool.tenant, await readTenant(cell, pool.tenant)));
   // The pool is listed last, so that no job is routed to one that is half made.
   await createReadyQueue(cell, pool.name);
   await createBell(cell, pool.name);
@@ -28,7 +29,11 @@ export async function putPool(cell: Cell, pool: Pool): Promise<void> {
   await cell.table.put(POOL, poolKey(pool.name), { ...pool, labels });
 }
 
-const findPool = cached((cell, name: string) => cell.table.get(POOL, poolKey(name)));
+export function readPool(cell: Cell, name: string): Promise<Pool | undefined> {
+  return cell.table.get(POOL, poolKey(name));
+}
+
+export const findPool = cached(readPool);
 
 export async function getPool(cell: Cell, name: string): Promise<Pool> {
   const pool = await findPool(cell, name);

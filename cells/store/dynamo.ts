@@ -9,12 +9,12 @@ import {
   QueryCommand,
   type QueryCommandInput,
   UpdateItemCommand,
-  type UpdateItemCommandInput,
 } from '@aws-sdk/client-dynamodb';
 import type { Clock } from '../host.ts';
 import { batches } from './batches.ts';
 import { TableUnavailable } from './errors.ts';
 import { type Attributes, type Key, keyAttributes } from './item.ts';
+import { ownedItem, ownedUpdate, type Update } from './ownership.ts';
 
 /** How one call went. `troubled` is a throttle, a server fault or a time-out, even one that a retry hid. */
 export interface CallReport {
@@ -53,20 +53,17 @@ export class Dynamo {
   }
 
   /** False when the condition failed. */
-  async put(Item: Attributes, condition?: Condition): Promise<boolean> {
+  async put(item: Attributes, condition?: Condition): Promise<boolean> {
     const reply = await this.#call((client, TableName) =>
-      client.send(new PutItemCommand({ TableName, Item, ...condition })),
+      client.send(new PutItemCommand({ TableName, Item: ownedItem(item), ...condition })),
     );
     return reply !== undefined;
   }
 
   /** The attributes that `ReturnValues` asks for, or undefined when the condition failed. */
-  async update(
-    key: Key,
-    input: Omit<UpdateItemCommandInput, 'TableName' | 'Key'>,
-  ): Promise<Attributes | undefined> {
+  async update(key: Key, input: Update): Promise<Attributes | undefined> {
     const reply = await this.#call((client, TableName) =>
-      client.send(new UpdateItemCommand({ TableName, Key: keyAttributes(key), ...input })),
+      client.send(new UpdateItemCommand({ TableName, Key: keyAttributes(key), ...ownedUpdate(key, input) })),
     );
     return reply && (reply.Attributes ?? {});
   }
@@ -81,7 +78,7 @@ export class Dynamo {
 
   async query(input: Omit<QueryCommandInput, 'TableName'>): Promise<Attributes[]> {
     const items: Attributes[] = [];
-    let ExclusiveStartKey: Attributes | undefined;
+    let { ExclusiveStartKey } = input;
     do {
       const page = { ...input, ExclusiveStartKey, Limit: input.Limit && input.Limit - items.length };
       const reply = await this.#call((client, TableName) =>
@@ -107,7 +104,7 @@ export class Dynamo {
   }
 
   async putMany(items: Attributes[]): Promise<void> {
-    await this.#inBatches(items, 25, async (batch, client, table) => {
+    await this.#inBatches(items.map(ownedItem), 25, async (batch, client, table) => {
       const reply = await client.send(
         new BatchWriteItemCommand({
           RequestItems: { [table]: batch.map((Item) => ({ PutRequest: { Item } })) },
@@ -119,6 +116,21 @@ export class Dynamo {
           reply.UnprocessedItems?.[table]?.flatMap(({ PutRequest }) =>
             PutRequest?.Item ? [PutRequest.Item] : [],
           ) ?? [],
+      };
+    });
+  }
+
+  async deleteMany(keys: Key[]): Promise<void> {
+    await this.#inBatches(keys.map(keyAttributes), 25, async (batch, client, table) => {
+      const reply = await client.send(
+        new BatchWriteItemCommand({
+          RequestItems: { [table]: batch.map((Key) => ({ DeleteRequest: { Key } })) },
+        }),
+      );
+      const left = reply.UnprocessedItems?.[table] ?? [];
+      return {
+        ...reply,
+        left: left.flatMap(({ DeleteRequest }) => (DeleteRequest?.Key ? [DeleteRequest.Key] : [])),
       };
     });
   }

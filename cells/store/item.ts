@@ -26,6 +26,8 @@ export interface Kind<T> {
   /** When the sweeper should look at it. */
   dueAt?(value: T): number | undefined;
   expiresAt?(value: T): number | undefined;
+  /** Its place among its owner's items, where that is not its key's, and what a listing filters it by. */
+  listing?(value: T): { as: string; facets: string };
 }
 
 export interface Stored<T> {
@@ -73,6 +75,7 @@ export function encode<T>(kind: Kind<T>, key: Key, value: T, revision: string): 
   const json = JSON.stringify(value);
   const dueAt = kind.dueAt?.(value);
   const expiresAt = kind.expiresAt?.(value);
+  const listing = kind.listing?.(value);
   return {
     ...keyAttributes(key),
     format: number(FORMAT),
@@ -80,6 +83,7 @@ export function encode<T>(kind: Kind<T>, key: Key, value: T, revision: string): 
     content: kind.packed ? { B: deflateRawSync(json) } : { S: json },
     ...(dueAt !== undefined && { dueShard: dueShard(key), dueAt: number(dueAt) }),
     ...(expiresAt !== undefined && { expiresAt: expiry(expiresAt) }),
+    ...(listing && { listedAs: { S: listing.as }, facets: { S: listing.facets } }),
   };
 }
 

@@ -1,15 +1,28 @@
 /** Turns a bearer token into a caller. Tenant, pool and repository come from here, never from a request. */
+import type { Grant } from '../../protocol/admin.ts';
 import { ApiError } from '../../protocol/errors.ts';
 import type { Access, Route } from '../../protocol/route.ts';
+import type { Identity } from '../../protocol/tenancy.ts';
 import type { Cell } from '../cell.ts';
 import { type JobCredential, readCredential } from '../jobs/credentials.ts';
 import { identifyJob, type JobIdentity } from '../jobs/identity.ts';
-import { grantOf } from './tokens.ts';
+import { identify, refuseUnknown } from './identify.ts';
 
 const RANK = { read: 1, write: 2, 'tenant-admin': 3 } as const;
 type MemberRole = keyof typeof RANK;
 
-export interface Member {
+export interface Actor {
+  /** Who the audit log says it was: `admin`, a token's id, or `job:` and a job's id. */
+  actor: string;
+}
+
+export interface AnyAdmin extends Actor {
+  /** Absent for the platform admin. */
+  tenant?: string;
+  expiresAt?: number;
+}
+
+export interface Member extends Actor {
   tenant: string;
   role: MemberRole;
   /** A job acts on its own repository alone. */
@@ -28,7 +41,9 @@ export interface JobCaller extends JobIdentity {
 
 export interface Callers extends Record<MemberRole, Member> {
   anyone: undefined;
-  admin: undefined;
+  'any-token': Identity;
+  admin: Actor;
+  'any-admin': AnyAdmin;
   runner: Runner;
   /** Not yet checked: it is compared with the job in the same read that acts on it. */
   lease: JobCredential;
@@ -39,13 +54,20 @@ type Authorizer<Caller> = (cell: Cell, token: string, route: Route) => Promise<C
 
 const AUTHORIZERS: { [A in Access]: Authorizer<Callers[A]> } = {
   anyone: async () => undefined,
+  'any-token': identify,
   admin: async (cell, token) => {
-    const { role } = await knownGrant(cell, token);
-    if (role !== 'admin') throw wrongRole('admin', role);
-    return undefined;
+    const { grant, actor } = await bearer(cell, token);
+    if (grant.role !== 'admin') throw wrongRole('admin', grant.role);
+    return { actor };
+  },
+  'any-admin': async (cell, token) => {
+    const { grant, actor, expiresAt } = await bearer(cell, token);
+    if (grant.role === 'admin') return { actor };
+    if (grant.role !== 'tenant-admin') throw wrongRole('admin or tenant-admin', grant.role);
+    return { actor, tenant: grant.tenant, expiresAt };
   },
   runner: async (cell, token) => {
-    const grant = await knownGrant(cell, token);
+    const { grant } = await bearer(cell, token);
     if (grant.role !== 'runner') throw wrongRole('runner', grant.role);
     return { pool: grant.pool, token };
   },
@@ -67,9 +89,9 @@ function member(needed: MemberRole): Authorizer<Member> {
   return async (cell, token, route) => {
     const credential = readCredential('actions', token) ?? readCredential('job', token);
     if (credential) return jobAsMember(await identifyJob(cell, credential), needed, route);
-    const grant = await knownGrant(cell, token);
+    const { grant, actor } = await bearer(cell, token);
     if (!('tenant' in grant) || RANK[grant.role] < RANK[needed]) throw wrongRole(needed, grant.role);
-    return grant;
+    return { ...grant, actor };
   };
 }
 
@@ -82,18 +104,18 @@ function jobAsMember(job: JobIdentity, needed: MemberRole, { jobPermission }: Ro
       `the job needs "${jobPermission}: ${needed}" under "permissions" for this`,
     );
   }
-  return { tenant: job.tenant, role: held, repository: job.definition.repository };
+  return { tenant: job.tenant, role: held, repository: job.definition.repository, actor: `job:${job.id}` };
 }
 
-async function knownGrant(cell: Cell, token: string) {
-  return (await grantOf(cell, token)) ?? refuseUnknown(token);
+interface Bearer extends Actor {
+  grant: Grant | { role: 'admin' };
+  expiresAt?: number;
 }
 
-function refuseUnknown(token: string): never {
-  throw new ApiError(
-    'unauthenticated',
-    token ? 'this cell does not know that token' : 'send a token, as "Authorization: Bearer TOKEN"',
-  );
+async function bearer(cell: Cell, token: string): Promise<Bearer> {
+  const identity = await identify(cell, token);
+  if (!('id' in identity)) return { grant: identity, actor: 'admin' };
+  return { grant: identity.grant, actor: identity.id, expiresAt: identity.expiresAt };
 }
 
 function wrongRole(needed: string, held: string): ApiError {

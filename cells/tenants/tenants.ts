@@ -1,13 +1,20 @@
-import { TenantSettings } from '../../protocol/admin.ts';
+import * as z from 'zod';
+import type { TenantSettings } from '../../protocol/admin.ts';
 import { ApiError } from '../../protocol/errors.ts';
-import { TenantName } from '../../protocol/names.ts';
+import { Instant } from '../../protocol/names.ts';
+import { TenantView } from '../../protocol/tenancy.ts';
 import type { Cell } from '../cell.ts';
 import { cached } from '../store/cached.ts';
 import type { Key, Kind } from '../store/item.ts';
+import { refuseRemoved, suspended } from './standing.ts';
 
-export type Tenant = TenantSettings & { name: string };
+const Tenant = TenantView.extend({
+  /** While it is being removed: when to delete more, and when something was last found to delete. */
+  purge: z.object({ dueAt: Instant, foundAt: Instant }).optional(),
+});
+export type Tenant = z.infer<typeof Tenant>;
 
-const TENANT: Kind<Tenant> = { schema: TenantSettings.extend({ name: TenantName }) };
+const TENANT: Kind<Tenant> = { schema: Tenant, dueAt: ({ purge }) => purge?.dueAt };
 const PARTITION = 'tenants';
 const PREFIX = 'tenant#';
 
@@ -15,19 +22,81 @@ function tenantKey(name: string): Key {
   return { pk: PARTITION, sk: PREFIX + name };
 }
 
-export async function putTenant(cell: Cell, tenant: Tenant): Promise<void> {
-  await cell.table.put(TENANT, tenantKey(tenant.name), tenant);
+export function readTenant(cell: Cell, name: string): Promise<Tenant | undefined> {
+  return cell.table.get(TENANT, tenantKey(name));
+}
+
+export function readTenants(cell: Cell): Promise<Tenant[]> {
+  return cell.table.list(TENANT, PARTITION, PREFIX);
 }
 
 // One query for all of them, or a busy cell's reads would grow with its tenants.
-const knownTenants = cached(async (cell) => {
-  const tenants = await cell.table.list(TENANT, PARTITION, PREFIX);
-  return new Map(tenants.map((tenant) => [tenant.name, tenant]));
-});
-const newTenant = cached((cell, name: string) => cell.table.get(TENANT, tenantKey(name)));
+const knownTenants = cached(
+  async (cell) => new Map((await readTenants(cell)).map((tenant) => [tenant.name, tenant])),
+);
+const newTenant = cached(readTenant);
+
+export async function findTenant(cell: Cell, name: string): Promise<Tenant | undefined> {
+  return (await knownTenants(cell)).get(name) ?? (await newTenant(cell, name));
+}
 
 export async function getTenant(cell: Cell, name: string): Promise<Tenant> {
-  const tenant = (await knownTenants(cell)).get(name) ?? (await newTenant(cell, name));
+  return existing(name, await findTenant(cell, name));
+}
+
+export function existing(name: string, tenant: Tenant | undefined): Tenant {
   if (!tenant) throw new ApiError('not-found', `there is no tenant "${name}"`);
   return tenant;
+}
+
+export function viewOf(tenant: Tenant): TenantView {
+  return TenantView.parse(tenant);
+}
+
+/** A suspended tenant stays so. */
+export async function putTenant(cell: Cell, settings: TenantSettings & { name: string }): Promise<void> {
+  await cell.table.change(TENANT, tenantKey(settings.name), (tenant): Tenant => {
+    if (tenant) refuseRemoved(tenant);
+    return { createdAt: cell.clock.now(), standing: { state: 'active' }, ...tenant, ...settings };
+  });
+}
+
+export function editTenant(cell: Cell, name: string, decide: (tenant: Tenant) => Tenant): Promise<Tenant> {
+  return cell.table.change(TENANT, tenantKey(name), (tenant) => decide(existing(name, tenant)));
+}
+
+export function changeSettings(cell: Cell, name: string, given: Partial<TenantSettings>): Promise<Tenant> {
+  return editTenant(cell, name, (tenant) => {
+    refuseRemoved(tenant);
+    return { ...tenant, ...given };
+  });
+}
+
+export function setSuspended(cell: Cell, name: string, on: boolean, reason?: string): Promise<Tenant> {
+  return editTenant(cell, name, (tenant) => {
+    refuseRemoved(tenant);
+    const standing = on ? suspended(tenant.standing, reason, cell.clock.now()) : { state: 'active' as const };
+    return { ...tenant, standing };
+  });
+}
+
+/** The sweeper takes it from here. */
+export function beginRemoval(cell: Cell, name: string): Promise<Tenant> {
+  return editTenant(cell, name, (tenant) => {
+    if (tenant.purge) return tenant;
+    const now = cell.clock.now();
+    // Nothing is deleted while a function may still take the tenant for an active one.
+    const purge = { dueAt: now + cell.settings.cacheMs, foundAt: now };
+    return { ...tenant, standing: { state: 'removing', since: now }, purge };
+  });
+}
+
+/** The last step of a removal. A late caller cannot delete a later tenant of the same name. */
+export async function deleteTenant(cell: Cell, { name, createdAt }: Tenant): Promise<void> {
+  const stored = await cell.table.read(TENANT, tenantKey(name));
+  if (!stored?.value.purge || stored.value.createdAt !== createdAt) return;
+  await cell.table.raw.delete(tenantKey(name), {
+    ConditionExpression: 'revision = :revision',
+    ExpressionAttributeValues: { ':revision': { S: stored.revision } },
+  });
 }

@@ -1,32 +1,72 @@
 /** Bearer tokens of people and runners. Each has 200 random bits, so a plain hash is enough to keep. */
 import { timingSafeEqual } from 'node:crypto';
 import * as z from 'zod';
-import { Grant } from '../../protocol/admin.ts';
-import { Instant } from '../../protocol/names.ts';
+import { TokenView } from '../../protocol/tenancy.ts';
+import { idOf, ownerOf, SECRET_LENGTH, spellToken, type TokenOwner } from '../../protocol/tokens.ts';
 import type { Cell } from '../cell.ts';
 import { randomId, sha256 } from '../ids.ts';
-import { getPool } from '../scheduler/pools.ts';
 import { cached } from '../store/cached.ts';
-import { type Kind, soleKey } from '../store/item.ts';
-import { getTenant } from './tenants.ts';
+import type { Kind } from '../store/item.ts';
+import { RETENTION_MS } from '../topology.ts';
 
-const Token = z.object({ grant: Grant, createdAt: Instant });
-const TOKEN: Kind<z.infer<typeof Token>> = { schema: Token };
+const Token = z.object({ view: TokenView, sha256: z.string() });
 
-export async function createToken(cell: Cell, grant: Grant): Promise<string> {
-  await (grant.role === 'runner' ? getPool(cell, grant.pool) : getTenant(cell, grant.tenant));
-  const token = `wgl_${randomId(cell.random, 40)}`;
-  const key = soleKey('token', sha256(token).toString('hex'));
-  await cell.table.put(TOKEN, key, { grant, createdAt: cell.clock.now() });
+const TOKEN: Kind<z.infer<typeof Token>> = {
+  schema: Token,
+  // A dead token stays listed for a while, so that the audit log's ids can be looked up.
+  expiresAt: ({ view: { revokedAt, expiresAt } }) => {
+    const diedAt = revokedAt ?? expiresAt;
+    return diedAt && diedAt + RETENTION_MS;
+  },
+};
+
+const PREFIX = 'token#';
+
+export function tokensPartition(owner: TokenOwner): string {
+  return 'tenant' in owner ? `tokens#${owner.tenant}` : `pool-tokens#${owner.pool}`;
+}
+
+export async function mintToken(
+  cell: Cell,
+  owner: TokenOwner,
+  details: Pick<TokenView, 'name' | 'grant' | 'createdBy' | 'expiresAt'>,
+  id: string,
+): Promise<string> {
+  const token = spellToken(owner, id, randomId(cell.random, SECRET_LENGTH));
+  await cell.table.put(
+    TOKEN,
+    { pk: tokensPartition(owner), sk: PREFIX + id },
+    { view: { id, ...details, createdAt: cell.clock.now() }, sha256: sha256(token).toString('hex') },
+  );
   return token;
 }
 
-const tokenByHash = cached((cell, hash: string) => cell.table.get(TOKEN, soleKey('token', hash)));
+export async function tokensOf(cell: Cell, owner: TokenOwner): Promise<KnownToken[]> {
+  const tokens = await cell.table.list(TOKEN, tokensPartition(owner), PREFIX);
+  return tokens.map(({ view }) => ({ owner, view }));
+}
 
-/** The admin's token needs no table, so that an operator can act while the table is sick. */
-export async function grantOf(cell: Cell, token: string): Promise<Grant | { role: 'admin' } | undefined> {
-  const hash = sha256(token);
-  if (timingSafeEqual(hash, Buffer.from(cell.config.adminTokenSha256, 'hex'))) return { role: 'admin' };
-  if (!/^wgl_[0-9a-z]{40}$/.test(token)) return undefined;
-  return (await tokenByHash(cell, hash.toString('hex')))?.grant;
+export async function revoke(cell: Cell, owner: TokenOwner, id: string): Promise<TokenView | undefined> {
+  const token = await cell.table.change(TOKEN, { pk: tokensPartition(owner), sk: PREFIX + id }, (token) =>
+    !token || token.view.revokedAt
+      ? token
+      : { ...token, view: { ...token.view, revokedAt: cell.clock.now() } },
+  );
+  return token?.view;
+}
+
+const readToken = cached((cell, pk: string, id: string) => cell.table.get(TOKEN, { pk, sk: PREFIX + id }));
+
+export interface KnownToken {
+  owner: TokenOwner;
+  view: TokenView;
+}
+
+/** Also one that has expired or been revoked. */
+export async function findToken(cell: Cell, token: string): Promise<KnownToken | undefined> {
+  const [owner, id] = [ownerOf(token), idOf(token)];
+  if (!owner || !id) return undefined;
+  const stored = await readToken(cell, tokensPartition(owner), id);
+  if (!stored || !timingSafeEqual(sha256(token), Buffer.from(stored.sha256, 'hex'))) return undefined;
+  return { owner, view: stored.view };
 }

@@ -15,6 +15,7 @@ const guarded = routes.filter(({ access }) => access !== 'anyone');
 
 let stack: TestStack;
 let tokens: Record<string, string>;
+let callers: Record<string, string>;
 beforeAll(async () => {
   stack = await startTestStack({ settings: { leaseMs: 600_000 } });
   const { name: tenant, token, pool, start } = await team(stack);
@@ -29,6 +30,7 @@ beforeAll(async () => {
     lease: leaseToken,
     job: jobToken,
   };
+  callers = { ...tokens, 'any-admin': token, 'any-token': token };
 });
 afterAll(() => stack.stop());
 
@@ -56,10 +58,12 @@ describe('who may call what', () => {
   });
 
   test.each(guarded)('$method $path admits $access and no lower role', async (route) => {
-    const members = ['read', 'write', 'tenant-admin'];
-    const allowed = members.includes(route.access)
-      ? members.slice(members.indexOf(route.access))
-      : [route.access];
+    const allowed = {
+      read: ['read', 'write', 'tenant-admin'],
+      write: ['write', 'tenant-admin'],
+      'any-admin': ['admin', 'tenant-admin'],
+      'any-token': ['admin', 'tenant-admin', 'write', 'read', 'runner'],
+    }[route.access] ?? [route.access];
     const admitted = [];
     for (const [role, token] of Object.entries({
       ...tokens,
@@ -113,7 +117,7 @@ describe('a malformed request', () => {
 
   test.each(guarded.filter(hasBody))('to $path gets 4xx', async (route) => {
     for (const body of BODIES)
-      expect([400, 413]).toContain((await send(route, tokens[route.access], body)).status);
+      expect([400, 413]).toContain((await send(route, callers[route.access], body)).status);
   });
 
   test.each(routes.filter(({ path }) => path.includes(':')))(
@@ -122,7 +126,7 @@ describe('a malformed request', () => {
       for (const segment of ['%', '%00', '%20', '%F0%9F%90%9D', 'a%23b', 'x'.repeat(3000)]) {
         const { status } = await send(
           route,
-          tokens[route.access],
+          callers[route.access],
           '{}',
           route.path.replace(/:\w+/g, segment),
         );

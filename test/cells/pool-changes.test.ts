@@ -1,5 +1,4 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { putPool } from '../../protocol/admin.ts';
 import { claimOffer } from '../../protocol/runner.ts';
 import { startTestStack, type TestStack } from '../support/stack.ts';
 import { team, workflow } from './fixtures.ts';
@@ -14,11 +13,12 @@ test('a pool that is given to another tenant lets go of a job at its first refus
   const [first, second] = [await team(stack), await team(stack)];
   const run = await first.start(workflow({ a: {} }));
   const offer = await first.pool.takeOffer();
-  await stack.admin.call(putPool, { name: first.pool.name, labels: ['ubuntu-*'], tenant: second.name });
-  await expect(first.pool.client.call(claimOffer, offer)).rejects.toMatchObject({ code: 'invalid' });
+  const given = await stack.addPool({ name: first.pool.name, tenant: second.name });
+  await expect(first.pool.client.call(claimOffer, offer)).rejects.toThrow('has changed hands');
+  await expect(given.client.call(claimOffer, offer)).rejects.toMatchObject({ code: 'invalid' });
 
-  await stack.admin.call(putPool, { name: second.pool.name, labels: ['ubuntu-*'], tenant: first.name });
-  expect((await second.pool.claim()).run).toBe(run);
+  const received = await stack.addPool({ name: second.pool.name, tenant: first.name });
+  expect((await received.claim()).run).toBe(run);
 });
 
 test("an offer brought to a pool that it was never for leaves the job's real offer good", async () => {

@@ -1,0 +1,16 @@
+import pMap from 'p-map';
+import type { Load } from '../../protocol/tenancy.ts';
+import type { Cell } from '../cell.ts';
+import { listSlots } from '../scheduler/slots.ts';
+import { FAN_OUT } from '../store/batches.ts';
+import { readTenants } from './tenants.ts';
+
+/** Counts slots, one query for each tenant: the schedulers' own counts are estimates. */
+export async function loadOf(cell: Cell): Promise<Load> {
+  const tenants = await pMap(
+    (await readTenants(cell)).filter(({ standing }) => standing.state !== 'removing'),
+    async ({ name, cap }) => ({ name, cap, running: (await listSlots(cell, name)).length }),
+    FAN_OUT,
+  );
+  return { cell: cell.config.name, running: tenants.reduce((sum, { running }) => sum + running, 0), tenants };
+}

@@ -1,0 +1,34 @@
+/** What a tenant's standing lets it do, and how that changes. Pure. */
+import { ApiError } from '../../protocol/errors.ts';
+import type { Standing, TenantView } from '../../protocol/tenancy.ts';
+
+export function isActive({ standing }: TenantView): boolean {
+  return standing.state === 'active';
+}
+
+/** Why none of the tenant's jobs may start, if none may. */
+export function whyHeld({ name, standing }: TenantView): string | undefined {
+  switch (standing.state) {
+    case 'active':
+      return undefined;
+    case 'suspended':
+      return `tenant "${name}" is suspended${standing.reason ? ` (${standing.reason})` : ''}`;
+    case 'removing':
+      return `tenant "${name}" is being removed`;
+  }
+}
+
+export function refuseNewWork(tenant: TenantView): void {
+  const why = whyHeld(tenant);
+  if (why) throw new ApiError('forbidden', `${why}: it starts nothing until a platform admin resumes it`);
+}
+
+export function refuseRemoved({ name, standing }: TenantView): void {
+  if (standing.state !== 'removing') return;
+  throw new ApiError('conflict', `tenant "${name}" is being removed. Its name is free once its data is gone`);
+}
+
+/** A repeat keeps the first one's time. */
+export function suspended(standing: Standing, reason: string | undefined, now: number): Standing {
+  return { state: 'suspended', since: standing.state === 'suspended' ? standing.since : now, reason };
+}

@@ -1,0 +1,76 @@
+/** Who may make, list and revoke which tokens. A tenant admin reaches its own tenant and its own pools. */
+import type { TokenOrder } from '../../protocol/admin.ts';
+import { ApiError } from '../../protocol/errors.ts';
+import type { TokenScope, TokenView } from '../../protocol/tenancy.ts';
+import type { TokenOwner } from '../../protocol/tokens.ts';
+import type { Cell } from '../cell.ts';
+import { randomId } from '../ids.ts';
+import { readPool } from '../scheduler/pools.ts';
+import type { AnyAdmin } from './authorize.ts';
+import { refuseRemoved } from './standing.ts';
+import { existing, readTenant } from './tenants.ts';
+import { type KnownToken, mintToken, revoke, tokensOf } from './tokens.ts';
+
+export async function createToken(
+  cell: Cell,
+  caller: AnyAdmin,
+  order: TokenOrder,
+): Promise<{ token: string; id: string }> {
+  if (order.expiresAt !== undefined && order.expiresAt <= cell.clock.now()) {
+    throw new ApiError('invalid', '"expiresAt" has passed. It counts milliseconds since 1970');
+  }
+  const owner = await ownerFor(cell, caller, order.grant);
+  // Or the holder of a passing token could make itself a lasting one.
+  const soonest = Math.min(order.expiresAt ?? Infinity, caller.expiresAt ?? Infinity);
+  const expiresAt = soonest === Infinity ? undefined : soonest;
+  const id = randomId(cell.random, 12);
+  const token = await mintToken(cell, owner, { ...order, expiresAt, createdBy: caller.actor }, id);
+  return { token, id };
+}
+
+export async function listTokens(cell: Cell, caller: AnyAdmin, scope: TokenScope): Promise<TokenView[]> {
+  return (await tokensIn(cell, caller, scope)).map(({ view }) => view);
+}
+
+export async function revokeToken(
+  cell: Cell,
+  caller: AnyAdmin,
+  { id, ...scope }: TokenScope & { id: string },
+): Promise<TokenView> {
+  const token = (await tokensIn(cell, caller, scope)).find(({ view }) => view.id === id);
+  const revoked = token && (await revoke(cell, token.owner, id));
+  if (!revoked) throw new ApiError('not-found', `there is no token ${id}`);
+  return revoked;
+}
+
+async function tokensIn(cell: Cell, caller: AnyAdmin, scope: TokenScope): Promise<KnownToken[]> {
+  const { pool } = scope;
+  const owners = [await ownerFor(cell, caller, scope)];
+  // A pool that was once shared keeps the platform's runners, whose tokens are not the tenant's to manage.
+  if (pool && !caller.tenant && !owners.some((owner) => 'pool' in owner)) owners.push({ pool });
+  return (await Promise.all(owners.map((owner) => tokensOf(cell, owner))))
+    .flat()
+    .filter(({ view: { grant } }) => !pool || ('pool' in grant && grant.pool === pool))
+    .sort((a, b) => a.view.createdAt - b.view.createdAt);
+}
+
+/** What is not the caller's does not exist. */
+export async function ownerFor(cell: Cell, caller: AnyAdmin, scope: TokenScope): Promise<TokenOwner> {
+  const named = scope.tenant ?? caller.tenant;
+  if (caller.tenant !== undefined && named !== caller.tenant) existing(named ?? '', undefined);
+  if (scope.pool !== undefined) {
+    const pool = await readPool(cell, scope.pool);
+    if (!pool || (named !== undefined && pool.tenant !== named)) {
+      const whose = named === undefined ? 'there is' : `tenant "${named}" has`;
+      throw new ApiError('not-found', `${whose} no pool "${scope.pool}"`);
+    }
+    return pool.tenant === undefined ? { pool: pool.name } : liveTenant(cell, pool.tenant);
+  }
+  if (named === undefined) throw new ApiError('invalid', 'name a tenant or a pool');
+  return liveTenant(cell, named);
+}
+
+async function liveTenant(cell: Cell, name: string): Promise<TokenOwner> {
+  refuseRemoved(existing(name, await readTenant(cell, name)));
+  return { tenant: name };
+}

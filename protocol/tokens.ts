@@ -1,0 +1,27 @@
+/** A token names its owner, so that the router finds its cell without knowing the token. */
+import * as z from 'zod';
+import { PoolName, TenantName } from './names.ts';
+
+/** It is part of the token, and no secret. */
+export const TokenId = z.string().regex(/^[0-9a-z]{12}$/, 'not a token id');
+
+export const SECRET_LENGTH = 40;
+
+/** A pool owns its runners' tokens only if it is shared. Those of a tenant's own pool are the tenant's. */
+export type TokenOwner = { tenant: string } | { pool: string };
+
+export function spellToken(owner: TokenOwner, id: string, secret: string): string {
+  const named = 'tenant' in owner ? ['tenant', owner.tenant] : ['pool', owner.pool];
+  return ['wgl', ...named, id, secret].join('_');
+}
+
+/** Whose token this claims to be, a job's and a lease's included. Only that owner's cell can say if it is. */
+export function ownerOf(token: string): TokenOwner | undefined {
+  const [, kind, name = ''] = /^wgl_(tenant|pool|lease|job|actions)_([^_]+)_/.exec(token) ?? [];
+  if (kind === 'pool') return PoolName.safeParse(name).success ? { pool: name } : undefined;
+  return TenantName.safeParse(name).success ? { tenant: name } : undefined;
+}
+
+export function idOf(token: string): string | undefined {
+  return /^wgl_(?:tenant|pool)_[^_]+_([0-9a-z]{12})_[0-9a-z]{40}$/.exec(token)?.[1];
+}
