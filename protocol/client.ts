@@ -1,10 +1,13 @@
 import type * as z from 'zod';
+import { CELL_HEADER, isLoopback, keepsTokensPrivate } from './cells.ts';
 import { ApiError, ErrorBody } from './errors.ts';
 import { hasBody, type Route } from './route.ts';
 
 export interface ClientOptions {
   url: string;
   token?: string;
+  /** For the platform admin at a router: the cell to pass the requests to. */
+  cell?: string;
   fetch?: typeof fetch;
 }
 
@@ -15,16 +18,29 @@ export interface CallOptions {
 /** API Gateway gives up after 30 s, so a longer silence is a dead connection. */
 const TIMEOUT_MS = 35_000;
 
-/** Calls a cell's routes, once each. Whether and when to try again is the caller's policy. */
+/** From the router to a cell, on to the next, and there and back twice for an id that neither has. */
+const MAX_HOPS = 8;
+
+/**
+ * Calls a cell's routes, once each. Whether and when to try again is the caller's policy. Given a router,
+ * or a cell that the tenant has left, it goes where it is sent and stays there.
+ */
 export class Client {
   readonly #options: ClientOptions;
+  #url: string;
 
   constructor(options: ClientOptions) {
-    this.#options = { ...options, url: options.url.replace(/\/+$/, '') };
+    this.#options = options;
+    this.#url = trimmed(options.url);
+  }
+
+  /** Where the next call goes. */
+  get url(): string {
+    return this.#url;
   }
 
   withToken(token: string): Client {
-    return new Client({ ...this.#options, token });
+    return new Client({ ...this.#options, url: this.#url, token });
   }
 
   async call<R extends Route>(
@@ -32,8 +48,30 @@ export class Client {
     input: z.input<R['input']>,
     options?: CallOptions,
   ): Promise<z.output<R['reply']>>;
-  async call(route: Route, input: Record<string, unknown>, { signal }: CallOptions = {}): Promise<unknown> {
-    const { url, token, fetch: send = fetch } = this.#options;
+  async call(route: Route, input: Record<string, unknown>, options: CallOptions = {}): Promise<unknown> {
+    let [url, lookedElsewhere] = [this.#url, false];
+    for (let hops = 0; hops < MAX_HOPS; hops++) {
+      try {
+        return await this.#send(url, route, input, options);
+      } catch (error) {
+        if (!(error instanceof ApiError && (error.code === 'moved' || error.code === 'elsewhere')))
+          throw error;
+        url = followed(url, error.url ?? '');
+        if (error.code === 'moved') this.#url = url;
+        else if (lookedElsewhere) throw new ApiError('not-found', error.message);
+        else lookedElsewhere = true;
+      }
+    }
+    throw new ApiError('unavailable', `${url} and another cell keep naming each other. Try again.`);
+  }
+
+  async #send(
+    url: string,
+    route: Route,
+    input: Record<string, unknown>,
+    { signal }: CallOptions,
+  ): Promise<unknown> {
+    const { token, cell, fetch: send = fetch } = this.#options;
     const { target, body } = encode(route, input);
     const timeout = AbortSignal.timeout(TIMEOUT_MS);
     let response: Response;
@@ -43,6 +81,7 @@ export class Client {
         method: route.method,
         headers: {
           ...(token && { authorization: `Bearer ${token}` }),
+          ...(cell && { [CELL_HEADER]: cell }),
           ...(body && { 'content-type': 'application/json' }),
         },
         body,
@@ -58,7 +97,10 @@ export class Client {
     const json = response.headers.get('content-type')?.includes('json') ? JSON.parse(text) : undefined;
     if (response.ok && json) return route.reply.parse(json);
     const refusal = ErrorBody.safeParse(json);
-    if (refusal.success) throw new ApiError(refusal.data.error.code, refusal.data.error.message);
+    if (refusal.success) {
+      const { code, message, url } = refusal.data.error;
+      throw new ApiError(code, message, { url });
+    }
     // Not the cell's own answer: a gateway's, a proxy's, or the wrong server's.
     const passing = response.status >= 500 || response.status === 429;
     throw new ApiError(
@@ -66,6 +108,22 @@ export class Client {
       `${url} answered ${response.status}: ${text.slice(0, 200)}`,
     );
   }
+}
+
+function trimmed(url: string): string {
+  return url.replace(/\/+$/, '');
+}
+
+/** The token goes along, so not in the clear, and not to this machine on another machine's word. */
+function followed(from: string, to: string): string {
+  const target = URL.parse(to);
+  if (target && keepsTokensPrivate(target) && (!isLoopback(target) || isLoopback(new URL(from)))) {
+    return trimmed(target.origin + target.pathname);
+  }
+  throw new ApiError(
+    'invalid',
+    `${from} names ${JSON.stringify(to)} as the cell to use, which is no place for a token`,
+  );
 }
 
 function encode(route: Route, input: Record<string, unknown>): { target: string; body?: string } {

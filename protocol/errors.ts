@@ -9,6 +9,10 @@ export const STATUS = {
   /** The lease is gone for good. A runner never retries this. */
   revoked: 409,
   'too-large': 413,
+  /** The caller's cell is the one at `url`, for this request and those that follow. */
+  moved: 421,
+  /** Not here, but the cell at `url`, which the tenant is leaving, may have it. */
+  elsewhere: 421,
   internal: 500,
   unavailable: 503,
 } as const;
@@ -19,6 +23,7 @@ export const ErrorBody = z.object({
   error: z.object({
     code: z.custom<ErrorCode>((code) => typeof code === 'string' && Object.hasOwn(STATUS, code)),
     message: z.string(),
+    url: z.string().optional(),
   }),
 });
 
@@ -26,10 +31,12 @@ export const ErrorBody = z.object({
 export class ApiError extends Error {
   override readonly name = 'ApiError';
   readonly code: ErrorCode;
+  readonly url: string | undefined;
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions & { url?: string }) {
     super(message, options);
     this.code = code;
+    this.url = options?.url;
   }
 
   /** Every route can be repeated safely, so this is only about whether repeating can help. */

@@ -10,14 +10,16 @@ interface Rule {
   noAws?: true;
 }
 
-const TOPOLOGY = ['cells/topology.ts', 'cells/config.ts'];
+const TOPOLOGY = ['cells/topology.ts', 'cells/config.ts', 'router/topology.ts', 'router/config.ts'];
+/** The router keeps a table of its own as a cell does. */
+const PLUMBING = ['cells/store/', 'cells/config.ts', 'cells/host.ts'];
 
 const RULES: Record<string, Rule> = {
   protocol: { may: [], noAws: true },
   workflow: { may: [], noAws: true },
   forge: { may: ['protocol/'] },
   cells: { may: ['protocol/', 'workflow/', 'forge/'] },
-  router: { may: ['protocol/', 'forge/'] },
+  router: { may: [...PLUMBING, 'protocol/', 'forge/'] },
   functions: { may: ['cells/', 'router/', 'protocol/'] },
   lib: { may: [...TOPOLOGY, 'protocol/'] },
   runner: { may: ['protocol/', 'workflow/'], noAws: true },

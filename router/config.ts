@@ -1,0 +1,44 @@
+import * as z from 'zod';
+import { AdminToken } from '../cells/config.ts';
+import { Capacity, CellName, CellUrl } from '../protocol/cells.ts';
+import { TenantName } from '../protocol/names.ts';
+
+const InSecretsManager = z.strictObject({ secret: z.string().startsWith('arn:') });
+
+export const CellAddress = z.strictObject({
+  name: CellName,
+  url: CellUrl,
+  /** The cell's own admin token: its ARN in Secrets Manager, or off AWS, the token. */
+  adminToken: z.union([InSecretsManager, z.strictObject({ value: z.string() })]),
+  capacity: Capacity.prefault({}),
+  /** Only these tenants may live in the cell, and they are placed in it. */
+  dedicatedTo: z.array(TenantName).min(1).optional(),
+});
+export type CellAddress = z.infer<typeof CellAddress>;
+export type CellAddressInput = z.input<typeof CellAddress>;
+
+export const CellAddresses = z.array(CellAddress).min(1);
+
+export const RouterSettings = z.strictObject({
+  /** How long a function trusts what it read in the directory. A cell corrects an old answer. */
+  cacheMs: z.number().positive().default(5000),
+  /** How long a step of a move has before another is sent. */
+  followUpMs: z.number().positive().default(60_000),
+  /** A move that has not switched by then is rolled back, since its tenant's settings are read-only. */
+  switchWithinMs: z.number().positive().default(600_000),
+  /** How many tenants leave a draining cell at once. */
+  drainAtOnce: z.int().min(1).default(5),
+});
+export type RouterSettings = z.infer<typeof RouterSettings>;
+
+export const RouterConfig = z.strictObject({
+  table: z.string(),
+  queueUrl: z.url(),
+  /** The platform admin's. The mover is not told. */
+  adminToken: AdminToken.optional(),
+  /** Lambda's environment is too small for many cells, so the list may be a secret's value, as JSON. */
+  cells: z.union([CellAddresses, InSecretsManager]),
+  settings: RouterSettings.prefault({}),
+});
+export type RouterConfig = z.infer<typeof RouterConfig>;
+export type RouterConfigInput = z.input<typeof RouterConfig>;
