@@ -43,6 +43,13 @@ export const CUTS = new Map<string, Cut>(
       text: "member.standing === 'holding' && cancelInProgress",
       becomes: 'false',
     },
+    'create-once': { file: 'cells/runs/errands.ts', text: 'job ?? create(order,', becomes: 'create(order,' },
+    'pool-owner': { file: 'cells/scheduler/routing.ts', text: 'pool.tenant === tenant', becomes: 'true' },
+    'ticket-removal': {
+      file: 'cells/jobs/claim.ts',
+      text: 'spent && deleteTicket',
+      becomes: 'false && deleteTicket',
+    },
     'wake-up': { file: 'cells/jobs/follow-up.ts', text: 'if (!wasFull) return;', becomes: 'return;' },
   }),
 );

@@ -54,16 +54,23 @@ export const promptness: Invariant = (stage, fail) => {
   });
 };
 
-/** A tenant at its cap can lose a few races for its last slot, but a pool never offers one job over and over. */
-export const noSpinning: Invariant = (stage, fail) => {
+/**
+ * A tenant at its cap can lose a few races for its last slot, but a pool never makes offer after offer of one job.
+ * Copies of one offer, which faults leave on the ready queue, count once: each is deleted when it is refused.
+ */
+export const noSpinning: Invariant = ({ world }, fail) => {
   const [most, withinMs] = [10, 2 * SECOND];
-  const refusals = new Map<string, number[]>();
-  stage.world.listen((fact) => {
+  const refusals = new Map<string, Map<string, number>>();
+  world.listen((fact) => {
     if (fact.kind !== 'refused') return;
-    const { now } = stage.world.timeline;
-    const key = `job ${Offer.parse(JSON.parse(fact.offer)).ticket.job} in pool ${fact.pool}`;
-    const recent = [...(refusals.get(key) ?? []).filter((at) => now - at < withinMs), now];
+    const { now } = world.timeline;
+    const { id, ticket } = Offer.parse(JSON.parse(fact.offer));
+    const key = `job ${ticket.job} in pool ${fact.pool}`;
+    const recent = new Map([...(refusals.get(key) ?? [])].filter(([, at]) => now - at < withinMs)).set(
+      id,
+      now,
+    );
     refusals.set(key, recent);
-    if (recent.length > most) fail(`${key} was offered and refused ${recent.length} times in ${withinMs} ms`);
+    if (recent.size > most) fail(`${key} was offered and refused ${recent.size} times in ${withinMs} ms`);
   });
 };
