@@ -47,6 +47,11 @@ export const Settings = z.strictObject({
     .number()
     .positive()
     .default(20 * MINUTE),
+  /** How long a removed tenant's name stays taken after the last deletion. Longer than a function or an upload URL lasts. */
+  removalQuietMs: z
+    .number()
+    .positive()
+    .default(20 * MINUTE),
   /** Events started for one repository in 10 seconds. The rest wait. */
   repositoryEventLimit: z.int().min(1).default(1500),
   breaker: z
@@ -86,7 +91,7 @@ export const CellConfig = z.strictObject({
   key: z.union([z.strictObject({ kms: z.string() }), z.strictObject({ file: z.string() })]),
   /** A function that serves no admin's route is not told. */
   adminToken: AdminToken.optional(),
-  adminTokenSha256: z.string().regex(/^[0-9a-f]{64}$/),
+  adminTokenSha256: z.string().optional(),
   /**
    * A tenant's OIDC issuer is this and `/oidc/<tenant>`. Name an address that outlives the cell and
    * forwards those paths to it, and trust policies survive a move. By default it is the cell's own.

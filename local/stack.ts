@@ -91,7 +91,6 @@ export async function startStack(options: StackOptions = {}): Promise<Stack> {
     ...(await provision(clients, cell, backend.sqs.url)),
     key: { file: keyFile },
     adminToken: { sha256: createHash('sha256').update(adminToken).digest('hex') },
-    adminTokenSha256: createHash('sha256').update(adminToken).digest('hex'),
     settings: {
       ...LOCAL_SETTINGS,
       ...options.settings,

@@ -42,7 +42,6 @@ export function deploy(world: World, name: string, { settings, omit }: DeployOpt
     // No workload has secrets, so the key is never read.
     key: { file: '' },
     adminToken: { sha256: sha256(adminToken).toString('hex') },
-    adminTokenSha256: sha256(adminToken).toString('hex'),
     settings,
   };
   const integrations = Object.keys(FUNCTIONS)
