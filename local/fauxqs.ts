@@ -27,6 +27,8 @@ export async function createFauxqs(dataDir?: string): Promise<{ server: Server; 
   ]);
   SqsQueue.prototype.notifyWaiters = wakeOnePoller;
   const stores: Stores = { sqsStore: new SqsStore(), snsStore: new SnsStore(), s3Store: new S3Store() };
+  // SQS delivers roughly the oldest first. fauxqs would draw from the whole queue, undoing the scheduler's order.
+  stores.sqsStore.random = () => 0;
   const persistence = dataDir === undefined ? undefined : await restore(stores, dataDir);
 
   // fauxqs ends delays and visibility time-outs only for a poll, so the depth of a queue that has none goes stale.
