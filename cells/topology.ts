@@ -20,12 +20,16 @@ export type BucketName = 'runs' | 'logs' | 'cache';
 export const RETENTION_DAYS = 90;
 export const RETENTION_MS = RETENTION_DAYS * 24 * 3600_000;
 
+/** How long usage and the cell's audit log are kept. */
+export const RECORD_DAYS = 400;
+
 export const BUCKETS: Record<BucketName, { expiry: { prefix: string; days: number }[] }> = {
   runs: {
     // A run may wait 35 days before it ends, and its retention counts from then.
     expiry: [
       { prefix: 'tenants/', days: RETENTION_DAYS + 35 },
       { prefix: 'breaker/workers/', days: 1 },
+      { prefix: 'audit/', days: RECORD_DAYS },
     ],
   },
   logs: { expiry: [{ prefix: 'tenants/', days: RETENTION_DAYS + 35 }] },
@@ -74,7 +78,7 @@ export interface FunctionSpec {
     sendsTo: QueueName[];
     /** Reads the queue's depth. */
     measures?: QueueName[];
-    buckets: Partial<Record<BucketName, 'read' | 'read-write' | 'read-delete'>>;
+    buckets: Partial<Record<BucketName, 'read' | 'read-write' | 'read-delete' | 'read-write-delete'>>;
     /** Pools are made at run time, and so are their ready queues. */
     readyQueues?: ('create' | 'send' | 'consume')[];
     /** Reads every dead-letter queue, and sends its messages back. */
@@ -140,7 +144,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
     // A whole core, for hashing.
     memoryMb: 1769,
     triggers: [{ kind: 'queue', queue: 'archives', batchSize: 1, maxConcurrency: 200 }],
-    uses: { sendsTo: [], buckets: { runs: 'read-write', cache: 'read-delete' } },
+    uses: { sendsTo: [], buckets: { runs: 'read-write-delete', logs: 'read-delete', cache: 'read-delete' } },
   },
 };
 

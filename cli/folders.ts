@@ -6,6 +6,10 @@ export function cacheFolder(): string {
   return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'waggle');
 }
 
+export function configFolder(): string {
+  return join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'waggle');
+}
+
 /** Outside any repository, so that a cell's keys never end up in a snapshot or a commit. */
 export function stateFolder(): string {
   return join(process.env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'waggle');

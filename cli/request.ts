@@ -1,23 +1,31 @@
 /** A command that is one call to a server, and its answer. */
 import type * as z from 'zod';
 import type { Route } from '../protocol/route.ts';
+import type { TokenScope } from '../protocol/tenancy.ts';
 import { validated } from './bad-input.ts';
 import { oneLine, printJson } from './display/text.ts';
 import { patiently } from './patiently.ts';
-import { connect, type ServerOptions } from './server.ts';
+import { type Caller, connect, type ServerOptions } from './server.ts';
 
 export interface RequestOptions extends ServerOptions {
   json?: boolean;
 }
 
 export function ask<R extends Route>(
-  options: ServerOptions,
+  options: ServerOptions & TokenScope,
   route: R,
   input: z.input<R['input']>,
+  caller = callerOf(route, options),
 ): Promise<z.output<R['reply']>> {
   validated(route.input, input);
-  const client = connect(options, route.access === 'admin' ? 'admin' : 'tenant');
+  const client = connect(options, caller);
   return patiently(() => client.call(route, input), 'briefly');
+}
+
+/** Whoever has both tokens and names a tenant or a pool speaks as the platform admin. */
+function callerOf({ access }: Route, { tenant, pool }: TokenScope): Caller {
+  if (access === 'any-admin' || access === 'any-token') return tenant || pool ? 'admin' : 'either';
+  return access === 'admin' ? 'admin' : 'tenant';
 }
 
 export function answer({ json }: RequestOptions, value: object, lines: string[]): void {

@@ -1,5 +1,6 @@
 import { keep } from '../cells/archives/keeper.ts';
 import type { Cell } from '../cells/cell.ts';
+import { purge } from '../cells/tenants/purge.ts';
 import { ArchiveMessage } from '../protocol/messages.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
@@ -9,7 +10,7 @@ export function create(cell: Cell): QueueHandler {
     queue: 'archives',
     schema: ArchiveMessage,
     subject: ({ tenant, id }) => `${tenant} ${id}`,
-    handle: (message) => keep(cell, message),
+    handle: (message) => (message.kind === 'tenant' ? purge(cell, message.tenant) : keep(cell, message)),
   });
 }
 

@@ -118,6 +118,7 @@ export const removeCache = route({
   method: 'POST',
   path: '/v1/cache/remove',
   access: 'write',
+  audit: true,
   input: z.strictObject({
     repository: Repository,
     /** Null means every key. */

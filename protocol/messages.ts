@@ -25,9 +25,9 @@ export type RunMessage = z.infer<typeof RunMessage>;
 export const ScheduleMessage = z.object({ pool: PoolName });
 export type ScheduleMessage = z.infer<typeof ScheduleMessage>;
 
-/** A manifest, or the blob with that SHA-256, may owe something. */
+/** A manifest, or the blob with that SHA-256, may owe something. Or the tenant is being removed. */
 export const ArchiveMessage = z.object({
-  kind: z.enum(['manifest', 'blob']),
+  kind: z.enum(['manifest', 'blob', 'tenant']),
   tenant: TenantName,
   id: z.string(),
 });

@@ -29,6 +29,8 @@ export interface Route<
   access: A;
   /** A job's token will do too, for its own repository, if its `permissions` give this scope that level. */
   jobPermission?: string;
+  /** Whether the audit log records it. By default it does if an admin changes something with it. */
+  audit?: boolean;
   input: Input;
   reply: Reply;
 }
@@ -39,8 +41,15 @@ export function route<A extends Access, Input extends z.ZodObject, Reply extends
   return definition;
 }
 
-export function hasBody({ method }: Route): boolean {
+export function hasBody({ method }: Pick<Route, 'method'>): boolean {
   return method === 'POST' || method === 'PUT';
 }
 
 export const Nothing = z.object({});
+
+/** A page's `next`, to be sent as `after`. The last page has none. */
+export const Cursor = z.string().min(1).max(4000).optional();
+
+export function pageSize(usual: number, most: number) {
+  return z.coerce.number<number>().int().min(1).max(most).default(usual);
+}

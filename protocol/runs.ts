@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { Conclusion, Instant, JobId, JsonObject, RunId, Strings } from './names.ts';
-import { Nothing, route } from './route.ts';
+import { Conclusion, Instant, JobId, JsonObject, Repository, RunId, Strings } from './names.ts';
+import { Cursor, Nothing, pageSize, route } from './route.ts';
 import { Annotation } from './runner.ts';
 
 export const JobView = z.object({
@@ -59,6 +59,7 @@ export const Explanation = z.object({
     'max-parallel',
     'starting',
     'no-pool',
+    'suspended',
     'cap',
     'queue',
     'offered',
@@ -69,6 +70,24 @@ export const Explanation = z.object({
   message: z.string(),
 });
 export type Explanation = z.infer<typeof Explanation>;
+
+export const RunFilter = z.strictObject({
+  repository: Repository.optional(),
+  branch: z.string().min(1).max(255).optional(),
+  /** A state, or a conclusion. */
+  state: z.enum([...RunSummary.shape.state.options, ...Conclusion.options]).optional(),
+});
+export type RunFilter = z.infer<typeof RunFilter>;
+
+export const listRuns = route({
+  summary: "The tenant's runs, newest first. A page may be short, or empty, although it has a next",
+  method: 'GET',
+  path: '/v1/runs',
+  access: 'read',
+  jobPermission: 'actions',
+  input: RunFilter.extend({ limit: pageSize(20, 100), after: Cursor }),
+  reply: z.object({ runs: z.array(RunSummary), next: Cursor }),
+});
 
 export const getRun = route({
   summary: 'A run and its jobs',
@@ -86,6 +105,7 @@ export const cancelRun = route({
   path: '/v1/runs/:run/cancel',
   access: 'write',
   jobPermission: 'actions',
+  audit: true,
   input: z.strictObject({
     run: RunId,
     /** Also cancel the jobs whose `if`, such as `always()`, would keep them going. */
@@ -100,6 +120,7 @@ export const rerun = route({
   path: '/v1/runs/:run/rerun',
   access: 'write',
   jobPermission: 'actions',
+  audit: true,
   input: z.strictObject({
     run: RunId,
     /** Keep the jobs that succeeded. Run the others, and whatever needs them. */

@@ -10,6 +10,8 @@ import { TableUnavailable } from '../store/errors.ts';
 import { type Kind, soleKey } from '../store/item.ts';
 import { ABSENT } from '../store/table.ts';
 import type { Member } from '../tenants/authorize.ts';
+import { refuseNewWork } from '../tenants/standing.ts';
+import { getTenant } from '../tenants/tenants.ts';
 import { RETENTION_MS } from '../topology.ts';
 import { viewBreaker } from './breaker-board.ts';
 
@@ -36,6 +38,7 @@ export async function acceptEvent(
   { tenant, role }: Member,
   submission: Submission,
 ): Promise<void> {
+  refuseNewWork(await getTenant(cell, tenant));
   const missing = submission.workflows.find((file) => !Object.hasOwn(submission.files, file));
   if (missing !== undefined)
     throw new ApiError('invalid', `"workflows" names ${missing}, which "files" lacks`);

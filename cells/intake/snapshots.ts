@@ -7,6 +7,8 @@ import { randomId } from '../ids.ts';
 import { fenced, type JobCredential } from '../jobs/credentials.ts';
 import { identityOf } from '../jobs/identity.ts';
 import { readJob } from '../jobs/store.ts';
+import { refuseNewWork } from '../tenants/standing.ts';
+import { getTenant } from '../tenants/tenants.ts';
 
 const partKey = (tenant: string, id: string, part: number) => `tenants/${tenant}/snapshots/${id}/${part}`;
 
@@ -15,6 +17,7 @@ export async function createSnapshot(
   tenant: string,
   partBytes: number[],
 ): Promise<{ id: string; uploadUrls: string[] }> {
+  refuseNewWork(await getTenant(cell, tenant));
   const id = randomId(cell.random, 26);
   const urls = partBytes.map((bytes, part) => cell.buckets.runs.uploadUrl(partKey(tenant, id, part), bytes));
   return { id, uploadUrls: await Promise.all(urls) };

@@ -8,6 +8,8 @@ import { chance, randomId } from '../ids.ts';
 import { cached } from '../store/cached.ts';
 import { TableUnavailable } from '../store/errors.ts';
 import { MAX_DELAY_SECONDS } from '../store/queues.ts';
+import { isGone } from '../tenants/standing.ts';
+import { findTenant } from '../tenants/tenants.ts';
 import { queueName } from '../topology.ts';
 import { admit, age, type Breaker, closedBreaker, observe, trip } from './breaker.ts';
 import { breakerMode, REPORT_MS, reportBreaker } from './breaker-board.ts';
@@ -63,6 +65,7 @@ export class IntakeWorker {
     const cell = this.#cell;
     const { tenant, event: id } = message;
     try {
+      if (isGone(await findTenant(cell, tenant))) return undefined;
       const receipt = await readReceipt(cell, tenant, id);
       if (receipt?.state === 'processed') return undefined;
       const overflow = await overLimit(cell, message);

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { Instant } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
 import { Corrupt } from '../store/errors.ts';
-import { type Kind, type Stored, soleKey } from '../store/item.ts';
+import { type Key, type Kind, type Stored, soleKey } from '../store/item.ts';
 import { ABSENT } from '../store/table.ts';
 import { Offer } from './ready-queue.ts';
 
@@ -43,7 +43,7 @@ export type Ledger = z.infer<typeof Ledger>;
 
 const LEDGER: Kind<Ledger> = { schema: Ledger, packed: true, dueAt: (ledger) => ledger.dueAt };
 
-const ledgerKey = (pool: string) => soleKey('ledger', pool);
+export const ledgerKey = (pool: string): Key => soleKey('ledger', pool);
 
 export function emptyLedger(now: number): Ledger {
   return { folded: 0, at: now, lanes: [], offers: [], demand: 0, dueAt: now };

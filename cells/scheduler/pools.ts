@@ -3,11 +3,11 @@ import { ApiError } from '../../protocol/errors.ts';
 import { PoolName } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
 import { cached } from '../store/cached.ts';
-import type { Key, Kind } from '../store/item.ts';
+import { type Key, type Kind, soleKey } from '../store/item.ts';
 import { refuseRemoved } from '../tenants/standing.ts';
 import { existing, readTenant } from '../tenants/tenants.ts';
 import { createBell } from './bell.ts';
-import { createLedger } from './ledger.ts';
+import { createLedger, ledgerKey } from './ledger.ts';
 import { createReadyQueue } from './ready-queue.ts';
 import { type Pool, type PoolRoute, routesFor } from './routing.ts';
 
@@ -29,6 +29,12 @@ export async function putPool(cell: Cell, pool: Pool): Promise<void> {
   await cell.table.put(POOL, poolKey(pool.name), { ...pool, labels });
 }
 
+/** Its ready queue stays, and costs nothing. The pool is unlisted last, so that a repeat finds it. */
+export async function deletePool(cell: Cell, name: string): Promise<void> {
+  await cell.table.raw.deleteMany([ledgerKey(name), soleKey('bell', name)]);
+  await cell.table.raw.delete(poolKey(name));
+}
+
 export function readPool(cell: Cell, name: string): Promise<Pool | undefined> {
   return cell.table.get(POOL, poolKey(name));
 }
@@ -41,7 +47,7 @@ export async function getPool(cell: Cell, name: string): Promise<Pool> {
   return pool;
 }
 
-function readPools(cell: Cell): Promise<Pool[]> {
+export function readPools(cell: Cell): Promise<Pool[]> {
   return cell.table.list(POOL, PARTITION, PREFIX);
 }
 

@@ -1,5 +1,6 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import {
+  DeleteObjectsCommand,
   GetObjectCommand,
   NoSuchKey,
   PutObjectCommand,
@@ -67,6 +68,25 @@ export class Bucket {
     return (await Array.fromAsync(pages))
       .flatMap((page) => page.Contents ?? [])
       .map(({ Key = '', LastModified }) => ({ key: Key, modifiedAt: LastModified?.getTime() ?? 0 }));
+  }
+
+  /** In ascending order. S3 may give fewer than `limit` although there are `more`. */
+  async firstKeys(prefix: string, limit: number, after?: string): Promise<{ keys: string[]; more: boolean }> {
+    const input = { Bucket: this.#name, Prefix: prefix, MaxKeys: limit, StartAfter: after };
+    for await (const page of paginateListObjectsV2({ client: this.#client }, input)) {
+      const keys = page.Contents?.flatMap(({ Key }) => Key ?? []) ?? [];
+      if (keys.length > 0) return { keys, more: page.IsTruncated ?? false };
+    }
+    return { keys: [], more: false };
+  }
+
+  /** At most 1,000. */
+  async deleteMany(keys: string[]): Promise<void> {
+    const Delete = { Objects: keys.map((Key) => ({ Key })), Quiet: true };
+    const { Errors: [failure] = [] } = await this.#client.send(
+      new DeleteObjectsCommand({ Bucket: this.#name, Delete }),
+    );
+    if (failure) throw new Error(`S3 did not delete ${failure.Key}: ${failure.Code}`);
   }
 
   /** The length is signed, so the URL takes exactly that many bytes. */

@@ -26,22 +26,25 @@ export function cached<Args extends string[], T>(lookUp: Lookup<Args, T>): Looku
   };
 }
 
-/** Remembers what never changes, in at most about 16 MB of JSON. Callers must not alter what they get. */
+/**
+ * Remembers what never changes, in at most about 16 MB of JSON. Callers must not alter what they get.
+ * It forgets before a removed tenant's name is free again.
+ */
 export function immutable<Args extends string[], T extends object>(lookUp: Lookup<Args, T>): Lookup<Args, T> {
   const cacheOf = perCell(
     () =>
-      new LRUCache<string, T>({
+      new LRUCache<string, { value: T; at: number }>({
         max: 500,
         maxSize: 16 << 20,
-        sizeCalculation: (value) => JSON.stringify(value).length,
+        sizeCalculation: ({ value }) => JSON.stringify(value).length,
       }),
   );
   return async (cell, ...args) => {
-    const [cache, key] = [cacheOf(cell), args.join('\n')];
+    const [cache, key, now] = [cacheOf(cell), args.join('\n'), cell.clock.now()];
     const known = cache.get(key);
-    if (known) return known;
+    if (known && now - known.at < cell.settings.removalQuietMs) return known.value;
     const value = await lookUp(cell, ...args);
-    cache.set(key, value);
+    cache.set(key, { value, at: now });
     return value;
   };
 }

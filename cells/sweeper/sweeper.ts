@@ -15,6 +15,7 @@ import { ring } from '../scheduler/bell.ts';
 import { batches, FAN_OUT } from '../store/batches.ts';
 import { copyItemAside } from '../store/dead-letters.ts';
 import { CorruptItem, DUE_SHARDS, type Key, type Kind, keyOf, soleKey } from '../store/item.ts';
+import { sweepTenant } from '../tenants/purge.ts';
 
 const KEYS_PER_MESSAGE = 25;
 /** Several times what a full cell has due in one tick. */
@@ -109,6 +110,8 @@ function sweepItem(cell: Cell, { pk, sk }: Key, graceUntil: number): Promise<voi
       return sweepManifest(cell, owner, id);
     case 'blob':
       return sweepBlob(cell, owner, id);
+    case 'tenants':
+      return sweepTenant(cell, sk.slice(sk.indexOf('#') + 1));
     default:
       throw new Error(`nothing sweeps items of the kind "${kind}"`);
   }

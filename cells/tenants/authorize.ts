@@ -85,6 +85,14 @@ export function authorize<A extends Access>(cell: Cell, token: string, route: Ro
   return AUTHORIZERS[route.access](cell, token, route);
 }
 
+/** The tenant that an admin's request is about. To a tenant's admin, no other exists. */
+export function tenantFor({ tenant: own }: AnyAdmin, named: string | undefined): string | undefined {
+  if (own !== undefined && named !== undefined && named !== own) {
+    throw new ApiError('not-found', `there is no tenant "${named}"`);
+  }
+  return own ?? named;
+}
+
 function member(needed: MemberRole): Authorizer<Member> {
   return async (cell, token, route) => {
     const credential = readCredential('actions', token) ?? readCredential('job', token);

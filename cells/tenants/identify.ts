@@ -4,6 +4,7 @@ import type { Identity } from '../../protocol/tenancy.ts';
 import type { Cell } from '../cell.ts';
 import { findPool } from '../scheduler/pools.ts';
 import { isAdminToken } from './admin-token.ts';
+import { isGone } from './standing.ts';
 import { findTenant } from './tenants.ts';
 import { findToken } from './tokens.ts';
 
@@ -18,10 +19,8 @@ export async function identify(cell: Cell, token: string): Promise<Identity> {
     refuse(`that token expired at ${on(view.expiresAt)}`);
   }
   const tenant = 'tenant' in owner ? owner.tenant : undefined;
-  if (tenant !== undefined) {
-    const state = (await findTenant(cell, tenant))?.standing.state ?? 'removing';
-    if (state === 'removing') refuse(`tenant "${tenant}" has been removed`);
-  }
+  if (tenant !== undefined && isGone(await findTenant(cell, tenant)))
+    refuse(`tenant "${tenant}" has been removed`);
   if (view.grant.role === 'runner') {
     // Or one tenant's machines would be handed the next one's jobs and secrets.
     const pool = await findPool(cell, view.grant.pool);

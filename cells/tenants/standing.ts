@@ -6,6 +6,10 @@ export function isActive({ standing }: TenantView): boolean {
   return standing.state === 'active';
 }
 
+export function isGone(tenant: TenantView | undefined): boolean {
+  return !tenant || tenant.standing.state === 'removing';
+}
+
 /** Why none of the tenant's jobs may start, if none may. */
 export function whyHeld({ name, standing }: TenantView): string | undefined {
   switch (standing.state) {

@@ -8,9 +8,12 @@ import { cached } from '../store/cached.ts';
 import type { Key, Kind } from '../store/item.ts';
 import { refuseRemoved, suspended } from './standing.ts';
 
+/** When to delete more of a removed tenant, and when something was last found to delete. */
+const Purge = z.object({ dueAt: Instant, foundAt: Instant });
+type Purge = z.infer<typeof Purge>;
+
 const Tenant = TenantView.extend({
-  /** While it is being removed: when to delete more, and when something was last found to delete. */
-  purge: z.object({ dueAt: Instant, foundAt: Instant }).optional(),
+  purge: Purge.optional(),
 });
 export type Tenant = z.infer<typeof Tenant>;
 
@@ -91,11 +94,21 @@ export function beginRemoval(cell: Cell, name: string): Promise<Tenant> {
   });
 }
 
-/** The last step of a removal. A late caller cannot delete a later tenant of the same name. */
-export async function deleteTenant(cell: Cell, { name, createdAt }: Tenant): Promise<void> {
-  const stored = await cell.table.read(TENANT, tenantKey(name));
-  if (!stored?.value.purge || stored.value.createdAt !== createdAt) return;
-  await cell.table.raw.delete(tenantKey(name), {
+/** False if that removal is over. */
+export async function editPurge(cell: Cell, seen: Tenant, change: Partial<Purge>): Promise<boolean> {
+  const edited = await cell.table.change(TENANT, tenantKey(seen.name), (tenant) =>
+    tenant?.purge && tenant.createdAt === seen.createdAt
+      ? { ...tenant, purge: { ...tenant.purge, ...change } }
+      : undefined,
+  );
+  return edited !== undefined;
+}
+
+/** The last step of a removal, unless somebody has found more to delete since `seen`. */
+export async function deleteTenant(cell: Cell, seen: Tenant): Promise<void> {
+  const stored = await cell.table.read(TENANT, tenantKey(seen.name));
+  if (!stored?.value.purge || stored.value.purge.foundAt !== seen.purge?.foundAt) return;
+  await cell.table.raw.delete(tenantKey(seen.name), {
     ConditionExpression: 'revision = :revision',
     ExpressionAttributeValues: { ':revision': { S: stored.revision } },
   });

@@ -6,7 +6,7 @@ import type { TokenOwner } from '../../protocol/tokens.ts';
 import type { Cell } from '../cell.ts';
 import { randomId } from '../ids.ts';
 import { readPool } from '../scheduler/pools.ts';
-import type { AnyAdmin } from './authorize.ts';
+import { type AnyAdmin, tenantFor } from './authorize.ts';
 import { refuseRemoved } from './standing.ts';
 import { existing, readTenant } from './tenants.ts';
 import { type KnownToken, mintToken, revoke, tokensOf } from './tokens.ts';
@@ -54,10 +54,8 @@ async function tokensIn(cell: Cell, caller: AnyAdmin, scope: TokenScope): Promis
     .sort((a, b) => a.view.createdAt - b.view.createdAt);
 }
 
-/** What is not the caller's does not exist. */
-export async function ownerFor(cell: Cell, caller: AnyAdmin, scope: TokenScope): Promise<TokenOwner> {
-  const named = scope.tenant ?? caller.tenant;
-  if (caller.tenant !== undefined && named !== caller.tenant) existing(named ?? '', undefined);
+async function ownerFor(cell: Cell, caller: AnyAdmin, scope: TokenScope): Promise<TokenOwner> {
+  const named = tenantFor(caller, scope.tenant);
   if (scope.pool !== undefined) {
     const pool = await readPool(cell, scope.pool);
     if (!pool || (named !== undefined && pool.tenant !== named)) {

@@ -1,8 +1,6 @@
 /** The commands of whoever operates a cell. */
 import {
   type BreakerMode,
-  createToken,
-  Grant,
   getBreaker,
   listDeadLetters,
   putPool,
@@ -35,21 +33,6 @@ export async function addPool(
   const pool = { name, labels, tenant: options.tenant };
   await ask(options, putPool, pool);
   answer(options, pool, [`Pool ${name}: ${labels.join(', ')}, for ${pool.tenant ?? 'all tenants'}`]);
-}
-
-export async function newToken(
-  options: RequestOptions & { role?: string; tenant?: string; pool?: string },
-): Promise<void> {
-  const { tenant, pool, role = pool ? 'runner' : 'write' } = options;
-  if (role === 'runner' ? !pool || tenant : !tenant || pool) {
-    throw new BadInput(
-      `a ${role} token takes ${role === 'runner' ? '--pool and no --tenant' : '--tenant and no --pool'}`,
-    );
-  }
-  const created = await ask(options, createToken, {
-    grant: validated(Grant, pool ? { role, pool } : { role, tenant }),
-  });
-  answer(options, created, [created.token]);
 }
 
 const MODES: Record<string, BreakerMode> = { open: 'open', close: 'closed', auto: 'auto' };

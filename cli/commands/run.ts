@@ -15,13 +15,14 @@ import { catchInterrupts, type Interrupts } from '../interrupts.ts';
 import { namedValues } from '../named-values.ts';
 import { patiently } from '../patiently.ts';
 import { type Chosen, type Selection, type SelectionOptions, select } from '../selection.ts';
-import { connect, type ServerOptions } from '../server.ts';
+import { configuredUrl, connect, type ServerOptions } from '../server.ts';
 import { uploadSnapshot } from '../upload.ts';
 
 export interface RunOptions extends SelectionOptions, ServerOptions {
   secret?: string[];
   secretFile?: string[];
   priority: number;
+  local?: boolean;
   runners?: number;
   skipUnmatched?: boolean;
   json?: boolean;
@@ -47,10 +48,14 @@ export async function run(options: RunOptions): Promise<ExitCode> {
   }
 }
 
+function isRemote(options: RunOptions): boolean {
+  return !options.local && configuredUrl(options) !== undefined;
+}
+
 async function runWorkflows(options: RunOptions, interrupts: Interrupts): Promise<RunView[]> {
-  const server = options.url ? connect(options, 'tenant') : undefined;
+  const server = isRemote(options) ? connect(options, 'tenant') : undefined;
   if (server && options.runners !== undefined)
-    throw new BadInput('--runners is for a throwaway cell, and a server is configured');
+    throw new BadInput('--runners is for a throwaway cell, and a server is configured. Add --local');
   const secrets = await namedValues('--secret', options.secretFile ?? [], options.secret ?? []);
   await using selection = await select(options, interrupts.first);
   const submissions = selection.chosen.map((chosen) => toSubmission(selection, chosen, secrets, options));
@@ -123,7 +128,7 @@ function toSubmission(
     secrets,
     vars,
     priority: options.priority,
-    unmatched: options.url && !options.skipUnmatched ? 'wait' : 'skip',
+    unmatched: isRemote(options) && !options.skipUnmatched ? 'wait' : 'skip',
   });
   if (Buffer.byteLength(JSON.stringify(submission)) > LIMITS.requestBytes) {
     throw new BadInput(

@@ -38,6 +38,24 @@ export function duration(ms: number): string {
   return `${Math.floor(seconds / 60)}m ${String(seconds % 60).padStart(2, '0')}s`;
 }
 
+/** In UTC, to the second. */
+export function moment(at: number): string {
+  return new Date(at).toISOString().replace(/\.\d+/, '');
+}
+
+export function columns(heads: string[], rows: string[][]): string[] {
+  const table = [heads, ...rows.map((row) => row.map(oneLine))];
+  const widths = heads.map((_, index) =>
+    table.reduce((most, row) => Math.max(most, row[index]?.length ?? 0), 0),
+  );
+  return table.map((row) =>
+    row
+      .map((text, index) => text.padEnd(widths[index] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2));
 }

@@ -2,6 +2,7 @@
 import { NotFoundError, ParameterValidationError, Router } from '@aws-lambda-powertools/event-handler/http';
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
 import * as z from 'zod';
+import { audited } from '../../cells/audit/log.ts';
 import type { Cell } from '../../cells/cell.ts';
 import { TableUnavailable } from '../../cells/store/errors.ts';
 import { authorize, type Callers } from '../../cells/tenants/authorize.ts';
@@ -19,13 +20,14 @@ export interface Call<A extends Access> {
   origin: string;
 }
 
-export interface Endpoint {
+/** `Place` is a cell, or the router. */
+export interface Endpoint<Place = Cell> {
   route: Route;
-  answer(cell: Cell, event: APIGatewayProxyEventV2, params: Record<string, string>): Promise<unknown>;
+  answer(place: Place, event: APIGatewayProxyEventV2, params: Record<string, string>): Promise<unknown>;
 }
 
 /** Where the reply is `{}`, the handler returns nothing. */
-type Answer<Reply> = [Reply] extends [Record<string, never>] ? unknown : Reply;
+export type Answer<Reply> = [Reply] extends [Record<string, never>] ? unknown : Reply;
 
 export function endpoint<A extends Access, Input extends z.ZodObject, Reply extends z.ZodType>(
   route: Route<A, Input, Reply>,
@@ -34,18 +36,40 @@ export function endpoint<A extends Access, Input extends z.ZodObject, Reply exte
   return {
     route,
     async answer(cell, event, params) {
-      const token = /^bearer +(\S+)$/i.exec(event.headers.authorization ?? '')?.[1] ?? '';
+      const token = tokenOf(event);
       const caller = await authorize(cell, token, route);
-      const given = hasBody(route) ? bodyOf(event) : event.queryStringParameters;
-      const input = route.input.safeParse({ ...given, ...params });
-      if (!input.success) throw new ApiError('invalid', z.prettifyError(input.error).slice(0, 2000));
+      const input = inputOf(route, event, params);
       const origin = `${event.headers['x-forwarded-proto'] ?? 'https'}://${event.requestContext.domainName}`;
-      return (await handle(input.data, { cell, caller, origin })) ?? {};
+      const act = () => handle(input, { cell, caller, origin });
+      return (await audited(cell, { route, caller, input }, act)) ?? {};
     },
   };
 }
 
-export function httpHandler(cell: Cell, endpoints: Endpoint[]): HttpHandler {
+export function tokenOf({ headers }: APIGatewayProxyEventV2): string {
+  return /^bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
+}
+
+export function givenTo(route: Pick<Route, 'method'>, event: APIGatewayProxyEventV2): object | undefined {
+  return hasBody(route) ? bodyOf(event) : event.queryStringParameters;
+}
+
+export function inputOf<Input extends z.ZodObject>(
+  route: { method: Route['method']; input: Input },
+  event: APIGatewayProxyEventV2,
+  params: Record<string, string>,
+): z.output<Input> {
+  const input = route.input.safeParse({ ...givenTo(route, event), ...params });
+  if (!input.success) throw new ApiError('invalid', z.prettifyError(input.error).slice(0, 2000));
+  return input.data;
+}
+
+/** `otherwise` answers the requests that match no endpoint. */
+export function httpHandler<Place extends Pick<Cell, 'log' | 'metrics'>>(
+  place: Place,
+  endpoints: Endpoint<Place>[],
+  otherwise?: (place: Place, event: APIGatewayProxyEventV2) => Promise<unknown>,
+): HttpHandler {
   // The router sees only method and path. It would decode the body a second time, and throws on some headers.
   const requests = new WeakMap<object, APIGatewayProxyEventV2>();
   const router = new Router({ logger: { debug() {}, info() {}, warn() {}, error() {} } });
@@ -54,17 +78,22 @@ export function httpHandler(cell: Cell, endpoints: Endpoint[]): HttpHandler {
       async ({ event, params }) => {
         const request = requests.get(event);
         if (!request) throw new Error('the router passed on an event that it was not given');
-        return reply(200, await answer(cell, request, params));
+        return reply(200, await answer(place, request, params));
       },
       { method: route.method, path: route.path },
     );
   }
-  router.errorHandler([Error, NotFoundError], async (error) => {
-    const { code, message } = refusalFor(cell, error);
-    return reply(STATUS[code], { error: { code, message } });
+  const refuse = (error: Error) => {
+    const { code, message, url } = refusalFor(place, error);
+    return reply(STATUS[code], { error: { code, message, url } });
+  };
+  router.errorHandler([Error, NotFoundError], async (error, { event }) => {
+    const request = requests.get(event);
+    if (!(error instanceof NotFoundError && otherwise && request)) return refuse(error);
+    return otherwise(place, request).then((answer) => reply(200, answer), refuse);
   });
 
-  return withTelemetry(cell, (event: APIGatewayProxyEventV2, context) => {
+  return withTelemetry(place, (event: APIGatewayProxyEventV2, context) => {
     const bare = {
       ...event,
       headers: { host: 'cell' },
@@ -82,13 +111,13 @@ function reply(statusCode: number, body: unknown) {
   return { statusCode, headers, body: JSON.stringify(body) };
 }
 
-function refusalFor(cell: Cell, error: Error): ApiError {
+function refusalFor({ log }: Pick<Cell, 'log'>, error: Error): ApiError {
   if (error instanceof ApiError) return error;
   if (error instanceof NotFoundError) return new ApiError('not-found', error.message.slice(0, 300));
   if (error instanceof URIError || error instanceof ParameterValidationError) {
     return new ApiError('invalid', 'the path is malformed');
   }
-  cell.log.error('request failed', { error });
+  log.error('request failed', { error });
   if (error instanceof TableUnavailable) return new ApiError('unavailable', `${error.message}. Try again.`);
   return new ApiError('internal', "the cell failed on this request: its function's log says why");
 }

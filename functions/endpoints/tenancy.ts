@@ -1,9 +1,12 @@
-/** The part of the API that is about tenants and their tokens. */
+/** The part of the API that is about tenants: their standing, tokens, audit log and usage. */
+import { readAudit } from '../../cells/audit/log.ts';
+import { tenantFor } from '../../cells/tenants/authorize.ts';
 import { loadOf } from '../../cells/tenants/load.ts';
 import {
   beginRemoval,
   changeSettings,
   existing,
+  getTenant,
   putTenant,
   readTenant,
   readTenants,
@@ -11,7 +14,10 @@ import {
   viewOf,
 } from '../../cells/tenants/tenants.ts';
 import { createToken, listTokens, revokeToken } from '../../cells/tenants/token-admin.ts';
+import { readUsage } from '../../cells/usage/store.ts';
 import * as admin from '../../protocol/admin.ts';
+import { ApiError } from '../../protocol/errors.ts';
+import * as records from '../../protocol/records.ts';
 import * as tenancy from '../../protocol/tenancy.ts';
 import { type Endpoint, endpoint } from '../adapters/http.ts';
 
@@ -36,4 +42,14 @@ export const tenancyEndpoints: Endpoint[] = [
   })),
   endpoint(tenancy.revokeToken, (token, { cell, caller }) => revokeToken(cell, caller, token)),
   endpoint(tenancy.whoAmI, async (_, { caller }) => caller),
+
+  endpoint(records.listAudit, ({ tenant, ...page }, { cell, caller }) =>
+    readAudit(cell, tenantFor(caller, tenant), page),
+  ),
+  endpoint(records.getUsage, async ({ tenant: named, ...query }, { cell, caller }) => {
+    const tenant = tenantFor(caller, named);
+    if (tenant === undefined) throw new ApiError('invalid', 'name a tenant');
+    await getTenant(cell, tenant);
+    return { tenant, ...(await readUsage(cell, tenant, query)) };
+  }),
 ];

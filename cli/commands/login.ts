@@ -1,0 +1,47 @@
+import { createInterface } from 'node:readline/promises';
+import { type Identity, whoAmI } from '../../protocol/tenancy.ts';
+import { BadInput } from '../bad-input.ts';
+import { readStandardInput } from '../read-text.ts';
+import { answer, ask } from '../request.ts';
+import { forgetLogin, loginFile, savedLogin, saveLogin } from '../saved-login.ts';
+import { checkedUrl, serverOf } from '../server.ts';
+
+export async function login(address: string, options: { json?: boolean }): Promise<void> {
+  const url = checkedUrl(address);
+  const given = await (process.stdin.isTTY ? prompt() : readStandardInput(1024));
+  if (given.trim() === '') throw new BadInput(`give the token on standard input: waggle login ${url} < FILE`);
+  const { token } = serverOf({ url, token: given }, 'tenant');
+  const identity = await ask({ url, token }, whoAmI, {});
+  const who = describe(identity);
+
+  const earlier = savedLogin();
+  const kept = earlier?.url === url ? earlier.tokens : {};
+  await saveLogin({ url, tokens: { ...kept, ['id' in identity ? 'tenant' : 'admin']: token } });
+  answer(options, { url, file: loginFile(), identity }, [
+    `Logged in to ${url} as ${who}. The token is in ${loginFile()}`,
+  ]);
+}
+
+export async function logout(options: { json?: boolean }): Promise<void> {
+  const removed = await forgetLogin();
+  answer(options, { removed }, [
+    removed ? 'Logged out. The token stays valid until it is revoked' : 'Not logged in',
+  ]);
+}
+
+function describe(identity: Identity): string {
+  if (!('id' in identity)) return 'the platform admin';
+  const { grant } = identity;
+  if (grant.role === 'runner') throw new BadInput(`that is a runner's token, which is for "waggle runner"`);
+  return `${grant.role} of tenant ${grant.tenant}`;
+}
+
+/** Without an output, what is typed is not shown. */
+async function prompt(): Promise<string> {
+  using lines = createInterface({ input: process.stdin, terminal: true });
+  process.stderr.write('Token: ');
+  const closed = new Promise<string>((resolve) => lines.once('close', () => resolve('')));
+  const typed = await Promise.race([lines.question(''), closed]).catch(() => '');
+  process.stderr.write('\n');
+  return typed;
+}

@@ -1,0 +1,8 @@
+import manifest from '../../package.json' with { type: 'json' };
+import { openApiDocument } from '../../protocol/openapi.ts';
+import { ROUTES } from '../../protocol/routes.ts';
+import { printJson } from '../display/text.ts';
+
+export function openapi(): void {
+  printJson(openApiDocument(ROUTES, manifest.version));
+}

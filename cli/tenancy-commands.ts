@@ -1,0 +1,99 @@
+/** The commands about who may use a server, and what they have done with it. */
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { wholeNumber, withRequest } from './options.ts';
+
+const UNIT_MS: Record<string, number> = { m: 60_000, h: 3600_000, d: 24 * 3600_000 };
+
+function lifetime(text: string): number {
+  const [, number, unit = ''] = /^([1-9]\d{0,3})([mhd])$/.exec(text) ?? [];
+  const ms = UNIT_MS[unit];
+  if (!ms) throw new InvalidArgumentError('Write it as 30m, 12h or 90d.');
+  return Number(number) * ms;
+}
+
+function paged(command: Command, usual: number): Command {
+  return command
+    .option('--limit <N>', 'how many to list', wholeNumber(1, 100_000), usual)
+    .option('--after <NEXT>', 'go on from the "next" that --json printed');
+}
+
+const records = () => import('./commands/records.ts');
+
+export function runsCommand(program: Command): void {
+  paged(withRequest(program.command('runs')), 20)
+    .description('list runs, newest first')
+    .option('--repo <OWNER/NAME>', "one repository's")
+    .option('--branch <NAME>', "one branch's")
+    .addOption(
+      new Option('--state <STATE>', 'in this state, or with this conclusion').choices([
+        ...['waiting', 'running', 'cancelling', 'completed'],
+        ...['success', 'failure', 'cancelled', 'skipped'],
+      ]),
+    )
+    .action(async (options) => (await records()).runs(options));
+}
+
+export function accessCommands(program: Command): void {
+  const asAdmin = (command: Command) =>
+    withRequest(command, 'WAGGLE_TOKEN or WAGGLE_ADMIN_TOKEN').option(
+      '--tenant <NAME>',
+      "the tenant (default: the token's own)",
+    );
+
+  program
+    .command('login')
+    .summary('keep a server and a token for later commands')
+    .description(
+      'Asks for a token, or reads it from standard input. Checks it with the server, and keeps both in ~/.config/waggle, for you alone. "waggle run" then submits to that server.',
+    )
+    .argument('<URL>', "the router's or a cell's address")
+    .option('--json', 'print the answer as JSON')
+    .action(async (url, options) => (await import('./commands/login.ts')).login(url, options));
+  program
+    .command('logout')
+    .description('forget the server and its tokens')
+    .option('--json', 'print the answer as JSON')
+    .action(async (options) => (await import('./commands/login.ts')).logout(options));
+
+  const tokens = () => import('./commands/tokens.ts');
+  const token = program.command('token').description('create, list or revoke tokens');
+  const onTokens = (name: string) => asAdmin(token.command(name)).option('--pool <NAME>', "a pool's runners");
+  onTokens('create')
+    .description('create a token, and print it; the cell keeps only its hash')
+    .addOption(
+      new Option('--role <ROLE>', 'write for a tenant and runner for a pool, unless named').choices([
+        'tenant-admin',
+        'write',
+        'read',
+        'runner',
+      ]),
+    )
+    .option('--name <TEXT>', 'what it is for')
+    .option('--expires <TIME>', 'how long it lasts, such as 30m, 12h or 90d (default: for ever)', lifetime)
+    .action(async (options) => (await tokens()).create(options));
+  onTokens('list')
+    .description("list a tenant's or a pool's tokens")
+    .action(async (options) => (await tokens()).list(options));
+  onTokens('revoke')
+    .description('revoke a token')
+    .argument('<ID>', 'as "token list" prints it')
+    .action(async (id, options) => (await tokens()).revoke(id, options));
+
+  paged(asAdmin(program.command('audit')), 50)
+    .description('list who changed, approved, cancelled or re-ran what, newest first')
+    .addOption(
+      new Option('--all', "the whole cell's log, with the platform admin's token").conflicts('tenant'),
+    )
+    .action(async (options) => (await records()).audit(options));
+  asAdmin(program.command('usage'))
+    .description("sum a tenant's runner minutes by day and pool")
+    .option('--from <DAY>', "such as 2027-01-01, in UTC (default: the first of --to's month)")
+    .option('--to <DAY>', 'the last day to include (default: today)')
+    .action(async (options) => (await records()).usage(options));
+
+  program
+    .command('openapi')
+    .description('print the HTTP API as an OpenAPI 3.1 document')
+    .option('--json', 'it is JSON either way')
+    .action(async () => (await import('./commands/openapi.ts')).openapi());
+}
