@@ -33,7 +33,7 @@ export const CLIENT_OPTIONS = {
   responseChecksumValidation: 'WHEN_REQUIRED',
 } as const;
 
-const SYSTEM_CLOCK: Clock = { now: Date.now, sleep: setTimeout };
+export const SYSTEM_CLOCK: Clock = { now: Date.now, sleep: setTimeout };
 
 export function connectCell(input: CellConfigInput, host: Host): Cell {
   const config = CellConfig.parse(input);

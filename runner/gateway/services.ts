@@ -30,6 +30,8 @@ const TWIRP_CODES: Record<ErrorCode, string> = {
   conflict: 'already_exists',
   revoked: 'aborted',
   'too-large': 'resource_exhausted',
+  moved: 'unavailable',
+  elsewhere: 'unavailable',
   internal: 'internal',
   unavailable: 'unavailable',
 };

@@ -1,0 +1,135 @@
+/** The router's API: the directory for the platform admin, and the way to its cell for everybody else. */
+import type { APIGatewayProxyEventV2 } from 'aws-lambda';
+import * as z from 'zod';
+import { isAdminToken } from '../cells/tenants/admin-token.ts';
+import * as admin from '../protocol/admin.ts';
+import { CELL_HEADER } from '../protocol/cells.ts';
+import { Client } from '../protocol/client.ts';
+import { ApiError } from '../protocol/errors.ts';
+import * as oidc from '../protocol/oidc.ts';
+import type { Route } from '../protocol/route.ts';
+import * as routes from '../protocol/router.ts';
+import * as tenancy from '../protocol/tenancy.ts';
+import { ownerOf } from '../protocol/tokens.ts';
+import { addressOf, setMode, viewCells } from '../router/cells.ts';
+import { existing, homeOf, placementOf, readEntries, readEntry } from '../router/directory.ts';
+import { passOn, sendHome } from '../router/forward.ts';
+import { beginMove, cancelMove } from '../router/mover.ts';
+import type { Router } from '../router/router.ts';
+import { dropTenant, inEachCell, placeTenant } from '../router/tenants.ts';
+import {
+  type Answer,
+  type Endpoint,
+  givenTo,
+  type HttpHandler,
+  httpHandler,
+  inputOf,
+  tokenOf,
+} from './adapters/http.ts';
+import { onRouterLambda } from './connect-router.ts';
+
+type Handle<Input, Reply> = (input: z.output<Input>, router: Router) => Promise<Answer<z.input<Reply>>>;
+
+function endpoint<Input extends z.ZodObject, Reply extends z.ZodType>(
+  route: Route<'admin' | 'anyone', Input, Reply>,
+  handle: Handle<Input, Reply>,
+): Endpoint<Router> {
+  return {
+    route,
+    async answer(router, event, params) {
+      if (route.access === 'admin') await requireAdmin(router, tokenOf(event));
+      return (await handle(inputOf(route, event, params), router)) ?? {};
+    },
+  };
+}
+
+/** A cell's route that has a meaning of its own here, unless the caller names a cell. */
+function overlay<Input extends z.ZodObject, Reply extends z.ZodType>(
+  route: Route<'admin', Input, Reply>,
+  handle: Handle<Input, Reply>,
+): Endpoint<Router> {
+  const own = endpoint(route, handle);
+  return {
+    route,
+    async answer(router, event, params) {
+      if (event.headers[CELL_HEADER] === undefined) return own.answer(router, event, params);
+      await requireAdmin(router, tokenOf(event));
+      return forCell(router, event);
+    },
+  };
+}
+
+async function requireAdmin(router: Router, token: string): Promise<void> {
+  if (await isAdminToken(router, token)) return;
+  if (ownerOf(token)) throw new ApiError('forbidden', 'this needs a token with the role admin');
+  throw new ApiError(
+    'unauthenticated',
+    token ? 'the router does not know that token' : 'send a token, as "Authorization: Bearer TOKEN"',
+  );
+}
+
+const Method = z.enum(['GET', 'POST', 'PUT', 'DELETE']);
+
+async function forCell(router: Router, event: APIGatewayProxyEventV2): Promise<unknown> {
+  const token = tokenOf(event);
+  const owner = ownerOf(token);
+  if (owner) return sendHome(router, owner, token);
+  await requireAdmin(router, token);
+  if (event.rawPath === tenancy.whoAmI.path) return { role: 'admin' };
+  const { data: method } = Method.safeParse(event.requestContext.http.method);
+  if (!method) throw new ApiError('not-found', 'no route has that method');
+  const input = { ...givenTo({ method }, event) };
+  return passOn(router, {
+    method,
+    path: `/${event.rawPath.slice(1)}`,
+    input,
+    cell: event.headers[CELL_HEADER],
+  });
+}
+
+/** A cloud that checks a token follows no `moved`, so the router fetches these for it. */
+async function issuerOf(router: Router, tenant: string): Promise<Client> {
+  const cell = await homeOf(router, { tenant });
+  if (!cell) throw new ApiError('not-found', `there is no tenant "${tenant}"`);
+  return new Client({ url: (await addressOf(router, cell)).url, fetch: router.fetch });
+}
+
+export const endpoints: Endpoint<Router>[] = [
+  endpoint(admin.health, async () => ({ cell: 'router' })),
+  endpoint(routes.listCells, async (_, router) => ({ cells: await viewCells(router) })),
+  endpoint(routes.setCellMode, ({ name, mode }, router) => setMode(router, name, mode)),
+  endpoint(routes.listPlacements, async (_, router) => ({
+    placements: (await readEntries(router)).map(placementOf),
+  })),
+  endpoint(routes.getPlacement, async ({ tenant }, router) =>
+    placementOf(existing(tenant, await readEntry(router, tenant))),
+  ),
+  endpoint(routes.placeTenant, async ({ tenant, cell, ...settings }, router) =>
+    placementOf(await placeTenant(router, tenant, cell, settings)),
+  ),
+  endpoint(routes.moveTenant, async ({ tenant, to }, router) =>
+    placementOf(await beginMove(router, tenant, to)),
+  ),
+  endpoint(routes.cancelMove, async ({ tenant }, router) => placementOf(await cancelMove(router, tenant))),
+
+  overlay(admin.putTenant, async ({ name, ...settings }, router) => {
+    await placeTenant(router, name, undefined, settings);
+  }),
+  overlay(tenancy.removeTenant, ({ name }, router) => dropTenant(router, name)),
+  overlay(tenancy.changeTenant, (input, router) =>
+    inEachCell(router, input.name, (cell) => cell.call(tenancy.changeTenant, input)),
+  ),
+  overlay(tenancy.suspendTenant, (input, router) =>
+    inEachCell(router, input.name, (cell) => cell.call(tenancy.suspendTenant, input)),
+  ),
+
+  endpoint(oidc.getDiscovery, async (input, router) =>
+    (await issuerOf(router, input.tenant)).call(oidc.getDiscovery, input),
+  ),
+  endpoint(oidc.getPublicKeys, async (input, router) =>
+    (await issuerOf(router, input.tenant)).call(oidc.getPublicKeys, input),
+  ),
+];
+
+export const create = (router: Router): HttpHandler => httpHandler(router, endpoints, forCell);
+export const handler = onRouterLambda(create);

@@ -1,0 +1,88 @@
+/** A move's stages, and how one leads to the next. Pure. */
+import * as z from 'zod';
+import { MoveId } from '../protocol/moves.ts';
+import { Instant } from '../protocol/names.ts';
+import { MoveView, type Stage } from '../protocol/router.ts';
+
+export const Move = MoveView.extend({
+  id: MoveId,
+  /** Counts its writes, so that of two movers one goes on. */
+  step: z.int(),
+  /** When to send another message, should the last one be lost. */
+  dueAt: Instant,
+  /** Where the stage's next page starts. */
+  after: z.string().optional(),
+  publicKey: z.string().optional(),
+  failures: z.int(),
+});
+export type Move = z.infer<typeof Move>;
+
+const ORDER: Stage[] = [
+  'freeze',
+  'settings',
+  // From here on there is no way back: the new cell takes the tenant's events.
+  'switch',
+  'cache',
+  'events',
+  'snapshots',
+  'numbers',
+  // The old cell starts no more runs, and the new one knows all that it started.
+  'untether',
+  'drain',
+  // The old cell's runs have ended.
+  'lend',
+  'archives',
+  'logs',
+  'blobs',
+  'history',
+  // Last, so that a run shows in the new cell only when all of it is there.
+  'runs',
+  'conclude',
+];
+
+export type Outcome =
+  | { kind: 'done'; publicKey?: string }
+  | { kind: 'more'; after: string }
+  | { kind: 'waiting'; reason: string }
+  | { kind: 'failed'; reason: string; lasting: boolean };
+
+export function canRollBack({ stage }: Move): boolean {
+  return stage === 'freeze' || stage === 'settings';
+}
+
+/** Whether both cells run the tenant's jobs, and so have letters for each other. */
+export function overlaps({ stage }: Move): boolean {
+  return ORDER.indexOf(stage) > ORDER.indexOf('switch') && stage !== 'conclude';
+}
+
+export function rolledBack(move: Move, note: string): Move {
+  return { ...move, stage: 'undo', note, step: move.step + 1, after: undefined, failures: 0 };
+}
+
+/** Undefined once the move is over. `late` is past the time by which it should have switched. */
+export function advanced(move: Move, outcome: Outcome, late: boolean): Move | undefined {
+  const next = { ...move, step: move.step + 1, failures: 0, note: undefined };
+  switch (outcome.kind) {
+    case 'done': {
+      const stage = move.stage === 'undo' ? undefined : ORDER[ORDER.indexOf(move.stage) + 1];
+      return stage && { ...next, stage, after: undefined, publicKey: outcome.publicKey ?? move.publicKey };
+    }
+    case 'more':
+      return { ...next, after: outcome.after };
+    case 'waiting':
+      return { ...next, note: outcome.reason };
+    case 'failed':
+      if (canRollBack(move) && (outcome.lasting || late)) return rolledBack(move, outcome.reason);
+      return {
+        ...next,
+        failures: move.failures + 1,
+        note: move.stage === 'undo' ? move.note : outcome.reason,
+      };
+  }
+}
+
+/** Short even after failures, since a moving tenant's new events wait for the next step's letters. */
+export function delaySeconds({ failures }: Move, outcome: Outcome): number {
+  if (outcome.kind === 'failed') return Math.min(failures, 5);
+  return outcome.kind === 'waiting' ? 1 : 0;
+}

@@ -1,0 +1,85 @@
+/** The work of one step of a move. All of it can be repeated, by two movers at once if need be. */
+import { ApiError } from '../protocol/errors.ts';
+import * as moves from '../protocol/moves.ts';
+import { adminOf } from './cells.ts';
+import { deliver, type Ends } from './courier.ts';
+import { type Move, type Outcome, overlaps } from './move.ts';
+import type { Router } from './router.ts';
+
+const RELAY_MS = 1000;
+/** How many rounds of letters one step carries while the new cell has more events to ask about. */
+const RELAY_ROUNDS = 20;
+
+export async function takeStep(router: Router, tenant: string, move: Move): Promise<Outcome> {
+  try {
+    const [from, to] = await Promise.all([adminOf(router, move.from), adminOf(router, move.to)]);
+    const ends = { router, from, to, name: { tenant, move: move.id } };
+    return await (overlaps(move) ? withLetters(ends, () => work(ends, move)) : work(ends, move));
+  } catch (error) {
+    router.log.warn('a step of a move failed', { tenant, stage: move.stage, error });
+    const reason = (error instanceof Error ? error.message : String(error)).slice(0, 500);
+    return { kind: 'failed', reason, lasting: error instanceof ApiError && !error.retryable };
+  }
+}
+
+async function work(ends: Ends, { stage, after, publicKey = '' }: Move): Promise<Outcome> {
+  const { from, to, name } = ends;
+  switch (stage) {
+    case 'freeze': {
+      const frozen = await from.call(moves.freezeTenant, { ...name, to: to.url });
+      return { kind: 'done', ...(await to.call(moves.expectTenant, { ...name, ...frozen, from: from.url })) };
+    }
+    case 'switch':
+    case 'conclude':
+      // The new cell first, so that the old one sends nobody to a cell that would send them back.
+      await to.call(moves.advanceArrival, { ...name, step: stage });
+      await from.call(moves.advanceDeparture, { ...name, step: stage });
+      return { kind: 'done' };
+    case 'undo':
+      // The old cell first: the tenant's settings thaw even if the new cell is what failed.
+      await from.call(moves.advanceDeparture, { ...name, step: 'undo' });
+      await to.call(moves.advanceArrival, { ...name, step: 'undo' });
+      return { kind: 'done' };
+    case 'untether':
+      await to.call(moves.advanceArrival, { ...name, step: 'untether' });
+      return { kind: 'done' };
+    case 'lend':
+      await from.call(moves.advanceDeparture, { ...name, step: 'lend-all' });
+      return { kind: 'done' };
+    default: {
+      const parcel = await from.call(moves.packParcel, { ...name, pass: stage, after, publicKey });
+      if (parcel.waiting) return { kind: 'waiting', reason: parcel.waiting };
+      await deliver(ends, parcel.objects, parcel.items);
+      return parcel.next === undefined ? { kind: 'done' } : { kind: 'more', after: parcel.next };
+    }
+  }
+}
+
+/** Letters go on while the work does, so that a large object holds up no run. */
+async function withLetters(ends: Ends, doWork: () => Promise<Outcome>): Promise<Outcome> {
+  await relay(ends);
+  const working = doWork();
+  const ended = Promise.allSettled([working]);
+  while (!(await Promise.race([ended, ends.router.clock.sleep(RELAY_MS)]))) {
+    await relay(ends).catch((error: unknown) => ends.router.log.warn('letters not relayed', { error }));
+  }
+  return working;
+}
+
+async function relay(ends: Ends): Promise<void> {
+  const { from, to, name } = ends;
+  let fromNew = await to.call(moves.relayLetter, { ...name, letter: {} });
+  for (let round = 1; round <= RELAY_ROUNDS; round++) {
+    const fromOld = await from.call(moves.relayLetter, { ...name, letter: fromNew });
+    await deliver(
+      ends,
+      fromOld.verdicts.flatMap((verdict) => (verdict.kind === 'ceded' ? verdict.objects : [])),
+      [],
+    );
+    fromNew = await to.call(moves.relayLetter, { ...name, letter: fromOld });
+    const answersOld = fromNew.groups.some(({ group }) =>
+      fromOld.groups.some((asked) => asked.wanted && asked.group === group),
+    );
+    if (!answersOld && (fromOld.verdicts.length === 0 || fromNew.events.length === 0)) return;
+  }
+}
