@@ -8,7 +8,7 @@ import type { Holder } from './slots.ts';
 export type SettingsOf = (tenant: string) => Pick<TenantSettings, 'weight' | 'cap'>;
 
 /** The window of offers holds about this much time of claims, which is how long a newcomer waits behind it. */
-const DEMAND_MS = 300;
+const DEMAND_MS = { least: 300, most: 1500 };
 const TURNOVER_MS = 1000;
 const IDLE_LANE_MS = 60_000;
 const RECOUNT_MS = 30_000;
@@ -46,7 +46,7 @@ export function fold(ledger: Ledger, news: News, settingsOf: SettingsOf, now: nu
     folded: ledger.folded + 1,
     at: now,
     offers,
-    demand: decay(ledger.demand, elapsed, DEMAND_MS) + ledger.offers.length - offers.length,
+    demand: decay(ledger.demand, elapsed, demandMs(elapsed)) + ledger.offers.length - offers.length,
     lanes: [...lanes.values()]
       .filter((lane) => lane.waiting || offering.has(lane.tenant) || now - lane.activeAt < IDLE_LANE_MS)
       .map((lane) => {
@@ -79,6 +79,11 @@ function charged({ lanes, offers }: Ledger, elapsed: number, settingsOf: Setting
 function newLane(tenant: string, weight: number): Lane {
   const unknown = { running: 0, elsewhere: 0, countedAt: 0, turnover: 0, activeAt: 0 };
   return { tenant, waiting: false, deficit: QUANTUM_MS * weight, ...unknown };
+}
+
+/** An offer takes about three passes to be made, claimed and heard of. If the window held less, runners would idle. */
+function demandMs(sinceLastPass: number): number {
+  return Math.min(Math.max(3 * sinceLastPass, DEMAND_MS.least), DEMAND_MS.most);
 }
 
 /** Rounded, since the digits would be most of a packed ledger. */

@@ -12,7 +12,8 @@ export interface Contender {
   tenant: string;
   weight: number;
   deficit: number;
-  /** The runners that it will have once the offers already made are claimed. */
+  running: number;
+  /** The fewest runners that it may have once the offers already made are claimed. */
   load: number;
   /** Its unclaimed offers. */
   offered: number;
@@ -37,7 +38,8 @@ export function nextTurns(contenders: Contender[], offers: number): string[] {
 
 /** The runner on offer is shared out too, so someone is always below. */
 function belowShare(lanes: Contender[]): Contender[] {
-  const runners = sum(lanes, ({ load }) => load) + 1;
+  const [now, soon] = [sum(lanes, ({ running }) => running), sum(lanes, ({ load }) => load)];
+  const runners = Math.max(now, soon) + 1;
   const weights = sum(lanes, ({ weight }) => weight);
   return lanes.filter(({ load, weight }) => load < (runners * weight) / weights);
 }

@@ -43,7 +43,7 @@ export function chooseWindow(input: WindowInput): WindowChoice {
   const now = ledger.at;
   const firm = ledger.offers.filter(({ madeAt }) => now - madeAt < FIRM_MS);
   const supplies = new Map(ledger.lanes.map(({ tenant }) => [tenant, supplyOf(input, firm, tenant)]));
-  const size = Math.min(SMALLEST_WINDOW + Math.round(ledger.demand), LARGEST_WINDOW);
+  const size = sizeOf(ledger);
   const turns = nextTurns(contenders(input, firm, supplies), size - firm.length);
 
   const limits = new Map<string, number>();
@@ -75,6 +75,10 @@ export function chooseWindow(input: WindowInput): WindowChoice {
     ledger: { ...next, dueAt: nextPass(input, next, [...supplies.values()], size) },
     send: chosen.filter((offer) => !ledger.offers.includes(offer)),
   };
+}
+
+function sizeOf({ demand }: Ledger): number {
+  return Math.min(SMALLEST_WINDOW + Math.round(demand), LARGEST_WINDOW);
 }
 
 /** What a tenant has to put on offer. */
@@ -110,18 +114,19 @@ function contenders(
     1,
     sum(ledger.lanes, (lane) => lane.turnover),
   );
-  const running = sum(ledger.lanes, (lane) => lane.running);
-  const window = SMALLEST_WINDOW + ledger.demand;
+  const size = sizeOf(ledger);
   return ledger.lanes.map((lane) => {
     const { weight, cap } = settingsOf(lane.tenant);
     const { free = [], unread = false } = supplies.get(lane.tenant) ?? {};
     const offered = offersOf(firm, lane.tenant);
     // In a full pool each claim follows an end, so the tenants with short jobs lose runners as the window drains.
-    const ending = running > 0 ? (window * lane.turnover) / turnover : 0;
+    // The guess is rough, so it is doubled: where it is in doubt who has their share, the deficits decide.
+    const ending = (2 * size * lane.turnover) / turnover;
     return {
       tenant: lane.tenant,
       weight,
       deficit: lane.deficit,
+      running: lane.running,
       load: lane.running + offered - ending,
       offered,
       wants: Math.min(unread ? Infinity : free.length, room(lane, cap) - offered),

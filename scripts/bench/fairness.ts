@@ -59,19 +59,19 @@ async function flood(): Promise<Figures> {
 }
 
 /** 12 runners, which the weights do not divide. */
-const SHARES = { weights: [1, 2, 4], runners: 12, settleMs: 15_000, measureMs: 45_000 };
+const SHARES = { weights: [1, 2, 4], runners: 12, measureMs: 90_000 };
 
 /** The furthest that a tenant's part of the runners' time is from its due, with all three always backlogged. */
 async function shareError(jobMs: number[]): Promise<number> {
   await using rig = await Rig.start();
-  const { weights, runners, settleMs, measureMs } = SHARES;
+  const { weights, runners, measureMs } = SHARES;
   const owners = new Map<string, { tenant: Tenant; ms: number }>();
   const tenants: { tenant: Tenant; due: number }[] = [];
   for (const [index, weight] of weights.entries()) {
     const [tenant, ms = 0, due] = [await rig.addTenant({ weight }), jobMs[index], weight / total(weights)];
     tenants.push({ tenant, due });
     // Half as much again as its due can get through.
-    const runs = Math.ceil((1.5 * due * runners * (settleMs + measureMs)) / ms / 250);
+    const runs = Math.ceil((1.5 * due * runners * measureMs) / ms / 250);
     for (const { event } of await rig.submitMany([tenant], runs, 250)) owners.set(event, { tenant, ms });
   }
   await rig.addRunners(
@@ -79,7 +79,6 @@ async function shareError(jobMs: number[]): Promise<number> {
     lasting((event) => owners.get(event)?.ms ?? NaN),
   );
 
-  await sleep(settleMs);
   const from = performance.now();
   await sleep(measureMs);
   const to = performance.now();
@@ -90,11 +89,6 @@ async function shareError(jobMs: number[]): Promise<number> {
         .map(({ startedAt, endedAt = to }) => Math.max(0, Math.min(endedAt, to) - Math.max(startedAt, from))),
     );
   const all = total(tenants.map(({ tenant }) => timeOf(tenant)));
-  if (process.env.WAGGLE_DEBUG)
-    console.error(
-      tenants.map(({ tenant, due }) => [timeOf(tenant) / all, due]),
-      all / measureMs,
-    );
   return Math.max(...tenants.map(({ tenant, due }) => Math.abs(timeOf(tenant) / all - due)));
 }
 

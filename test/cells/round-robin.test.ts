@@ -2,7 +2,15 @@ import { expect, test } from 'vitest';
 import { afterRounds, type Contender, nextTurns, QUANTUM_MS } from '../../cells/scheduler/round-robin.ts';
 
 const lane = (tenant: string, rest: Partial<Contender> = {}): Contender => ({
-  ...{ tenant, weight: 1, deficit: QUANTUM_MS * (rest.weight ?? 1), load: 0, offered: 0, wants: Infinity },
+  ...{
+    tenant,
+    weight: 1,
+    deficit: QUANTUM_MS * (rest.weight ?? 1),
+    running: 0,
+    load: 0,
+    offered: 0,
+    wants: Infinity,
+  },
   ...rest,
 });
 const tally = (turns: string[]) =>
