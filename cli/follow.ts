@@ -68,7 +68,7 @@ export async function awaitEvent(
     if (view.state === 'processed') return view;
     if (Date.now() > explainFrom && view.reason !== told) {
       told = view.reason;
-      following.progress.note(`The event waits: ${told}`);
+      following.progress.note(`Event ${event} waits: ${told}`);
     }
     await sleep(following.pollMs / 2);
   }
