@@ -52,6 +52,16 @@ export const Settings = z.strictObject({
     .number()
     .positive()
     .default(20 * MINUTE),
+  /** How long a move gives the index to show the last runs and jobs of the old cell. */
+  indexLagMs: z
+    .number()
+    .min(0)
+    .default(2 * MINUTE),
+  /** The longest that a function takes a tenant for one that is not moving: 15 minutes with a sick table, and a call. */
+  settleMs: z
+    .number()
+    .positive()
+    .default(16 * MINUTE),
   /** Events started for one repository in 10 seconds. The rest wait. */
   repositoryEventLimit: z.int().min(1).default(1500),
   breaker: z
@@ -91,7 +101,6 @@ export const CellConfig = z.strictObject({
   key: z.union([z.strictObject({ kms: z.string() }), z.strictObject({ file: z.string() })]),
   /** A function that serves no admin's route is not told. */
   adminToken: AdminToken.optional(),
-  adminTokenSha256: z.string().optional(),
   /**
    * A tenant's OIDC issuer is this and `/oidc/<tenant>`. Name an address that outlives the cell and
    * forwards those paths to it, and trust policies survive a move. By default it is the cell's own.

@@ -14,13 +14,21 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
 
 export function withServer(command: Command, tokenVariable = 'WAGGLE_TOKEN'): Command {
   return command
-    .addOption(new Option('--url <URL>', "the cell's address").env('WAGGLE_URL'))
+    .addOption(new Option('--url <URL>', "the router's or a cell's address").env('WAGGLE_URL'))
     .option('--token <TOKEN>', `the token, which other users can see in ps (env: ${tokenVariable})`);
 }
 
 /** For a command that is one request. */
 export function withRequest(command: Command, tokenVariable?: string): Command {
   return withServer(command, tokenVariable).option('--json', 'print the answer as JSON');
+}
+
+/** For a platform admin's command that a router passes on. */
+export function withCell(command: Command): Command {
+  return command.option(
+    '--cell <NAME>',
+    'at a router, the cell that this is for, where no tenant says which',
+  );
 }
 
 export function withSelection(command: Command): Command {

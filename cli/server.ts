@@ -1,10 +1,12 @@
+import { CellName, keepsTokensPrivate } from '../protocol/cells.ts';
 import { Client } from '../protocol/client.ts';
-import { BadInput } from './bad-input.ts';
+import { BadInput, validated } from './bad-input.ts';
 import { savedLogin } from './saved-login.ts';
 
 export interface ServerOptions {
   url?: string;
   token?: string;
+  cell?: string;
 }
 
 /** So that one shell can hold a tenant's token, and the admin's or a runner's beside it. */
@@ -25,7 +27,7 @@ export function checkedUrl(url: string): string {
   const parsed = URL.parse(url);
   if (!parsed || !/^https?:$/.test(parsed.protocol))
     throw new BadInput(`the server "${url}" is not an http:// or https:// URL`);
-  if (parsed.protocol === 'http:' && !/^(127(\.\d+){3}|\[::1\]|(.+\.)?localhost)$/.test(parsed.hostname)) {
+  if (!keepsTokensPrivate(parsed)) {
     throw new BadInput(
       `${url} would carry the token unencrypted. Use https://; http:// is for this machine alone`,
     );
@@ -64,5 +66,6 @@ function savedToken(url: string, caller: Caller): string | undefined {
 }
 
 export function connect(options: ServerOptions, caller: Caller): Client {
-  return new Client(serverOf(options, caller));
+  const cell = options.cell === undefined ? undefined : validated(CellName, options.cell);
+  return new Client({ ...serverOf(options, caller), cell });
 }

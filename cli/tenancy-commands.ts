@@ -1,6 +1,6 @@
 /** The commands about who may use a server, and what they have done with it. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { wholeNumber, withRequest } from './options.ts';
+import { wholeNumber, withCell, withRequest } from './options.ts';
 
 const UNIT_MS: Record<string, number> = { m: 60_000, h: 3600_000, d: 24 * 3600_000 };
 
@@ -35,7 +35,7 @@ export function runsCommand(program: Command): void {
 
 export function accessCommands(program: Command): void {
   const asAdmin = (command: Command) =>
-    withRequest(command, 'WAGGLE_TOKEN or WAGGLE_ADMIN_TOKEN').option(
+    withCell(withRequest(command, 'WAGGLE_TOKEN or WAGGLE_ADMIN_TOKEN')).option(
       '--tenant <NAME>',
       "the tenant (default: the token's own)",
     );

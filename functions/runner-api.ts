@@ -7,9 +7,9 @@ import type { Cell } from '../cells/cell.ts';
 import { snapshotFor } from '../cells/intake/snapshots.ts';
 import { claimOffer } from '../cells/jobs/claim.ts';
 import { completeJob, heartbeat } from '../cells/jobs/lease.ts';
+import { pollOrRedirect } from '../cells/moves/runners.ts';
 import { discovery, issueIdToken } from '../cells/oidc/issuer.ts';
 import { keyPairOf } from '../cells/oidc/keys.ts';
-import { signOfferPoll } from '../cells/scheduler/ready-queue.ts';
 import * as artifacts from '../protocol/artifacts.ts';
 import * as cache from '../protocol/cache.ts';
 import * as oidc from '../protocol/oidc.ts';
@@ -19,7 +19,7 @@ import { type Endpoint, endpoint, type HttpHandler, httpHandler } from './adapte
 import { onLambda } from './adapters/lambda.ts';
 
 export const endpoints: Endpoint[] = [
-  endpoint(runner.signOfferPoll, (_, { cell, caller }) => signOfferPoll(cell, caller.pool)),
+  endpoint(runner.signOfferPoll, (_, { cell, caller }) => pollOrRedirect(cell, caller.pool)),
   endpoint(runner.claimOffer, (request, { cell, caller }) => claimOffer(cell, caller, request)),
   endpoint(runner.heartbeat, ({ chunk }, { cell, caller }) => heartbeat(cell, caller, chunk)),
   endpoint(runner.completeJob, (request, { cell, caller }) => completeJob(cell, caller, request)),

@@ -52,8 +52,12 @@ export async function keptSecret(file: string, make: () => Promise<Uint8Array | 
   } catch (error) {
     if (!(error instanceof Error && 'code' in error && error.code === 'ENOENT')) throw error;
   }
-  const draft = `${file}.${randomBytes(4).toString('hex')}`;
-  await writeFile(draft, await make(), { mode: 0o600, flag: 'wx', flush: true });
-  await rename(draft, file);
+  await replaceSecret(file, await make());
   return readFile(file);
+}
+
+export async function replaceSecret(file: string, content: Uint8Array | string): Promise<void> {
+  const draft = `${file}.${randomBytes(4).toString('hex')}`;
+  await writeFile(draft, content, { mode: 0o600, flag: 'wx', flush: true });
+  await rename(draft, file);
 }

@@ -16,6 +16,7 @@ import { create as orchestrator } from '../functions/orchestrator.ts';
 import { create as runnerApi } from '../functions/runner-api.ts';
 import { create as scheduler } from '../functions/scheduler.ts';
 import { create as sweeper } from '../functions/sweeper.ts';
+import { ROUTER_FUNCTIONS, type RouterFunctionName } from '../router/topology.ts';
 import { REGION } from './clients.ts';
 
 type Cell = ReturnType<typeof connectCell>;
@@ -35,6 +36,8 @@ export const HANDLERS: Record<FunctionName, Entry> = {
   keeper: { kind: 'queue', create: keeper },
 };
 
+const SPECS = { ...FUNCTIONS, ...ROUTER_FUNCTIONS };
+
 /** Like Lambda's execution environments, each handler has one invocation at a time and is then reused. */
 export function oneAtATime<Event, Result>(create: () => Handler<Event, Result>): Handler<Event, Result> {
   const idle: Handler<Event, Result>[] = [];
@@ -48,8 +51,8 @@ export function oneAtATime<Event, Result>(create: () => Handler<Event, Result>):
   };
 }
 
-export function lambdaContext(name: FunctionName): Context {
-  const { timeoutSeconds, memoryMb } = FUNCTIONS[name];
+export function lambdaContext(name: FunctionName | RouterFunctionName): Context {
+  const { timeoutSeconds, memoryMb } = SPECS[name];
   const deadline = Date.now() + timeoutSeconds * 1000;
   return {
     functionName: name,

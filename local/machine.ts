@@ -1,6 +1,7 @@
-/** A local cell that is ready for a workflow: one tenant, one pool, and this machine as its runners. */
+/** Local cells that are ready for a workflow: one tenant, one pool, and this machine as its runners. */
 import { setMaxListeners } from 'node:events';
-import { mkdtemp } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { mkdtemp, readFile } from 'node:fs/promises';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
@@ -9,13 +10,17 @@ import { Client } from '../protocol/client.ts';
 import { type AgentEvent, runAgent } from '../runner/agent.ts';
 import type { Environment, Execute } from '../runner/execution.ts';
 import { removeTree } from '../runner/remove-tree.ts';
-import { keptSecret, privateFolder } from './data-dir.ts';
-import { type Stack, type StackOptions, startStack } from './stack.ts';
+import { CannotStart } from './cannot-start.ts';
+import { privateFolder, replaceSecret } from './data-dir.ts';
+import { CELL_NAMES, startDeployment } from './deployment.ts';
+import { type StackOptions, startStack } from './stack.ts';
 
-export { CannotStart } from './cannot-start.ts';
+export { CannotStart };
 
 export interface MachineOptions extends Pick<StackOptions, 'dataDir' | 'port' | 'settings' | 'onLog'> {
-  /** By default one for each core, and at least enough for a small matrix to run side by side. */
+  /** How many, behind a router. Without it, one cell and no router. */
+  cells?: number;
+  /** In each cell. By default one for each core, and at least enough for a small matrix to run side by side. */
   runners?: number;
   /** Where the runners keep actions and tools. */
   stateDir: string;
@@ -43,20 +48,30 @@ const LABELS = [
   process.arch,
 ];
 
-const Tokens = z.object({ tenant: z.string(), runner: z.string() });
+/** The tenant's token, and one for each cell's runners. */
+const Tokens = z.object({ tenant: z.string(), runners: z.array(z.string()) });
+type Tokens = z.infer<typeof Tokens>;
+
+interface Front {
+  url: string;
+  adminToken: string;
+  /** The cells' names at the router. A lone cell has none. */
+  cells: (string | undefined)[];
+  stop(): Promise<void>;
+}
 
 export async function startMachine(options: MachineOptions): Promise<Machine> {
-  const { dataDir, port, settings, onLog, env, stateDir } = options;
+  const { dataDir, onLog, env, stateDir } = options;
   await using cleanup = new AsyncDisposableStack();
-  const stack = await startStack({ dataDir, port, settings, onLog, endpoint: env.WAGGLE_AWS_ENDPOINT });
-  cleanup.defer(stack.stop);
+  const file = dataDir && join(dataDir, 'cell', 'tokens.json');
+  const known = file ? await readTokens(file) : undefined;
+  const front = await startFront(options, known?.runners.length ?? 0);
+  cleanup.defer(front.stop);
 
-  // Only once for a data folder, so that a restart keeps the tokens and whatever an admin has changed.
-  const onboarded = async () => JSON.stringify(await onboard(stack));
-  const kept = dataDir
-    ? await keptSecret(join(await privateFolder(dataDir, 'cell'), 'tokens.json'), onboarded)
-    : await onboarded();
-  const tokens = Tokens.parse(JSON.parse(kept.toString()));
+  // Only what a data folder lacks, so that a restart keeps the tokens and whatever an admin has changed.
+  const tokens = await onboard(front, known);
+  if (file && tokens.runners.length !== known?.runners.length)
+    await replaceSecret(file, JSON.stringify(tokens));
 
   const workDir = await (dataDir ? emptyWorkDir(dataDir) : mkdtemp(join(tmpdir(), 'waggle-work-')));
   cleanup.defer(() => removeTree(workDir));
@@ -68,12 +83,13 @@ export async function startMachine(options: MachineOptions): Promise<Machine> {
     return executeJob({ ...execution, kill: AbortSignal.any([execution.kill, kill.signal]) });
   };
   const runners = options.runners ?? Math.min(Math.max(availableParallelism(), 4), 16);
-  const agents = Array.from({ length: runners }, (_, index) => {
+  const seats = tokens.runners.flatMap((token) => Array.from({ length: runners }, () => token));
+  const agents = seats.map((token, index) => {
     const name = `${NAME}-${index + 1}`;
     const onEvent = (event: AgentEvent) => options.onRunnerEvent?.(name, event);
     return runAgent({
-      url: stack.url,
-      token: tokens.runner,
+      url: front.url,
+      token,
       name,
       workDir,
       stateDir,
@@ -90,8 +106,8 @@ export async function startMachine(options: MachineOptions): Promise<Machine> {
 
   const running = cleanup.move();
   return {
-    url: stack.url,
-    tokens: { ...tokens, admin: stack.adminToken },
+    url: front.url,
+    tokens: { admin: front.adminToken, tenant: tokens.tenant, runner: tokens.runners[0] ?? '' },
     runners,
     stop(now) {
       cancel.abort();
@@ -102,17 +118,42 @@ export async function startMachine(options: MachineOptions): Promise<Machine> {
   };
 }
 
-async function onboard({ url, adminToken }: Stack): Promise<z.infer<typeof Tokens>> {
-  const admin = new Client({ url, token: adminToken });
-  await Promise.all([
-    admin.call(putTenant, { name: NAME }),
-    admin.call(putPool, { name: NAME, labels: LABELS }),
+async function startFront(options: MachineOptions, cellsBefore: number): Promise<Front> {
+  const { dataDir, port, settings, onLog, cells: count } = options;
+  const ground = { dataDir, endpoint: options.env.WAGGLE_AWS_ENDPOINT };
+  if (count === undefined)
+    return { ...(await startStack({ ...ground, port, settings, onLog })), cells: [undefined] };
+  if (count < cellsBefore) {
+    throw new CannotStart(
+      `${dataDir} has ${cellsBefore} cells, and any may have tenants. Start them all, or choose another folder`,
+    );
+  }
+  const names = CELL_NAMES.slice(0, count);
+  const cells = Object.fromEntries(names.map((name) => [name, { settings, onLog }]));
+  const { router, stop } = await startDeployment({ ...ground, cells, router: { port, onLog } });
+  return { ...router, cells: names, stop };
+}
+
+async function readTokens(file: string): Promise<Tokens | undefined> {
+  return existsSync(file) ? Tokens.parse(JSON.parse(await readFile(file, 'utf8'))) : undefined;
+}
+
+async function onboard({ url, adminToken: token, cells }: Front, known: Tokens | undefined): Promise<Tokens> {
+  const addTenant = async () => {
+    const admin = new Client({ url, token });
+    await admin.call(putTenant, { name: NAME });
+    return (await admin.call(createToken, { grant: { role: 'tenant-admin', tenant: NAME } })).token;
+  };
+  const addPool = async (cell: string | undefined) => {
+    const admin = new Client({ url, token, cell });
+    await admin.call(putPool, { name: NAME, labels: LABELS });
+    return (await admin.call(createToken, { grant: { role: 'runner', pool: NAME } })).token;
+  };
+  const [tenant, runners] = await Promise.all([
+    known?.tenant ?? addTenant(),
+    Promise.all(cells.map((cell, n) => known?.runners[n] ?? addPool(cell))),
   ]);
-  const [tenant, runner] = await Promise.all([
-    admin.call(createToken, { grant: { role: 'tenant-admin', tenant: NAME } }),
-    admin.call(createToken, { grant: { role: 'runner', pool: NAME } }),
-  ]);
-  return { tenant: tenant.token, runner: runner.token };
+  return { tenant, runners };
 }
 
 /** A killed process leaves its jobs' folders behind. */

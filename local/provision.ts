@@ -20,6 +20,8 @@ import {
   queueName,
   TABLE,
 } from '../cells/topology.ts';
+import type { RouterConfig } from '../router/config.ts';
+import { MOVES_QUEUE } from '../router/topology.ts';
 import { type Clients, REGION } from './clients.ts';
 
 /** The account that emulators file everything under. */
@@ -40,6 +42,21 @@ export async function provision(clients: Clients, cell: string, sqsUrl: string):
     ...QUEUE_NAMES.map((queue) => createQueue(clients.sqs, cell, queue)),
   ]);
   return { name: cell, table, buckets, queueUrlPrefix: `${sqsUrl}/${ACCOUNT}/` };
+}
+
+/** The router's table is made like a cell's, and leaves the indexes empty. */
+export async function provisionRouter(
+  clients: Clients,
+  name: string,
+  sqsUrl: string,
+): Promise<Pick<RouterConfig, 'table' | 'queueUrl'>> {
+  const [table, QueueName] = [`waggle-${name}-router`, `${MOVES_QUEUE.name}-${name}`];
+  const Attributes = { VisibilityTimeout: String(MOVES_QUEUE.visibilitySeconds) };
+  await Promise.all([
+    createTable(clients.dynamodb, table),
+    clients.sqs.send(new CreateQueueCommand({ QueueName, Attributes })),
+  ]);
+  return { table, queueUrl: `${sqsUrl}/${ACCOUNT}/${QueueName}` };
 }
 
 async function createTable(dynamodb: DynamoDBClient, TableName: string): Promise<void> {

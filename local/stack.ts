@@ -1,24 +1,20 @@
 /** A whole cell in this process: the real handlers and the real SDK, on emulators. */
 import { createHash, randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
-import * as z from 'zod';
 import { CellConfig, type CellConfigInput } from '../cells/config.ts';
-import type { Backend, Clients } from './clients.ts';
-import { keptSecret, lockDataDir, privateFolder, scratchDataDir } from './data-dir.ts';
-import { startEmulators } from './emulators.ts';
+import type { Clients } from './clients.ts';
+import { keptSecret } from './data-dir.ts';
+import { type Ground, type GroundOptions, keptToken, prepareGround } from './ground.ts';
 import type { HostOptions } from './triggers.ts';
 
 type SettingsInput = NonNullable<CellConfigInput['settings']>;
 
-export interface StackOptions extends HostOptions {
-  /** Where everything is kept, safe from `kill -9`. Without it, the cell ends with `stop`. */
-  dataDir?: string;
+export interface CellOptions extends HostOptions, Pick<CellConfigInput, 'issuerUrl'> {
   /** Laid over `LOCAL_SETTINGS`. */
   settings?: SettingsInput;
-  /** One URL for DynamoDB, SQS and S3, such as LocalStack's, to use in place of the emulators. */
-  endpoint?: string;
 }
+
+export type StackOptions = CellOptions & GroundOptions;
 
 export interface Stack {
   url: string;
@@ -40,66 +36,57 @@ export const LOCAL_SETTINGS = {
   sweepSeconds: 1,
   followUpMs: 3000,
   cacheMs: 1000,
+  indexLagMs: 0,
+  settleMs: 10_000,
+  removalQuietMs: 10_000,
   // An emulator that shares its cores with the jobs is often slow, and never for the breaker's reasons.
   breaker: { slowCallMs: 3000, openMs: 2000, rampMs: 3000 },
 } satisfies SettingsInput;
 
-const Identity = z.object({
-  cell: z.string(),
-  adminToken: z.string(),
-  accessKeys: z.object({ dynamodb: z.string(), sqsAndS3: z.string() }),
-});
-
-function newIdentity(): z.infer<typeof Identity> {
-  const random = (bytes: number) => randomBytes(bytes).toString('hex');
-  return {
-    // Unique, so that cells can share one external endpoint.
-    cell: `local${random(4)}`,
-    adminToken: random(32),
-    accessKeys: { dynamodb: random(16), sqsAndS3: random(16) },
-  };
+/** One cell, with no router. */
+export async function startStack(options: StackOptions = {}): Promise<Stack> {
+  await using cleanup = new AsyncDisposableStack();
+  const cell = await startCell(await prepareGround(options, cleanup), 'a', options);
+  cleanup.defer(cell.stop);
+  return { ...cell, stop: stopperOf(cleanup) };
 }
 
-export async function startStack(options: StackOptions = {}): Promise<Stack> {
-  // With memory to spare, V8 lets a heap grow fourfold between collections, and a busy cell would take 700 MB.
-  setFlagsFromString('--heap-growing-percent=50');
-  await using cleanup = new AsyncDisposableStack();
-  const dataDir = await (options.dataDir ? lockDataDir(options.dataDir) : scratchDataDir());
-  cleanup.defer(dataDir.release);
-  const folder = await privateFolder(dataDir.path, 'cell');
-  const keyFile = join(folder, 'key');
-  await keptSecret(keyFile, async () => randomBytes(32));
-  const kept = await keptSecret(join(folder, 'identity.json'), async () => JSON.stringify(newIdentity()));
-  const { cell, adminToken, accessKeys } = Identity.parse(JSON.parse(kept.toString()));
-
-  // The emulators' thread starts up while this one loads the SDK and the handlers.
-  const emulators = options.endpoint
-    ? undefined
-    : startEmulators({ dataDir: options.dataDir && folder, accessKeys });
-  cleanup.defer(async () => emulators?.stop());
-  const [{ createClients, destroyClients, externalBackend }, { provision }, { hostFunctions }, emulated] =
-    await Promise.all([
-      import('./clients.ts'),
-      import('./provision.ts'),
-      import('./triggers.ts'),
-      emulators?.backend,
-    ]);
-  const backend: Backend = emulated ?? externalBackend(options.endpoint ?? '');
-
-  const clients = cleanup.adopt(createClients(backend, 'polling'), destroyClients);
+/** Each cell has a table, buckets, queues, a key and an admin token of its own. */
+export async function startCell(ground: Ground, letter: string, options: CellOptions): Promise<Stack> {
+  const { backend, clients, folder } = ground;
+  const [{ provision }, { hostFunctions }] = await Promise.all([
+    import('./provision.ts'),
+    import('./triggers.ts'),
+  ]);
+  const keyFile = join(folder, `${letter}.key`);
+  const [resources, adminToken] = await Promise.all([
+    provision(clients, ground.name + letter, backend.sqs.url),
+    keptToken(ground, `${letter}.token`),
+    keptSecret(keyFile, async () => randomBytes(32)),
+  ]);
   const config = CellConfig.parse({
-    ...(await provision(clients, cell, backend.sqs.url)),
+    ...resources,
     key: { file: keyFile },
-    adminToken: { sha256: createHash('sha256').update(adminToken).digest('hex') },
+    adminToken: hashed(adminToken),
+    issuerUrl: options.issuerUrl,
     settings: {
       ...LOCAL_SETTINGS,
       ...options.settings,
       breaker: { ...LOCAL_SETTINGS.breaker, ...options.settings?.breaker },
     },
   });
+  await using cleanup = new AsyncDisposableStack();
   const url = await hostFunctions({ options, config, backend, clients, cleanup });
+  return { url, adminToken, config, clients, stop: stopperOf(cleanup) };
+}
 
+export function hashed(token: string): { sha256: string } {
+  return { sha256: createHash('sha256').update(token).digest('hex') };
+}
+
+/** Takes over what `cleanup` holds. Stopping twice stops once. */
+export function stopperOf(cleanup: AsyncDisposableStack): () => Promise<void> {
   const running = cleanup.move();
   let stopped: Promise<void> | undefined;
-  return { url, adminToken, config, clients, stop: () => (stopped ??= running.disposeAsync()) };
+  return () => (stopped ??= running.disposeAsync());
 }

@@ -9,10 +9,10 @@ export const STATUS = {
   /** The lease is gone for good. A runner never retries this. */
   revoked: 409,
   'too-large': 413,
-  /** The caller's cell is the one at `url`, for this request and those that follow. */
-  moved: 421,
+  /** The caller's cell is the one at `url`, for this request and those that follow. Not 421, which `fetch` repeats. */
+  moved: 409,
   /** Not here, but the cell at `url`, which the tenant is leaving, may have it. */
-  elsewhere: 421,
+  elsewhere: 409,
   internal: 500,
   unavailable: 503,
 } as const;

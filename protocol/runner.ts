@@ -125,7 +125,12 @@ export const claimOffer = route({
   }),
   reply: z.discriminatedUnion('claimed', [
     z.object({ claimed: z.literal(true), assignment: Assignment }),
-    z.object({ claimed: z.literal(false), reason: z.string() }),
+    z.object({
+      claimed: z.literal(false),
+      reason: z.string(),
+      /** The pool's runners may be wanted in another cell: ask for a new poll. */
+      recalled: z.boolean().optional(),
+    }),
   ]),
 });
 

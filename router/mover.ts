@@ -105,9 +105,19 @@ async function nudge(router: Router, { tenant, move }: Entry, delay = 0): Promis
   if (move) await router.send({ kind: 'step', tenant, move: move.id, step: move.step }, delay);
 }
 
+/** Ever less often while one step lasts, since it may only be carrying something large. */
 async function resume(router: Router): Promise<void> {
-  const overdue = (await readEntries(router)).filter(({ move }) => move && move.dueAt <= router.clock.now());
-  await Promise.all(overdue.map((entry) => nudge(router, entry)));
+  const { clock, settings } = router;
+  const resumeOne = async ({ tenant, move: seen }: Entry) => {
+    if (!seen || seen.dueAt > clock.now()) return;
+    const failures = seen.failures + 1;
+    const dueAt = clock.now() + settings.followUpMs * Math.min(failures, 5);
+    const entry = await changeEntry(router, tenant, (entry) =>
+      entry?.move?.dueAt === seen.dueAt ? { ...entry, move: { ...entry.move, failures, dueAt } } : entry,
+    );
+    if (entry) await nudge(router, entry);
+  };
+  await Promise.all((await readEntries(router)).map(resumeOne));
 }
 
 /** A tenant whose move was rolled back is tried again each minute, and after the others. */

@@ -39,7 +39,9 @@ export async function runAgent(options: AgentOptions): Promise<void> {
     if (!claim) return;
     const { job, name, attempt } = claim.assignment;
     onEvent({ type: 'started', job, name, attempt });
-    onEvent({ job, name, ...(await new Lease(connection, claim).work(execute, host, signal)) });
+    // The job stays with the cell that gave it out, which `host.url` may only have led to.
+    const atCell = { ...host, url: connection.client.url };
+    onEvent({ job, name, ...(await new Lease(connection, claim).work(execute, atCell, signal)) });
     if (once) return;
   }
 }

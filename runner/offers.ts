@@ -86,8 +86,11 @@ export class Offers {
         runner: this.#runner,
       });
       if (reply.claimed) return { assignment: reply.assignment, sentAt };
-      emit({ type: 'refused', reason: reply.reason });
+      if (reply.recalled) this.#signed = undefined;
+      else emit({ type: 'refused', reason: reply.reason });
     } catch (error) {
+      // It may have come from a cell that the pool has left.
+      this.#signed = undefined;
       // One bad offer must not take the runner down.
       if (!(error instanceof ApiError) || error.retryable || refusesToken(error)) throw error;
       emit({ type: 'refused', reason: error.message });

@@ -4,7 +4,7 @@ import type { Cell } from '../cell.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { type Key, type Kind, soleKey } from '../store/item.ts';
 import { Blob, joined, left, NO_BLOB } from './blob.ts';
-import { type ManifestName, objectKey, readManifest } from './manifest.ts';
+import { type Manifest, type ManifestName, objectKey, readManifest } from './manifest.ts';
 
 /** An empty blob outlives any invocation that may have read it as absent. */
 const TOMBSTONE_MS = 24 * 3600_000;
@@ -52,8 +52,12 @@ export async function deleteSpares(cell: Cell, tenant: string, sha256: string): 
 export async function downloadUrl(cell: Cell, name: ManifestName): Promise<string | undefined> {
   const manifest = (await readManifest(cell, name))?.value;
   if (!manifest || manifest.state === 'dropped') return undefined;
-  const { tenant, id, sha256 } = manifest;
+  return cell.buckets.cache.downloadUrl(await copyOf(cell, manifest));
+}
+
+/** The key of the object that has the manifest's bytes. */
+export async function copyOf(cell: Cell, { tenant, id, sha256 }: Manifest): Promise<string> {
   const blob = sha256 ? await cell.table.get(BLOB, blobKey(tenant, sha256)) : undefined;
   const copy = blob?.holders.includes(id) ? blob.copy : undefined;
-  return cell.buckets.cache.downloadUrl(objectKey({ tenant, id: copy ?? id }));
+  return objectKey({ tenant, id: copy ?? id });
 }

@@ -4,10 +4,11 @@ import { ApiError } from '../../protocol/errors.ts';
 import { EventView, Submission } from '../../protocol/events.ts';
 import { Instant } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
+import { movedTo } from '../moves/forwards.ts';
 import { sealGiven } from '../secrets/given.ts';
 import { Sealed } from '../secrets/keyring.ts';
 import { TableUnavailable } from '../store/errors.ts';
-import { type Kind, soleKey } from '../store/item.ts';
+import { type Key, type Kind, soleKey } from '../store/item.ts';
 import { ABSENT } from '../store/table.ts';
 import type { Member } from '../tenants/authorize.ts';
 import { refuseNewWork } from '../tenants/standing.ts';
@@ -23,6 +24,10 @@ const AcceptedEvent = z.object({
 });
 export type AcceptedEvent = z.infer<typeof AcceptedEvent>;
 
+/** It takes an event's place in a cell that its tenant is leaving, once the other cell is to start the event. */
+const Ceded = z.object({ cededTo: z.string() });
+const StoredEvent = z.union([AcceptedEvent, Ceded]);
+
 const Receipt = z.object({ view: EventView, at: Instant });
 const RECEIPT: Kind<z.infer<typeof Receipt>> = {
   schema: Receipt,
@@ -31,7 +36,7 @@ const RECEIPT: Kind<z.infer<typeof Receipt>> = {
 };
 
 const blobKey = (tenant: string, id: string) => `tenants/${tenant}/events/${id}`;
-const receiptKey = (tenant: string, id: string) => soleKey('event', tenant, id);
+export const receiptKey = (tenant: string, id: string): Key => soleKey('event', tenant, id);
 
 export async function acceptEvent(
   cell: Cell,
@@ -50,10 +55,29 @@ export async function acceptEvent(
     vouched: role === 'tenant-admin',
   };
   // A repeat keeps the first one's time, and is queued again in case the first was not.
-  await cell.buckets.runs.create(blobKey(tenant, event.id), event);
-  await cell.queues.send('intake', [
-    { message: { tenant, repository: event.repository, event: event.id }, group: tenant },
-  ]);
+  if (!(await cell.buckets.runs.create(blobKey(tenant, event.id), event))) {
+    const first = await findEvent(cell, tenant, event.id);
+    if (first && 'cededTo' in first) throw movedTo(tenant, first.cededTo);
+  }
+  await queueEvent(cell, tenant, event);
+}
+
+export function queueEvent(cell: Cell, tenant: string, { id, repository }: AcceptedEvent): Promise<void> {
+  return cell.queues.send('intake', [{ message: { tenant, repository, event: id }, group: tenant }]);
+}
+
+/** False if this cell has accepted the event. If true, it never will. */
+export async function cedeEvent(cell: Cell, tenant: string, id: string, cededTo: string): Promise<boolean> {
+  if (await cell.buckets.runs.create(blobKey(tenant, id), { cededTo })) return true;
+  return 'cededTo' in (await cell.buckets.runs.get(blobKey(tenant, id), StoredEvent));
+}
+
+export function findEvent(
+  cell: Cell,
+  tenant: string,
+  id: string,
+): Promise<z.infer<typeof StoredEvent> | undefined> {
+  return cell.buckets.runs.find(blobKey(tenant, id), StoredEvent);
 }
 
 export function readEvent(cell: Cell, tenant: string, id: string): Promise<AcceptedEvent> {
@@ -80,8 +104,9 @@ export async function viewEvent(cell: Cell, tenant: string, id: string): Promise
     if (!(error instanceof TableUnavailable)) throw error;
   });
   if (receipt?.state === 'processed') return receipt;
-  if (!receipt && !(await cell.buckets.runs.find(blobKey(tenant, id), z.unknown()))) {
-    throw new ApiError('not-found', `there is no event ${id}`);
+  if (!receipt) {
+    const event = await cell.buckets.runs.find(blobKey(tenant, id), Ceded.partial());
+    if (!event || event.cededTo) throw new ApiError('not-found', `there is no event ${id}`);
   }
 
   const { mode, state, workers } = await viewBreaker(cell);

@@ -10,7 +10,8 @@ import { readJob } from '../jobs/store.ts';
 import { refuseNewWork } from '../tenants/standing.ts';
 import { getTenant } from '../tenants/tenants.ts';
 
-const partKey = (tenant: string, id: string, part: number) => `tenants/${tenant}/snapshots/${id}/${part}`;
+export const partKey = (tenant: string, id: string, part: number): string =>
+  `tenants/${tenant}/snapshots/${id}/${part}`;
 
 export async function createSnapshot(
   cell: Cell,

@@ -18,13 +18,45 @@ import { createRun } from '../runs/store.ts';
 import { workflowIn } from '../runs/workflows.ts';
 import { upperCased, variablesOf } from '../secrets/values.ts';
 import { increment } from '../store/counter.ts';
-import { soleKey } from '../store/item.ts';
+import { type Key, soleKey } from '../store/item.ts';
 import type { AcceptedEvent } from './events.ts';
 
 type Processed = Extract<EventView, { state: 'processed' }>;
 type Result = { run: string } | Processed['passedOver'][number];
 
-export async function startRuns(cell: Cell, tenant: string, event: AcceptedEvent): Promise<Processed> {
+/** By counter. During a move, the cell that the tenant is leaving gives them out. */
+export type RunNumbers = Record<string, number>;
+
+function counterOf({ repository }: AcceptedEvent, file: string): string {
+  return derivedId(20, repository.toLowerCase(), file);
+}
+
+export function runCounterKey(tenant: string, counter: string): Key {
+  return soleKey('runs', tenant, counter);
+}
+
+export function nextRunNumber(cell: Cell, tenant: string, counter: string): Promise<number> {
+  return increment(cell, runCounterKey(tenant, counter));
+}
+
+/** Those of the workflows that the event will start. */
+export function countersOf(cell: Cell, event: AcceptedEvent): string[] {
+  return [...new Set(event.workflows)].flatMap((file) => {
+    try {
+      return whyNot(workflowIn(cell, event.files, file), event) ? [] : [counterOf(event, file)];
+    } catch (error) {
+      if (error instanceof WorkflowError) return [];
+      throw error;
+    }
+  });
+}
+
+export async function startRuns(
+  cell: Cell,
+  tenant: string,
+  event: AcceptedEvent,
+  numbers: RunNumbers = {},
+): Promise<Processed> {
   const stored = await variablesOf(cell, tenant, [{}, { repository: event.repository }]);
   const vars = { ...stored, ...upperCased(event.vars) };
   const results = await pMap(
@@ -35,7 +67,7 @@ export async function startRuns(cell: Cell, tenant: string, event: AcceptedEvent
         const reason = whyNot(workflow, event);
         return reason
           ? { file, broken: false, reason }
-          : { run: await startRun(cell, tenant, event, workflow, vars) };
+          : { run: await startRun(cell, tenant, event, workflow, vars, numbers) };
       } catch (error) {
         if (!(error instanceof WorkflowError)) throw error;
         return { file, broken: true, reason: error.message.slice(0, 1000) };
@@ -64,13 +96,14 @@ async function startRun(
   event: AcceptedEvent,
   workflow: Workflow,
   vars: Strings,
+  numbers: RunNumbers,
 ): Promise<string> {
   const id = derivedId(16, tenant, event.id, workflow.file);
   const definition = await createDefinition(
     cell,
     tenant,
     id,
-    await define(cell, tenant, id, event, workflow, vars),
+    await define(cell, tenant, id, event, workflow, vars, numbers),
   );
   const { title, concurrency } = planRun(workflow, definition);
   const { repository, number, file, ref, sha } = definition;
@@ -95,6 +128,7 @@ async function define(
   event: AcceptedEvent,
   workflow: Workflow,
   vars: Strings,
+  numbers: RunNumbers,
 ): Promise<Definition> {
   const { repository, ref, sha, jobs, matrix, priority, unmatched, secrets, snapshot, vouched } = event;
   const given = new Map(Object.entries(event.files));
@@ -102,10 +136,8 @@ async function define(
   const dispatch = event.event === 'workflow_dispatch' ? dispatchInputs(workflow, event.inputs) : undefined;
   const origin = originOf(repository, event.event, event.payload);
 
-  const number = await increment(
-    cell,
-    soleKey('runs', tenant, derivedId(20, repository.toLowerCase(), workflow.file)),
-  );
+  const counter = counterOf(event, workflow.file);
+  const number = numbers[counter] ?? (await nextRunNumber(cell, tenant, counter));
   const github = githubContext({
     ...event,
     payload: dispatch ? { ...event.payload, inputs: dispatch.eventInputs } : event.payload,

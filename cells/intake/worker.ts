@@ -5,11 +5,12 @@
 import type { IntakeMessage } from '../../protocol/messages.ts';
 import type { Cell } from '../cell.ts';
 import { chance, randomId } from '../ids.ts';
+import { clearance } from '../moves/events.ts';
+import { currentTenant } from '../moves/whereabouts.ts';
 import { cached } from '../store/cached.ts';
 import { TableUnavailable } from '../store/errors.ts';
 import { MAX_DELAY_SECONDS } from '../store/queues.ts';
 import { isGone } from '../tenants/standing.ts';
-import { findTenant } from '../tenants/tenants.ts';
 import { queueName } from '../topology.ts';
 import { admit, age, type Breaker, closedBreaker, observe, trip } from './breaker.ts';
 import { breakerMode, REPORT_MS, reportBreaker } from './breaker-board.ts';
@@ -18,6 +19,9 @@ import { overLimit } from './rate-limits.ts';
 import { startRuns } from './start-runs.ts';
 
 const orchestratorBacklog = cached((cell) => cell.queues.depth(queueName(cell.config.name, 'runs')));
+
+const TETHERED =
+  'its tenant is moving, and the router has yet to make sure that the old cell does not start it';
 
 export class IntakeWorker {
   readonly #cell: Cell;
@@ -65,15 +69,25 @@ export class IntakeWorker {
     const cell = this.#cell;
     const { tenant, event: id } = message;
     try {
-      if (isGone(await findTenant(cell, tenant))) return undefined;
+      // Before the receipt: a tenant is untethered only after the old cell's receipts have come.
+      const owner = await currentTenant(cell, tenant);
+      if (isGone(owner)) return undefined;
       const receipt = await readReceipt(cell, tenant, id);
       if (receipt?.state === 'processed') return undefined;
+      const move = owner?.arrival?.phase === 'tethered' ? owner.arrival.id : undefined;
+      const numbers = move ? await clearance(cell, { tenant, move }, id) : {};
+      if (!numbers) {
+        if (!receipt) await writeReceipt(cell, tenant, id, { state: 'waiting', reason: TETHERED });
+        // The clearance sends a message of its own, so this one is only in case that is lost.
+        return cell.settings.followUpMs;
+      }
       const overflow = await overLimit(cell, message);
       if (overflow) {
         if (!receipt) await writeReceipt(cell, tenant, id, { state: 'waiting', reason: overflow.reason });
         return overflow.waitMs;
       }
-      await writeReceipt(cell, tenant, id, await startRuns(cell, tenant, await readEvent(cell, tenant, id)));
+      const event = await readEvent(cell, tenant, id);
+      await writeReceipt(cell, tenant, id, await startRuns(cell, tenant, event, numbers));
       return undefined;
     } catch (error) {
       if (!(error instanceof TableUnavailable)) throw error;

@@ -39,6 +39,19 @@ export async function sendOffers(cell: Cell, pool: string, offers: Offer[]): Pro
   );
 }
 
+/** It stands where an offer would, and makes the runner that takes it ask for a new poll. */
+export const RECALL = 'recall';
+
+/** For idle runners, which hold a signed poll for minutes. */
+export async function recallRunners(cell: Cell, pool: string): Promise<void> {
+  const queue = readyQueueName(cell.config.name, pool);
+  if ((await cell.queues.depth(queue)) > 0) return;
+  await cell.queues.sendEntries(
+    queue,
+    Array.from({ length: 10 }, () => ({ MessageBody: RECALL })),
+  );
+}
+
 export async function deleteOffer(cell: Cell, pool: string, receipt: string): Promise<void> {
   try {
     await cell.queues.client.send(

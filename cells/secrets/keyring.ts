@@ -3,7 +3,8 @@ import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import * as z from 'zod';
 
-export const Sealed = z.object({ key: z.base64(), text: z.base64() });
+/** `context` is kept for a move, which wraps `key` anew wherever an unpacked item holds one. It opens nothing. */
+export const Sealed = z.object({ key: z.base64(), text: z.base64(), context: z.string() });
 export type Sealed = z.infer<typeof Sealed>;
 
 /** `context` says whose value it is and where it belongs. A value copied elsewhere does not open. */
@@ -17,6 +18,7 @@ export async function seal(keyring: Keyring, text: string, context: string): Pro
   return {
     key: Buffer.from(await keyring.wrap(key, context)).toString('base64'),
     text: encrypt(key, Buffer.from(text), context).toString('base64'),
+    context,
   };
 }
 
@@ -34,13 +36,13 @@ export function fileKeyring(path: string): Keyring {
 
 const [NONCE_BYTES, TAG_BYTES] = [12, 16];
 
-function encrypt(key: Uint8Array, plain: Uint8Array, context: string): Buffer {
+export function encrypt(key: Uint8Array, plain: Uint8Array, context: string): Buffer {
   const nonce = randomBytes(NONCE_BYTES);
   const cipher = createCipheriv('aes-256-gcm', key, nonce).setAAD(Buffer.from(context));
   return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
 }
 
-function decrypt(key: Uint8Array, sealed: Uint8Array, context: string): Buffer {
+export function decrypt(key: Uint8Array, sealed: Uint8Array, context: string): Buffer {
   const decipher = createDecipheriv('aes-256-gcm', key, sealed.subarray(0, NONCE_BYTES), {
     authTagLength: TAG_BYTES,
   });

@@ -2,7 +2,9 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import {
   DeleteObjectsCommand,
   GetObjectCommand,
+  HeadObjectCommand,
   NoSuchKey,
+  NotFound,
   PutObjectCommand,
   paginateListObjectsV2,
   type S3Client,
@@ -14,6 +16,13 @@ import { Corrupt } from './errors.ts';
 import { FORMAT, refuseLaterFormat } from './format.ts';
 
 const URL_SECONDS = 900;
+
+interface Description {
+  bytes: number;
+  contentType?: string;
+  contentDisposition?: string;
+  metadata?: Record<string, string>;
+}
 
 /** Blobs of gzipped JSON, and signed URLs for bytes that never pass through a function. */
 export class Bucket {
@@ -89,9 +98,25 @@ export class Bucket {
     if (failure) throw new Error(`S3 did not delete ${failure.Key}: ${failure.Code}`);
   }
 
+  /** What a copy of the object has to be given besides its bytes. */
+  async describe(key: string): Promise<Description | undefined> {
+    const head = await this.#client
+      .send(new HeadObjectCommand({ Bucket: this.#name, Key: key }))
+      .catch((error: unknown) => {
+        if (!(error instanceof NotFound)) throw error;
+      });
+    if (!head) return undefined;
+    const {
+      ContentLength: bytes = 0,
+      ContentType: contentType,
+      ContentDisposition: contentDisposition,
+    } = head;
+    return { bytes, contentType, contentDisposition, metadata: head.Metadata };
+  }
+
   /** The length is signed, so the URL takes exactly that many bytes. */
-  uploadUrl(key: string, bytes: number): Promise<string> {
-    const command = new PutObjectCommand({ Bucket: this.#name, Key: key, ContentLength: bytes });
+  uploadUrl(key: string, bytes: number, Metadata?: Record<string, string>): Promise<string> {
+    const command = new PutObjectCommand({ Bucket: this.#name, Key: key, ContentLength: bytes, Metadata });
     return getSignedUrl(this.#client, command, { expiresIn: URL_SECONDS });
   }
 

@@ -16,3 +16,13 @@ export async function increment(cell: Cell, key: Key, expiresAt?: number): Promi
   });
   return Number(item?.tally?.N);
 }
+
+/** Makes the count at least `least`. */
+export async function raise(cell: Cell, key: Key, least: number): Promise<void> {
+  await cell.table.raw.update(key, {
+    UpdateExpression: 'SET tally = :least, #format = :format',
+    ConditionExpression: 'attribute_not_exists(tally) OR tally < :least',
+    ExpressionAttributeNames: { '#format': 'format' },
+    ExpressionAttributeValues: { ':least': number(least), ':format': number(FORMAT) },
+  });
+}

@@ -14,7 +14,7 @@ export const PASSING_KINDS: readonly string[] = ['tickets', 'slots'];
 /** It expires within a minute. */
 const RATE_KIND = 'rate';
 
-function indexedOwner(pk: string): string | undefined {
+export function indexedOwner(pk: string): string | undefined {
   const [kind = '', tenant] = pk.split('#');
   return CELL_KINDS.has(kind) || PASSING_KINDS.includes(kind) || kind === RATE_KIND ? undefined : tenant;
 }

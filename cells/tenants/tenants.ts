@@ -4,6 +4,7 @@ import { ApiError } from '../../protocol/errors.ts';
 import { Instant } from '../../protocol/names.ts';
 import { TenantView } from '../../protocol/tenancy.ts';
 import type { Cell } from '../cell.ts';
+import { Passage } from '../moves/passage.ts';
 import { cached } from '../store/cached.ts';
 import type { Key, Kind } from '../store/item.ts';
 import { refuseRemoved, suspended } from './standing.ts';
@@ -14,6 +15,7 @@ type Purge = z.infer<typeof Purge>;
 
 const Tenant = TenantView.extend({
   purge: Purge.optional(),
+  ...Passage.shape,
 });
 export type Tenant = z.infer<typeof Tenant>;
 
@@ -62,6 +64,11 @@ export async function putTenant(cell: Cell, settings: TenantSettings & { name: s
     if (tenant) refuseRemoved(tenant);
     return { createdAt: cell.clock.now(), standing: { state: 'active' }, ...tenant, ...settings };
   });
+}
+
+/** Does nothing where the name is taken, and returns whoever has it. */
+export function admitTenant(cell: Cell, tenant: Tenant): Promise<Tenant> {
+  return cell.table.change(TENANT, tenantKey(tenant.name), (stored) => stored ?? tenant);
 }
 
 export function editTenant(cell: Cell, name: string, decide: (tenant: Tenant) => Tenant): Promise<Tenant> {

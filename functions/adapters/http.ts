@@ -4,6 +4,7 @@ import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from '
 import * as z from 'zod';
 import { audited } from '../../cells/audit/log.ts';
 import type { Cell } from '../../cells/cell.ts';
+import { guardAdmin, guardTenant } from '../../cells/moves/guard.ts';
 import { TableUnavailable } from '../../cells/store/errors.ts';
 import { authorize, type Callers } from '../../cells/tenants/authorize.ts';
 import { ApiError, STATUS } from '../../protocol/errors.ts';
@@ -35,13 +36,17 @@ export function endpoint<A extends Access, Input extends z.ZodObject, Reply exte
 ): Endpoint {
   return {
     route,
-    async answer(cell, event, params) {
+    answer(cell, event, params) {
       const token = tokenOf(event);
-      const caller = await authorize(cell, token, route);
-      const input = inputOf(route, event, params);
-      const origin = `${event.headers['x-forwarded-proto'] ?? 'https'}://${event.requestContext.domainName}`;
-      const act = () => handle(input, { cell, caller, origin });
-      return (await audited(cell, { route, caller, input }, act)) ?? {};
+      return guardTenant(cell, token, route, async () => {
+        const caller = await authorize(cell, token, route);
+        const input = inputOf(route, event, params);
+        const origin = `${event.headers['x-forwarded-proto'] ?? 'https'}://${event.requestContext.domainName}`;
+        const serve = () => handle(input, { cell, caller, origin });
+        const byAdmin = caller && 'actor' in caller && caller.actor === 'admin';
+        const act = byAdmin ? () => guardAdmin(cell, route, input, serve) : serve;
+        return (await audited(cell, { route, caller, input }, act)) ?? {};
+      });
     },
   };
 }

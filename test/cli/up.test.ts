@@ -49,7 +49,7 @@ test('after kill -9, a cell comes back with its tokens and finishes all that it 
   });
 
   const mode = (path: string) => statSync(join(box.repo, 'data/cell', path)).mode & 0o777;
-  expect(['.', 'key', 'identity.json', 'tokens.json'].map(mode)).toEqual([0o700, 0o600, 0o600, 0o600]);
+  expect(['.', 'a.key', 'identity.json', 'tokens.json'].map(mode)).toEqual([0o700, 0o600, 0o600, 0o600]);
   expect(box.git('status --porcelain')).toBe('');
   after.child.kill('SIGTERM');
   expect((await after.ended).code).toBe(0);

@@ -1,0 +1,134 @@
+/** Which of a moving tenant's requests this cell answers, and where it sends the others. */
+import { ApiError } from '../../protocol/errors.ts';
+import { createSnapshot, submitEvent } from '../../protocol/events.ts';
+import type { Route } from '../../protocol/route.ts';
+import { rerun } from '../../protocol/runs.ts';
+import { changeTenant, suspendTenant } from '../../protocol/tenancy.ts';
+import { idOf, ownerOf } from '../../protocol/tokens.ts';
+import { detailsOf, tenantNamed } from '../audit/entries.ts';
+import type { Cell } from '../cell.ts';
+import { readPool } from '../scheduler/pools.ts';
+import { readTenant, type Tenant } from '../tenants/tenants.ts';
+import { movedTo, readForward } from './forwards.ts';
+import { moveOf } from './passage.ts';
+import { currentTenant } from './whereabouts.ts';
+
+/** A run, a job or an event is in the cell where it began, until the move is over. */
+function namesOne({ path }: Route): boolean {
+  return /:(run|job|event)\b/.test(path);
+}
+
+/** What is not known to be something else changes a setting, so that a new route is safe by default. */
+function changesSettings(route: Route): boolean {
+  const isWork =
+    namesOne(route) || route.access === 'runner' || route === submitEvent || route === createSnapshot;
+  return route.method !== 'GET' && !isWork;
+}
+
+function switching(tenant: string): ApiError {
+  return new ApiError(
+    'unavailable',
+    `tenant "${tenant}" is switching to another cell. Try again in a few seconds.`,
+  );
+}
+
+function isNotFound(error: unknown): error is ApiError {
+  return error instanceof ApiError && error.code === 'not-found';
+}
+
+/** For the tokens of a tenant's people and runners. Those of a job work where the job runs, whatever happens. */
+export async function guardTenant<T>(
+  cell: Cell,
+  token: string,
+  route: Route,
+  serve: () => Promise<T>,
+): Promise<T> {
+  const owner =
+    idOf(token) && route.access !== 'anyone' && route.access !== 'admin' ? ownerOf(token) : undefined;
+  if (!owner || !('tenant' in owner)) return serve();
+  const { tenant: name } = owner;
+  const writes = changesSettings(route);
+  const tenant = await (writes ? readTenant : currentTenant)(cell, name);
+  const { departure, arrival } = tenant ?? {};
+
+  const forward = tenant ? departure?.phase === 'gone' && departure.url : await readForward(cell, name);
+  if (forward) throw movedTo(name, forward);
+  if (arrival?.phase === 'expected' || (writes && departure?.phase === 'frozen')) throw switching(name);
+  if (departure?.phase === 'left') {
+    if (!namesOne(route) && route.access !== 'runner') throw movedTo(name, departure.url);
+    if (route === rerun) throw rerunRefusal(name, departure.url);
+  }
+  if (writes) return unlessFrozenMeanwhile(cell, name, serve);
+
+  try {
+    return await serve();
+  } catch (error) {
+    if (!isNotFound(error) || !namesOne(route)) throw error;
+    if (arrival) throw new ApiError('elsewhere', error.message, { url: arrival.url });
+    const latest = (await readTenant(cell, name))?.departure;
+    throw latest && latest.phase !== 'frozen' ? movedTo(name, latest.url) : error;
+  }
+}
+
+function rerunRefusal(tenant: string, url: string): ApiError {
+  return new ApiError(
+    'conflict',
+    `tenant "${tenant}" is moving to ${url}. Its earlier runs can be re-run there once the move is over`,
+  );
+}
+
+/** A write that is acknowledged was done before the freeze, and so before the copy. No clock is trusted with this. */
+async function unlessFrozenMeanwhile<T>(cell: Cell, tenant: string, serve: () => Promise<T>): Promise<T> {
+  const answer = await serve();
+  if ((await readTenant(cell, tenant))?.departure) throw switching(tenant);
+  return answer;
+}
+
+/** For the platform admin's writes. That token is this cell's alone, so it is sent nowhere. */
+export async function guardAdmin<T>(
+  cell: Cell,
+  route: Route,
+  input: object,
+  serve: () => Promise<T>,
+): Promise<T> {
+  const name =
+    route.method === 'GET' || route.path.startsWith('/v1/moves/')
+      ? undefined
+      : await subjectOf(cell, route, input);
+  if (name === undefined) return serve();
+  const tenant = await readTenant(cell, name);
+  if (!tenant || !moveOf(tenant)) return unlessFrozenMeanwhile(cell, name, serve);
+  const refusal = refusalDuringMove(tenant, route, input);
+  if (refusal) throw refusal;
+  return serve();
+}
+
+async function subjectOf(cell: Cell, route: Route, input: object): Promise<string | undefined> {
+  const details = detailsOf(input);
+  const named = details.grant instanceof Object ? details.grant : details;
+  const pool = 'pool' in named && typeof named.pool === 'string' ? named.pool : undefined;
+  return tenantNamed(route, details) ?? (pool && (await readPool(cell, pool))?.tenant);
+}
+
+function refusalDuringMove(
+  { name, departure, arrival }: Tenant,
+  route: Route,
+  input: object,
+): ApiError | undefined {
+  if (departure?.phase === 'frozen' || arrival?.phase === 'expected') return switching(name);
+  // The router sends these to both cells. The cap is split between them, and stays as it is.
+  const inBoth = route === suspendTenant || (route === changeTenant && !('cap' in input));
+  if (inBoth && departure?.phase !== 'gone') return undefined;
+  if (departure) {
+    return new ApiError(
+      'conflict',
+      `tenant "${name}" has moved to ${departure.url}, and its data here has yet to be deleted`,
+    );
+  }
+  return route.path.startsWith('/v1/tenants/')
+    ? new ApiError(
+        'conflict',
+        `tenant "${name}" is moving. Until that has ended, it keeps its cap and cannot be removed`,
+      )
+    : undefined;
+}

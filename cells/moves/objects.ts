@@ -1,0 +1,75 @@
+/** The two ends of an object's journey. The cells only sign: the router carries the bytes. */
+import type * as z from 'zod';
+import { ApiError } from '../../protocol/errors.ts';
+import type { beginObjects, ObjectLabel, OfferedObject, Uploaded } from '../../protocol/moves.ts';
+import { JsonObject } from '../../protocol/names.ts';
+import { PART_BYTES } from '../../protocol/uploads.ts';
+import type { Cell } from '../cell.ts';
+import { Sealed } from '../secrets/keyring.ts';
+import type { BucketName } from '../topology.ts';
+import type { Rewrap } from './transit.ts';
+
+type Upload = z.infer<typeof beginObjects.reply>['uploads'][number];
+
+/** Keeps a reply's URLs well under Lambda's limit. */
+const MAX_PARTS = 300;
+
+export function prefixOf(tenant: string): string {
+  return `tenants/${tenant}/`;
+}
+
+/** Nothing for one that has expired since it was listed. */
+export async function offerObject(
+  cell: Cell,
+  bucket: BucketName,
+  key: string,
+): Promise<OfferedObject | undefined> {
+  const head = await cell.buckets[bucket].describe(key);
+  return head && { label: { bucket, key, ...head }, url: await cell.buckets[bucket].downloadUrl(key) };
+}
+
+export async function beginObject(cell: Cell, tenant: string, label: ObjectLabel): Promise<Upload> {
+  const {
+    bucket,
+    key,
+    bytes,
+    contentType = 'application/octet-stream',
+    contentDisposition,
+    metadata,
+  } = own(tenant, label);
+  if (bucket !== 'cache')
+    return { urls: [await cell.buckets[bucket].uploadUrl(key, bytes, metadata)], partBytes: bytes };
+
+  const id = await cell.objects.begin(key, {
+    ContentType: contentType,
+    ContentDisposition: contentDisposition,
+  });
+  const partBytes = Math.max(PART_BYTES, Math.ceil(bytes / MAX_PARTS));
+  const urls = Array.from({ length: Math.max(1, Math.ceil(bytes / partBytes)) }, (_, part) =>
+    cell.objects.partUrl(key, id, part, Math.min(partBytes, bytes - part * partBytes)),
+  );
+  return { id, partBytes, urls: await Promise.all(urls) };
+}
+
+export async function finishObject(
+  cell: Cell,
+  tenant: string,
+  { label, id, etags }: Uploaded,
+  rewrap: Rewrap,
+): Promise<void> {
+  const { bucket, key, bytes, boxed } = own(tenant, label);
+  if (id !== undefined && (await cell.objects.complete(key, id, etags)) !== bytes) {
+    throw new ApiError('unavailable', `${key} did not arrive whole`);
+  }
+  if (!boxed) return;
+  const blob = await cell.buckets[bucket].get(key, JsonObject);
+  await cell.buckets[bucket].put(key, {
+    ...blob,
+    secrets: { ...Sealed.parse(blob.secrets), key: await rewrap(boxed) },
+  });
+}
+
+function own(tenant: string, label: ObjectLabel): ObjectLabel {
+  if (label.key.startsWith(prefixOf(tenant))) return label;
+  throw new ApiError('invalid', `that is not an object of tenant "${tenant}"`);
+}

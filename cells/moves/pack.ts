@@ -1,0 +1,214 @@
+/** The old cell's side of each pass: one page at a time, or what that page waits for. */
+import pMap from 'p-map';
+import * as z from 'zod';
+import type { MoveName, OfferedObject, Parcel, Pass } from '../../protocol/moves.ts';
+import { MANIFEST } from '../archives/manifest.ts';
+import type { Cell } from '../cell.ts';
+import { Sealed } from '../secrets/keyring.ts';
+import { FAN_OUT } from '../store/batches.ts';
+import { type Attributes, decode, keyOf, number } from '../store/item.ts';
+import { ownedEntries } from '../store/owned.ts';
+import { readTenant } from '../tenants/tenants.ts';
+import { packArchive } from './archives.ts';
+import { settledEvents } from './events.ts';
+import { kindOf, packItem, plainItem, SENT } from './items.ts';
+import { nextKind, type Timing, timingOf } from './kinds.ts';
+import { offerObject, prefixOf } from './objects.ts';
+import { boxKey } from './transit.ts';
+import { leaving, noteQuiet, notThisMove } from './whereabouts.ts';
+
+const PAGE = 100;
+/** What a page's items may weigh, well under a request's limit, and what its archives may, beyond the first. */
+const PAGE_BYTES = 1.5 * 1024 ** 2;
+const PAGE_ARCHIVE_BYTES = 256 * 1024 ** 2;
+
+interface Request extends MoveName {
+  pass: Pass;
+  after?: string;
+  publicKey: string;
+}
+
+export async function packParcel(cell: Cell, request: Request): Promise<Parcel> {
+  const {
+    phase,
+    since,
+    quietAt = since,
+  } = leaving(await readTenant(cell, request.tenant), request).departure;
+  if (phase !== (request.pass === 'settings' ? 'frozen' : 'left')) throw notThisMove(request);
+  const { cacheMs, indexLagMs, settleMs } = cell.settings;
+  const now = cell.clock.now();
+  if ((request.pass === 'numbers' || request.pass === 'archives') && now < quietAt + indexLagMs) {
+    return { waiting: 'the index may not show the last runs and jobs yet' };
+  }
+
+  switch (request.pass) {
+    case 'settings':
+      // Briefly, since they are read-only meanwhile. One that the index shows later follows with the history.
+      if (now < since + cacheMs) return { waiting: 'the index may not show the last settings yet' };
+      return packItems(cell, request, ['setting']);
+    case 'cache':
+    case 'archives':
+      return packArchives(cell, request);
+    case 'events':
+      if (now < since + settleMs)
+        return { waiting: 'a function of the old cell may not have heard of the move yet' };
+      return packEvents(cell, request);
+    case 'snapshots':
+      return packObjects(cell, request, 'runs', 'snapshots/');
+    case 'numbers':
+      return packItems(cell, request, ['numbers']);
+    case 'drain': {
+      const { items, next } = await pageOf(cell, request, ['run']);
+      return waitingFor(items) ?? { next };
+    }
+    case 'logs':
+      return packObjects(cell, request, 'logs', '');
+    case 'blobs':
+      return packObjects(cell, request, 'runs', '');
+    case 'history':
+      // With any setting that the index was late to show, or that an old run has written since.
+      return packItems(cell, request, ['history', 'setting']);
+    case 'runs':
+      return packItems(cell, request, ['run']);
+  }
+}
+
+interface Page {
+  items: Attributes[];
+  next?: string;
+}
+
+/** A page holds one kind. Its cursor is that kind and, unless the kind is done, a place in it. */
+async function pageOf(
+  cell: Cell,
+  { tenant, after = '' }: Request,
+  timings: Timing[],
+  share: (item: Attributes) => number = (item) => plainItem(item).attributes.length / PAGE_BYTES,
+): Promise<Page> {
+  const [last = '', place] = after.split(' ');
+  const kind = place ? last : await nextKind(cell, tenant, last, timings);
+  if (kind === undefined) return { items: [] };
+  const entries = await ownedEntries(cell, tenant, { kind, after: place, limit: PAGE });
+  const read = await cell.table.raw.getMany(entries.map(({ key }) => key));
+  const byKey = new Map(read.map((item) => [JSON.stringify(keyOf(item)), item]));
+
+  const items: Attributes[] = [];
+  let filled = 0;
+  for (const [n, { key, cursor }] of entries.entries()) {
+    const item = byKey.get(JSON.stringify(key));
+    if (item) {
+      items.push(item);
+      filled += share(item);
+    }
+    if (filled >= 1 || n === PAGE - 1) return { items, next: `${kind} ${cursor}` };
+  }
+  return { items, next: kind };
+}
+
+/** A run or a job is in the due index until it has ended and owes nothing. */
+function waitingFor(items: Attributes[]): Parcel | undefined {
+  const open = items.find((item) => item.dueAt && ['run', 'job'].includes(kindOf(item)));
+  return open && { waiting: `${kindOf(open)} ${keyOf(open).pk.split('#')[2]} has not ended` };
+}
+
+async function packItems(cell: Cell, request: Request, timings: Timing[]): Promise<Parcel> {
+  const page = await pageOf(cell, request, timings);
+  const isFirst = request.pass === 'settings';
+  // What the tenant has deleted in the new cell must not come back.
+  const items = page.items.filter(
+    (item) => isFirst || timingOf(kindOf(item)) !== 'setting' || !wasSent(item, request),
+  );
+  if (isFirst) await markSent(cell, items, request);
+  return (
+    waitingFor(items) ?? {
+      items: await pMap(items, (item) => packItem(cell, item, request.publicKey), FAN_OUT),
+      next: page.next,
+    }
+  );
+}
+
+function wasSent(item: Attributes, { move }: MoveName): boolean {
+  return Number(item[SENT]?.N) === move;
+}
+
+async function markSent(cell: Cell, items: Attributes[], { move }: MoveName): Promise<void> {
+  const mark = {
+    UpdateExpression: `SET ${SENT} = :move`,
+    ConditionExpression: 'attribute_exists(pk)',
+    ExpressionAttributeValues: { ':move': number(move) },
+  };
+  await pMap(items, (item) => cell.table.raw.update(keyOf(item), mark), FAN_OUT);
+}
+
+/** The cache goes early, so that new runs soon find it warm. Artifacts, and what old runs save meanwhile, go late. */
+async function packArchives(cell: Cell, request: Request): Promise<Parcel> {
+  const isEarly = request.pass === 'cache';
+  const manifestIn = (item: Attributes) => decode(MANIFEST, item).value;
+  const isDue = (item: Attributes) =>
+    isEarly
+      ? manifestIn(item).target.kind === 'cache' && manifestIn(item).state === 'kept'
+      : !wasSent(item, request);
+  const page = await pageOf(cell, request, ['archive'], (item) =>
+    isDue(item) ? manifestIn(item).bytes / PAGE_ARCHIVE_BYTES : 0,
+  );
+  const due = page.items.filter(isDue);
+  const manifests = due.map(manifestIn);
+  const open = manifests.find(({ state }) => state === 'uploading');
+  if (open) return { waiting: `an upload of job ${open.job} has yet to be kept or dropped` };
+
+  const packed = (await pMap(manifests, (manifest) => packArchive(cell, manifest), FAN_OUT)).filter(
+    (each) => each !== undefined,
+  );
+  if (isEarly) await markSent(cell, due, request);
+  return {
+    objects: packed.map(({ object }) => object),
+    items: packed.flatMap(({ items }) => items.map(plainItem)),
+    next: page.next,
+  };
+}
+
+async function packEvents(cell: Cell, request: Request): Promise<Parcel> {
+  const { tenant, after } = request;
+  const prefix = `${prefixOf(tenant)}events/`;
+  const { keys, more } = await cell.buckets.runs.firstKeys(prefix, PAGE, after);
+  const { receipts, open } = await settledEvents(
+    cell,
+    tenant,
+    keys.map((key) => key.slice(prefix.length)),
+  );
+  if (open) return { waiting: `event ${open} has not started its runs` };
+  if (!more) await noteQuiet(cell, request);
+  return { items: receipts.map(plainItem), next: more ? keys.at(-1) : undefined };
+}
+
+/** An event's receipt stands for it, and snapshots have a pass of their own. */
+const NOT_BLOBS = ['events/', 'snapshots/'];
+
+async function packObjects(
+  cell: Cell,
+  request: Request,
+  bucket: 'runs' | 'logs',
+  folder: string,
+): Promise<Parcel> {
+  const prefix = prefixOf(request.tenant);
+  const { keys, more } = await cell.buckets[bucket].firstKeys(prefix + folder, PAGE, request.after);
+  const skipped = (key = '') =>
+    request.pass === 'blobs' && NOT_BLOBS.some((other) => key.startsWith(prefix + other));
+  const offer = async (key: string) => {
+    const object = await offerObject(cell, bucket, key);
+    return object && key.endsWith('/definition') ? withSecrets(cell, object, request.publicKey) : object;
+  };
+  const objects = await pMap(
+    keys.filter((key) => !skipped(key)),
+    offer,
+    FAN_OUT,
+  );
+  return { objects: objects.filter((object) => object !== undefined), next: more ? keys.at(-1) : undefined };
+}
+
+/** Those that came with the event, which a re-run needs. */
+async function withSecrets(cell: Cell, object: OfferedObject, publicKey: string): Promise<OfferedObject> {
+  const definition = await cell.buckets.runs.find(object.label.key, z.object({ secrets: Sealed.optional() }));
+  const boxed = definition?.secrets && (await boxKey(cell, definition.secrets, publicKey));
+  return { ...object, label: { ...object.label, boxed } };
+}

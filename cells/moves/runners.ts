@@ -1,0 +1,57 @@
+/** A tenant's own pool is in both cells during a move. Its runners serve the old one whenever that has a job waiting. */
+import * as z from 'zod';
+import { ApiError } from '../../protocol/errors.ts';
+import type { MoveName } from '../../protocol/moves.ts';
+import type { OfferPoll } from '../../protocol/runner.ts';
+import type { Cell } from '../cell.ts';
+import { getPool, readPools } from '../scheduler/pools.ts';
+import { recallRunners, signOfferPoll } from '../scheduler/ready-queue.ts';
+import type { Pool } from '../scheduler/routing.ts';
+import { firstTickets } from '../scheduler/tickets.ts';
+import { movedTo } from './forwards.ts';
+import { notes } from './notes.ts';
+import { currentTenant } from './whereabouts.ts';
+
+const BUSY = notes('busy-pools', z.array(z.string()));
+
+export async function ownPools(cell: Cell, tenant: string): Promise<Pool[]> {
+  return (await readPools(cell)).filter((pool) => pool.tenant === tenant);
+}
+
+async function hasWaiting(cell: Cell, pool: string, tenant: string): Promise<boolean> {
+  return (await firstTickets(cell, pool, tenant, 1)).length > 0;
+}
+
+export async function pollOrRedirect(cell: Cell, pool: string): Promise<OfferPoll> {
+  const { tenant } = await getPool(cell, pool);
+  const { departure, arrival } = (tenant && (await currentTenant(cell, tenant))) || {};
+  if (!tenant || !(departure ?? arrival)) return signOfferPoll(cell, pool);
+
+  if (departure?.phase === 'left' && !(await hasWaiting(cell, pool, tenant)))
+    throw movedTo(tenant, departure.url);
+  const busy = arrival && (await BUSY.get(cell, { tenant, move: arrival.id }, '-'));
+  // An old note is from a router that has stopped, and would send runners to and fro for good.
+  if (arrival && busy?.value.includes(pool) && cell.clock.now() - busy.at < cell.settings.followUpMs) {
+    throw new ApiError('moved', `pool "${pool}" has jobs waiting at ${arrival.url}`, { url: arrival.url });
+  }
+  // Good for one poll, after which the runner asks again where it is needed.
+  return { ...(await signOfferPoll(cell, pool)), validMs: 0 };
+}
+
+/** In the old cell: sends on the runners that it has no job for, and names the pools that it needs runners in. */
+export async function releaseRunners(cell: Cell, tenant: string): Promise<string[]> {
+  const busy: string[] = [];
+  for (const { name } of await ownPools(cell, tenant)) {
+    if (await hasWaiting(cell, name, tenant)) busy.push(name);
+    else await recallRunners(cell, name);
+  }
+  return busy;
+}
+
+/** In the new cell. */
+export async function lendRunners(cell: Cell, name: MoveName, busyPools: string[]): Promise<void> {
+  await BUSY.put(cell, name, '-', busyPools);
+  if (busyPools.length === 0) return;
+  for (const pool of await ownPools(cell, name.tenant))
+    if (busyPools.includes(pool.name)) await recallRunners(cell, pool.name);
+}

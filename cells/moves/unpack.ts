@@ -1,0 +1,46 @@
+/** The new cell's side of each pass. */
+import pMap from 'p-map';
+import type { MoveName, ObjectLabel, PackedItem, Uploaded } from '../../protocol/moves.ts';
+import type { Cell } from '../cell.ts';
+import { FAN_OUT } from '../store/batches.ts';
+import { raise } from '../store/counter.ts';
+import { type Attributes, keyOf } from '../store/item.ts';
+import { readTenant } from '../tenants/tenants.ts';
+import { kindOf, unpackItem } from './items.ts';
+import { beginObject, finishObject } from './objects.ts';
+import { rewrapFor } from './transit.ts';
+import { arriving } from './whereabouts.ts';
+
+export async function beginObjects(cell: Cell, name: MoveName, labels: ObjectLabel[]) {
+  arriving(await readTenant(cell, name.tenant), name);
+  return pMap(labels, (label) => beginObject(cell, name.tenant, label), FAN_OUT);
+}
+
+export async function unpackParcel(
+  cell: Cell,
+  name: MoveName,
+  uploaded: Uploaded[],
+  packed: PackedItem[],
+): Promise<void> {
+  const { tenant } = name;
+  const rewrap = rewrapFor(cell, tenant, arriving(await readTenant(cell, tenant), name).arrival);
+  await pMap(uploaded, (object) => finishObject(cell, tenant, object, rewrap), FAN_OUT);
+  const items = await pMap(packed, (item) => unpackItem(tenant, item, rewrap), FAN_OUT);
+  // Kinds in the order that they came in, since a later one may point to an earlier.
+  for (const lot of Map.groupBy(items, kindOf).values())
+    await pMap(lot, (item) => store(cell, item), FAN_OUT);
+}
+
+async function store(cell: Cell, item: Attributes): Promise<void> {
+  switch (kindOf(item)) {
+    case 'runs':
+      return raise(cell, keyOf(item), Number(item.tally?.N));
+    case 'event':
+      // Only the cell that started an event has a receipt that says so. One here can only say that it waits.
+      await cell.table.raw.put(item);
+      return;
+    default:
+      // What this cell has under the key is newer, or is this very item.
+      await cell.table.raw.put(item, { ConditionExpression: 'attribute_not_exists(pk)' });
+  }
+}

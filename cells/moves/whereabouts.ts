@@ -1,0 +1,35 @@
+import { ApiError } from '../../protocol/errors.ts';
+import type { MoveName } from '../../protocol/moves.ts';
+import type { Cell } from '../cell.ts';
+import { editTenant, findTenant, readTenant, type Tenant } from '../tenants/tenants.ts';
+import { type Arrival, type Departure, moveOf } from './passage.ts';
+
+/** It costs no read until the cell has heard of a move, and from then on one each time. */
+export async function currentTenant(cell: Cell, name: string): Promise<Tenant | undefined> {
+  const known = await findTenant(cell, name);
+  return moveOf(known) ? readTenant(cell, name) : known;
+}
+
+export type Leaving = Tenant & { departure: Departure };
+export type Arriving = Tenant & { arrival: Arrival };
+
+export function leaving(tenant: Tenant | undefined, name: MoveName): Leaving {
+  if (tenant?.departure?.id !== name.move) throw notThisMove(name);
+  return { ...tenant, departure: tenant.departure };
+}
+
+export function arriving(tenant: Tenant | undefined, name: MoveName): Arriving {
+  if (tenant?.arrival?.id !== name.move) throw notThisMove(name);
+  return { ...tenant, arrival: tenant.arrival };
+}
+
+export function noteQuiet(cell: Cell, name: MoveName): Promise<Tenant> {
+  return editTenant(cell, name.tenant, (tenant) => ({
+    ...tenant,
+    departure: { ...leaving(tenant, name).departure, quietAt: cell.clock.now() },
+  }));
+}
+
+export function notThisMove({ tenant, move }: MoveName): ApiError {
+  return new ApiError('conflict', `tenant "${tenant}" is not at that point of move ${move} in this cell`);
+}

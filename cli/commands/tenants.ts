@@ -1,0 +1,119 @@
+/** The platform admin's commands about one tenant or all, at a router or at a lone cell. */
+import { putTenant, type TenantSettings } from '../../protocol/admin.ts';
+import { ApiError } from '../../protocol/errors.ts';
+import { CANARY } from '../../protocol/names.ts';
+import { type Placement, placeTenant } from '../../protocol/router.ts';
+import {
+  changeTenant,
+  getTenant,
+  listTenants,
+  removeTenant,
+  suspendTenant,
+  type TenantView,
+} from '../../protocol/tenancy.ts';
+import { BadInput, validated } from '../bad-input.ts';
+import { columns, count } from '../display/text.ts';
+import { describeMove, placementsAt } from '../placements.ts';
+import { answer, ask, type RequestOptions } from '../request.ts';
+
+type SettingsOptions = RequestOptions & Partial<TenantSettings>;
+
+function summary({ name, weight, cap }: TenantSettings & { name: string }, cell?: string): string {
+  return `Tenant ${name}${cell ? `, in cell ${cell}` : ''}: weight ${weight}, at most ${count(cap, 'job')} at once`;
+}
+
+function standingOf({ standing }: TenantView): string {
+  return standing.state === 'suspended' && standing.reason
+    ? `suspended (${standing.reason})`
+    : standing.state;
+}
+
+export async function add(name: string, { cell: named, ...options }: SettingsOptions): Promise<void> {
+  const { weight, cap, eventLimit } = options;
+  const tenant = validated(putTenant.input, { name, weight, cap, eventLimit });
+  let cell: string | undefined;
+  if (await placementsAt(options)) {
+    ({ cell } = await ask(options, placeTenant, { tenant: name, cell: named, weight, cap, eventLimit }));
+  } else if (named) {
+    throw new BadInput("--cell needs the router's address, and the server is a cell");
+  } else {
+    await ask(options, putTenant, tenant);
+  }
+  answer(options, { ...tenant, cell }, [summary(tenant, cell)]);
+}
+
+interface Row extends Partial<Omit<Placement, 'tenant'>> {
+  name: string;
+  view?: TenantView;
+}
+
+/** A cell that does not answer leaves its tenants' settings out, and no more. */
+async function rowsOf(options: RequestOptions, placements: Placement[]): Promise<Row[]> {
+  const inCell = async ([cell, own]: [string, Placement[]]): Promise<Row[]> => {
+    const { tenants } = await ask({ ...options, cell }, listTenants, {}).catch((error: unknown) => {
+      if (!(error instanceof ApiError && error.retryable)) throw error;
+      return { tenants: [] };
+    });
+    const views = new Map(tenants.map((view) => [view.name, view]));
+    return own.map(({ tenant, ...placement }) => ({ name: tenant, ...placement, view: views.get(tenant) }));
+  };
+  const rows = await Promise.all([...Map.groupBy(placements, ({ cell }) => cell)].map(inCell));
+  return rows.flat().sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+export async function list(options: RequestOptions): Promise<void> {
+  const placements = await placementsAt(options);
+  const rows: Row[] = placements
+    ? await rowsOf(options, placements)
+    : (await ask(options, listTenants, {})).tenants
+        .filter(({ name }) => name !== CANARY)
+        .map((view) => ({ name: view.name, view }));
+  const cells = ({ name, cell = '-', move, view }: Row) => [
+    name,
+    cell,
+    view ? standingOf(view) : 'no word from its cell',
+    String(view?.weight ?? '-'),
+    String(view?.cap ?? '-'),
+    move ? `${move.from} to ${move.to}: ${move.stage}` : '',
+  ];
+  answer(
+    options,
+    { tenants: rows.map(({ view, ...row }) => ({ ...view, ...row })) },
+    columns(['TENANT', 'CELL', 'STANDING', 'WEIGHT', 'CAP', 'MOVE'], rows.map(cells)),
+  );
+}
+
+export async function show(name: string, options: RequestOptions): Promise<void> {
+  const view = await ask(options, getTenant, { name });
+  const placement = (await placementsAt(options))?.find(({ tenant }) => tenant === name);
+  const { tenant: _, ...where } = placement ?? {};
+  const move = placement && describeMove(placement);
+  answer(options, { ...view, ...where }, [
+    summary(view, placement?.cell),
+    `  ${standingOf(view)}, ${count(view.eventLimit, 'event')} in 10 seconds`,
+    ...(move ? [`  ${move}`] : []),
+  ]);
+}
+
+export async function set(name: string, options: SettingsOptions): Promise<void> {
+  const { weight, cap, eventLimit } = options;
+  if ((weight ?? cap ?? eventLimit) === undefined)
+    throw new BadInput('name what to set: --weight, --cap or --event-limit');
+  const view = await ask(options, changeTenant, { name, weight, cap, eventLimit });
+  answer(options, view, [summary(view)]);
+}
+
+export async function suspend(
+  name: string,
+  suspended: boolean,
+  options: RequestOptions & { reason?: string },
+): Promise<void> {
+  const view = await ask(options, suspendTenant, { name, suspended, reason: options.reason });
+  answer(options, view, [`Tenant ${name} is ${standingOf(view)}`]);
+}
+
+export async function remove(name: string, options: RequestOptions & { yes?: boolean }): Promise<void> {
+  if (!options.yes) throw new BadInput(`this deletes all of tenant "${name}" for good. Add --yes to go on`);
+  const view = await ask(options, removeTenant, { name });
+  answer(options, view, [`Tenant ${name} is removed. Its cell deletes its data in the background.`]);
+}

@@ -1,0 +1,53 @@
+/** Several cells behind a router, in this process. They share the emulators and nothing else. */
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { CellAddressInput } from '../router/config.ts';
+import { CannotStart } from './cannot-start.ts';
+import { type Ground, type GroundOptions, prepareGround } from './ground.ts';
+import type { LocalRouter, RouterOptions } from './router.ts';
+import { type CellOptions, type Stack, startCell, stopperOf } from './stack.ts';
+
+export const CELL_NAMES = [...'abcdefghijklmnopqrstuvwxyz'];
+
+export interface DeploymentOptions extends GroundOptions {
+  /** By name, which is a letter. */
+  cells: Record<string, CellOptions & Pick<CellAddressInput, 'capacity' | 'dedicatedTo'>>;
+  router?: RouterOptions;
+}
+
+export interface Deployment {
+  router: LocalRouter;
+  cells: Map<string, Stack>;
+  stop(): Promise<void>;
+}
+
+export async function startDeployment(options: DeploymentOptions): Promise<Deployment> {
+  await using cleanup = new AsyncDisposableStack();
+  const ground = await prepareGround(options, cleanup);
+  const { startRouter } = await import('./router.ts');
+  const cells = new Map<string, Stack>();
+  const router = await startRouter(ground, options.router ?? {}, async (issuerUrl) => {
+    const addresses: CellAddressInput[] = [];
+    for (const [name, { capacity, dedicatedTo, ...own }] of Object.entries(options.cells)) {
+      const cell = await startAtLastPort(ground, name, { issuerUrl, ...own });
+      cleanup.defer(cell.stop);
+      cells.set(name, cell);
+      addresses.push({ name, url: cell.url, adminToken: { value: cell.adminToken }, capacity, dedicatedTo });
+    }
+    return addresses;
+  });
+  cleanup.defer(router.stop);
+  return { router, cells, stop: stopperOf(cleanup) };
+}
+
+/** Runners and other cells know a cell by its address, so it keeps its port while that is free. */
+async function startAtLastPort(ground: Ground, name: string, options: CellOptions): Promise<Stack> {
+  const file = join(ground.folder, `${name}.port`);
+  const port = Number(await readFile(file, 'utf8').catch(() => 0));
+  const cell = await startCell(ground, name, { ...options, port }).catch((error: unknown) => {
+    if (error instanceof CannotStart) return startCell(ground, name, options);
+    throw error;
+  });
+  await writeFile(file, new URL(cell.url).port);
+  return cell;
+}

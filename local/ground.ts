@@ -1,0 +1,62 @@
+/** What local cells stand on: a data folder, and the emulators or an endpoint in their place. */
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
+import * as z from 'zod';
+import type { Backend, Clients } from './clients.ts';
+import { keptSecret, lockDataDir, privateFolder, scratchDataDir } from './data-dir.ts';
+import { startEmulators } from './emulators.ts';
+
+export interface GroundOptions {
+  /** Where everything is kept, safe from `kill -9`. Without it, all ends with `stop`. */
+  dataDir?: string;
+  /** One URL for DynamoDB, SQS and S3, such as LocalStack's, to use in place of the emulators. */
+  endpoint?: string;
+}
+
+export interface Ground {
+  /** What the names of its tables, buckets and queues have in them. Unique, so that many can share one endpoint. */
+  name: string;
+  /** For keys and tokens. */
+  folder: string;
+  backend: Backend;
+  /** The host's own, which provision and poll. No function uses them. */
+  clients: Clients;
+}
+
+const Identity = z.object({
+  name: z.string(),
+  accessKeys: z.object({ dynamodb: z.string(), sqsAndS3: z.string() }),
+});
+
+const random = (bytes: number) => randomBytes(bytes).toString('hex');
+
+export async function prepareGround(options: GroundOptions, cleanup: AsyncDisposableStack): Promise<Ground> {
+  // With memory to spare, V8 lets a heap grow fourfold between collections, and a busy cell would take 700 MB.
+  setFlagsFromString('--heap-growing-percent=50');
+  const dataDir = await (options.dataDir ? lockDataDir(options.dataDir) : scratchDataDir());
+  cleanup.defer(dataDir.release);
+  const folder = await privateFolder(dataDir.path, 'cell');
+  const kept = await keptSecret(join(folder, 'identity.json'), async () =>
+    JSON.stringify({ name: `local${random(4)}`, accessKeys: { dynamodb: random(16), sqsAndS3: random(16) } }),
+  );
+  const { name, accessKeys } = Identity.parse(JSON.parse(kept.toString()));
+
+  // The emulators' thread starts up while this one loads the SDK and the handlers.
+  const emulators = options.endpoint
+    ? undefined
+    : startEmulators({ dataDir: options.dataDir && folder, accessKeys });
+  cleanup.defer(async () => emulators?.stop());
+  const [{ createClients, destroyClients, externalBackend }, emulated] = await Promise.all([
+    import('./clients.ts'),
+    emulators?.backend,
+    import('./provision.ts'),
+    import('./triggers.ts'),
+  ]);
+  const backend = emulated ?? externalBackend(options.endpoint ?? '');
+  return { name, folder, backend, clients: cleanup.adopt(createClients(backend, 'polling'), destroyClients) };
+}
+
+export async function keptToken({ folder }: Ground, file: string): Promise<string> {
+  return (await keptSecret(join(folder, file), async () => random(32))).toString();
+}

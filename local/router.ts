@@ -1,0 +1,103 @@
+/** The router's real functions, connected to a port, their queue and the clock. */
+import { SendMessageCommand } from '@aws-sdk/client-sqs';
+import { connectRouter } from '../functions/connect-router.ts';
+import { create as createApi } from '../functions/router-api.ts';
+import { create as createMover } from '../functions/router-mover.ts';
+import type { CellAddressInput, RouterConfigInput } from '../router/config.ts';
+import { MOVES_QUEUE, ROUTER_FUNCTIONS, type RouterFunctionName } from '../router/topology.ts';
+import { type Clients, createClients, destroyClients } from './clients.ts';
+import { consume } from './event-source.ts';
+import { createGateway, type Integration } from './gateway.ts';
+import { type Ground, keptToken } from './ground.ts';
+import { lambdaContext } from './handlers.ts';
+import { createLogger, type LogRecord } from './logger.ts';
+import { closeServer, listenOnLoopback } from './loopback.ts';
+import { provisionRouter, queueArn } from './provision.ts';
+import { hashed, stopperOf } from './stack.ts';
+
+export interface RouterOptions {
+  /** A free one by default. */
+  port?: number;
+  settings?: RouterConfigInput['settings'];
+  /** Called with each function's own clients before their first use, to add SDK middleware. */
+  instrument?: (clients: Clients, functionName: RouterFunctionName) => void;
+  /** Makes the router's requests to cells and to S3. */
+  fetch?: typeof fetch;
+  onLog?: (record: LogRecord) => void;
+}
+
+export interface LocalRouter {
+  url: string;
+  adminToken: string;
+  stop(): Promise<void>;
+}
+
+/** After a restart, a move goes on within this time. */
+const TICK_MS = 3000;
+
+/** `cellsBehind` is given the router's URL, which its cells name as their tenants' OIDC issuer. */
+export async function startRouter(
+  ground: Ground,
+  options: RouterOptions,
+  cellsBehind: (url: string) => Promise<CellAddressInput[]>,
+): Promise<LocalRouter> {
+  const { onLog = () => {} } = options;
+  const { backend, clients } = ground;
+  await using cleanup = new AsyncDisposableStack();
+  const stopping = new AbortController();
+  const hostLogger = createLogger('host', onLog);
+  const onError = (error: unknown) => {
+    if (!stopping.signal.aborted) hostLogger.error('the router failed', { error });
+  };
+
+  let serve: Integration['invoke'] = async () => ({ statusCode: 503 });
+  const gateway = createGateway([{ prefix: '/', invoke: (event) => serve(event) }], onError);
+  const url = await listenOnLoopback(gateway, options.port);
+  cleanup.defer(() => closeServer(gateway));
+
+  const [resources, adminToken] = await Promise.all([
+    provisionRouter(clients, ground.name, backend.sqs.url),
+    keptToken(ground, 'router.token'),
+  ]);
+  const config = {
+    ...resources,
+    adminToken: hashed(adminToken),
+    cells: await cellsBehind(url),
+    settings: { cacheMs: 1000, followUpMs: TICK_MS, ...options.settings },
+  };
+  const connect = (name: RouterFunctionName) => {
+    const own = cleanup.adopt(createClients(backend, 'function'), destroyClients);
+    options.instrument?.(own, name);
+    return connectRouter(config, { clients: own, logger: createLogger(name, onLog), fetch: options.fetch });
+  };
+  const api = createApi(connect('router-api'));
+  serve = (event) => api(event, lambdaContext('router-api'));
+
+  const mover = createMover(connect('router-mover'));
+  for (const trigger of ROUTER_FUNCTIONS['router-mover'].triggers) {
+    if (trigger.kind === 'every-minute') {
+      const message = { QueueUrl: config.queueUrl, MessageBody: JSON.stringify(trigger.message) };
+      const tick = () => clients.sqs.send(new SendMessageCommand(message)).catch(onError);
+      cleanup.adopt(setInterval(tick, TICK_MS), clearInterval);
+    } else if (trigger.kind === 'queue') {
+      const loop = consume(
+        {
+          sqs: clients.sqs,
+          queueUrl: config.queueUrl,
+          queueArn: queueArn(MOVES_QUEUE.name),
+          batchSize: trigger.batchSize,
+          concurrency: trigger.maxConcurrency,
+          retrySeconds: () => TICK_MS / 1000,
+          invoke: (event) => mover(event, lambdaContext('router-mover')),
+          onError,
+        },
+        stopping.signal,
+      );
+      cleanup.defer(() => {
+        stopping.abort();
+        return loop;
+      });
+    }
+  }
+  return { url, adminToken, stop: stopperOf(cleanup) };
+}
