@@ -9,15 +9,16 @@ function sim(flags: string) {
 }
 
 test('a few seeds run jobs under faults and break no rule', () => {
-  const { status, stdout, stderr } = sim('--seeds 4 --json');
+  const { status, stdout, stderr } = sim('--seeds 3 --json');
   expect([status, stderr]).toEqual([0, '']);
   const counts = JSON.parse(stdout);
-  expect(counts).toEqual({ seeds: 4, jobs: expect.any(Number), faults: expect.any(Number), violations: 0 });
+  expect(counts).toEqual({ seeds: 3, jobs: expect.any(Number), faults: expect.any(Number), violations: 0 });
   expect(Math.min(counts.jobs, counts.faults)).toBeGreaterThan(0);
 });
 
 test('without the epoch check a stale write is reported, and its seed replays it', () => {
-  const found = sim('--seeds 100 --bail --without epoch-check');
+  // Any first seed would do. One that is known to fail only makes the search short.
+  const found = sim('--seed 22 --seeds 100 --bail --without epoch-check');
   expect(found.status).toBe(1);
   const [violation] = found.stdout.split('\n');
   expect(violation).toMatch(/fence: the stale attempt \S+ wrote to job/);

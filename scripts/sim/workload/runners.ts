@@ -112,7 +112,10 @@ class Runner {
         : undefined;
 
     const stuck = conduct === 'hangs' || conduct === 'deaf';
-    const endsAt = stuck ? Infinity : timeline.now + dice.spread(20, scenario.longestJobMs);
+    // A later attempt lasts long enough for the runner that it replaced to wake beside it.
+    const endsAt = stuck
+      ? Infinity
+      : timeline.now + dice.spread(attempt > 1 ? SECOND : 20, scenario.longestJobMs);
     let outcome: Outcome = { conclusion: conduct === 'flaky' && dice.chance(0.4) ? 'failure' : 'success' };
     for (;;) {
       // A full log chunk makes a heartbeat come early.
@@ -146,7 +149,7 @@ class Runner {
     // The worst moment to wake is just after another runner has taken the job over.
     const { job, attempt = 0 } = hold?.assignment ?? {};
     const isReplaced = () => job !== undefined && history.job(job).status.attempts > attempt;
-    const until = timeline.now + dice.between(3, 120) * SECOND;
+    const until = timeline.now + dice.between(dice.pick([3, 90]), 120) * SECOND;
     const stepMs = 100;
     while (timeline.now < until && !isReplaced()) await timeline.sleep(faults.lasting(stepMs));
   }
