@@ -22,9 +22,9 @@ export function ask<R extends Route>(
   return patiently(() => client.call(route, input), 'briefly');
 }
 
-/** Whoever has both tokens and names a tenant or a pool speaks as the platform admin. */
-function callerOf({ access }: Route, { tenant, pool }: TokenScope): Caller {
-  if (access === 'any-admin' || access === 'any-token') return tenant || pool ? 'admin' : 'either';
+/** Whoever has both tokens and names a tenant, a pool or a cell speaks as the platform admin. */
+function callerOf({ access }: Route, { tenant, pool, cell }: ServerOptions & TokenScope): Caller {
+  if (access === 'any-admin' || access === 'any-token') return tenant || pool || cell ? 'admin' : 'either';
   return access === 'admin' ? 'admin' : 'tenant';
 }
 

@@ -7,6 +7,7 @@ import { acceptEvent, viewEvent } from '../cells/intake/events.ts';
 import { createSnapshot } from '../cells/intake/snapshots.ts';
 import { readLog } from '../cells/logs/read.ts';
 import { cancelRun, rerun, reviewJob } from '../cells/runs/commands.ts';
+import { listRuns } from '../cells/runs/listing.ts';
 import { locateRun } from '../cells/runs/locate.ts';
 import { viewJob, viewRun } from '../cells/runs/view.ts';
 import { explainJob } from '../cells/runs/why.ts';
@@ -43,6 +44,7 @@ export const endpoints: Endpoint[] = [
   }),
   endpoint(events.getEvent, ({ event }, { cell, caller }) => viewEvent(cell, caller.tenant, event)),
 
+  endpoint(runs.listRuns, (query, { cell, caller }) => listRuns(cell, caller, query)),
   endpoint(runs.getRun, ({ run }, { cell, caller }) => viewRun(cell, caller, run)),
   endpoint(runs.cancelRun, ({ run, force }, { cell, caller }) => cancelRun(cell, caller, run, force)),
   endpoint(runs.rerun, async ({ run, failedOnly }, { cell, caller }) => ({

@@ -4,6 +4,7 @@
  */
 import * as z from 'zod';
 import { Conclusion, EventId, Instant, JobId, PoolName, Repository, RunId, TenantName } from './names.ts';
+import { Usage } from './records.ts';
 
 /** The event is stored. Its runs may or may not have been created. */
 export const IntakeMessage = z.object({ tenant: TenantName, repository: Repository, event: EventId });
@@ -15,7 +16,13 @@ export const RunMessage = z.discriminatedUnion('kind', [
   /** The run may have something to do. */
   z.object({ kind: z.literal('stirred'), ...aboutRun }),
   /** The job has ended, which is final, and has given back its slot. */
-  z.object({ kind: z.literal('job-ended'), ...aboutRun, job: JobId, conclusion: Conclusion }),
+  z.object({
+    kind: z.literal('job-ended'),
+    ...aboutRun,
+    job: JobId,
+    conclusion: Conclusion,
+    used: z.array(Usage),
+  }),
   /** The run's standing in a concurrency group may have changed. */
   z.object({ kind: z.literal('group-changed'), ...aboutRun, group: z.string() }),
 ]);

@@ -7,6 +7,7 @@ import * as logs from './logs.ts';
 import * as oidc from './oidc.ts';
 import * as records from './records.ts';
 import type { Route } from './route.ts';
+import * as router from './router.ts';
 import * as runner from './runner.ts';
 import * as runs from './runs.ts';
 import * as secrets from './secrets.ts';
@@ -23,7 +24,7 @@ const EXPORTS: object[] = [
     listVariables: variableRoutes.list,
     removeVariable: variableRoutes.remove,
   },
-  ...[admin, tenancy, records, runner, uploads, oidc],
+  ...[admin, tenancy, records, router, runner, uploads, oidc],
 ];
 
 function isRoute(value: unknown): value is Route {

@@ -8,15 +8,16 @@ import type { claimOffer as route } from '../../protocol/runner.ts';
 import type { Cell } from '../cell.ts';
 import { type NewsKind, ring } from '../scheduler/bell.ts';
 import { readLedger } from '../scheduler/ledger.ts';
-import { getPool, routerFor } from '../scheduler/pools.ts';
+import { getPool, readPools } from '../scheduler/pools.ts';
 import { deleteOffer, Offer } from '../scheduler/ready-queue.ts';
-import { admits, hasLabels, type Pool } from '../scheduler/routing.ts';
+import { admits, hasLabels, type Pool, routesFor } from '../scheduler/routing.ts';
 import { takeSlot } from '../scheduler/slots.ts';
 import { deleteTicket } from '../scheduler/tickets.ts';
 import { FIRM_MS } from '../scheduler/window.ts';
 import { Corrupt } from '../store/errors.ts';
 import type { Stored } from '../store/item.ts';
 import type { Runner } from '../tenants/authorize.ts';
+import { isActive } from '../tenants/standing.ts';
 import { getTenant } from '../tenants/tenants.ts';
 import { assignmentFor } from './assignment.ts';
 import { mintTokens } from './credentials.ts';
@@ -31,7 +32,7 @@ type Reply = z.infer<typeof route.reply>;
 const REFUSALS = {
   stale: 'the job has been taken, cancelled or requeued',
   withdrawn: 'the scheduler has made another offer instead',
-  capped: 'the tenant is at its cap',
+  capped: 'the tenant is at its cap, or suspended',
 };
 
 type Verdict = { kind: 'leased'; job: LeasedJob } | { kind: keyof typeof REFUSALS; job?: Job };
@@ -98,12 +99,9 @@ async function decide(cell: Cell, claim: Claim): Promise<Verdict> {
   if (await isWithdrawn(cell, claim)) return { kind: 'withdrawn' };
 
   const { tenant, id, epoch } = stored.value;
-  const slot = await takeSlot(
-    cell,
-    await getTenant(cell, tenant),
-    { job: id, epoch, pool: pool.name },
-    offer.held,
-  );
+  const owner = await getTenant(cell, tenant);
+  const slot =
+    isActive(owner) && (await takeSlot(cell, owner, { job: id, epoch, pool: pool.name }, offer.held));
   if (!slot) return { kind: 'capped' };
 
   const attempt = { pool: pool.name, shard: slot.shard, runner: claim.runner, claim: claim.claim };
@@ -137,7 +135,8 @@ async function isWithdrawn(cell: Cell, { pool, offer }: Claim): Promise<boolean>
 
 /** The pool's labels or owner have changed since the job queued. */
 async function reroute(cell: Cell, stored: Stored<Job>, offer: Offer): Promise<Job | undefined> {
-  const routes = await routerFor(cell, stored.value.tenant)(stored.value.labels);
+  // The remembered list could send it straight back here.
+  const routes = routesFor(await readPools(cell), stored.value.tenant, stored.value.labels);
   const job = await changeJob(
     cell,
     stored.value,

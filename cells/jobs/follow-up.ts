@@ -7,6 +7,7 @@ import { admits } from '../scheduler/routing.ts';
 import { releaseSlot, type Slot } from '../scheduler/slots.ts';
 import { deleteTicket, putTickets, type Ticket } from '../scheduler/tickets.ts';
 import { getTenant } from '../tenants/tenants.ts';
+import { usageOf } from '../usage/meter.ts';
 import type { Job } from './job.ts';
 
 export async function followUp(cell: Cell, job: Job): Promise<void> {
@@ -17,8 +18,9 @@ export async function followUp(cell: Cell, job: Job): Promise<void> {
     await Promise.all([freeLastSlot(cell, job), job.endedIn === 'queue' && deleteTickets(cell, job)]);
     // Last, since the run takes this to mean that the job owes nothing else.
     const { tenant, id, conclusion } = job;
+    const [{ run }, used] = [splitJobId(id), usageOf(job.attempts)];
     await cell.queues.send('runs', [
-      { message: { kind: 'job-ended', tenant, run: splitJobId(id).run, job: id, conclusion }, group: tenant },
+      { message: { kind: 'job-ended', tenant, run, job: id, conclusion, used }, group: tenant },
     ]);
   }
 }

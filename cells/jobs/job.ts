@@ -13,6 +13,8 @@ export const Attempt = z.object({
   /** The hash of its tokens. It also tells a repeated claim from a rival's. */
   claim: z.string(),
   startedAt: Instant,
+  /** For a lost runner, when its lease ran out. */
+  endedAt: Instant.optional(),
   /** How many log chunks are visible. */
   chunks: z.int(),
 });

@@ -91,8 +91,9 @@ export function paceOf(job: LeasedJob, { now, settings }: Moment): Pace {
 
 export function complete(job: LeasedJob, outcome: Outcome, reported: boolean, at: Moment): CompletedJob {
   const told = job.state === 'cancelling' && outcome.conclusion === 'cancelled';
+  // A runner that reports has worked until now, even past its lease.
   return {
-    ...end(job, told ? { ...outcome, reason: job.reason } : outcome, at),
+    ...end(renew(job, at), told ? { ...outcome, reason: job.reason } : outcome, at),
     endedIn: 'runner',
     reported,
   };
@@ -114,6 +115,7 @@ export function cancel(job: Job, reason: string, at: Moment): Job {
 export function end(job: QueuedJob | LeasedJob, outcome: Outcome, { now, settings }: Moment): CompletedJob {
   return {
     ...shared(job),
+    attempts: closedAttempts(job, now),
     state: 'completed',
     conclusion: outcome.conclusion,
     reason: outcome.reason?.slice(0, 500),
@@ -132,6 +134,7 @@ export function requeue(
 ): QueuedJob {
   return {
     ...shared(job),
+    attempts: closedAttempts(job, now),
     state: 'queued',
     epoch: job.epoch + 1,
     routes,
@@ -146,6 +149,8 @@ export interface Review extends Moment {
   routes: PoolRoute[];
   /** The cell was lately unreachable: runners have until then to be heard from. */
   graceUntil: number;
+  /** The tenant is suspended, and its queued jobs do not time out. */
+  held?: boolean;
 }
 
 /** What becomes of a job whose `dueAt` has come. */
@@ -153,7 +158,7 @@ export function review(job: Job, at: Review): Job {
   if (job.dueAt > at.now) return job;
   switch (job.state) {
     case 'queued':
-      return reviewQueued(job, at);
+      return reviewQueued(at.held ? heldOver(job, at) : job, at);
     case 'running':
     case 'cancelling':
       return reviewLeased(job, at);
@@ -161,6 +166,11 @@ export function review(job: Job, at: Review): Job {
       // Its run has not taken the result yet. Tell it again, ever more seldom.
       return { ...job, dueAt: at.now + Math.max(at.settings.followUpMs, at.now - job.endedAt) };
   }
+}
+
+/** It keeps half of its time-out in hand, for when it may start again. */
+function heldOver(job: QueuedJob, { now, settings }: Moment): QueuedJob {
+  return { ...job, waitingSince: Math.max(job.waitingSince, now - Math.floor(settings.queueTimeoutMs / 2)) };
 }
 
 function reviewQueued(job: QueuedJob, at: Review): Job {
@@ -195,6 +205,12 @@ function afterLapse(job: LeasedJob, at: Review): Job {
   if (job.attempts.length >= MAX_ATTEMPTS)
     return fail(`its runner was lost, in each of ${MAX_ATTEMPTS} attempts`);
   return requeue(job, at.routes, at);
+}
+
+function closedAttempts(job: QueuedJob | LeasedJob, now: number): Attempt[] {
+  if (job.state === 'queued') return job.attempts;
+  const endedAt = Math.min(now, job.leaseUntil);
+  return job.attempts.map((attempt) => (attempt.epoch === job.epoch ? { ...attempt, endedAt } : attempt));
 }
 
 function shared(job: Job) {

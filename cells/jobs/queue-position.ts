@@ -3,6 +3,7 @@ import type { Cell } from '../cell.ts';
 import { readLedger } from '../scheduler/ledger.ts';
 import { listSlots } from '../scheduler/slots.ts';
 import { firstTickets } from '../scheduler/tickets.ts';
+import { whyHeld } from '../tenants/standing.ts';
 import { getTenant } from '../tenants/tenants.ts';
 import type { QueuedJob } from './job.ts';
 
@@ -10,12 +11,15 @@ const COUNTED = 1000;
 
 /** Why a queued job has no runner yet. It tells nothing of other tenants but their number. */
 export async function explainQueued(cell: Cell, job: QueuedJob): Promise<Explanation> {
+  const tenant = await getTenant(cell, job.tenant);
+  const held = whyHeld(tenant);
+  if (held) return { cause: 'suspended', message: `It cannot start while ${held}.` };
   const pool = job.routes.find(({ spill }) => !spill)?.pool;
   if (!pool)
     return { cause: 'no-pool', message: `No pool has runners with the labels [${job.labels.join(', ')}].` };
 
-  const [{ cap }, slots, { value: ledger }, tickets] = await Promise.all([
-    getTenant(cell, job.tenant),
+  const { cap } = tenant;
+  const [slots, { value: ledger }, tickets] = await Promise.all([
     listSlots(cell, job.tenant),
     readLedger(cell, pool),
     firstTickets(cell, pool, job.tenant, COUNTED),

@@ -2,6 +2,8 @@
 import type { Cell } from '../cell.ts';
 import { routerFor } from '../scheduler/pools.ts';
 import { closeAudit, type Slot, slotsInShard } from '../scheduler/slots.ts';
+import { isActive } from '../tenants/standing.ts';
+import { findTenant } from '../tenants/tenants.ts';
 import { followUp, freeSlot } from './follow-up.ts';
 import { isLeased, type Job } from './job.ts';
 import { requeue, review, ticketed } from './lifecycle.ts';
@@ -12,10 +14,11 @@ export async function sweepJob(cell: Cell, name: JobName, graceUntil: number): P
   if (stored?.dueAt === undefined || stored.dueAt > cell.clock.now()) return;
 
   const routes = await routerFor(cell, name.tenant)(stored.value.labels);
+  const held = stored.value.state === 'queued' && !isActive(await findTenant(cell, name.tenant));
   const job = await changeJob(
     cell,
     name,
-    (job) => job && review(job, { ...momentOf(cell), routes, graceUntil }),
+    (job) => job && review(job, { ...momentOf(cell), routes, graceUntil, held }),
     stored,
   );
   if (!job) return;

@@ -2,6 +2,8 @@
 import { ApiError } from '../../protocol/errors.ts';
 import type { Cell } from '../cell.ts';
 import type { Member } from '../tenants/authorize.ts';
+import { refuseNewWork } from '../tenants/standing.ts';
+import { getTenant } from '../tenants/tenants.ts';
 import { Draft } from './draft.ts';
 import { locateJob, locateRun } from './locate.ts';
 import { nextAttempt } from './rerun.ts';
@@ -28,6 +30,7 @@ export async function reviewJob(cell: Cell, member: Member, id: string, approve:
 
 /** Asking twice for the attempt after one run makes one. */
 export async function rerun(cell: Cell, member: Member, id: string, failedOnly: boolean): Promise<string> {
+  refuseNewWork(await getTenant(cell, member.tenant));
   const next = nextAttempt(await locateRun(cell, member, id), failedOnly, cell.clock.now());
   await createRun(cell, next);
   return next.id;

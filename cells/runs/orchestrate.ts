@@ -1,12 +1,14 @@
 /** Folds a batch of news into one run with one write, and then does what that write promised. */
 import pMap from 'p-map';
 import type { RunMessage } from '../../protocol/messages.ts';
+import { totalled } from '../../protocol/records.ts';
 import type { Cell } from '../cell.ts';
 import type { Member } from '../groups/group.ts';
 import { leaveGroup, membersOf } from '../groups/store.ts';
 import { randomId, splitJobId } from '../ids.ts';
 import { settleJob } from '../jobs/store.ts';
 import { FAN_OUT } from '../store/batches.ts';
+import { recordUsage } from '../usage/store.ts';
 import { Draft } from './draft.ts';
 import { pay } from './errands.ts';
 import { answer } from './planner.ts';
@@ -31,9 +33,11 @@ export async function orchestrate(
   const run = await changeRun(cell, tenant, id, async (stored) => {
     const draft = new Draft(stored, { by, now: cell.clock.now(), followUpMs: cell.settings.followUpMs });
     draft.run.lookBy = undefined;
-    for (const { job, conclusion } of ended) {
+    for (const { job, conclusion, used } of ended) {
       const { node, leg } = splitJobId(job);
-      if (draft.findLeg({ node, leg })?.state === 'active') draft.end({ node, leg }, conclusion);
+      if (draft.findLeg({ node, leg })?.state !== 'active') continue;
+      draft.end({ node, leg }, conclusion);
+      draft.run.used = totalled([...(draft.run.used ?? []), ...used]);
     }
     for (const [group, member] of standings) draft.heed(group, member);
     for (let questions = progress(draft); questions.length > 0; questions = progress(draft)) {
@@ -47,8 +51,23 @@ export async function orchestrate(
     run
       ? payDebts(cell, run, sources, by)
       : pMap(standings, ([group, member]) => leaveGroup(cell, tenant, group, member), FAN_OUT),
-    pMap(ended, ({ job }) => settleJob(cell, { tenant, id: job }), FAN_OUT),
+    settle(
+      cell,
+      tenant,
+      run,
+      ended.map(({ job }) => job),
+    ),
   ]);
+}
+
+/**
+ * Usage is written once no job is left to report, which is usually once a run. The jobs are settled
+ * after that, so that a crash makes them report again.
+ */
+async function settle(cell: Cell, tenant: string, run: Run | undefined, jobs: string[]): Promise<void> {
+  const busy = run?.nodes.some(({ call, legs }) => !call && legs.some(({ state }) => state === 'active'));
+  if (run?.used && !busy && jobs.length > 0) await recordUsage(cell, tenant, run.id, run.used);
+  await pMap(jobs, (id) => settleJob(cell, { tenant, id }), FAN_OUT);
 }
 
 async function standingsOf(

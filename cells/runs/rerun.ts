@@ -26,6 +26,7 @@ export function nextAttempt(run: Run, failedOnly: boolean, now: number): Run {
     createdAt: now,
     endedAt: undefined,
     lookBy: undefined,
+    used: undefined,
     nodes: [rootNode(tree.root.groups ?? []), ...(failedOnly ? carriedOver(tree, ROOT, attempt) : [])],
     debts: [],
   };

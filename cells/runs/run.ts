@@ -5,6 +5,7 @@
  */
 import * as z from 'zod';
 import { Conclusion, Instant, RunId, TenantName } from '../../protocol/names.ts';
+import { Usage } from '../../protocol/records.ts';
 import { Policy } from '../groups/group.ts';
 
 export const Group = Policy.extend({ id: z.string(), name: z.string() });
@@ -85,6 +86,8 @@ export const Run = z.object({
   nextNode: z.int(),
   debts: z.array(Debt),
   nextDebt: z.int(),
+  /** The runner time of its jobs that have ended. */
+  used: z.array(Usage).optional(),
   /** Someone has changed it and woken the orchestrator, which must have come by then. */
   lookBy: Instant.optional(),
 });

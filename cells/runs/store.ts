@@ -1,21 +1,35 @@
 import type { Cell } from '../cell.ts';
-import { type Kind, soleKey } from '../store/item.ts';
+import { decode, type Key, type Kind, keyOf, soleKey } from '../store/item.ts';
 import { ABSENT } from '../store/table.ts';
 import { RETENTION_MS } from '../topology.ts';
 import { nextDeadline } from './progress.ts';
 import { Run } from './run.ts';
+import { Facets, summaryOf } from './summary.ts';
 
 const RUN: Kind<Run> = {
   schema: Run,
   packed: true,
   dueAt: nextDeadline,
   expiresAt: ({ endedAt }) => endedAt && endedAt + RETENTION_MS,
+  listing: (run) => ({
+    as: `run#${new Date(run.createdAt).toISOString()}#${run.id}`,
+    facets: JSON.stringify(Facets.parse(summaryOf(run))),
+  }),
 };
 
 const runKey = (tenant: string, id: string) => soleKey('run', tenant, id);
 
 export function readRun(cell: Cell, tenant: string, id: string): Promise<Run | undefined> {
   return cell.table.get(RUN, runKey(tenant, id));
+}
+
+/** In the order of the keys. One that is gone is left out. */
+export async function readRuns(cell: Cell, keys: Key[]): Promise<Run[]> {
+  const items = new Map((await cell.table.raw.getMany(keys)).map((item) => [keyOf(item).pk, item]));
+  return keys.flatMap(({ pk }) => {
+    const item = items.get(pk);
+    return item ? [decode(RUN, item).value] : [];
+  });
 }
 
 export function changeRun(

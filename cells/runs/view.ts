@@ -3,7 +3,6 @@ import pMap from 'p-map';
 import type * as z from 'zod';
 import type { getJob, JobView, RunView } from '../../protocol/runs.ts';
 import type { Cell } from '../cell.ts';
-import { splitRunId } from '../ids.ts';
 import type { Job } from '../jobs/job.ts';
 import { getReport } from '../jobs/reports.ts';
 import { readJobs } from '../jobs/store.ts';
@@ -12,7 +11,8 @@ import { Corrupt } from '../store/errors.ts';
 import type { Member } from '../tenants/authorize.ts';
 import { locateJob, locateRun } from './locate.ts';
 import { getPlan, type Plan } from './plan.ts';
-import { type Leg, type LegAddress, type Node, ROOT } from './run.ts';
+import { type LegAddress, type Node, ROOT } from './run.ts';
+import { summaryOf } from './summary.ts';
 import { addressesOf, Tree } from './tree.ts';
 
 /** Leaves room in Lambda's 6 MB for the rest, and for escaping. */
@@ -20,7 +20,7 @@ const OUTPUT_CHARACTERS = 1_500_000;
 
 export async function viewRun(cell: Cell, member: Member, id: string): Promise<RunView> {
   const tree = new Tree(await locateRun(cell, member, id));
-  const { run, root } = tree;
+  const { run } = tree;
   const shown = shownUnder(tree, ROOT);
   const started = shown.filter((address) => ['active', 'done'].includes(tree.findLeg(address)?.state ?? ''));
   const [jobs, plans] = await Promise.all([
@@ -47,16 +47,7 @@ export async function viewRun(cell: Cell, member: Member, id: string): Promise<R
     FAN_OUT,
   );
 
-  const { number, repository, workflow, file, title, event, ref, sha, createdAt, endedAt } = run;
-  return {
-    ...{ id, number, repository, workflow, file, title, event, ref, sha, createdAt, endedAt },
-    attempt: splitRunId(id).attempt,
-    state: runState(root),
-    conclusion: root.conclusion ?? null,
-    reason:
-      root.state === 'group' ? `it waits for concurrency group "${root.groups?.[0]?.name}"` : root.reason,
-    jobs: views,
-  };
+  return { ...summaryOf(run), jobs: views };
 }
 
 export async function viewJob(cell: Cell, member: Member, id: string): Promise<z.infer<typeof getJob.reply>> {
@@ -106,10 +97,4 @@ function viewOf(tree: Tree, address: LegAddress, plan: Plan | undefined, job: Jo
     startedAt: attempt?.startedAt,
     endedAt: ended?.endedAt,
   };
-}
-
-function runState({ state, cancel }: Leg): RunView['state'] {
-  if (state === 'done') return 'completed';
-  if (state !== 'active') return 'waiting';
-  return cancel ? 'cancelling' : 'running';
 }

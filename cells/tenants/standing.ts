@@ -2,8 +2,8 @@
 import { ApiError } from '../../protocol/errors.ts';
 import type { Standing, TenantView } from '../../protocol/tenancy.ts';
 
-export function isActive({ standing }: TenantView): boolean {
-  return standing.state === 'active';
+export function isActive(tenant: TenantView | undefined): boolean {
+  return tenant?.standing.state === 'active';
 }
 
 export function isGone(tenant: TenantView | undefined): boolean {

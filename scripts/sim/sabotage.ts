@@ -50,6 +50,11 @@ export const CUTS = new Map<string, Cut>(
       text: 'spent && deleteTicket',
       becomes: 'false && deleteTicket',
     },
+    'usage-once': {
+      file: 'cells/runs/orchestrate.ts',
+      text: "?.state !== 'active') continue;",
+      becomes: "?.state === 'held') continue;",
+    },
     'wake-up': { file: 'cells/jobs/follow-up.ts', text: 'if (!wasFull) return;', becomes: 'return;' },
   }),
 );

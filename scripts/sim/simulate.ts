@@ -11,6 +11,7 @@ import { caps, groups, maxParallel, routing } from './oracle/limits.ts';
 import { order } from './oracle/order.ts';
 import { noSpinning, promptness } from './oracle/promptness.ts';
 import { stops } from './oracle/stops.ts';
+import { usage } from './oracle/usage.ts';
 import type { Invariant, Stage, Workload } from './stage.ts';
 import { MINUTE, SECOND } from './timeline.ts';
 import { caching } from './workload/caching.ts';
@@ -36,6 +37,7 @@ const INVARIANTS: Record<string, Invariant> = {
   stops,
   leftovers,
   collection,
+  usage,
 };
 
 /** How long the cell may go without moving any job on, once the faults are over: three returns of a message. */

@@ -1,48 +1,95 @@
+/** Every route, as the functions' own tables list them, against every kind of caller. */
 import { ScanCommand } from '@aws-sdk/client-dynamodb';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { endpoints as api } from '../../functions/api.ts';
-import { endpoints as runnerApi } from '../../functions/runner-api.ts';
-import { getEvent } from '../../protocol/events.ts';
+import { FUNCTIONS } from '../../cells/topology.ts';
+import { startDeployment } from '../../local/deployment.ts';
+import { createToken, putPool, putTenant } from '../../protocol/admin.ts';
+import { CELL_HEADER } from '../../protocol/cells.ts';
+import { Client } from '../../protocol/client.ts';
+import { submitEvent } from '../../protocol/events.ts';
 import { LIMITS } from '../../protocol/limits.ts';
-import { readLog } from '../../protocol/logs.ts';
-import { hasBody, type Route } from '../../protocol/route.ts';
-import { cancelRun, explainJob, getJob, getRun, rerun, reviewJob } from '../../protocol/runs.ts';
+import { type Access, hasBody, type Route } from '../../protocol/route.ts';
+import { ROUTES } from '../../protocol/routes.ts';
+import { claimOffer, completeJob } from '../../protocol/runner.ts';
+import { cancelRun, getRun } from '../../protocol/runs.ts';
+import { putEnvironment, secretRoutes, variableRoutes } from '../../protocol/secrets.ts';
+import { ROUTER_FUNCTIONS } from '../../router/topology.ts';
+import { withToken } from '../cache/fixtures.ts';
 import { startTestStack, submission, type TestStack } from '../support/stack.ts';
 import { finish, team, workflow } from './fixtures.ts';
 
-const routes = [...api, ...runnerApi].map(({ route }) => route);
+async function routesOf(functions: Record<string, { triggers: { kind: string }[] }>): Promise<Route[]> {
+  const names = Object.keys(functions).filter((name) =>
+    functions[name].triggers.some(({ kind }) => kind === 'http'),
+  );
+  const modules = await Promise.all(names.map((name) => import(`../../functions/${name}.ts`)));
+  return modules.flatMap(({ endpoints }) => endpoints.map(({ route }) => route));
+}
+
+const routes = await routesOf(FUNCTIONS);
+const routerRoutes = await routesOf(ROUTER_FUNCTIONS);
 const guarded = routes.filter(({ access }) => access !== 'anyone');
+
+const ADMITTED: Record<Exclude<Access, 'anyone'>, string[]> = {
+  'any-token': ['admin', 'tenant-admin', 'write', 'read', 'runner'],
+  admin: ['admin'],
+  'any-admin': ['admin', 'tenant-admin'],
+  'tenant-admin': ['tenant-admin'],
+  write: ['write', 'tenant-admin'],
+  read: ['read', 'write', 'tenant-admin'],
+  runner: ['runner'],
+  lease: ['lease'],
+  job: ['job'],
+};
 
 let stack: TestStack;
 let tokens: Record<string, string>;
-let callers: Record<string, string>;
+/** What the functions behind the API have asked of the table and the buckets. */
+let asked: string[] = [];
+
 beforeAll(async () => {
-  stack = await startTestStack({ settings: { leaseMs: 600_000 } });
-  const { name: tenant, token, pool, start } = await team(stack);
-  await start(workflow({ a: {} }));
-  const { leaseToken, jobToken } = await pool.claim();
-  tokens = {
-    admin: stack.adminToken,
+  stack = await startTestStack({
+    settings: { leaseMs: 600_000 },
+    instrument({ dynamodb, s3 }, name) {
+      if (!FUNCTIONS[name]?.triggers.some(({ kind }) => kind === 'http')) return;
+      const note = (next) => (args) => {
+        asked.push(JSON.stringify({ ...args.input, Body: undefined }));
+        return next(args);
+      };
+      for (const client of [dynamodb, s3]) client.middlewareStack.add(note, { step: 'initialize' });
+    },
+  });
+  tokens = { admin: stack.adminToken, ...(await callersOf(await team(stack))) };
+});
+afterAll(() => stack.stop());
+
+async function callersOf({ name: tenant, token, pool, start }, job = {}) {
+  await start(workflow({ a: job }));
+  const { leaseToken, jobToken, actionsToken } = await pool.claim();
+  return {
     'tenant-admin': token,
     write: await stack.token({ role: 'write', tenant }),
     read: await stack.token({ role: 'read', tenant }),
     runner: pool.token,
     lease: leaseToken,
     job: jobToken,
+    actions: actionsToken,
   };
-  callers = { ...tokens, 'any-admin': token, 'any-token': token };
-});
-afterAll(() => stack.stop());
+}
+
+const tokenFor = ({ access }: Route, from = tokens) =>
+  ADMITTED[access]?.map((role) => from[role]).findLast(Boolean);
 
 async function send(
   route: Route,
   token: string | undefined,
   body = '{"unexpected": 1}',
   path = route.path.replace(/:\w+/g, 'x'),
+  { url, headers } = { url: stack.url, headers: {} },
 ) {
-  const response = await fetch(stack.url + path, {
+  const response = await fetch(url + path, {
     method: route.method,
-    headers: token ? { authorization: `Bearer ${token}` } : {},
+    headers: { ...headers, ...(token && { authorization: `Bearer ${token}` }) },
     body: hasBody(route) ? body : undefined,
   });
   return { status: response.status, ...(await response.json()).error };
@@ -50,46 +97,29 @@ async function send(
 
 describe('who may call what', () => {
   test('only health and the public OIDC documents are open', () => {
-    expect(routes.filter(({ access }) => access === 'anyone').map(({ path }) => path)).toEqual([
+    const open = [...routes, ...routerRoutes].filter(({ access }) => access === 'anyone');
+    expect([...new Set(open.map(({ path }) => path))]).toEqual([
       '/health',
       '/oidc/:tenant/.well-known/openid-configuration',
       '/oidc/:tenant/.well-known/jwks',
     ]);
   });
 
-  test.each(guarded)('$method $path admits $access and no lower role', async (route) => {
-    const allowed = {
-      read: ['read', 'write', 'tenant-admin'],
-      write: ['write', 'tenant-admin'],
-      'any-admin': ['admin', 'tenant-admin'],
-      'any-token': ['admin', 'tenant-admin', 'write', 'read', 'runner'],
-    }[route.access] ?? [route.access];
-    const admitted = [];
-    for (const [role, token] of Object.entries({
-      ...tokens,
-      none: undefined,
-      unknown: `wgl_${'0'.repeat(40)}`,
-    })) {
-      if (![401, 403].includes((await send(route, token)).status)) admitted.push(role);
-    }
-    // This job lacks the permission that an ID token needs.
-    expect(admitted.sort()).toEqual(route.path === '/v1/job/id-token' ? [] : allowed.sort());
+  test('the OpenAPI document is made from the routes that are served, and from no others', () => {
+    const named = (list: Route[]) => new Set(list.map(({ method, path }) => `${method} ${path}`));
+    expect(named([...ROUTES.values()])).toEqual(named([...routes, ...routerRoutes]));
   });
 
-  test("another tenant's ids do not exist", async () => {
-    const [owner, stranger] = [await team(stack), await stack.addTenant()];
-    const event = await owner.submit(workflow({ a: {} }));
-    const { run, job } = await owner.pool.claim();
-    const { client } = stranger;
-    const calls = await Promise.allSettled([
-      client.call(getEvent, { event }),
-      ...[getRun, cancelRun, rerun].map((route) => client.call(route, { run })),
-      ...[getJob, explainJob, readLog].map((route) => client.call(route, { job })),
-      client.call(reviewJob, { job, approve: true }),
-    ]);
-    expect(calls.map((call) => call.status === 'rejected' && call.reason.code)).toEqual(
-      Array(8).fill('not-found'),
+  test.each(guarded)('$method $path admits $access and no other role', async (route) => {
+    const unknown = `${tokens['tenant-admin'].slice(0, -1)}u`;
+    const admitted = await Promise.all(
+      Object.entries({ ...tokens, none: undefined, unknown }).map(async ([role, token]) =>
+        [401, 403].includes((await send(route, token)).status) ? [] : role,
+      ),
     );
+    // This job lacks the permission that an ID token needs.
+    const allowed = route.path === '/v1/job/id-token' ? [] : ADMITTED[route.access];
+    expect(admitted.flat().sort()).toEqual(allowed.toSorted());
   });
 
   test("a job's token has its permissions, its repository and its attempt's life, and no more", async () => {
@@ -112,24 +142,171 @@ describe('who may call what', () => {
   });
 });
 
+/**
+ * Each route gets a well-formed request that is filled, field by field, with the victim's names and ids. A new
+ * route with a field that `theirs` lacks fails here until the field is given a value.
+ */
+describe("with another tenant's names and ids", () => {
+  const VICTIM = 'victim';
+  const repository = 'acme/app';
+  /** These name something of one tenant's. Any other field, such as a repository, means the caller's own. */
+  const IDS = ['tenant', 'grant', 'pool', 'event', 'run', 'job', 'upload', 'offer'];
+  let theirs: Record<string, unknown>;
+  let special: Map<Route, object>;
+  let callers: Record<'victim' | 'stranger', Record<string, string>>;
+
+  beforeAll(async () => {
+    const victim = await team(stack, { name: VICTIM });
+    const { client, pool } = victim;
+    const marked = { name: 'MARK', value: VICTIM, repository };
+    await Promise.all([client.call(secretRoutes.put, marked), client.call(variableRoutes.put, marked)]);
+    await client.call(putEnvironment, { repository, name: VICTIM });
+    const event = await victim.submit(workflow({ a: { name: VICTIM }, b: { name: VICTIM } }));
+    const job = withToken(await pool.claim());
+    await Promise.all([job.save('MARK'), job.upload('MARK')]);
+    const grant = { role: 'read', tenant: VICTIM } as const;
+    const { id } = await client.call(createToken, { grant, name: VICTIM });
+    theirs = {
+      ...{
+        ...marked,
+        value: 'x',
+        tenant: VICTIM,
+        grant,
+        pool: pool.name,
+        event,
+        run: job.run,
+        job: job.job,
+        id,
+      },
+      ...{ ...(await pool.takeOffer()), ...(await job.stage('STAGED', 'x')) },
+      ...{ key: 'MARK', keys: ['MARK'], version: 'v', bytes: 1, partBytes: [1], approve: true },
+      ...{ from: '2000-01-01', to: '2999-01-01', outcome: { conclusion: 'failure' }, report: {} },
+    };
+    special = new Map([
+      [submitEvent, submission(workflow({}))],
+      [ROUTES.get('readLog'), { from: 0 }],
+      [ROUTES.get('signParts'), { from: 0 }],
+      [ROUTES.get('deleteOwnArtifact'), { id: 1 }],
+    ]);
+    callers = {
+      victim: { 'tenant-admin': victim.token, job: job.jobToken },
+      stranger: await callersOf(await team(stack), { permissions: 'write-all' }),
+    };
+  });
+
+  async function attempt(route: Route, token: string) {
+    const fields = Object.keys(route.input.shape).filter((field) => field in theirs);
+    const input = {
+      ...Object.fromEntries(fields.map((field) => [field, theirs[field]])),
+      ...special.get(route),
+    };
+    route.input.parse(input);
+    asked = [];
+    const outcome = await stack.admin
+      .withToken(token)
+      .call(route, input)
+      .then(
+        (reply) => ({ reply: JSON.stringify(reply) }),
+        ({ code }) => ({ code }),
+      );
+    const touched = asked.filter(
+      (request) => request.includes(`#${VICTIM}`) || request.includes(`/${VICTIM}/`),
+    );
+    return {
+      ...outcome,
+      touched,
+      namesTheirs: IDS.some((field) => fields.includes(field) && input[field] === theirs[field]),
+    };
+  }
+
+  // The stranger's job has to last through the other routes.
+  const reachable = guarded.filter(({ access }) => access !== 'admin');
+  const inOrder = reachable.toSorted((a, b) => Number(a === completeJob) - Number(b === completeJob));
+
+  test.each(inOrder)('$method $path neither shows nor touches anything of theirs', async (route) => {
+    const { stranger } = callers;
+    for (const token of [tokenFor(route, stranger), ...(route.jobPermission ? [stranger.actions] : [])]) {
+      const { code, reply = '', touched, namesTheirs } = await attempt(route, token);
+      expect(reply).not.toContain(VICTIM);
+      if (route === claimOffer) {
+        // It reads the job, in case the pool was that tenant's when the offer was made.
+        expect([code, touched.filter((request) => /Item|Expression/.test(request))]).toEqual(['invalid', []]);
+      } else {
+        expect(touched).toEqual([]);
+        expect(namesTheirs ? ['not-found'] : [undefined, 'not-found']).toContain(code);
+      }
+    }
+  });
+
+  test.each(
+    reachable.filter(({ method, path }) => method === 'GET' && /:(run|job|event)|tokens|usage/.test(path)),
+  )('the same request to $path works for their owner', async (route) => {
+    const { code, touched } = await attempt(route, tokenFor(route, callers.victim));
+    expect([code, touched.length > 0]).toEqual([undefined, true]);
+  });
+});
+
+describe('the router', () => {
+  let deployment: Awaited<ReturnType<typeof startDeployment>>;
+  let others: (string | undefined)[];
+  let passedOn = 0;
+
+  beforeAll(async () => {
+    const counting: typeof fetch = (...args) => {
+      passedOn++;
+      return fetch(...args);
+    };
+    deployment = await startDeployment({ cells: { a: {} }, router: { fetch: counting } });
+    const admin = new Client({ url: deployment.router.url, token: deployment.router.adminToken });
+    await admin.call(putTenant, { name: 'x' });
+    await admin.call(putPool, { name: 'x', labels: ['x'] });
+    const grants = [
+      { role: 'tenant-admin', tenant: 'x' },
+      { role: 'runner', pool: 'x' },
+    ] as const;
+    const made = await Promise.all(grants.map((grant) => admin.call(createToken, { grant })));
+    others = [undefined, deployment.cells.get('a').adminToken, tokens.job, ...made.map(({ token }) => token)];
+    expect(passedOn).toBeGreaterThan(0);
+  });
+  afterAll(() => deployment.stop());
+
+  async function refusals(route: Route, headers = {}) {
+    passedOn = 0;
+    const target = { url: deployment.router.url, headers };
+    const answers = await Promise.all(others.map((token) => send(route, token, '{}', undefined, target)));
+    expect(passedOn).toBe(0);
+    return new Set(answers.map(({ code }) => code));
+  }
+
+  test.each(routerRoutes.filter(({ access }) => access !== 'anyone'))(
+    'admits its own admin alone to $method $path',
+    async (route) => {
+      for (const headers of [{}, { [CELL_HEADER]: 'a' }]) {
+        expect(await refusals(route, headers)).toEqual(new Set(['unauthenticated', 'forbidden']));
+      }
+    },
+  );
+
+  test("asks a cell nothing for anybody else, and at most says where a token's cell is", async () => {
+    for (const route of guarded.filter((route) => !routerRoutes.includes(route))) {
+      expect(await refusals(route, { [CELL_HEADER]: 'a' })).toEqual(new Set(['unauthenticated', 'moved']));
+    }
+  });
+});
+
 describe('a malformed request', () => {
   const BODIES = ['{', 'null', '[]', '"text"', '\u0000', `{"a":${'['.repeat(50_000)}${']'.repeat(50_000)}}`];
 
   test.each(guarded.filter(hasBody))('to $path gets 4xx', async (route) => {
     for (const body of BODIES)
-      expect([400, 413]).toContain((await send(route, callers[route.access], body)).status);
+      expect([400, 413]).toContain((await send(route, tokenFor(route), body)).status);
   });
 
   test.each(routes.filter(({ path }) => path.includes(':')))(
     'for $path gets 4xx, whatever is in the path',
     async (route) => {
       for (const segment of ['%', '%00', '%20', '%F0%9F%90%9D', 'a%23b', 'x'.repeat(3000)]) {
-        const { status } = await send(
-          route,
-          callers[route.access],
-          '{}',
-          route.path.replace(/:\w+/g, segment),
-        );
+        const { status } = await send(route, tokenFor(route), '{}', route.path.replace(/:\w+/g, segment));
         expect([400, 404]).toContain(status);
       }
     },

@@ -1,0 +1,32 @@
+/** The usage that the API reports is the time of every attempt that the table has seen, each exactly once. */
+import { Job } from '../../../cells/jobs/job.ts';
+import { decode, keyOf } from '../../../cells/store/item.ts';
+import { getUsage } from '../../../protocol/records.ts';
+import type { Invariant } from '../stage.ts';
+
+export const usage: Invariant = ({ scenario, cell, tokens }, fail) => ({
+  async atRest() {
+    const jobs = cell.dynamodb
+      .items()
+      .filter((item) => keyOf(item).pk.startsWith('job#'))
+      .map((item) => decode({ schema: Job }, item).value);
+    for (const { name: tenant } of scenario.tenants) {
+      const days = { from: '1970-01-01', to: '2999-01-01' };
+      const { reply } = await cell.gateway.call(tokens.member(tenant), getUsage, days);
+      const attempts = jobs.flatMap((job) => (job.tenant === tenant ? job.attempts : []));
+      for (const { name: pool } of scenario.pools) {
+        const rows = reply.usage.filter((row) => row.pool === pool);
+        const times = attempts
+          .filter((attempt) => attempt.pool === pool)
+          .map(({ startedAt, endedAt = NaN }) => Math.max(0, Math.round(endedAt) - Math.round(startedAt)));
+        const spent = `${times.length} attempts in ${sum(times)} ms`;
+        const told = `${sum(rows.map((row) => row.attempts))} attempts in ${sum(rows.map((row) => row.ms))} ms`;
+        if (spent !== told) fail(`${tenant} had ${spent} in pool ${pool}, and the API says ${told}`);
+      }
+    }
+  },
+});
+
+function sum(numbers: number[]): number {
+  return numbers.reduce((total, number) => total + number, 0);
+}
