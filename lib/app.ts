@@ -1,7 +1,15 @@
-/** The app of cdk.json: one cell, named by `--context cell=NAME`. */
-import { App } from 'aws-cdk-lib';
-import { CellStack } from './cell-stack.ts';
+/** The app of cdk.json. */
+import { App, Validations } from 'aws-cdk-lib';
+import { AwsSolutionsChecks } from 'cdk-nag';
+import config from '../waggle.config.ts';
+import { addWaggle, ConfigError } from './index.ts';
 
-const app = new App();
-const name = String(app.node.tryGetContext('cell') ?? 'main');
-new CellStack(app, `waggle-${name}`, { cell: { name } });
+try {
+  const app = new App();
+  addWaggle(app, config);
+  Validations.of(app).addPlugins(new AwsSolutionsChecks(app));
+} catch (error) {
+  if (!(error instanceof ConfigError)) throw error;
+  console.error(`waggle.config.ts: ${error.message}`);
+  process.exit(1);
+}

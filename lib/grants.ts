@@ -1,83 +1,87 @@
 /** A function's IAM statements, derived from what the topology says that it uses. */
-import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import type { IKey } from 'aws-cdk-lib/aws-kms';
-import type { IBucket } from 'aws-cdk-lib/aws-s3';
-import type { IQueue } from 'aws-cdk-lib/aws-sqs';
-import { type BucketName, type FunctionSpec, type QueueName, TABLE } from '../cells/topology.ts';
+import { type FunctionSpec, QUEUE_NAMES, type QueueName, TABLE } from '../cells/topology.ts';
+import type { CellStorage } from './storage.ts';
 
-export interface CellResources {
-  table: ITable;
-  buckets: Record<BucketName, IBucket>;
-  queues: Record<QueueName, IQueue>;
-  deadLetterQueues: Record<QueueName, IQueue>;
-  /** The pattern that matches the ready queue of every pool of this cell, and of no other. */
-  readyQueueArns: string;
-  key: IKey;
-}
+export const ITEM_ACTIONS = ['GetItem', 'Query', 'PutItem', 'DeleteItem'].map((name) => `dynamodb:${name}`);
+const MORE_ITEM_ACTIONS = ['dynamodb:BatchGetItem', 'dynamodb:UpdateItem', 'dynamodb:BatchWriteItem'];
 
-const ITEM_ACTIONS = [
-  'GetItem',
-  'BatchGetItem',
-  'Query',
-  'PutItem',
-  'UpdateItem',
-  'DeleteItem',
-  'BatchWriteItem',
-];
+const TAKE = ['sqs:ReceiveMessage', 'sqs:DeleteMessage'];
+export const CONSUME = [...TAKE, 'sqs:GetQueueAttributes'];
 
-const CONSUME = ['sqs:ReceiveMessage', 'sqs:DeleteMessage'];
-
-const READY_QUEUE_ACTIONS = { create: ['sqs:CreateQueue'], send: ['sqs:SendMessage'], consume: CONSUME };
+const READY_QUEUE_ACTIONS = {
+  create: ['sqs:CreateQueue'],
+  send: ['sqs:SendMessage'],
+  measure: ['sqs:GetQueueAttributes'],
+  consume: TAKE,
+};
 
 const KEY_ACTIONS = { seal: 'kms:Encrypt', open: 'kms:Decrypt' };
 
 const OBJECT_ACTIONS = {
   read: ['s3:GetObject'],
-  'read-write': ['s3:GetObject', 's3:PutObject'],
-  'read-delete': ['s3:GetObject', 's3:DeleteObject', 's3:AbortMultipartUpload'],
+  write: ['s3:PutObject'],
+  delete: ['s3:DeleteObject', 's3:AbortMultipartUpload'],
 };
 
-export function statementsFor({ triggers, uses }: FunctionSpec, cell: CellResources): PolicyStatement[] {
-  const statements: PolicyStatement[] = [];
-  const allow = (actions: string[], resources: string[]) => {
-    if (actions.length > 0 && resources.length > 0)
-      statements.push(new PolicyStatement({ actions, resources }));
-  };
-  const arns = (queues: IQueue[]) => queues.map((queue) => queue.queueArn);
-  const named = (names: QueueName[] = [], queues = cell.queues) => arns(names.map((name) => queues[name]));
+/** No statement, if there is nothing to allow. */
+export function allow(
+  actions: string[],
+  resources: string[],
+  conditions?: Record<string, object>,
+): PolicyStatement[] {
+  const empty = actions.length === 0 || resources.length === 0;
+  return empty ? [] : [new PolicyStatement({ actions, resources, conditions })];
+}
 
-  allow(
-    ITEM_ACTIONS.map((action) => `dynamodb:${action}`),
-    [cell.table.tableArn],
-  );
-  allow(['dynamodb:Query'], [`${cell.table.tableArn}/index/${TABLE.dueIndex.name}`]);
+export function statementsFor(spec: FunctionSpec, storage: CellStorage): PolicyStatement[] {
+  const { tableArn } = storage.table;
+  const indexes = [TABLE.dueIndex, TABLE.ownedIndex].map(({ name }) => `${tableArn}/index/${name}`);
+  return [
+    ...allow([...ITEM_ACTIONS, ...MORE_ITEM_ACTIONS], [tableArn]),
+    ...allow(['dynamodb:Query'], indexes),
+    ...onQueues(spec, storage),
+    ...onBuckets(spec, storage),
+    ...allow(
+      (spec.uses.key ?? []).map((use) => KEY_ACTIONS[use]),
+      [storage.key.keyArn],
+    ),
+  ];
+}
 
+function onQueues(
+  { triggers, uses }: FunctionSpec,
+  { queues, readyQueueArns }: CellStorage,
+): PolicyStatement[] {
+  const live = (names: readonly QueueName[] = []) => names.map((name) => queues[name].queue.queueArn);
+  const dead = (names: readonly QueueName[]) => names.map((name) => queues[name].deadLetters.queueArn);
   const consumed = triggers.flatMap((trigger) => (trigger.kind === 'queue' ? [trigger.queue] : []));
-  allow([...CONSUME, 'sqs:GetQueueAttributes'], named(consumed));
-  allow(['sqs:SendMessage'], [...named(uses.sendsTo), ...named(consumed, cell.deadLetterQueues)]);
-  allow(['sqs:GetQueueAttributes'], named(uses.measures));
-  allow(
-    (uses.readyQueues ?? []).flatMap((use) => READY_QUEUE_ACTIONS[use]),
-    [cell.readyQueueArns],
-  );
-  if (uses.redrives) {
-    allow([...CONSUME, 'sqs:GetQueueAttributes'], arns(Object.values(cell.deadLetterQueues)));
-    allow(['sqs:SendMessage'], arns(Object.values(cell.queues)));
-  }
+  const redriven = uses.redrives ? QUEUE_NAMES : [];
+  return [
+    ...allow(CONSUME, [...live(consumed), ...dead(redriven)]),
+    ...allow(['sqs:SendMessage'], [...live([...new Set([...uses.sendsTo, ...redriven])]), ...dead(consumed)]),
+    ...allow(['sqs:GetQueueAttributes'], live(uses.measures)),
+    // A ready queue has no policy of its own, so this is what makes a runner's signed poll use TLS.
+    ...allow(
+      (uses.readyQueues ?? []).flatMap((use) => READY_QUEUE_ACTIONS[use]),
+      [readyQueueArns],
+      { Bool: { 'aws:SecureTransport': 'true' } },
+    ),
+  ];
+}
 
-  const access: Partial<Record<string, keyof typeof OBJECT_ACTIONS>> = uses.buckets;
-  for (const [name, bucket] of Object.entries(cell.buckets)) {
-    const use = access[name];
-    if (!use) continue;
-    allow(OBJECT_ACTIONS[use], [bucket.arnForObjects('*')]);
-    // Without this, S3 answers a read of a missing key with 403 and not 404.
-    allow(['s3:ListBucket'], [bucket.bucketArn]);
-  }
-
-  allow(
-    (uses.key ?? []).map((use) => KEY_ACTIONS[use]),
-    [cell.key.keyArn],
-  );
-  return statements;
+function onBuckets({ uses }: FunctionSpec, { buckets }: CellStorage): PolicyStatement[] {
+  const access: Partial<Record<string, string>> = uses.buckets;
+  return Object.entries(buckets).flatMap(([name, bucket]) => {
+    const rights = access[name]?.split('-');
+    if (!rights) return [];
+    const actions = Object.entries(OBJECT_ACTIONS).flatMap(([right, all]) =>
+      rights.includes(right) ? all : [],
+    );
+    return [
+      ...allow(actions, [bucket.arnForObjects('*')]),
+      // Without this, S3 answers a read of a missing key with 403 and not 404.
+      ...allow(['s3:ListBucket'], [bucket.bucketArn]),
+    ];
+  });
 }

@@ -1,7 +1,10 @@
+import { execFile } from 'node:child_process';
 import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { promisify } from 'node:util';
 import { type BuildOptions, build } from 'esbuild';
 import { FUNCTIONS } from '../cells/topology.ts';
+import { ROUTER_FUNCTIONS } from '../router/topology.ts';
 
 const ROOT = join(import.meta.dirname, '..');
 export const DIST = join(ROOT, 'dist');
@@ -22,11 +25,16 @@ const COMMON = {
   logLevel: 'warning',
 } satisfies BuildOptions;
 
+export const BUNDLED_FUNCTIONS = [...Object.keys(FUNCTIONS), ...Object.keys(ROUTER_FUNCTIONS), 'canary'];
+
 /** One self-contained `<name>/index.mjs` for each Lambda function. */
 export async function bundleFunctions(outdir = join(DIST, 'functions')): Promise<void> {
   await build({
     ...COMMON,
-    entryPoints: Object.keys(FUNCTIONS).map((name) => ({ in: `functions/${name}.ts`, out: `${name}/index` })),
+    entryPoints: BUNDLED_FUNCTIONS.map((name) => ({
+      in: `functions/${name}.ts`,
+      out: `${name}/index`,
+    })),
     outdir,
     outExtension: { '.js': '.mjs' },
     // Names stay, for readable stack traces.
@@ -34,6 +42,22 @@ export async function bundleFunctions(outdir = join(DIST, 'functions')): Promise
     minifyWhitespace: true,
     lineLimit: 200,
   });
+}
+
+/** `waggle-ci/cdk` and its types. It lies directly in dist/, from where it finds the functions. */
+export async function bundleConstructs(dist = DIST): Promise<void> {
+  const tsc = [join(ROOT, 'node_modules/typescript/bin/tsc'), '-p', 'lib', '--outDir', join(dist, 'types')];
+  await Promise.all([
+    build({
+      ...COMMON,
+      target: 'node20',
+      banner: {},
+      entryPoints: ['lib/index.ts'],
+      outfile: join(dist, 'cdk.js'),
+      packages: 'external',
+    }),
+    promisify(execFile)(process.execPath, tsc, { cwd: ROOT }),
+  ]);
 }
 
 /** The command line, in chunks that load on demand. Several commands may find it stale and build at once. */

@@ -17,13 +17,28 @@ const PLUMBING = ['cells/store/', 'cells/config.ts', 'cells/host.ts'];
 const RULES: Record<string, Rule> = {
   protocol: { may: [], noAws: true },
   workflow: { may: [], noAws: true },
+  canary: { may: ['protocol/'], noAws: true },
   forge: { may: ['protocol/'] },
   cells: { may: ['protocol/', 'workflow/', 'forge/'] },
   router: { may: [...PLUMBING, 'protocol/', 'forge/'] },
-  functions: { may: ['cells/', 'router/', 'protocol/'] },
-  lib: { may: [...TOPOLOGY, 'protocol/'] },
+  functions: { may: ['canary/', 'cells/', 'router/', 'protocol/'] },
+  lib: {
+    may: [
+      ...TOPOLOGY,
+      'cells/metrics.ts',
+      'router/topology.ts',
+      'router/config.ts',
+      'canary/config.ts',
+      'protocol/',
+      'waggle.config.ts',
+    ],
+  },
   runner: { may: ['protocol/', 'workflow/'], noAws: true },
-  cli: { may: ['protocol/', 'workflow/', 'package.json'], lazily: ['runner/', 'local/'], noAws: true },
+  cli: {
+    may: ['canary/', 'protocol/', 'workflow/', 'package.json'],
+    lazily: ['runner/', 'local/'],
+    noAws: true,
+  },
   web: { may: ['protocol/', 'workflow/'], noAws: true },
   local: { may: [...TOPOLOGY, 'protocol/', 'functions/', 'runner/'] },
 };

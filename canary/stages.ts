@@ -1,0 +1,60 @@
+/** What the canary proves, in order, and where to look when it cannot. */
+export const STAGES = {
+  api: {
+    proves: 'the API answers',
+    advice: 'Check the URL, then the logs of the gateway and of the api function.',
+  },
+  admin: {
+    proves: 'it knows the admin token',
+    advice: 'Check the token, and that the api function can read its secret and the runs bucket.',
+  },
+  tenant: {
+    proves: "the canary's tenant, pool and tokens are stored",
+    advice: "Check the table for throttling and errors, and the api function's log.",
+  },
+  upload: {
+    proves: 'S3 takes a signed upload',
+    advice: 'Check that this machine reaches S3, and that no policy denies the api function its runs bucket.',
+  },
+  event: {
+    proves: 'an event with a secret is accepted',
+    advice: "Check the KMS key, the runs bucket and the intake queue in the api function's log.",
+  },
+  intake: {
+    proves: 'the event starts a run',
+    advice: 'Check "waggle breaker", then the intake function and the mapping from its queue.',
+  },
+  orchestrator: {
+    proves: "the run's job is queued",
+    advice: 'Check the orchestrator function, and the age of the oldest message on the runs queue.',
+  },
+  scheduler: {
+    proves: 'the job is offered to a runner',
+    advice: 'Check the scheduler function, and the age of the oldest message on the schedule queue.',
+  },
+  runner: {
+    proves: 'a runner gets the job, its secret and its files, and reports back',
+    advice: "Check the runner-api function's log and throttles, and that this machine reaches SQS and S3.",
+  },
+  result: {
+    proves: 'the run ends in success',
+    advice: 'Check the orchestrator function, and "waggle dlq list".',
+  },
+  log: {
+    proves: "the job's log can be read",
+    advice: "Check the logs bucket in the api function's log.",
+  },
+} as const;
+
+export type Stage = keyof typeof STAGES;
+
+/** Names the stage that failed. */
+export class CanaryFault extends Error {
+  override readonly name = 'CanaryFault';
+  readonly stage: Stage;
+
+  constructor(stage: Stage, cause: unknown) {
+    super(cause instanceof Error ? cause.message : String(cause), { cause });
+    this.stage = stage;
+  }
+}

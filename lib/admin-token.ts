@@ -1,0 +1,87 @@
+/** Admin tokens: made by Secrets Manager, and in no template, output or environment variable. */
+import { Stack } from 'aws-cdk-lib';
+import { AccountPrincipal, PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { Key } from 'aws-cdk-lib/aws-kms';
+import { CfnSecret, Secret } from 'aws-cdk-lib/aws-secretsmanager';
+import { Construct } from 'constructs';
+import { acknowledge } from './acknowledge.ts';
+import { rolePath } from './function.ts';
+
+export const CELL_SECRETS = 'waggle/cells/';
+export const ROUTER_SECRET = 'waggle/router';
+
+export class AdminToken extends Construct {
+  readonly secret: Secret;
+  readonly secretName: string;
+  readonly #key: Key;
+
+  /** The key is the owner's, since Secrets Manager's own cannot be used from another account. */
+  constructor(scope: Construct, secretName: string, key: Key) {
+    super(scope, 'admin-token');
+    this.secretName = secretName;
+    this.#key = key;
+    this.secret = new Secret(this, 'secret', {
+      secretName,
+      description: 'The value for WAGGLE_ADMIN_TOKEN',
+      encryptionKey: key,
+      generateSecretString: { passwordLength: 48, excludePunctuation: true },
+    });
+    acknowledge(this.secret, 'SMG4');
+  }
+
+  /** In another account or Region, `secret.secretArn` lacks the suffix, without which it cannot be read from there. */
+  get arn(): string {
+    const resource = this.secret.node.defaultChild;
+    if (!(resource instanceof CfnSecret)) throw new Error('the secret has no CloudFormation resource');
+    return resource.ref;
+  }
+
+  /** For a role in the same account. */
+  get reading(): PolicyStatement[] {
+    return readingSecrets([this.arn], [this.#key.keyArn], [this.arn]);
+  }
+
+  /** The router deploys last, so its roles do not exist yet and are named by their path. */
+  shareWithRouter(account: string): void {
+    const { partition } = Stack.of(this);
+    const principals = [new AccountPrincipal(account)];
+    const ArnLike = { 'aws:PrincipalArn': `arn:${partition}:iam::${account}:role${rolePath('router')}*` };
+    const statement = (action: string, conditions: object) =>
+      new PolicyStatement({
+        principals,
+        actions: [action],
+        resources: ['*'],
+        conditions: { ArnLike, ...conditions },
+      });
+    this.secret.addToResourcePolicy(statement('secretsmanager:GetSecretValue', {}));
+    this.#key.addToResourcePolicy(
+      statement('kms:Decrypt', throughSecretsManager(anySecret(this.secretName))),
+    );
+  }
+}
+
+/** The pattern of the ARNs of secrets whose name begins so. */
+export function anySecret(prefix: string): string[] {
+  return [`arn:*:secretsmanager:*:*:secret:${prefix}*`];
+}
+
+/** `contexts` are the secrets that the keys may decrypt. */
+export function readingSecrets(secrets: string[], keys: string[], contexts: string[]): PolicyStatement[] {
+  return [
+    new PolicyStatement({ actions: ['secretsmanager:GetSecretValue'], resources: secrets }),
+    new PolicyStatement({
+      actions: ['kms:Decrypt'],
+      resources: keys,
+      conditions: throughSecretsManager(contexts),
+    }),
+  ];
+}
+
+function throughSecretsManager(secrets: string[]): Record<string, object> {
+  return {
+    StringLike: {
+      'kms:ViaService': 'secretsmanager.*.amazonaws.com',
+      'kms:EncryptionContext:SecretARN': secrets,
+    },
+  };
+}

@@ -1,0 +1,70 @@
+import { CfnOutput, CrossStackReferences, ReferenceStrength, Stack } from 'aws-cdk-lib';
+import type { Construct } from 'constructs';
+import { Cell } from './cell.ts';
+import { type CellEntry, type Deployment, type DeploymentConfig, placeOf, readDeployment } from './config.ts';
+import { type RoutedCell, Router } from './router.ts';
+
+export interface Waggle {
+  router: Router;
+  cells: Cell[];
+}
+
+/**
+ * Adds the stacks `waggle-<cell>` and `waggle-router` to an app or a stage. Each wave of cells waits for the one
+ * before, and the router for them all, so a release stops at the first canary that fails.
+ */
+export function addWaggle(scope: Construct, config: DeploymentConfig): Waggle {
+  const deployment = readDeployment(config);
+  const cells = deployment.cells.map((entry, index) => ({
+    wave: entry.wave ?? Math.floor(Math.log2(index + 1)) + 1,
+    routed: addCell(scope, deployment, entry),
+  }));
+  const { account, region, ...options } = deployment.router;
+  const routerStack = createStack(scope, 'router', { account, region });
+  // Weak references cross accounts and Regions, and never hold up a change to a cell.
+  CrossStackReferences.of(routerStack).consume(ReferenceStrength.WEAK);
+  const router = new Router(routerStack, 'Router', {
+    ...options,
+    bundles: deployment.bundles,
+    cells: cells.map(({ routed }) => routed),
+  });
+  addOutputs(router);
+
+  const waves = [...new Set(cells.map(({ wave }) => wave))]
+    .sort((a, b) => a - b)
+    .map((number) => cells.filter(({ wave }) => wave === number).map(({ routed }) => Stack.of(routed.cell)));
+  for (const [index, stacks] of [...waves, [routerStack]].entries()) {
+    for (const earlier of waves[index - 1] ?? []) {
+      for (const stack of stacks) stack.addStackDependency(earlier, 'its canary must pass first');
+    }
+  }
+  return { router, cells: cells.map(({ routed }) => routed.cell) };
+}
+
+function addCell(scope: Construct, { router, cells, bundles }: Deployment, entry: CellEntry): RoutedCell {
+  const { account, region, wave: _wave, capacity, dedicatedTo, ...options } = entry;
+  const cell = new Cell(createStack(scope, entry.name, { account, region }), 'Cell', {
+    ...options,
+    bundles,
+    cellsInRegion: cells.filter((other) => placeOf(other) === placeOf(entry)).length,
+    routerAccount: router.account === account ? undefined : router.account,
+    issuerUrl: router.domain && `https://${router.domain.name}`,
+  });
+  addOutputs(cell);
+  return { cell, capacity, dedicatedTo };
+}
+
+function createStack(scope: Construct, name: string, env: { account?: string; region?: string }): Stack {
+  return new Stack(scope, `waggle-${name}`, { env, description: `Waggle: ${name}` });
+}
+
+function addOutputs(owner: Cell | Router): void {
+  const { gateway, adminToken, alarms } = owner;
+  const output = (id: string, description: string, value: string) =>
+    new CfnOutput(Stack.of(owner), id, { description, value });
+  output('Url', 'The value for WAGGLE_URL', gateway.url);
+  output('AdminTokenSecret', 'The name of the admin token in Secrets Manager', adminToken.secretName);
+  output('AlarmTopic', 'Subscribe your pager to it', alarms.topic.topicArn);
+  if (gateway.domain)
+    output('DomainTarget', 'Where the domain must point', gateway.domain.regionalDomainName);
+}

@@ -1,0 +1,40 @@
+/** A cdk.out for a test, and the templates in it. */
+import { join } from 'node:path';
+import { App, Validations } from 'aws-cdk-lib';
+import { AwsSolutionsChecks } from 'cdk-nag';
+import cdkJson from '../../cdk.json' with { type: 'json' };
+import { addWaggle, type DeploymentConfig } from '../../lib/index.ts';
+
+export type Json = ReturnType<typeof JSON.parse>;
+
+export interface SynthesizedStack {
+  name: string;
+  account: string;
+  region: string;
+  dependencies: string[];
+  template: Json;
+}
+
+export interface Assembly {
+  directory: string;
+  /** Each after those that it depends on. */
+  stacks: SynthesizedStack[];
+}
+
+/** As `cdk synth` would, with the validator and cdk-nag. `folder` holds `functions/`, and gets `cdk.out/`. */
+export function synthesize(folder: string, config: DeploymentConfig): Assembly {
+  const app = new App({ outdir: join(folder, 'cdk.out'), context: cdkJson.context });
+  addWaggle(app, { bundles: join(folder, 'functions'), ...config });
+  Validations.of(app).addPlugins(new AwsSolutionsChecks(app));
+  const { directory, stacks } = app.synth();
+  return {
+    directory,
+    stacks: stacks.map(({ stackName, environment, dependencies, template }) => ({
+      name: stackName,
+      account: environment.account,
+      region: environment.region,
+      dependencies: dependencies.map(({ id }) => id).filter((id) => !id.endsWith('.assets')),
+      template,
+    })),
+  };
+}

@@ -1,0 +1,58 @@
+import { expect, test } from 'vitest';
+import { apiLimit, consumerLimit, routerLimit } from '../../lib/concurrency.ts';
+import { type DeploymentConfig, readDeployment } from '../../lib/config.ts';
+
+const HERE = { account: '111111111111', region: 'us-east-1' };
+const domain = (region: string) => ({
+  name: 'ci.example.com',
+  certificateArn: `arn:aws:acm:${region}:111111111111:certificate/1`,
+});
+
+test.each<[object, string]>([
+  [{ cells: [] }, 'list at least one cell'],
+  [{ cells: [{ name: 'My-Cell' }] }, 'lower-case letters or digits\n  → at cells[0].name'],
+  [{ cells: [{ name: 'router' }] }, 'the router has that name'],
+  [{ cells: [{ name: 'a' }, { name: 'a' }] }, 'the name "a" is used twice'],
+  [{ cells: [{ name: 'a', regoin: 'eu-west-1' }] }, 'Unrecognized key: "regoin"'],
+  [{ cell: [], cells: [{ name: 'a' }] }, 'Unrecognized key: "cell"'],
+  [{ account: '1234', cells: [{ name: 'a' }] }, 'an account id is 12 digits'],
+  [{ cells: [{ name: 'a', region: 'Ireland' }] }, 'a Region is written like'],
+  [{ cells: [{ name: 'a', ...HERE }] }, '"router" needs an account and a region'],
+  [{ cells: [{ name: 'a', lambdaQuota: 10 }] }, 'has one lambdaQuota, not 1000 and 10'],
+  [{ logRetentionDays: 31, cells: [{ name: 'a' }] }, 'CloudWatch keeps logs for one of'],
+  [{ cells: [{ name: 'a', settings: { sweepSeconds: 0.5 } }] }, 'cells[0].settings.sweepSeconds'],
+  [{ cells: [{ name: 'a', settings: { leaseMs: 5000 } }] }, 'a lease would lapse between two heartbeats'],
+  [{ cells: [{ name: 'a', dedicatedTo: ['Acme'] }] }, 'a tenant name is'],
+  [{ ...HERE, cells: [{ name: 'a', domain: domain('eu-west-1') }] }, 'must be in 111111111111 in us-east-1'],
+  [
+    { router: { domain: domain('us-east-1') }, cells: [{ name: 'a', domain: domain('us-east-1') }] },
+    'the domain ci.example.com is used twice',
+  ],
+])('the mistake in %j is named', (config, message) => {
+  expect(() => readDeployment(config as DeploymentConfig)).toThrow(message);
+});
+
+test('the router and each cell take the options at the top unless they have their own', () => {
+  const { router, cells } = readDeployment({
+    ...HERE,
+    logRetentionDays: 7,
+    cells: [{ name: 'a' }, { name: 'b', region: 'eu-west-1', logRetentionDays: 90 }],
+  });
+  expect([router, ...cells]).toMatchObject([
+    { ...HERE, logRetentionDays: 7 },
+    { ...HERE, logRetentionDays: 7 },
+    { ...HERE, region: 'eu-west-1', logRetentionDays: 90 },
+  ]);
+});
+
+test('reservations always fit the quota, and leave most of it to the runners', () => {
+  for (const quota of [10, 50, 100, 110, 120, 200, 1000, 10_000]) {
+    for (const cells of [1, 2, 9, 50]) {
+      const reserved = cells * (apiLimit(quota, cells).reserved ?? 0) + (routerLimit(quota).reserved ?? 0);
+      expect(reserved).toBeLessThanOrEqual(Math.max(0, Math.min(quota - 100, quota * 0.15)));
+    }
+  }
+  expect(apiLimit(1000, 1)).toEqual({ reserved: 100, requestsPerSecond: 1000 });
+  expect(apiLimit(10, 1)).toEqual({ reserved: undefined, requestsPerSecond: 20 });
+  expect([1000, 500, 10].map((quota) => consumerLimit(quota, 1, 50))).toEqual([50, 27, 2]);
+});
