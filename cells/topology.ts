@@ -80,7 +80,7 @@ export interface FunctionSpec {
     measures?: QueueName[];
     buckets: Partial<Record<BucketName, 'read' | 'read-write' | 'read-delete' | 'read-write-delete'>>;
     /** Pools are made at run time, and so are their ready queues. */
-    readyQueues?: ('create' | 'send' | 'consume')[];
+    readyQueues?: ('create' | 'send' | 'measure' | 'consume')[];
     /** Reads every dead-letter queue, and sends its messages back. */
     redrives?: true;
     key?: ('seal' | 'open')[];
@@ -95,10 +95,11 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
     triggers: [{ kind: 'http', prefixes: ['/'] }],
     uses: {
       sendsTo: ['intake', 'runs', 'schedule'],
-      buckets: { runs: 'read-write', logs: 'read', cache: 'read' },
-      readyQueues: ['create'],
+      // It writes logs and archives, opens keys and recalls runners for a tenant's move alone.
+      buckets: { runs: 'read-write', logs: 'read-write', cache: 'read-write' },
+      readyQueues: ['create', 'send', 'measure'],
       redrives: true,
-      key: ['seal'],
+      key: ['seal', 'open'],
     },
   },
   'runner-api': {

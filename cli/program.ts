@@ -1,9 +1,12 @@
 /** Every command and its help. A command's code loads only when it runs. */
-import { Argument, Command, Option } from 'commander';
+import { Argument, Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { archiveCommands } from './archive-commands.ts';
 import type { ExitCode } from './bad-input.ts';
-import { repeatable, wholeNumber, withRequest, withSelection, withServer } from './options.ts';
+import { doctorCommand } from './doctor-command.ts';
+import { repeatable, wholeNumber, withCell, withRequest, withSelection, withServer } from './options.ts';
+import { cellCommands, tenantCommands } from './placement-commands.ts';
+import { accessCommands, runsCommand } from './tenancy-commands.ts';
 
 const DEFAULT_PORT = 4770;
 const RUNNERS = 'how many jobs run at once (default: the number of cores, from 4 to 16)';
@@ -21,11 +24,16 @@ export function createProgram(exit: Exit): Command {
       '\nExit status: 0 on success, 1 on a failed or cancelled run or an unreachable server, 2 on bad input.',
     );
   workflowCommands(program.commandsGroup('Workflows:'), exit);
-  jobCommands(program.commandsGroup('Runs and jobs on a server:'));
+  runsCommand(program.commandsGroup('Runs and jobs on a server:'));
+  jobCommands(program);
   archiveCommands(program);
   settingsCommands(program.commandsGroup("A tenant's settings:"));
+  accessCommands(program.commandsGroup('Access and records:'));
   hostingCommands(program.commandsGroup('Hosting:'), exit);
-  adminCommands(program.commandsGroup('Operating a cell:'));
+  tenantCommands(program.commandsGroup('Operating cells:'), exit);
+  cellCommands(program);
+  adminCommands(program);
+  doctorCommand(program, exit);
   return program;
 }
 
@@ -49,6 +57,7 @@ function workflowCommands(program: Command, exit: Exit): void {
       wholeNumber(-9, 9),
       0,
     )
+    .option('--local', 'use a throwaway cell although a server is configured')
     .option('--runners <N>', `in a throwaway cell, ${RUNNERS}`, wholeNumber(1, 256))
     .option('--skip-unmatched', 'on a server, skip a job that no pool has the labels for, instead of waiting')
     .option('--json', 'print the results as JSON, and the logs to stderr');
@@ -88,9 +97,10 @@ function jobCommands(program: Command): void {
   const onRun = (name: string) =>
     withRequest(program.command(name)).argument('<RUN>', 'a run\'s id, as "run" prints it');
 
-  onJob('why')
+  withRequest(program.command('why'))
+    .argument('<JOB>', 'the id of a job, or of a run or an event that has no jobs yet')
     .description('say why a job waits, was skipped or ended as it did')
-    .action(async (job, options) => (await load()).why(job, options));
+    .action(async (id, options) => (await import('./commands/why.ts')).why(id, options));
   onJob('logs')
     .description("print a job's log")
     .option('--attempt <N>', 'an earlier attempt (default: the latest)', wholeNumber(1, 99))
@@ -157,13 +167,14 @@ function settingsCommands(program: Command): void {
 function hostingCommands(program: Command, exit: Exit): void {
   program
     .command('up')
-    .summary('keep a local cell running')
+    .summary('keep local cells running')
     .description(
-      'Keeps a cell running on loopback, with a tenant, a pool and runners, and prints what to export to use it. Its data and tokens outlast the process.',
+      'Keeps a router and its cells running on loopback, with a tenant, a pool and runners, and prints what to export to use them. Their data and tokens outlast the process.',
     )
     .option('--data <DIR>', 'where its data lives (default: ~/.local/state/waggle)')
-    .option('--port <N>', "the API's port; 0 takes a free one", wholeNumber(0, 65_535), DEFAULT_PORT)
-    .option('--runners <N>', RUNNERS, wholeNumber(0, 256))
+    .option('--port <N>', "the router's port; 0 takes a free one", wholeNumber(0, 65_535), DEFAULT_PORT)
+    .option('--cells <N>', 'how many cells, named a, b and so on', wholeNumber(1, 26), 2)
+    .option('--runners <N>', `in each cell, ${RUNNERS}`, wholeNumber(0, 256))
     .option('--lease <SECONDS>', 'how long a silent runner keeps its job (default: 20)', wholeNumber(3, 3600))
     .option('--json', 'print the URL and tokens as JSON')
     .action(async (options) => exit(await (await import('./commands/up.ts')).up(options)));
@@ -182,19 +193,7 @@ function hostingCommands(program: Command, exit: Exit): void {
 
 function adminCommands(program: Command): void {
   const load = () => import('./commands/admin.ts');
-  const asAdmin = (command: Command) => withRequest(command, 'WAGGLE_ADMIN_TOKEN or WAGGLE_TOKEN');
-
-  asAdmin(program.command('tenant').description('add a tenant').command('add'))
-    .description('create a tenant, or replace its settings')
-    .argument('<NAME>', 'lower-case letters, digits and hyphens')
-    .option('--weight <N>', 'its share of a contested pool (default: 1)', wholeNumber(1, 1000))
-    .option('--cap <N>', 'the most jobs that it runs at once (default: 1000)', wholeNumber(1, 30_000))
-    .option(
-      '--event-limit <N>',
-      'events started in 10 seconds; the rest wait (default: 3000)',
-      wholeNumber(1, 100_000),
-    )
-    .action(async (name, options) => (await load()).addTenant(name, options));
+  const asAdmin = (command: Command) => withCell(withRequest(command, 'WAGGLE_ADMIN_TOKEN or WAGGLE_TOKEN'));
 
   asAdmin(program.command('pool').description('add a pool of runners').command('add'))
     .description('create a pool, or replace its settings')
@@ -206,20 +205,6 @@ function adminCommands(program: Command): void {
     )
     .option('--tenant <NAME>', 'serve this tenant alone (default: all)')
     .action(async (name, options) => (await load()).addPool(name, options));
-
-  asAdmin(program.command('token').description('create a token').command('create'))
-    .description('create a token for a tenant or a pool, and print it; the cell keeps only its hash')
-    .option('--tenant <NAME>', 'the tenant that it acts for')
-    .option('--pool <NAME>', 'the pool that a runner serves with it')
-    .addOption(
-      new Option('--role <ROLE>', 'write for a tenant and runner for a pool, unless named').choices([
-        'tenant-admin',
-        'write',
-        'read',
-        'runner',
-      ]),
-    )
-    .action(async (options) => (await load()).newToken(options));
 
   asAdmin(program.command('breaker'))
     .description('show the intake breaker, or force it')

@@ -4,26 +4,12 @@ import {
   getBreaker,
   listDeadLetters,
   putPool,
-  putTenant,
   redriveDeadLetters,
   setBreaker,
-  type TenantSettings,
 } from '../../protocol/admin.ts';
-import { BadInput, validated } from '../bad-input.ts';
+import { BadInput } from '../bad-input.ts';
 import { count } from '../display/text.ts';
 import { answer, ask, type RequestOptions } from '../request.ts';
-
-export async function addTenant(
-  name: string,
-  options: RequestOptions & Partial<TenantSettings>,
-): Promise<void> {
-  const { weight, cap, eventLimit } = options;
-  const tenant = validated(putTenant.input, { name, weight, cap, eventLimit });
-  await ask(options, putTenant, tenant);
-  answer(options, tenant, [
-    `Tenant ${name}: weight ${tenant.weight}, at most ${count(tenant.cap, 'job')} at once`,
-  ]);
-}
 
 export async function addPool(
   name: string,

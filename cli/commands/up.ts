@@ -9,12 +9,13 @@ import { catchInterrupts } from '../interrupts.ts';
 export interface UpOptions {
   data?: string;
   port: number;
+  cells: number;
   runners?: number;
   lease?: number;
   json?: boolean;
 }
 
-export async function up({ data, port, runners, lease, json }: UpOptions): Promise<ExitCode> {
+export async function up({ data, port, cells, runners, lease, json }: UpOptions): Promise<ExitCode> {
   using interrupts = catchInterrupts();
   const stopping = once(interrupts.first, 'abort');
   const { startMachine, CannotStart } = await import('../../local/machine.ts');
@@ -22,6 +23,7 @@ export async function up({ data, port, runners, lease, json }: UpOptions): Promi
   const machine = await startMachine({
     dataDir,
     port,
+    cells,
     runners,
     stateDir: cacheFolder(),
     env: process.env,
@@ -42,7 +44,7 @@ export async function up({ data, port, runners, lease, json }: UpOptions): Promi
     printJson({ url, dataDir, tokens });
   } else {
     console.error(
-      `A cell is up with ${count(machine.runners, 'runner')}, which run steps on this machine, unisolated.`,
+      `A router is up with ${count(cells, 'cell')}. Each has ${count(machine.runners, 'runner')}, which run steps on this machine, unisolated.`,
     );
     console.error(`Its data is in ${dataDir}. Ctrl-C stops it. To use it from another shell:\n`);
     console.log(
