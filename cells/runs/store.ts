@@ -1,5 +1,5 @@
 import type { Cell } from '../cell.ts';
-import { decode, type Key, type Kind, keyOf, soleKey } from '../store/item.ts';
+import { CorruptItem, decode, type Key, type Kind, keyOf, soleKey } from '../store/item.ts';
 import { ABSENT } from '../store/table.ts';
 import { RETENTION_MS } from '../topology.ts';
 import { nextDeadline } from './progress.ts';
@@ -23,12 +23,18 @@ export function readRun(cell: Cell, tenant: string, id: string): Promise<Run | u
   return cell.table.get(RUN, runKey(tenant, id));
 }
 
-/** In the order of the keys. One that is gone is left out. */
+/** In the order of the keys. One that is gone or damaged is left out, so that it hides no other. */
 export async function readRuns(cell: Cell, keys: Key[]): Promise<Run[]> {
   const items = new Map((await cell.table.raw.getMany(keys)).map((item) => [keyOf(item).pk, item]));
   return keys.flatMap(({ pk }) => {
     const item = items.get(pk);
-    return item ? [decode(RUN, item).value] : [];
+    try {
+      return item ? [decode(RUN, item).value] : [];
+    } catch (error) {
+      if (!(error instanceof CorruptItem)) throw error;
+      cell.log.error('run cannot be read', { item: pk, error });
+      return [];
+    }
   });
 }
 
