@@ -33,8 +33,16 @@ export interface ProcessOptions {
 
 export type Exit = { code: number } | { signal: string };
 
-/** Kills the groups on the last line that it read, when its input ends: that is, should the runner die. */
-const WATCHDOG = 'while read -r line; do last=$line; done; [ -z "$last" ] || kill -s KILL -- $last';
+/**
+ * Its input ends only if the runner dies. It then kills the groups on the last line that it read and, where
+ * there is a /proc, whatever has left them with `$1` in its environment, as `timeout` and daemons do.
+ */
+const WATCHDOG = `
+  while read -r line; do groups=$line; done
+  kill -s KILL -- $groups
+  for round in 1 2 3 4 5; do
+    kill -s KILL $(grep -lsF "$1" /proc/[0-9]*/environ | cut -d/ -f3)
+  done`;
 
 /** Starts a job's processes, and sees to it that none outlives the job. */
 export class JobProcesses {
@@ -70,7 +78,7 @@ export class JobProcesses {
       return entry.marked || (state !== undefined && !reused);
     });
     for (const pipe of this.#lingering) pipe.close();
-    this.#watchdog.stdin?.end('\n');
+    this.#watchdog.kill('SIGKILL');
     this.#watchdog = undefined;
     return killed;
   }
@@ -180,9 +188,9 @@ export class JobProcesses {
     this.#groups.set(group, state);
     for (const known of this.#groups.keys()) if (!signalProcess(-known, 0)) this.#groups.delete(known);
     if (!this.#watchdog) {
-      this.#watchdog = spawn('/bin/sh', ['-c', WATCHDOG], {
+      this.#watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'watchdog', this.#trackingId], {
         cwd: '/',
-        env: {},
+        env: { PATH: '/usr/bin:/bin' },
         stdio: ['pipe', 'ignore', 'ignore'],
         detached: true,
       });

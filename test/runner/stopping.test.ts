@@ -152,19 +152,22 @@ test("one job's end leaves another's processes alone", async () => {
   expect(job.conclusion).toBe('success');
 });
 
-test('a step dies with a runner that is killed', async () => {
+test('a step dies with a runner that is killed, and on Linux so does what has left its group', async () => {
+  const script = `echo $$ $(${detach('{ detached: true, stdio: "ignore" }')}); exec sleep 600`;
   const program = `
     import { JobProcesses } from '${new URL('../../runner/processes/job-processes.ts', import.meta.url)}';
     const never = new AbortController().signal;
     const processes = new JobProcesses({ scratch: process.cwd(), delays: {}, pressure: {}, kill: never });
     const print = (bytes) => process.stdout.write(Buffer.from(bytes));
     await processes.run(
-      { file: '/bin/sh', args: ['-c', 'echo $$; exec sleep 600'], cwd: '/', env: { PATH: process.env.PATH } },
+      { file: '/bin/sh', args: ['-c', ${JSON.stringify(script)}], cwd: '/', env: { PATH: process.env.PATH } },
       { stdout: print, stderr: print, stop: never },
     );`;
   const runner = spawn(process.execPath, ['--input-type=module', '--eval', program], { cwd: scratch() });
-  const step = String(await once(runner.stdout, 'data')).trim();
-  expect(isAlive(step)).toBe(true);
+  const [step, daemon] = String(await once(runner.stdout, 'data')).match(/\d+/g);
+  expect([step, daemon].map(isAlive)).toEqual([true, true]);
   runner.kill('SIGKILL');
+  if (process.platform === 'linux') await until(() => !isAlive(daemon));
+  else process.kill(Number(daemon));
   await until(() => !isAlive(step));
 });
