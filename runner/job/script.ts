@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, stat, writeFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { delimiter, join, resolve } from 'node:path';
 import { evaluateString } from '../../workflow/evaluate.ts';
 import type { RunStep } from '../../workflow/model.ts';
 import { withScope } from './contexts.ts';
 import { printHeader } from './headers.ts';
 import type { StepRun } from './job.ts';
 import { findOnPath, shellFor } from './shells.ts';
-import { runInJob, searchPath } from './step-process.ts';
+import { runInJob } from './step-process.ts';
 
 export async function runScript(run: StepRun, step: RunStep): Promise<void> {
   const { job, level } = run;
@@ -21,16 +21,19 @@ export async function runScript(run: StepRun, step: RunStep): Promise<void> {
   }));
 
   const contained = job.containers?.job !== undefined;
-  const shell = shellFor(setting, !contained && findOnPath('bash', searchPath(run)) ? 'bash' : 'sh');
+  // As on GitHub, GITHUB_PATH has a say in which shell runs, and a PATH that the workflow sets has none.
+  const path = [...job.path, job.execution.host.env.PATH ?? ''].join(delimiter);
+  const locate = (program: string) => (contained ? undefined : findOnPath(program, path));
+  const shell = shellFor(setting, locate('bash') ? 'bash' : 'sh');
   printHeader(job.log, script, [`shell: ${shell.words.join(' ')}`]);
 
   const cwd = resolve(workspace, folder);
   if (!contained && !(await stat(cwd).catch(() => undefined))?.isDirectory()) {
     throw new Error(`the working directory "${folder}" does not exist`);
   }
-  const path = join(temp, randomUUID() + shell.extension);
+  const scriptFile = join(temp, randomUUID() + shell.extension);
   await mkdir(temp, { recursive: true });
-  await writeFile(path, shell.wrap(script));
-  const [file = '', ...args] = shell.words.map((word) => word.replaceAll('{0}', () => path));
-  await runInJob(run, { file, args, cwd, env: {} });
+  await writeFile(scriptFile, shell.wrap(script));
+  const [file = '', ...args] = shell.words.map((word) => word.replaceAll('{0}', () => scriptFile));
+  await runInJob(run, { file: locate(file) ?? file, args, cwd, env: {} });
 }

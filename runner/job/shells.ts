@@ -41,7 +41,9 @@ function wrapPowerShell(script: string): string {
   return `$ErrorActionPreference = 'stop'\n${script}\n${exit}`;
 }
 
+/** A program with a slash in its name is not looked for. */
 export function findOnPath(program: string, path: string): string | undefined {
+  if (program.includes('/')) return undefined;
   return path
     .split(delimiter)
     .filter((folder) => folder !== '')

@@ -18,7 +18,7 @@ export function stepVariables(run: StepRun): Strings {
   return { CI: 'true', ...run.job.env, ...run.env, ...defaultVariables(run) };
 }
 
-export function searchPath({ job, env }: StepRun): string {
+function searchPath({ job, env }: StepRun): string {
   const base = env.PATH ?? job.env.PATH ?? job.containers?.job?.path ?? job.execution.host.env.PATH;
   return [...job.path, ...(base ? [base] : [])].join(delimiter);
 }

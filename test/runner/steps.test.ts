@@ -52,6 +52,14 @@ describe('run steps', () => {
     });
   });
 
+  test('a PATH that the workflow sets reaches the script, and does not hide its shell', async () => {
+    const step = { run: 'echo ${BASH_VERSION:+bash} $PATH', env: { PATH: '/opt/tools' } };
+    expect((await run([step, { ...step, shell: 'bash' }])).printed).toEqual([
+      'bash /opt/tools',
+      'bash /opt/tools',
+    ]);
+  });
+
   test('the default shell stops at an error, and only `shell: bash` has pipefail', async () => {
     const each = { if: 'always()' };
     const job = await run([
