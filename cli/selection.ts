@@ -1,7 +1,8 @@
 /** What `run` and `plan` share: from the options to the event and the workflows that it starts. */
 import { join } from 'node:path';
 import { loadCalls } from '../workflow/call.ts';
-import { githubContext, payloadText } from '../workflow/github-context.ts';
+import { githubContext } from '../workflow/github-context.ts';
+import { spelling, spells, valueAt } from '../workflow/matrix.ts';
 import type { Workflow } from '../workflow/model.ts';
 import { parseWorkflow } from '../workflow/parse.ts';
 import { type PreviewJob, previewRun } from '../workflow/preview.ts';
@@ -170,24 +171,17 @@ function checkMatrixFilter(selection: Decided): void {
   const jobs = selection.chosen.flatMap((chosen) => preview({ ...selection, matrix: {} }, chosen));
   if (jobs.some(({ state }) => state === 'undecided')) return;
 
-  const entries = jobs.flatMap(({ matrix }) => Object.entries(matrix ?? {}));
+  const matrices = jobs.map(({ matrix }) => matrix ?? {});
   for (const [key, wanted] of filter) {
-    const found = entries
-      .filter(([name]) => sameName(name, key))
-      .map(([, value]) => payloadText(value) ?? JSON.stringify(value));
+    const found = matrices.map((matrix) => valueAt(matrix, key)).filter((value) => value !== undefined);
     if (found.length === 0) {
-      throw new BadInput(
-        `no job's matrix has the key "${key}".${didYouMean(
-          key,
-          entries.map(([name]) => name),
-        )}`,
-      );
+      const hint = didYouMean(key, matrices.flatMap(Object.keys));
+      throw new BadInput(`no job's matrix has the key "${key}".${hint}`);
     }
-    const absent = wanted.find((value) => !found.includes(value));
+    const absent = wanted.find((text) => !found.some((value) => spells(text, value)));
     if (absent !== undefined) {
-      throw new BadInput(
-        `no job's matrix has ${key}=${absent}. There are: ${[...new Set(found)].join(', ')}`,
-      );
+      const known = [...new Set(found.map(spelling))].join(', ');
+      throw new BadInput(`no job's matrix has ${key}=${absent}. There are: ${known}`);
     }
   }
 }

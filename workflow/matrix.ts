@@ -106,17 +106,20 @@ export function matrixSelector(
   return ({ values }) =>
     asked.every(([key, wanted]) => {
       const value = valueAt(values, key);
-      if (value === undefined) return false;
-      // YAML reads an unquoted 3.10 as 3.1, but people ask for what they see in the file.
-      if (typeof value === 'number')
-        return wanted.some((text) => text.trim() !== '' && Number(text) === value);
-      return wanted.includes(
-        typeof value === 'object' && value !== null ? JSON.stringify(value) : toText(value),
-      );
+      return value !== undefined && wanted.some((text) => spells(text, value));
     });
 }
 
-function valueAt(values: JsonObject, key: string): Json | undefined {
+/** YAML reads an unquoted 3.10 as 3.1, but people ask for what they see in the file. */
+export function spells(text: string, value: Json): boolean {
+  return typeof value === 'number' ? text.trim() !== '' && Number(text) === value : text === spelling(value);
+}
+
+export function spelling(value: Json): string {
+  return typeof value === 'object' && value !== null ? JSON.stringify(value) : toText(value);
+}
+
+export function valueAt(values: JsonObject, key: string): Json | undefined {
   const direct = property(values, key);
   if (direct !== undefined) return direct;
   return key

@@ -72,3 +72,17 @@ test("check accepts public projects' workflows, and plan gives express its 20 jo
   const { stdout } = await box.waggle(['plan', '-W', CI, '--json']);
   expect(JSON.parse(stdout).runs[0].jobs).toHaveLength(20);
 });
+
+test('--matrix takes a number as the file spells it, and a dotted key', async () => {
+  const matrix = '{ python: [3.9, 3.10], target: [{ os: a }, { os: b }] }';
+  const box = sandbox({ [CI]: workflow(`  a: { strategy: { matrix: ${matrix} }, ${STEP} }`) });
+  const { stdout } = await box.waggle([
+    'plan',
+    '--matrix',
+    'python=3.10',
+    '--matrix',
+    'target.os=b',
+    '--json',
+  ]);
+  expect(JSON.parse(stdout).runs[0].jobs).toMatchObject([{ matrix: { python: 3.1, target: { os: 'b' } } }]);
+});
