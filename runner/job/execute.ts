@@ -127,15 +127,11 @@ async function conclude(
   { definition }: Prepared,
 ): Promise<Pick<Report, 'outputs' | 'environmentUrl'>> {
   for (const service of job.containers?.services ?? []) await printServiceLog(job, service, job.halt);
-  try {
-    return {
-      outputs: await outputsOf(job, definition),
-      environmentUrl: await environmentUrlOf(job, definition),
-    };
-  } catch (error) {
-    fail(job, error);
-    return { outputs: {} };
-  }
+  const failing = (error: unknown): undefined => void fail(job, error);
+  return {
+    outputs: (await outputsOf(job, definition).catch(failing)) ?? {},
+    environmentUrl: await environmentUrlOf(job, definition).catch(failing),
+  };
 }
 
 async function cleanUp({ processes, docker, gateway, folders, log }: Job): Promise<void> {

@@ -34,6 +34,14 @@ describe('run steps', () => {
     });
   });
 
+  test("an environment URL that cannot be evaluated fails the job, and keeps the job's outputs", async () => {
+    const job = { outputs: { a: 'kept' }, environment: { name: 'live', url: "${{ fromJSON('') }}" } };
+    expect(await run([{ run: 'true' }], { job })).toMatchObject({
+      conclusion: 'failure',
+      outputs: { a: 'kept' },
+    });
+  });
+
   test('a failure skips plain steps, runs failure() and always() ones, and names its step', async () => {
     const job = await run([
       { id: 'soft', run: 'exit 2', 'continue-on-error': true },
