@@ -24,11 +24,13 @@ import * as runs from '../protocol/runs.ts';
 import * as secrets from '../protocol/secrets.ts';
 import { type Endpoint, endpoint, type HttpHandler, httpHandler } from './adapters/http.ts';
 import { onLambda } from './adapters/lambda.ts';
+import { moveEndpoints } from './endpoints/moves.ts';
 import { tenancyEndpoints } from './endpoints/tenancy.ts';
 
 export const endpoints: Endpoint[] = [
   endpoint(admin.health, async (_, { cell }) => ({ cell: cell.config.name })),
   ...tenancyEndpoints,
+  ...moveEndpoints,
   endpoint(admin.putPool, (pool, { cell }) => putPool(cell, pool)),
   endpoint(admin.getBreaker, (_, { cell }) => readBreaker(cell)),
   endpoint(admin.setBreaker, ({ mode }, { cell }) => forceBreaker(cell, mode)),

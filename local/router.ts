@@ -32,8 +32,9 @@ export interface LocalRouter {
   stop(): Promise<void>;
 }
 
-/** After a restart, a move goes on within this time. */
+/** A minute, locally. */
 const TICK_MS = 3000;
+const FOLLOW_UP_MS = 10_000;
 
 /** `cellsBehind` is given the router's URL, which its cells name as their tenants' OIDC issuer. */
 export async function startRouter(
@@ -63,7 +64,7 @@ export async function startRouter(
     ...resources,
     adminToken: hashed(adminToken),
     cells: await cellsBehind(url),
-    settings: { cacheMs: 1000, followUpMs: TICK_MS, ...options.settings },
+    settings: { cacheMs: 1000, followUpMs: FOLLOW_UP_MS, ...options.settings },
   };
   const connect = (name: RouterFunctionName) => {
     const own = cleanup.adopt(createClients(backend, 'function'), destroyClients);

@@ -103,10 +103,12 @@ export const Letter = z.object({
 });
 export type Letter = z.infer<typeof Letter>;
 
-const between = { method: 'POST', access: 'admin', audit: false } as const;
+const step = { method: 'POST', access: 'admin' } as const;
+/** Too many to audit. */
+const bulk = { ...step, audit: false } as const;
 
 export const freezeTenant = route({
-  ...between,
+  ...step,
   summary: "Make a tenant's settings read-only in the cell that it is about to leave",
   path: '/v1/moves/:tenant/freeze',
   input: MoveName.extend({ to: CellUrl }),
@@ -114,7 +116,7 @@ export const freezeTenant = route({
 });
 
 export const expectTenant = route({
-  ...between,
+  ...step,
   summary: 'Make room for a tenant. Its secrets are to be encrypted for the key in the reply',
   path: '/v1/moves/:tenant/expect',
   input: MoveName.extend({ from: CellUrl, view: TenantView, pools: Pools }),
@@ -122,7 +124,7 @@ export const expectTenant = route({
 });
 
 export const advanceDeparture = route({
-  ...between,
+  ...step,
   summary: "Take a move's next step in the old cell, or undo it",
   path: '/v1/moves/:tenant/departure',
   input: MoveName.extend({ step: z.enum(['switch', 'lend-all', 'conclude', 'undo']) }),
@@ -130,7 +132,7 @@ export const advanceDeparture = route({
 });
 
 export const advanceArrival = route({
-  ...between,
+  ...step,
   summary: "Take a move's next step in the new cell, or undo it",
   path: '/v1/moves/:tenant/arrival',
   input: MoveName.extend({ step: z.enum(['switch', 'untether', 'conclude', 'undo']) }),
@@ -138,7 +140,7 @@ export const advanceArrival = route({
 });
 
 export const packParcel = route({
-  ...between,
+  ...bulk,
   summary: 'One page of what a leaving tenant has here',
   path: '/v1/moves/:tenant/pack',
   input: MoveName.extend({ pass: Pass, after: z.string().optional(), publicKey: z.base64() }),
@@ -146,7 +148,7 @@ export const packParcel = route({
 });
 
 export const beginObjects = route({
-  ...between,
+  ...bulk,
   summary: "Upload URLs for an arriving tenant's objects: one for each `partBytes` of each",
   path: '/v1/moves/:tenant/objects',
   input: MoveName.extend({ labels: z.array(ObjectLabel) }),
@@ -163,7 +165,7 @@ export const Uploaded = z.object({
 export type Uploaded = z.infer<typeof Uploaded>;
 
 export const unpackParcel = route({
-  ...between,
+  ...bulk,
   summary: "Finish the uploads of an arriving tenant's objects, and then store its items",
   path: '/v1/moves/:tenant/unpack',
   input: MoveName.extend({ uploaded: z.array(Uploaded), items: z.array(PackedItem) }),
@@ -171,7 +173,7 @@ export const unpackParcel = route({
 });
 
 export const relayLetter = route({
-  ...between,
+  ...bulk,
   summary: "Hand a cell the other cell's letter, and get its own",
   path: '/v1/moves/:tenant/relay',
   input: MoveName.extend({ letter: Letter }),

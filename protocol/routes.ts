@@ -4,6 +4,7 @@ import * as artifacts from './artifacts.ts';
 import * as cache from './cache.ts';
 import * as events from './events.ts';
 import * as logs from './logs.ts';
+import * as moves from './moves.ts';
 import * as oidc from './oidc.ts';
 import * as records from './records.ts';
 import type { Route } from './route.ts';
@@ -24,7 +25,7 @@ const EXPORTS: object[] = [
     listVariables: variableRoutes.list,
     removeVariable: variableRoutes.remove,
   },
-  ...[admin, tenancy, records, router, runner, uploads, oidc],
+  ...[admin, tenancy, records, router, moves, runner, uploads, oidc],
 ];
 
 function isRoute(value: unknown): value is Route {

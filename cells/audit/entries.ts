@@ -12,7 +12,20 @@ export function isAudited({ audit, method, access }: Route): boolean {
 /** Only fields known to hold no secret, so that a new route leaks nothing by default. */
 const RECORDED = new Set([
   ...['id', 'name', 'tenant', 'pool', 'repository', 'environment', 'run', 'job', 'queue', 'key', 'scope'],
-  ...['grant', 'expiresAt', 'weight', 'cap', 'eventLimit', 'labels', 'suspended', 'reason', 'mode'],
+  ...[
+    'grant',
+    'expiresAt',
+    'weight',
+    'cap',
+    'eventLimit',
+    'labels',
+    'suspended',
+    'reason',
+    'mode',
+    'to',
+    'from',
+    'step',
+  ],
   ...['approve', 'force', 'failedOnly', 'branches', 'tags', 'approval', 'maxBytes', 'idleDays'],
   ...['releases', 'defaultBranch'],
 ]);

@@ -32,7 +32,8 @@ export type Member = z.infer<typeof Member>;
 
 export type MemberName = Pick<Member, 'run' | 'node' | 'leg'>;
 
-export function join(members: Member[], applicant: Applicant): Member[] {
+/** A group that is `barred` is handed to nobody. See `baton.ts`. */
+export function join(members: Member[], applicant: Applicant, barred = false): Member[] {
   if (members.some((member) => isSame(member, applicant))) return members;
 
   // It ends up as it would have, had it joined before the members that are newer.
@@ -49,12 +50,12 @@ export function join(members: Member[], applicant: Applicant): Member[] {
     compare(member, applicant) < 0 ? displaced(member, applicant) : member,
   );
   const full = others.filter(({ standing }) => standing === 'waiting').length >= MAX_WAITING;
-  return handOn([...others, { ...applicant, standing: full ? 'overflow' : 'waiting' }]);
+  return handOn([...others, { ...applicant, standing: full ? 'overflow' : 'waiting' }], barred);
 }
 
-export function leave(members: Member[], name: MemberName): Member[] {
+export function leave(members: Member[], name: MemberName, barred = false): Member[] {
   const others = members.filter((member) => !isSame(member, name));
-  return others.length === members.length ? members : handOn(others);
+  return others.length === members.length ? members : handOn(others, barred);
 }
 
 function displaced(member: Member, { cancelInProgress, queue }: Policy): Member {
@@ -65,9 +66,9 @@ function displaced(member: Member, { cancelInProgress, queue }: Policy): Member 
   return member;
 }
 
-function handOn(members: Member[]): Member[] {
-  if (holderOf(members)) return members;
+export function handOn(members: Member[], barred = false): Member[] {
   const [oldest] = waitingIn(members);
+  if (barred || !oldest || holderOf(members)) return members;
   return members.map((member) => (member === oldest ? { ...member, standing: 'holding' } : member));
 }
 

@@ -1,20 +1,43 @@
 /** A group's item is the truth about who holds it. Its members' runs are told to come and look. */
+import pMap from 'p-map';
 import * as z from 'zod';
+import type { Release } from '../../protocol/moves.ts';
 import { Instant } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
 import { derivedId } from '../ids.ts';
+import { notes } from '../moves/notes.ts';
+import { moveOf } from '../moves/passage.ts';
+import { currentTenant } from '../moves/whereabouts.ts';
+import { FAN_OUT } from '../store/batches.ts';
 import { type Kind, soleKey } from '../store/item.ts';
-import { type Applicant, isSame, join, leave, Member, type MemberName } from './group.ts';
+import type { Tenant } from '../tenants/tenants.ts';
+import { RETENTION_MS } from '../topology.ts';
+import { afterRelease, Baton, batonOf, isBarred, releaseOf, type Standings } from './baton.ts';
+import {
+  type Applicant,
+  handOn,
+  holderOf,
+  isSame,
+  join,
+  leave,
+  Member,
+  type MemberName,
+  waitingIn,
+} from './group.ts';
 
-const Group = z.object({ members: z.array(Member), at: Instant, dueAt: Instant });
+const Group = z.object({ members: z.array(Member), baton: Baton.optional(), at: Instant, dueAt: Instant });
 type Group = z.infer<typeof Group>;
 
 const GROUP: Kind<Group> = {
   schema: Group,
   packed: true,
   dueAt: ({ members, dueAt }) => (members.length > 0 ? dueAt : undefined),
-  expiresAt: ({ members, at }) => (members.length > 0 ? undefined : at + 24 * 3600_000),
+  expiresAt: ({ members, baton, at }) =>
+    members.length > 0 ? undefined : at + (baton ? RETENTION_MS : 24 * 3600_000),
 };
+
+/** The groups that wait for their batons. */
+const WANTED = notes('group', z.string());
 
 /** Names ignore case, as on GitHub. Each fork has groups of its own, so it can neither take nor cancel a trusted one. */
 export function groupId(repository: string, fork: string | undefined, name: string): string {
@@ -25,12 +48,24 @@ export async function membersOf(cell: Cell, tenant: string, group: string): Prom
   return (await cell.table.get(GROUP, soleKey('group', tenant, group)))?.members ?? [];
 }
 
-export function joinGroup(cell: Cell, tenant: string, group: string, applicant: Applicant): Promise<void> {
-  return changeGroup(cell, tenant, group, (members) => join(members, applicant), applicant);
+export async function joinGroup(
+  cell: Cell,
+  tenant: string,
+  group: string,
+  applicant: Applicant,
+): Promise<void> {
+  const decide: Decide = ({ members, baton }) => ({
+    members: join(members, applicant, isBarred(baton)),
+    baton,
+  });
+  await changeGroup(cell, tenant, group, decide, applicant);
 }
 
-export function leaveGroup(cell: Cell, tenant: string, group: string, name: MemberName): Promise<void> {
-  return changeGroup(cell, tenant, group, (members) => leave(members, name));
+export async function leaveGroup(cell: Cell, tenant: string, group: string, name: MemberName): Promise<void> {
+  await changeGroup(cell, tenant, group, ({ members, baton }) => ({
+    members: leave(members, name, isBarred(baton)),
+    baton,
+  }));
 }
 
 /** Tells again every member that has something to do. One that has ended then leaves. */
@@ -39,33 +74,76 @@ export async function sweepGroup(cell: Cell, tenant: string, group: string): Pro
   const stored = await cell.table.read(GROUP, key);
   if (stored?.dueAt === undefined || stored.dueAt > cell.clock.now()) return;
   await tell(cell, tenant, group, stored.value.members);
-  await cell.table.replace(GROUP, key, stamped(cell, stored.value.members), stored.revision);
+  await cell.table.replace(GROUP, key, stamped(cell, stored.value), stored.revision);
+  if (!holderOf(stored.value.members)) await changeGroup(cell, tenant, group, unlessBarred);
+}
+
+/** During a move: takes the other cell's releases, and returns this one's answers and wishes. */
+export async function exchangeBatons(cell: Cell, tenant: Tenant, releases: Release[]): Promise<Release[]> {
+  const name = { tenant: tenant.name, move: moveOf(tenant)?.id ?? 0 };
+  const theirs = new Map(releases.map((release) => [release.group, release]));
+  const wanted = await WANTED.list(cell, name);
+  const exchange = async (group: string) => {
+    const release = theirs.get(group);
+    const after = await changeGroup(cell, tenant.name, group, (now) =>
+      release && now.baton?.move === name.move
+        ? afterRelease(now.members, now.baton, release, !tenant.arrival)
+        : now,
+    );
+    if (wanted.includes(group) && !wantsBaton(after)) await WANTED.remove(cell, name, group);
+    const own = releaseOf(group, after);
+    return own && (own.wanted || release?.wanted) ? [own] : [];
+  };
+  return (await pMap(new Set([...wanted, ...theirs.keys()]), exchange, FAN_OUT)).flat();
+}
+
+/** Once a move is over. The sweeper would come to it. */
+export async function unbarGroups(cell: Cell, { name: tenant }: Tenant, move: number): Promise<void> {
+  const groups = await WANTED.list(cell, { tenant, move });
+  await pMap(groups, (group) => changeGroup(cell, tenant, group, unlessBarred), FAN_OUT);
+}
+
+type Decide = (standings: Standings) => Standings;
+
+const unlessBarred: Decide = ({ members, baton }) => ({ members: handOn(members, isBarred(baton)), baton });
+
+function wantsBaton({ members, baton }: Standings): boolean {
+  return isBarred(baton) && waitingIn(members).length > 0;
 }
 
 async function changeGroup(
   cell: Cell,
   tenant: string,
   group: string,
-  decide: (members: Member[]) => Member[],
+  decide: Decide,
   applicant?: Applicant,
-): Promise<void> {
-  let before: Member[] | undefined;
-  const after = await cell.table.change(GROUP, soleKey('group', tenant, group), (current) => {
-    const members = current?.members ?? [];
-    before ??= members;
-    const next = decide(members);
-    if (next === members) return current;
-    // An earlier date stays, or a busy group would put off for ever what a crash left untold.
-    return { ...stamped(cell, next), ...(current && members.length > 0 && { dueAt: current.dueAt }) };
+): Promise<Standings> {
+  const passage = await currentTenant(cell, tenant);
+  const standingsIn = (stored?: Group): Standings => ({
+    members: stored?.members ?? [],
+    baton: batonOf(stored?.baton, passage),
   });
+  let before: Member[] | undefined;
+  const written = await cell.table.change(GROUP, soleKey('group', tenant, group), (current) => {
+    const now = standingsIn(current);
+    before ??= now.members;
+    const next = decide(now);
+    if (next.members === now.members && next.baton === now.baton) return current;
+    // An earlier date stays, or a busy group would put off for ever what a crash left untold.
+    return { ...stamped(cell, next), ...(current && now.members.length > 0 && { dueAt: current.dueAt }) };
+  });
+  const after = standingsIn(written);
   const isNews = (member: Member) =>
     (applicant && isSame(member, applicant)) ||
     !before?.some((old) => isSame(old, member) && old.standing === member.standing);
-  await tell(cell, tenant, group, after?.members.filter(isNews) ?? []);
+  await tell(cell, tenant, group, after.members.filter(isNews));
+  if (after.baton && wantsBaton(after))
+    await WANTED.put(cell, { tenant, move: after.baton.move }, group, group);
+  return after;
 }
 
-function stamped({ clock, settings }: Cell, members: Member[]): Group {
-  return { members, at: clock.now(), dueAt: clock.now() + settings.followUpMs };
+function stamped({ clock, settings }: Cell, { members, baton }: Standings): Group {
+  return { members, baton, at: clock.now(), dueAt: clock.now() + settings.followUpMs };
 }
 
 async function tell(cell: Cell, tenant: string, group: string, members: Member[]): Promise<void> {

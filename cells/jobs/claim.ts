@@ -9,7 +9,7 @@ import type { Cell } from '../cell.ts';
 import { type NewsKind, ring } from '../scheduler/bell.ts';
 import { readLedger } from '../scheduler/ledger.ts';
 import { getPool, readPools } from '../scheduler/pools.ts';
-import { deleteOffer, Offer } from '../scheduler/ready-queue.ts';
+import { deleteOffer, Offer, RECALL } from '../scheduler/ready-queue.ts';
 import { admits, hasLabels, type Pool, routesFor } from '../scheduler/routing.ts';
 import { takeSlot } from '../scheduler/slots.ts';
 import { deleteTicket } from '../scheduler/tickets.ts';
@@ -50,6 +50,7 @@ export async function claimOffer(cell: Cell, runner: Runner, request: Request): 
   const notOurs = () => new ApiError('invalid', `that is not an offer of pool "${pool.name}"`);
   if (!offer) {
     await deleteOffer(cell, pool.name, request.receipt);
+    if (request.offer === RECALL) return { claimed: false, reason: 'its tenant is moving', recalled: true };
     throw notOurs();
   }
 

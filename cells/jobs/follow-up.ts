@@ -51,6 +51,10 @@ async function freeLastSlot(cell: Cell, { tenant, id, attempts }: Job): Promise<
 export async function freeSlot(cell: Cell, tenant: string, slot: Slot): Promise<void> {
   const { wasFull } = await releaseSlot(cell, await getTenant(cell, tenant), slot);
   if (!wasFull) return;
+  await announceFreed(cell, tenant);
+}
+
+export async function announceFreed(cell: Cell, tenant: string): Promise<void> {
   const pools = (await listPools(cell)).filter((pool) => admits(pool, tenant));
   await Promise.all(pools.map(({ name }) => ring(cell, name, { kind: 'freed', about: tenant })));
 }

@@ -1,7 +1,7 @@
 import type { Explanation } from '../../protocol/runs.ts';
 import type { Cell } from '../cell.ts';
 import { readLedger } from '../scheduler/ledger.ts';
-import { listSlots } from '../scheduler/slots.ts';
+import { listSlots, standInOf } from '../scheduler/slots.ts';
 import { firstTickets } from '../scheduler/tickets.ts';
 import { whyHeld } from '../tenants/standing.ts';
 import { getTenant } from '../tenants/tenants.ts';
@@ -25,7 +25,12 @@ export async function explainQueued(cell: Cell, job: QueuedJob): Promise<Explana
     firstTickets(cell, pool, job.tenant, COUNTED),
   ]);
   if (slots.length >= cap) {
-    return { cause: 'cap', message: `The tenant is running ${slots.length} jobs, and its cap is ${cap}.` };
+    const away = slots.filter(standInOf).length;
+    const moving = away > 0 ? ` It is moving, and ${away} of that is the other cell's.` : '';
+    return {
+      cause: 'cap',
+      message: `The tenant is running ${slots.length - away} jobs, and its cap is ${cap}.${moving}`,
+    };
   }
   if (ledger.offers.some(({ ticket }) => ticket.tenant === job.tenant && ticket.job === job.id)) {
     return { cause: 'offered', message: `It is on offer in pool "${pool}", where no runner is free.` };

@@ -62,8 +62,14 @@ async function explainGroup(cell: Cell, tree: Tree, address: LegAddress): Promis
   const members = group ? await membersOf(cell, tree.run.tenant, group.id) : [];
   const me = { run: tree.run.id, ...address };
   const holder = holderOf(members);
-  if (!holder || isSame(holder, me)) return STARTING;
   const ahead = waitingIn(members).findIndex((member) => isSame(member, me));
+  if (!holder && ahead >= 0) {
+    return {
+      cause: 'group',
+      message: `Its tenant is moving, and the other cell has yet to give up concurrency group "${group?.name}".`,
+    };
+  }
+  if (!holder || isSame(holder, me)) return STARTING;
   const stopping = holder.standing === 'evicted' ? ' and is being cancelled' : '';
   const others = ahead > 0 ? ` ${ahead} more wait ahead of it.` : '';
   return {

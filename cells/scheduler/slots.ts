@@ -4,6 +4,7 @@
  */
 import type { Cell } from '../cell.ts';
 import { shardOf } from '../ids.ts';
+import type { Condition } from '../store/dynamo.ts';
 import { FORMAT } from '../store/format.ts';
 import { type Attributes, dueShard, type Key, number } from '../store/item.ts';
 import type { Tenant } from '../tenants/tenants.ts';
@@ -28,6 +29,16 @@ function slotsKey(tenant: string, shard: number): Key {
 
 function capacity({ cap }: Tenant, shard: number): number {
   return Math.min(SHARD_SIZE, cap - shard * SHARD_SIZE);
+}
+
+export function capacitiesOf(tenant: Tenant): number[] {
+  return Array.from({ length: Math.ceil(tenant.cap / SHARD_SIZE) }, (_, shard) => capacity(tenant, shard));
+}
+
+/** It fills a slot that is another cell's during a move, and is no job. */
+export function standInOf({ job }: Holder): { move: number; place: number } | undefined {
+  const [, move, place] = /^away(\d+)\.(\d+)$/.exec(job) ?? [];
+  return move ? { move: Number(move), place: Number(place) } : undefined;
 }
 
 function spell({ job, epoch, pool }: Holder): string {
@@ -77,18 +88,55 @@ export async function takeSlot(
   return undefined;
 }
 
-async function add(cell: Cell, tenant: Tenant, slot: Slot): Promise<boolean> {
-  const key = slotsKey(tenant.name, slot.shard);
-  const added = await cell.table.raw.update(key, {
-    UpdateExpression:
-      'ADD holders :holders SET #format = :format, dueShard = :dueShard, dueAt = if_not_exists(dueAt, :dueAt)',
+function add(cell: Cell, tenant: Tenant, slot: Slot): Promise<boolean> {
+  return addHolders(cell, slotsKey(tenant.name, slot.shard), [slot], {
     ConditionExpression:
       'attribute_not_exists(holders) OR size(holders) < :capacity OR contains(holders, :holder)',
-    ExpressionAttributeNames: { '#format': 'format' },
     ExpressionAttributeValues: {
-      ':holders': { SS: [spell(slot)] },
       ':holder': { S: spell(slot) },
       ':capacity': number(capacity(tenant, slot.shard)),
+    },
+  });
+}
+
+/** Even to a full shard, which then takes no job until enough have ended. */
+export async function addStandIns(
+  cell: Cell,
+  tenant: string,
+  shard: number,
+  move: number,
+  count: number,
+): Promise<void> {
+  const standIns = Array.from({ length: count }, (_, place) => ({
+    job: `away${move}.${place}`,
+    epoch: 0,
+    pool: '',
+  }));
+  if (count > 0) await addHolders(cell, slotsKey(tenant, shard), standIns, {});
+}
+
+export async function removeStandIns(
+  cell: Cell,
+  tenant: string,
+  shard: number,
+  standIns: Holder[],
+): Promise<void> {
+  await cell.table.raw.update(slotsKey(tenant, shard), {
+    UpdateExpression: 'DELETE holders :holders',
+    ConditionExpression: 'attribute_exists(holders)',
+    ExpressionAttributeValues: { ':holders': { SS: standIns.map(spell) } },
+  });
+}
+
+async function addHolders(cell: Cell, key: Key, holders: Holder[], condition: Condition): Promise<boolean> {
+  const added = await cell.table.raw.update(key, {
+    ...condition,
+    UpdateExpression:
+      'ADD holders :holders SET #format = :format, dueShard = :dueShard, dueAt = if_not_exists(dueAt, :dueAt)',
+    ExpressionAttributeNames: { '#format': 'format' },
+    ExpressionAttributeValues: {
+      ...condition.ExpressionAttributeValues,
+      ':holders': { SS: holders.map(spell) },
       ':format': number(FORMAT),
       ':dueShard': dueShard(key),
       ':dueAt': number(nextAudit(cell)),

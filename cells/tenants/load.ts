@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import type { Load } from '../../protocol/tenancy.ts';
 import type { Cell } from '../cell.ts';
-import { listSlots } from '../scheduler/slots.ts';
+import { listSlots, standInOf } from '../scheduler/slots.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { readTenants } from './tenants.ts';
 
@@ -9,7 +9,11 @@ import { readTenants } from './tenants.ts';
 export async function loadOf(cell: Cell): Promise<Load> {
   const tenants = await pMap(
     (await readTenants(cell)).filter(({ standing }) => standing.state !== 'removing'),
-    async ({ name, cap }) => ({ name, cap, running: (await listSlots(cell, name)).length }),
+    async ({ name, cap }) => ({
+      name,
+      cap,
+      running: (await listSlots(cell, name)).filter((slot) => !standInOf(slot)).length,
+    }),
     FAN_OUT,
   );
   return { cell: cell.config.name, running: tenants.reduce((sum, { running }) => sum + running, 0), tenants };

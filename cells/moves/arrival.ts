@@ -1,0 +1,100 @@
+/** The steps of a move in the cell that the tenant comes to. */
+import { ApiError } from '../../protocol/errors.ts';
+import type { MoveName } from '../../protocol/moves.ts';
+import type { TenantView } from '../../protocol/tenancy.ts';
+import type { Cell } from '../cell.ts';
+import { unbarGroups } from '../groups/store.ts';
+import { putPool, readPool } from '../scheduler/pools.ts';
+import type { Pool } from '../scheduler/routing.ts';
+import { refuseRemoved } from '../tenants/standing.ts';
+import { admitTenant, beginRemoval, editTenant, readTenant } from '../tenants/tenants.ts';
+import { reserveSlots, takeLentSlots } from './cap.ts';
+import { deleteForward } from './forwards.ts';
+import { Arrival } from './passage.ts';
+import { newTransitKeys } from './transit.ts';
+import { arriving, notThisMove } from './whereabouts.ts';
+
+interface Announcement extends MoveName {
+  from: string;
+  view: TenantView;
+  pools: Pool[];
+}
+
+export async function expectTenant(
+  cell: Cell,
+  { from, view, pools, ...name }: Announcement,
+): Promise<string> {
+  const { name: here } = cell.config;
+  if (view.name !== name.tenant || pools.some(({ tenant }) => tenant !== name.tenant)) {
+    throw new ApiError('invalid', `the settings and pools must be those of tenant "${name.tenant}"`);
+  }
+  for (const { name: pool } of pools) {
+    const rival = await readPool(cell, pool);
+    if (rival && rival.tenant !== name.tenant)
+      throw new ApiError('conflict', `cell ${here} has another pool called "${pool}"`);
+  }
+
+  const arrival: Arrival = {
+    id: name.move,
+    url: from,
+    phase: 'expected',
+    ...(await newTransitKeys(cell, name.tenant)),
+  };
+  const tenant = await admitTenant(cell, { ...view, arrival });
+  if (tenant.arrival?.id !== name.move) {
+    // What a late call of a move that was undone has left.
+    if (tenant.arrival?.phase === 'expected' && tenant.arrival.id < name.move)
+      await beginRemoval(cell, name.tenant);
+    throw new ApiError(
+      'conflict',
+      `cell ${here} still has a tenant "${name.tenant}", or is deleting its data`,
+    );
+  }
+  refuseRemoved(tenant);
+  if (tenant.arrival.phase === 'expected') {
+    await reserveSlots(cell, tenant, name.move, 0);
+    for (const pool of pools) await putPool(cell, pool);
+  }
+  return tenant.arrival.publicKey;
+}
+
+export async function advanceArrival(
+  cell: Cell,
+  name: MoveName,
+  step: 'switch' | 'untether' | 'conclude' | 'undo',
+): Promise<void> {
+  switch (step) {
+    case 'switch':
+      await enter(cell, name, 'tethered');
+      return deleteForward(cell, name.tenant);
+    case 'untether':
+      return enter(cell, name, 'untethered');
+    case 'conclude':
+      return conclude(cell, name);
+    case 'undo': {
+      const arrival = (await readTenant(cell, name.tenant))?.arrival;
+      if (arrival?.id === name.move && arrival.phase === 'expected') await beginRemoval(cell, name.tenant);
+    }
+  }
+}
+
+async function enter(cell: Cell, name: MoveName, phase: Arrival['phase']): Promise<void> {
+  const order = Arrival.shape.phase.options;
+  await editTenant(cell, name.tenant, (tenant) => {
+    refuseRemoved(tenant);
+    const { arrival } = arriving(tenant, name);
+    return order.indexOf(arrival.phase) < order.indexOf(phase)
+      ? { ...tenant, arrival: { ...arrival, phase } }
+      : tenant;
+  });
+}
+
+async function conclude(cell: Cell, name: MoveName): Promise<void> {
+  const tenant = await editTenant(cell, name.tenant, (tenant) => {
+    if (name.move <= (tenant.lastMove ?? 0)) return tenant;
+    if (arriving(tenant, name).arrival.phase !== 'untethered') throw notThisMove(name);
+    return { ...tenant, arrival: undefined, lastMove: name.move };
+  });
+  await takeLentSlots(cell, name, () => Infinity);
+  await unbarGroups(cell, tenant, name.move);
+}

@@ -1,0 +1,77 @@
+/** The steps of a move in the cell that the tenant leaves. */
+import { ApiError } from '../../protocol/errors.ts';
+import type { MoveName } from '../../protocol/moves.ts';
+import type { Cell } from '../cell.ts';
+import { keyPairOf } from '../oidc/keys.ts';
+import { refuseRemoved } from '../tenants/standing.ts';
+import { beginRemoval, editTenant, readTenant, viewOf } from '../tenants/tenants.ts';
+import { reserveSlots } from './cap.ts';
+import { putForward } from './forwards.ts';
+import { ownPools } from './runners.ts';
+import { leaving, noteQuiet, notThisMove } from './whereabouts.ts';
+
+export async function freezeTenant(cell: Cell, name: MoveName, url: string) {
+  // Made now if need be, or each cell might make its own.
+  await keyPairOf(cell, name.tenant);
+  const tenant = await editTenant(cell, name.tenant, (tenant) => {
+    refuseRemoved(tenant);
+    if (tenant.departure?.id === name.move) return tenant;
+    if (tenant.departure || tenant.arrival)
+      throw new ApiError('conflict', `tenant "${tenant.name}" is in another move`);
+    if (name.move <= (tenant.lastMove ?? 0)) throw notThisMove(name);
+    return { ...tenant, departure: { id: name.move, url, phase: 'frozen', since: cell.clock.now() } };
+  });
+  return { view: viewOf(tenant), pools: await ownPools(cell, name.tenant) };
+}
+
+export async function advanceDeparture(
+  cell: Cell,
+  name: MoveName,
+  step: 'switch' | 'lend-all' | 'conclude' | 'undo',
+): Promise<void> {
+  switch (step) {
+    case 'switch':
+      return leave(cell, name);
+    case 'lend-all':
+      return reserveSlots(cell, await noteQuiet(cell, name), name.move, 0);
+    case 'conclude':
+      return conclude(cell, name);
+    case 'undo':
+      return thaw(cell, name);
+  }
+}
+
+async function leave(cell: Cell, name: MoveName): Promise<void> {
+  const tenant = await editTenant(cell, name.tenant, (tenant) => {
+    const { departure } = leaving(tenant, name);
+    return departure.phase === 'frozen'
+      ? { ...tenant, departure: { ...departure, phase: 'left', since: cell.clock.now() } }
+      : tenant;
+  });
+  await reserveSlots(cell, tenant, name.move, Math.ceil(tenant.cap / 2));
+}
+
+async function conclude(cell: Cell, name: MoveName): Promise<void> {
+  const departure = (await readTenant(cell, name.tenant))?.departure;
+  // An earlier try has done it all, and the tenant's data is gone.
+  if (departure?.id !== name.move) return;
+  if (departure.phase === 'frozen') throw notThisMove(name);
+  await putForward(cell, name.tenant, departure.url);
+  await editTenant(cell, name.tenant, (tenant) => ({
+    ...tenant,
+    departure: { ...leaving(tenant, name).departure, phase: 'gone' },
+  }));
+  await beginRemoval(cell, name.tenant);
+}
+
+/** It is recorded even where the freeze never came, since that may yet. */
+async function thaw(cell: Cell, name: MoveName): Promise<void> {
+  if (!(await readTenant(cell, name.tenant))) return;
+  await editTenant(cell, name.tenant, (tenant) => {
+    if (name.move <= (tenant.lastMove ?? 0) || tenant.arrival) return tenant;
+    const { departure } = tenant;
+    if (departure && departure.id !== name.move) return tenant;
+    if (departure && departure.phase !== 'frozen') throw notThisMove(name);
+    return { ...tenant, departure: undefined, lastMove: name.move };
+  });
+}

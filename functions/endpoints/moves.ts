@@ -1,0 +1,25 @@
+/** The part of the API that the router drives a live move with. */
+import { advanceArrival, expectTenant } from '../../cells/moves/arrival.ts';
+import { advanceDeparture, freezeTenant } from '../../cells/moves/departure.ts';
+import { packParcel } from '../../cells/moves/pack.ts';
+import { relayLetter } from '../../cells/moves/relay.ts';
+import { beginObjects, unpackParcel } from '../../cells/moves/unpack.ts';
+import * as moves from '../../protocol/moves.ts';
+import { type Endpoint, endpoint } from '../adapters/http.ts';
+
+export const moveEndpoints: Endpoint[] = [
+  endpoint(moves.freezeTenant, ({ to, ...name }, { cell }) => freezeTenant(cell, name, to)),
+  endpoint(moves.expectTenant, async (announcement, { cell }) => ({
+    publicKey: await expectTenant(cell, announcement),
+  })),
+  endpoint(moves.advanceDeparture, ({ step, ...name }, { cell }) => advanceDeparture(cell, name, step)),
+  endpoint(moves.advanceArrival, ({ step, ...name }, { cell }) => advanceArrival(cell, name, step)),
+  endpoint(moves.packParcel, (request, { cell }) => packParcel(cell, request)),
+  endpoint(moves.beginObjects, async ({ labels, ...name }, { cell }) => ({
+    uploads: await beginObjects(cell, name, labels),
+  })),
+  endpoint(moves.unpackParcel, ({ uploaded, items, ...name }, { cell }) =>
+    unpackParcel(cell, name, uploaded, items),
+  ),
+  endpoint(moves.relayLetter, ({ letter, ...name }, { cell }) => relayLetter(cell, name, letter)),
+];
