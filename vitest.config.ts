@@ -1,9 +1,9 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ['test/**/*.test.ts'],
+    include: [mode === 'slow' ? 'test/**/*.slow.ts' : 'test/**/*.test.ts'],
     // Many tests wait on leases and queues, so even two cores have room for two files.
     maxWorkers: Math.max(2, availableParallelism() - 1),
     // Time-outs only catch hangs: no test asserts how fast anything is.
@@ -11,4 +11,4 @@ export default defineConfig({
     hookTimeout: 120_000,
     execArgv: ['--import', import.meta.resolve('./scripts/from-source.ts')],
   },
-});
+}));

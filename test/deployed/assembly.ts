@@ -21,11 +21,17 @@ export interface Assembly {
   stacks: SynthesizedStack[];
 }
 
-/** As `cdk synth` would, with the validator and cdk-nag. `folder` holds `functions/`, and gets `cdk.out/`. */
-export function synthesize(folder: string, config: DeploymentConfig): Assembly {
+/** With the validator and cdk-nag, as `cdk synth` has it. */
+export function checkedApp(folder: string): App {
   const app = new App({ outdir: join(folder, 'cdk.out'), context: cdkJson.context });
-  addWaggle(app, { bundles: join(folder, 'functions'), ...config });
   Validations.of(app).addPlugins(new AwsSolutionsChecks(app));
+  return app;
+}
+
+/** `folder` holds `functions/`, and gets `cdk.out/`. */
+export function synthesize(folder: string, config: DeploymentConfig): Assembly {
+  const app = checkedApp(folder);
+  addWaggle(app, { bundles: join(folder, 'functions'), ...config });
   const { directory, stacks } = app.synth();
   return {
     directory,

@@ -1,0 +1,101 @@
+/** What CloudFormation makes of a template: names, ARNs and the values of its functions. */
+import type { Json, SynthesizedStack } from './assembly.ts';
+
+export interface Surroundings {
+  /** Stands in for SQS's host in queue URLs. */
+  awsUrl: string;
+  apiUrl(): string;
+  output(stack: string, name: string): string;
+}
+
+export interface Resource {
+  id: string;
+  /** With every reference resolved. */
+  properties: Json;
+  name: string;
+  arn: string;
+}
+
+export class Template {
+  readonly stack: SynthesizedStack;
+  readonly #around: Surroundings;
+
+  constructor(stack: SynthesizedStack, around: Surroundings) {
+    this.stack = stack;
+    this.#around = around;
+  }
+
+  all(type: string): Resource[] {
+    return Object.entries<Json>(this.stack.template.Resources)
+      .filter(([, { Type }]) => Type === type)
+      .map(([id, { Properties }]) => ({ id, properties: this.resolve(Properties), ...this.#identify(id) }));
+  }
+
+  output(name: string): string {
+    return this.resolve(this.stack.template.Outputs[name].Value);
+  }
+
+  resolve(value: Json): Json {
+    if (typeof value !== 'object' || value === null) return value;
+    if (Array.isArray(value)) return value.map((item) => this.resolve(item));
+    const entries = Object.entries<Json>(value).map(([key, inner]) => [key, this.resolve(inner)]);
+    const [key = '', argument] = entries[0] ?? [];
+    switch (key) {
+      case 'Ref':
+        return this.#ref(argument);
+      case 'Fn::GetAtt':
+        return this.#attribute(argument[0], argument[1]);
+      case 'Fn::Join':
+        return argument[1].join(argument[0]);
+      case 'Fn::Split':
+        return argument[1].split(argument[0]);
+      case 'Fn::Select':
+        return argument[1][argument[0]];
+      case 'Fn::Sub':
+        return argument.replace(/\$\{(.+?)\}/g, (_: string, name: string) => this.#ref(name));
+      case 'Fn::GetStackOutput':
+        return this.#around.output(argument.StackName, argument.OutputName);
+      default:
+        if (key.startsWith('Fn::')) throw new Error(`the test's CloudFormation has no ${key}`);
+        return Object.fromEntries(entries);
+    }
+  }
+
+  #identify(id: string): { name: string; arn: string } {
+    const { account, region, template } = this.stack;
+    const { Type, Properties = {} } = template.Resources[id];
+    const name = Properties.QueueName ?? Properties.Name ?? `${this.stack.name}-${id}`.toLowerCase();
+    const regional = (service: string, path: string) => `arn:aws:${service}:${region}:${account}:${path}`;
+    const arns: Record<string, string> = {
+      'AWS::DynamoDB::Table': regional('dynamodb', `table/${name}`),
+      'AWS::IAM::Role': `arn:aws:iam::${account}:role${Properties.Path ?? '/'}${name}`,
+      'AWS::KMS::Key': regional('kms', `key/${name}`),
+      'AWS::Lambda::Function': regional('lambda', `function:${name}`),
+      'AWS::Logs::LogGroup': regional('logs', `log-group:${name}:*`),
+      'AWS::S3::Bucket': `arn:aws:s3:::${name}`,
+      'AWS::SecretsManager::Secret': regional('secretsmanager', `secret:${name}-AbCdEf`),
+    };
+    return { name, arn: arns[Type] ?? regional(Type.split('::')[1].toLowerCase(), name) };
+  }
+
+  #ref(id: string): string {
+    const { account, region, template } = this.stack;
+    const pseudo: Record<string, string> = {
+      'AWS::AccountId': account,
+      'AWS::Region': region,
+      'AWS::Partition': 'aws',
+    };
+    if (pseudo[id]) return pseudo[id];
+    const { name, arn } = this.#identify(id);
+    const { Type } = template.Resources[id];
+    if (Type === 'AWS::SQS::Queue') return `${this.#around.awsUrl}/${account}/${name}`;
+    return ['AWS::SecretsManager::Secret', 'AWS::SNS::Topic'].includes(Type) ? arn : name;
+  }
+
+  #attribute(id: string, attribute: string): string {
+    if (attribute === 'Arn') return this.#identify(id).arn;
+    if (attribute === 'QueueName') return this.#identify(id).name;
+    if (attribute === 'ApiEndpoint') return this.#around.apiUrl();
+    throw new Error(`the test's CloudFormation has no attribute ${attribute}`);
+  }
+}
