@@ -4,7 +4,8 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { LIMITS } from '../protocol/limits.ts';
 import { type Git, gitIn, orNothing } from './git.ts';
-import type { Repository } from './repository.ts';
+import { type Repository, shortRef } from './repository.ts';
+import type { SnapshotScope } from './snapshot-scope.ts';
 
 export interface Pack {
   file: string;
@@ -24,7 +25,7 @@ export interface WorkingCommit extends AsyncDisposable {
   message: string;
   /** What differs from the merge base with the first of `revisions` that is behind, or else from the parent. */
   changeSince(revisions: string[]): Promise<Change>;
-  pack(depth: 'shallow' | 'full'): Promise<Pack>;
+  pack(scope: SnapshotScope): Promise<Pack>;
 }
 
 const MESSAGE = 'Uncommitted changes';
@@ -65,14 +66,20 @@ export async function commitWorkingTree(repository: Repository): Promise<Working
     sha,
     message,
     changeSince: (revisions) => changeSince(git, sha, revisions),
-    async pack(depth) {
-      const refs = depth === 'full' ? await tagsOf(git, sha) : {};
+    async pack(scope) {
+      const refs = await chooseRefs(git, sha, scope);
+      const ids = [...scope.names].filter((name) => name.length === sha.length && /^[0-9a-f]+$/.test(name));
+      const others = await commitsAt(git, [...Object.values(refs), ...ids]);
+      const tips = [...new Set([sha, ...others])];
       const boundary = async () =>
         (await readFile(shallowFile, 'utf8').catch(unlessMissing))?.match(/\w+/g) ?? [];
-      const shallow = depth === 'full' ? await boundary() : [sha];
-      const input = [...shallow.map((commit) => `--shallow ${commit}`), sha, ...Object.values(refs), ''].join(
-        '\n',
-      );
+      const shallow = scope.history ? await boundary() : tips;
+      const input = [
+        ...shallow.map((commit) => `--shallow ${commit}`),
+        ...tips,
+        ...Object.values(refs),
+        '',
+      ].join('\n');
       const base = join(scratch, 'snapshot');
       const id = await git(
         ['-c', 'pack.packSizeLimit=0', 'pack-objects', '--revs', '--delta-base-offset', '--quiet', base],
@@ -119,14 +126,35 @@ async function changeSince(git: Git, sha: string, revisions: string[]): Promise<
   return { base, files: files.length <= LIMITS.changedFiles ? files : undefined };
 }
 
-async function tagsOf(git: Git, sha: string): Promise<Record<string, string>> {
+/** By the names that they have on a server. Of a branch and its copy on `origin`, the newer one counts. */
+async function listRefs(git: Git, ...filters: string[]): Promise<[ref: string, id: string][]> {
   const listed = await git([
     'for-each-ref',
-    `--merged=${sha}`,
+    '--sort=committerdate',
     '--format=%(refname) %(objectname)',
-    'refs/tags',
+    ...filters,
   ]);
-  return Object.fromEntries(listed.split('\n').flatMap((line) => (line ? [line.split(' ')] : [])));
+  return Array.from(listed.matchAll(/^(\S+) (\w+)$/gm), ([, ref = '', id = '']) => [
+    ref.replace('refs/remotes/origin/', 'refs/heads/'),
+    id,
+  ]);
+}
+
+async function chooseRefs(git: Git, sha: string, { history, names }: SnapshotScope): Promise<Pack['refs']> {
+  const all = names.size > 0 ? await listRefs(git, 'refs/heads', 'refs/remotes/origin', 'refs/tags') : [];
+  const named = all.filter(([ref]) => names.has(shortRef(ref)) && ref !== 'refs/heads/HEAD');
+  return Object.fromEntries([
+    ...named,
+    ...(history ? await listRefs(git, `--merged=${sha}`, 'refs/tags') : []),
+  ]);
+}
+
+/** The commits that the ids lead to, as far as the repository has them. */
+async function commitsAt(git: Git, ids: string[]): Promise<string[]> {
+  if (ids.length === 0) return [];
+  const input = ids.map((id) => `${id}^{commit}\n`).join('');
+  const env = { GIT_NO_LAZY_FETCH: '1' };
+  return (await git(['cat-file', '--batch-check=%(objectname)'], { input, env })).match(/^\w+$/gm) ?? [];
 }
 
 function unlessMissing(error: NodeJS.ErrnoException): undefined {

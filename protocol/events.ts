@@ -10,7 +10,7 @@ export const Snapshot = z.object({
   parts: z.int().min(1).max(LIMITS.snapshotParts),
   /** Commits whose parents the pack leaves out, as in git's `shallow` file. */
   shallow: z.array(z.string().regex(/^[0-9a-f]{40,64}$/)).default([]),
-  /** Tags in the pack, by full ref name. */
+  /** Branches and tags in the pack, by full ref name. */
   refs: Strings.default({}),
 });
 export type Snapshot = z.infer<typeof Snapshot>;

@@ -16,6 +16,7 @@ import { namedValues } from '../named-values.ts';
 import { patiently } from '../patiently.ts';
 import { type Chosen, type Selection, type SelectionOptions, select } from '../selection.ts';
 import { configuredUrl, connect, type ServerOptions } from '../server.ts';
+import { snapshotScope } from '../snapshot-scope.ts';
 import { uploadSnapshot } from '../upload.ts';
 
 export interface RunOptions extends SelectionOptions, ServerOptions {
@@ -27,10 +28,6 @@ export interface RunOptions extends SelectionOptions, ServerOptions {
   skipUnmatched?: boolean;
   json?: boolean;
 }
-
-/** Anything but a plain depth of 1, an expression included, may need history. So may tags. */
-const WANTS_HISTORY =
-  /fetch-depth['"]?\s*:(?!\s*['"]?1['"]?\s*([,}#]|$))|fetch-tags['"]?\s*:(?!\s*['"]?false)/im;
 
 export async function run(options: RunOptions): Promise<ExitCode> {
   using interrupts = catchInterrupts();
@@ -73,9 +70,8 @@ async function runWorkflows(options: RunOptions, interrupts: Interrupts): Promis
   interrupts.second.addEventListener('abort', () => progress.note('Forcing it.'));
 
   const sources = submissions.flatMap(({ files }) => Object.values(files));
-  const packing = selection.commit.pack(
-    sources.some((source) => WANTS_HISTORY.test(source)) ? 'full' : 'shallow',
-  );
+  const { commit, event, inputs, vars } = selection;
+  const packing = commit.pack(snapshotScope(sources, [event.payload, inputs, vars]));
   // Git packs while the cell starts. A failure of it is met below, once the cell is there to be stopped.
   packing.catch(() => {});
   const client = server ?? (await startThrowaway(options, progress, cleanup));

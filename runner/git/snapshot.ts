@@ -17,11 +17,14 @@ export async function unpackSnapshot(
   await git(['index-pack', '--stdin'], { input: bytes });
   const updates = Object.entries({ ...refs, [ref]: commit }).map(([name, id]) => `update ${name}\0${id}\0\0`);
   await git(['update-ref', '--stdin', '-z'], { input: updates });
-  await namePullRequest(git, payload);
+  await namePullRequest(git, payload, ref);
 }
 
-/** Workflows check out a pull request's branches by name. That works for those whose commit the pack has. */
-async function namePullRequest(git: Git, payload: unknown): Promise<void> {
+/**
+ * Workflows check out a pull request's branches by name, and compare with them. Its commit is not merged
+ * with the base, so the payload's commits stand for the branches wherever the pack has them.
+ */
+async function namePullRequest(git: Git, payload: unknown, ownRef: string): Promise<void> {
   const fact = (...path: string[]): string => payloadText(payload, 'pull_request', ...path) ?? '';
   const names = [
     [`refs/heads/${fact('base', 'ref')}`, fact('base', 'sha')],
@@ -29,7 +32,6 @@ async function namePullRequest(git: Git, payload: unknown): Promise<void> {
     [`refs/pull/${fact('number')}/head`, fact('head', 'sha')],
   ] as const;
   for (const [name, commit] of names) {
-    // The empty old value makes git refuse to move a ref that exists.
-    if (isCommitId(commit)) await git(['update-ref', name, commit, '']).catch(() => {});
+    if (name !== ownRef && isCommitId(commit)) await git(['update-ref', name, commit]).catch(() => {});
   }
 }

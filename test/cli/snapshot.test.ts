@@ -5,7 +5,11 @@ import { expect, test } from 'vitest';
 import { describeEvent } from '../../cli/event.ts';
 import { openRepository } from '../../cli/repository.ts';
 import { commitWorkingTree, type Pack } from '../../cli/snapshot.ts';
-import { sandbox } from './sandbox.ts';
+import { snapshotScope } from '../../cli/snapshot-scope.ts';
+import { CI, sandbox, workflow } from './sandbox.ts';
+
+const SHALLOW = { history: false, names: new Set<string>() };
+const FULL = { ...SHALLOW, history: true };
 
 type Box = ReturnType<typeof sandbox>;
 
@@ -33,7 +37,7 @@ function unpack(box: Box, { file, shallow }: Pack) {
 
 async function filesOf(box: Box, dir: string) {
   await using commit = await commitWorkingTree(await openRepository(dir));
-  return unpack(box, await commit.pack('shallow'))(`ls-tree -r --name-only ${commit.sha}`).split('\n');
+  return unpack(box, await commit.pack(SHALLOW))(`ls-tree -r --name-only ${commit.sha}`).split('\n');
 }
 
 async function eventOf(box: Box, name: string, payload = {}) {
@@ -46,7 +50,7 @@ test('a clean tree is HEAD itself, without its history', async () => {
   const box = sandbox({ 'a.txt': 'one' });
   const head = box.commit({ 'a.txt': 'two' });
   await using commit = await commitWorkingTree(await openRepository(box.repo));
-  const git = unpack(box, await commit.pack('shallow'));
+  const git = unpack(box, await commit.pack(SHALLOW));
 
   expect(commit.sha).toBe(head);
   expect(git(`show ${head}:a.txt`)).toBe('two');
@@ -62,7 +66,7 @@ test('uncommitted changes go in, ignored files stay out, and the repository is n
   const before = contentsOf(box.repo);
 
   const commit = await commitWorkingTree(await openRepository(box.repo));
-  const pack = await commit.pack('full');
+  const pack = await commit.pack(FULL);
   const git = unpack(box, pack);
   await commit[Symbol.asyncDispose]();
 
@@ -103,7 +107,7 @@ test('a full snapshot has the history and its tags, as far as the clone has them
   box.commit({ 'a.txt': '3' });
   box.write({ '.git/shallow': `${second}\n` });
   await using commit = await commitWorkingTree(await openRepository(box.repo));
-  const pack = await commit.pack('full');
+  const pack = await commit.pack(FULL);
   const git = unpack(box, pack);
 
   expect(pack.shallow).toEqual([second]);
@@ -140,4 +144,42 @@ test("a payload's own ref and files win", async () => {
     ref: 'refs/tags/v2',
     changedFiles: ['a', 'b'],
   });
+});
+
+test('a checkout can name a tag, a branch or a commit, and full history has the default branch', async () => {
+  const box = sandbox({ file: 'tagged' });
+  box.git('tag -a v1 -m v1');
+  const loose = box.commit({ file: 'loose' });
+  box.git('switch -c other');
+  box.commit({ file: 'other' });
+  box.git('switch main');
+  box.git(`update-ref refs/remotes/origin/pushed ${box.commit({ file: 'pushed' })}`);
+  box.git('switch -c topic');
+  const checkout = (inputs: string) => `{ uses: actions/checkout@v5, with: { ${inputs} } }`;
+  const refs = ['refs/tags/v1', "'${{ vars.BRANCH }}'", 'pushed', loose];
+  const job = (steps: string[]) => workflow(`  a: { runs-on: ubuntu-latest, steps: [${steps}] }`);
+  const waggle = async () => (await box.waggle(['run', '--var', 'BRANCH=other'])).stdout;
+
+  box.write({
+    [CI]: job([
+      ...refs.map((ref, n) => checkout(`ref: ${ref}, path: p${n}`)),
+      'run: grep -h . p?/file | xargs',
+    ]),
+  });
+  expect(await waggle()).toContain('tagged other pushed loose');
+  box.write({
+    [CI]: job([checkout('fetch-depth: 0'), 'run: echo ahead $(git rev-list --count origin/main..)']),
+  });
+  expect(await waggle()).toContain('ahead 1');
+});
+
+test('a branch stays out of the snapshot unless a checkout may ask for it', async () => {
+  const box = sandbox({ file: '' });
+  for (const branch of ['private', 'named', 'v5']) box.git(`branch ${branch}`);
+  await using commit = await commitWorkingTree(await openRepository(box.repo));
+  const refsFor = async (source: string) =>
+    Object.keys((await commit.pack(snapshotScope([source], {}))).refs);
+
+  expect(await refsFor('branches: [named]')).toEqual([]);
+  expect(await refsFor('{ uses: actions/checkout@v5, with: { ref: named } }')).toEqual(['refs/heads/named']);
 });
