@@ -46,18 +46,12 @@ interface Rule<Subject> {
   message: string;
 }
 
-const NEEDS_GATEWAY = /^actions\/(cache|(upload|download)(-pages)?-artifact)\b/;
-
 const JOBS: Rule<StepsJob>[] = [
   {
     find: (job) => possibleLabels(job).some((label) => /^(windows|macos)\b/i.test(label)) && job.runsOn,
     message: "asks for Windows or macOS, and Waggle's runners are Linux",
   },
   { find: (job) => job.container, message: `has a "container", which ${NO_DOCKER}` },
-  {
-    find: (job) => job.container && job.steps.find((step) => NEEDS_GATEWAY.test(actionOf(step))),
-    message: 'runs in a container, from which the cache and artifacts cannot be reached',
-  },
   { find: (job) => job.services, message: `has "services", which ${NO_DOCKER}` },
 ];
 

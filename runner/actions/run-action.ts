@@ -4,7 +4,10 @@ import type { Strings } from '../../protocol/names.ts';
 import { evaluateStringMap } from '../../workflow/evaluate.ts';
 import type { CompositeAction, NodeAction, UsesStep } from '../../workflow/model.ts';
 import { runDockerAction } from '../containers/action.ts';
+import { startRelay } from '../containers/relay.ts';
 import { NODE_IN_CONTAINER } from '../containers/start.ts';
+import { messageOf } from '../failure.ts';
+import type { Tunnel } from '../gateway/gateway.ts';
 import { inheritedEnv } from '../inherited-env.ts';
 import { withScope } from '../job/contexts.ts';
 import { listInputs, printHeader } from '../job/headers.ts';
@@ -95,15 +98,24 @@ async function runNodeAction(
   });
 }
 
-/** A container has a loopback of its own, so its actions are told of no gateway. */
 async function gatewayVariables(run: StepRun): Promise<Strings> {
-  const { containers, gateway, execution } = run.job;
-  if (containers?.job) return {};
+  const { containers, docker, folders, gateway, execution } = run.job;
+  const container = containers?.job;
+  const socket = join(folders.workflow, 'gateway');
+  const tunnel: Tunnel | undefined = container && {
+    socket,
+    open: (closed) => startRelay(docker, container.id, socket, closed),
+  };
   // Azure's client, which does the uploads, would take even loopback through a proxy.
   const env = { ...inheritedEnv(execution.host.env), ...stepVariables(run) };
   const proxied = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name));
   const direct = [env.NO_PROXY ?? env.no_proxy, '127.0.0.1'].filter(Boolean).join(',');
-  return { ...(await gateway.variables()), ...(proxied && { NO_PROXY: direct }) };
+  // Most actions need no gateway, and so go on without one.
+  const variables = await gateway.variables(tunnel).catch((error: unknown) => {
+    run.job.log.warn(`The cache and artifacts are out of this step's reach: ${messageOf(error)}`);
+    return {};
+  });
+  return { ...variables, ...(proxied && { NO_PROXY: direct }) };
 }
 
 async function runComposite(

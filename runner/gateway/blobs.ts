@@ -2,7 +2,7 @@
 // Uploads speak Azure's block protocol: https://learn.microsoft.com/rest/api/storageservices/put-block-list
 import { randomUUID } from 'node:crypto';
 import { ApiError } from '../../protocol/errors.ts';
-import { type Exchange, lengthOf, type Reply, readText } from './http.ts';
+import { type Download, type Exchange, lengthOf, type Reply, readText } from './http.ts';
 import type { Pending } from './pending.ts';
 
 /** On an IP address, Azure's clients take a path for account, container and blob. */
@@ -14,7 +14,7 @@ const WHOLE = '(whole)';
 export class Blobs {
   readonly #origin: string;
   readonly #uploads = new Map<string, Pending<unknown>>();
-  readonly #files = new Map<string, { file: string; bytes: number }>();
+  readonly #downloads = new Map<string, () => Promise<Download>>();
 
   constructor(origin: string) {
     this.#origin = origin;
@@ -24,14 +24,14 @@ export class Blobs {
     return this.#urlFor(this.#uploads, upload);
   }
 
-  fileUrl(file: string, bytes: number): string {
-    return this.#urlFor(this.#files, { file, bytes });
+  downloadUrl(open: () => Promise<Download>): string {
+    return this.#urlFor(this.#downloads, open);
   }
 
   async answer(exchange: Exchange): Promise<Reply> {
     const secret = exchange.url.searchParams.get('sig') ?? '';
-    const [upload, file] = [this.#uploads.get(secret), this.#files.get(secret)];
-    if (file && exchange.request.method === 'GET') return { status: 200, ...file };
+    const [upload, download] = [this.#uploads.get(secret), this.#downloads.get(secret)];
+    if (download && exchange.request.method === 'GET') return download();
     if (!upload?.open || exchange.request.method !== 'PUT') {
       throw new ApiError('forbidden', 'this URL is not, or no longer, good for that');
     }

@@ -1,4 +1,4 @@
-// The job's calls to its cell, and its uploads to S3.
+// The job's calls to its cell, and its transfers to and from S3.
 import { Readable } from 'node:stream';
 import pMap from 'p-map';
 import { Agent, type Dispatcher, request } from 'undici';
@@ -17,6 +17,7 @@ import { type Connection, connect, proxyDispatcher } from '../connection.ts';
 import type { Host } from '../execution.ts';
 import { messageOf } from '../failure.ts';
 import { persist } from '../retry.ts';
+import type { Download } from './http.ts';
 import type { Archive } from './stores.ts';
 
 export const PARTS_AT_ONCE = 6;
@@ -72,6 +73,21 @@ export class CellLink {
       concurrency: PARTS_AT_ONCE,
     });
     return { upload, etags };
+  }
+
+  async download(url: string): Promise<Download> {
+    const { statusCode, headers, body } = await request(url, {
+      dispatcher: this.#dispatcher,
+      headersTimeout: SILENCE_MS,
+    });
+    if (statusCode === 200) {
+      return {
+        body,
+        headers: Object.fromEntries(Object.entries(headers).filter(([name]) => name.startsWith('content-'))),
+      };
+    }
+    await body.dump();
+    throw new ApiError('unavailable', `${URL.parse(url)?.origin} answered ${statusCode}`);
   }
 
   /** Not `fetch`, which copies what it sends. */

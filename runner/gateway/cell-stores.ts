@@ -9,10 +9,16 @@ import type { ArtifactStore, CacheStore } from './stores.ts';
  */
 const PATIENCE_MS = { asking: 2_000, saving: 30_000, artifacts: 120_000, committing: 300_000 };
 
-export function cellCache(link: CellLink): CacheStore {
+/** The URL at which an action gets what a signed one holds. */
+export type Reach = (signed: string) => string;
+
+export function cellCache(link: CellLink, reach: Reach): CacheStore {
   const { asking, saving } = PATIENCE_MS;
   return {
-    lookUp: async (query) => (await link.call(cache.lookUpCache, query, asking)).hit,
+    async lookUp(query) {
+      const { hit } = await link.call(cache.lookUpCache, query, asking);
+      return hit && { ...hit, url: reach(hit.url) };
+    },
     admit: async (name, bytes) =>
       (await link.call(cache.checkCacheSave, { ...name, bytes }, asking)).maxBytes,
     async save(name, archive) {
@@ -26,7 +32,7 @@ export function cellCache(link: CellLink): CacheStore {
   };
 }
 
-export function cellArtifacts(link: CellLink): ArtifactStore {
+export function cellArtifacts(link: CellLink, reach: Reach): ArtifactStore {
   const patience = PATIENCE_MS.artifacts;
   return {
     admit: async (name) => (await link.call(artifacts.checkArtifact, { name }, patience)).maxBytes,
@@ -43,7 +49,8 @@ export function cellArtifacts(link: CellLink): ArtifactStore {
       );
     },
     list: async (name) => (await link.call(artifacts.listOwnArtifacts, { name }, patience)).artifacts,
-    downloadUrl: async (name) => (await link.call(artifacts.downloadOwnArtifact, { name }, patience)).url,
+    downloadUrl: async (name) =>
+      reach((await link.call(artifacts.downloadOwnArtifact, { name }, patience)).url),
     async remove({ name, id }) {
       await link.call(artifacts.deleteOwnArtifact, { name, id }, patience);
     },

@@ -1,7 +1,7 @@
 // The cache of a cell that ends with its run: one folder to a repository, under the cell's own rules.
 // An entry is a folder that appears by one rename, so several runs may share the cache without a lock.
 import { createHash } from 'node:crypto';
-import { createWriteStream } from 'node:fs';
+import { createReadStream, createWriteStream } from 'node:fs';
 import { mkdir, mkdtemp, readdir, readFile, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
@@ -51,7 +51,11 @@ export class FolderCache implements CacheStore {
     if (!hit) return undefined;
     const file = join(this.#folder, hit.id, 'archive');
     await utimes(file, new Date(), new Date());
-    return { ...hit, url: this.#blobs.fileUrl(file, hit.bytes) };
+    const url = this.#blobs.downloadUrl(async () => ({
+      headers: { 'content-length': hit.bytes },
+      body: createReadStream(file, { highWaterMark: 1024 ** 2 }),
+    }));
+    return { ...hit, url };
   }
 
   async admit(name: CacheName, bytes: number): Promise<number> {

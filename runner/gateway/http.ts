@@ -1,5 +1,6 @@
 // The little that the gateway's protocols share.
-import type { IncomingMessage } from 'node:http';
+import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import * as z from 'zod';
 import { ApiError } from '../../protocol/errors.ts';
@@ -12,7 +13,12 @@ export interface Exchange {
   url: URL;
 }
 
-export type Reply = { status: number; json?: object } | { status: 200; file: string; bytes: number };
+export interface Download {
+  headers: OutgoingHttpHeaders;
+  body: Readable;
+}
+
+export type Reply = { status: number; json?: object } | Download;
 
 /** Node holds a body to its length, so limits can be applied before any of it is read. */
 export function lengthOf({ headers }: IncomingMessage): number {

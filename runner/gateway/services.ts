@@ -7,7 +7,7 @@ import { BLOB_PATH, Blobs } from './blobs.ts';
 import { CacheV1, V1_PATH } from './cache-v1.ts';
 import { cacheService } from './cache-v2.ts';
 import { CellLink } from './cell-link.ts';
-import { cellArtifacts, cellCache } from './cell-stores.ts';
+import { cellArtifacts, cellCache, type Reach } from './cell-stores.ts';
 import { FolderCache } from './folder-cache.ts';
 import { type Exchange, type Method, type Reply, readJson } from './http.ts';
 import type { CacheStore } from './stores.ts';
@@ -16,6 +16,12 @@ export interface Setting extends Pick<Execution, 'assignment' | 'host'> {
   /** Where uploads wait. */
   scratch: string;
   warn(message: string): void;
+}
+
+export interface Entrance {
+  origin: string;
+  /** The actions are in a container. */
+  tunnelled: boolean;
 }
 
 export type Answer = (exchange: Exchange, hasToken: boolean) => Promise<Reply>;
@@ -39,13 +45,19 @@ const TWIRP_CODES: Record<ErrorCode, string> = {
 /** The gateway has already tried for as long as is sensible. After a 5xx the client would start over, five times. */
 const FAILED_DEPENDENCY = 424;
 
-export async function createServices(setting: Setting, origin: string, closed: AbortSignal): Promise<Answer> {
+export async function createServices(
+  setting: Setting,
+  { origin, tunnelled }: Entrance,
+  closed: AbortSignal,
+): Promise<Answer> {
   const { assignment, host, scratch, warn } = setting;
   const link = await CellLink.open(host, assignment.jobToken, closed);
   const blobs = new Blobs(origin);
+  // A local cell's S3 is on the runner's loopback too.
+  const reach: Reach = (url) => (tunnelled ? blobs.downloadUrl(() => link.download(url)) : url);
   const { github } = assignment.frame.contexts;
   const cache = missingOnFailure(
-    host.cacheDir ? new FolderCache(host.cacheDir, github, blobs) : cellCache(link),
+    host.cacheDir ? new FolderCache(host.cacheDir, github, blobs) : cellCache(link, reach),
     warn,
   );
   const v1 = new CacheV1(cache, scratch);
@@ -53,7 +65,7 @@ export async function createServices(setting: Setting, origin: string, closed: A
     ...twirp('CacheService', cacheService(cache, blobs, scratch)),
     ...twirp(
       'ArtifactService',
-      artifactService(cellArtifacts(link), blobs, { scratch, run: assignment.run }),
+      artifactService(cellArtifacts(link, reach), blobs, { scratch, run: assignment.run }),
     ),
   ]);
 
@@ -73,7 +85,7 @@ export async function createServices(setting: Setting, origin: string, closed: A
       const { code, retryable } = error instanceof ApiError ? error : new ApiError('internal', '');
       const message = messageOf(error);
       // Azure's client would show only the status.
-      if (exchange.url.pathname === BLOB_PATH && code !== 'forbidden') warn(`An upload failed: ${message}`);
+      if (exchange.url.pathname === BLOB_PATH && code !== 'forbidden') warn(`A transfer failed: ${message}`);
       const status = retryable ? FAILED_DEPENDENCY : STATUS[code];
       return { status, json: { code: TWIRP_CODES[code], msg: message, message } };
     });

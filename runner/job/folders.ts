@@ -9,7 +9,7 @@ export interface Folders {
   temp: string;
   /** HOME inside containers. */
   home: string;
-  /** The event's payload. */
+  /** The event's payload, and the gateway's socket for a container. */
   workflow: string;
   /** The files behind GITHUB_OUTPUT and its like. */
   commands: string;

@@ -1,42 +1,8 @@
 // There is no engine in these tests: a fake `docker` records what it is asked.
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { engine } from './fake-docker.ts';
 import { repository, run, scratch, writeFiles } from './harness.ts';
-
-const FAKE = String.raw`#!/bin/bash
-{ printf '%s\037' "$@"; printf '\036'; } >> "$HOME/calls"
-case "$1" in
-  version) echo 1.47 ;;
-  login) cat > "$HOME/password"; echo "$DOCKER_CONFIG" > "$HOME/config" ;;
-  create) echo "id-$3"; env > "$HOME/create.env" ;;
-  port) echo '5432/tcp -> 0.0.0.0:49153' ;;
-  logs) echo 'service says ::error::hello' ;;
-  inspect) case "$3" in
-    *Health*) if [ -e "$HOME/asked" ]; then cat "$HOME/health"; else touch "$HOME/asked"; echo starting; fi ;;
-    *) echo PATH=/image/bin:/usr/bin:/bin ;;
-  esac ;;
-  exec) cd "$3"; while [[ $1 != id-* ]]; do shift; done; shift
-    if [ "$1" = /__e/node ]; then echo "node $INPUT_WORD"; else exec "$@"; fi ;;
-  run) echo "$INPUT_WORD $FROM_ACTION $GITHUB_WORKSPACE $STATE_s"; echo ::save-state name=s::saved
-    echo "::notice file=/github/workspace/a.c::seen"
-    if [ "$INPUT_WORD" = hang ]; then echo ready; exec sleep 600; fi ;;
-esac
-`;
-
-function engine(health = 'healthy') {
-  const folder = scratch();
-  writeFiles(folder, { 'bin/docker': FAKE, health });
-  const read = (name) => readFileSync(join(folder, name), 'utf8');
-  const calls = () =>
-    read('calls')
-      .replace(/waggle-[0-9a-f]{12}/g, 'JOB')
-      .split('\x1e')
-      .slice(0, -1)
-      .map((call) => call.split('\x1f').slice(0, -1));
-  const called = (verb) => calls().filter(([first]) => first === verb);
-  return { folder, env: { PATH: `${folder}/bin:${process.env.PATH}` }, read, calls, called };
-}
 
 test.for([
   ['"container"', { container: 'node:24' }, []],
@@ -65,7 +31,7 @@ test('steps run in the job container, with no secret on a command line', async (
   const docker = engine();
   repository(join(docker.folder, 'remote/acme/js'), {
     'action.yml': 'inputs: {word: {}}\nruns: {using: node24, main: a.js}',
-    'a.js': '',
+    'a.js': 'console.log("node", process.env.INPUT_WORD)',
   });
   const job = await run(
     [
@@ -95,7 +61,7 @@ test('steps run in the job container, with no secret on a command line', async (
       .calls()
       .map(([verb]) => verb)
       .join(' '),
-  ).toBe('version network login pull create start inspect exec exec container network');
+  ).toBe('version network login pull create start inspect exec exec exec container network');
   expect(docker.called('login')).toEqual([
     ['login', '--username=ada', '--password-stdin', 'registry.example:5000'],
   ]);
@@ -108,7 +74,7 @@ test('steps run in the job container, with no secret on a command line', async (
     expect.arrayContaining(['--volume=data:/data', 'a b; $(c)', `${process.execPath}:/__e/node:ro`]),
   );
   expect(create.slice(-4)).toEqual(['--entrypoint=tail', 'registry.example:5000/node:24', '-f', '/dev/null']);
-  const [script, action] = docker.called('exec');
+  const [script, , action] = docker.called('exec');
   expect(script.slice(-4, -1)).toEqual(['id-JOB-1', 'sh', '-e']);
   expect(action).toEqual(
     expect.arrayContaining(['PATH=/added:/image/bin:/usr/bin:/bin', 'DOCKER_HOST=for-the-step']),

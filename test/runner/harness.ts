@@ -20,8 +20,8 @@ export const CORE = import.meta.resolve('@actions/core');
 export const DELAYS = { interruptMs: 100, terminateMs: 100, outputMs: 50 };
 
 /** A folder that goes when the test ends. */
-export function scratch() {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'waggle-runner-')));
+export function scratch(parent = tmpdir()) {
+  const folder = realpathSync(mkdtempSync(join(parent, 'waggle-runner-')));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
