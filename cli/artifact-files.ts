@@ -1,7 +1,7 @@
 /** Artifacts as files on this machine. A job chose their names, so none may lead out of the folder or hide in it. */
 import { createHash, randomUUID } from 'node:crypto';
 import { createWriteStream, existsSync } from 'node:fs';
-import { mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
+import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import pMap from 'p-map';
@@ -9,11 +9,10 @@ import { type Artifact, downloadArtifact, fileNameOf, listArtifacts } from '../p
 import type { Client } from '../protocol/client.ts';
 import { ApiError } from '../protocol/errors.ts';
 import { BadInput } from './bad-input.ts';
-import { cacheFolder } from './folders.ts';
+import { cacheFolder, pruneFolder } from './folders.ts';
 import { patiently } from './patiently.ts';
 
 const NAME_BYTES = 255;
-const KEPT_MS = 7 * 24 * 3600_000;
 
 export interface SavedArtifact {
   name: string;
@@ -47,11 +46,7 @@ export async function keepArtifacts(client: Client, run: string): Promise<string
   if (artifacts.length === 0) return undefined;
   const parent = join(cacheFolder(), 'artifacts');
   await mkdir(parent, { recursive: true, mode: 0o700 });
-  for (const name of await readdir(parent)) {
-    const earlier = await stat(join(parent, name)).catch(() => undefined);
-    if (earlier && Date.now() - earlier.mtimeMs > KEPT_MS)
-      await rm(join(parent, name), { recursive: true, force: true });
-  }
+  await pruneFolder(parent);
   const dir = join(parent, run);
   await saveArtifacts(client, run, artifacts, { dir, force: true });
   return dir;

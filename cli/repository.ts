@@ -12,6 +12,8 @@ export interface Repository {
   git: Git;
   /** `owner/name`. */
   name: string;
+  /** The URL of `origin`, or else `top`. Unlike `name`, no other repository has the same. */
+  source: string;
   /** Nothing before the first commit. */
   head: string | undefined;
   ref: string;
@@ -56,6 +58,7 @@ export async function openRepository(folder: string): Promise<Repository> {
     top,
     git,
     name: repositoryName(origin, top),
+    source: origin ?? top,
     head,
     ref,
     defaultBranch: originHead?.replace('refs/remotes/origin/', '') ?? usual ?? shortRef(branch ?? 'main'),

@@ -12,7 +12,7 @@ import { dispatchInputs, matchTrigger } from '../workflow/trigger.ts';
 import { BadInput } from './bad-input.ts';
 import { checkEventName, describeEvent, type LocalEvent, readPayload } from './event.ts';
 import { namedValues, splitPair } from './named-values.ts';
-import { openRepository } from './repository.ts';
+import { openRepository, type Repository } from './repository.ts';
 import { commitWorkingTree, type WorkingCommit } from './snapshot.ts';
 import { type Called, chooseWorkflows, readCalled, readWorkflowText } from './workflow-files.ts';
 
@@ -37,6 +37,7 @@ export interface Chosen {
 }
 
 export interface Selection extends AsyncDisposable {
+  repository: Repository;
   commit: WorkingCommit;
   event: LocalEvent;
   chosen: Chosen[];
@@ -103,7 +104,7 @@ export async function select(options: SelectionOptions, signal?: AbortSignal): P
     chosen.push({ workflow, source, called, jobs: own });
   }
   const passedOver = reasons(tried.filter(({ workflow }) => ignoreFilters || workflow.on.has(event.event)));
-  const selection = { commit, event, chosen, passedOver, ignoreFilters, matrix, inputs, vars };
+  const selection = { repository, commit, event, chosen, passedOver, ignoreFilters, matrix, inputs, vars };
   checkMatrixFilter(selection);
 
   const kept = cleanup.move();

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
 import pMap from 'p-map';
 import type { Client } from '../../protocol/client.ts';
 import { Submission, submitEvent } from '../../protocol/events.ts';
@@ -9,7 +8,7 @@ import { keepArtifacts } from '../artifact-files.ts';
 import { BadInput, EXIT, type ExitCode, validated } from '../bad-input.ts';
 import { Progress } from '../display/progress.ts';
 import { printJson } from '../display/text.ts';
-import { cacheFolder } from '../folders.ts';
+import { cacheFolder, dependenciesFolder } from '../folders.ts';
 import { awaitEvent, type Following, followRun } from '../follow.ts';
 import { catchInterrupts, type Interrupts } from '../interrupts.ts';
 import { namedValues } from '../named-values.ts';
@@ -74,7 +73,7 @@ async function runWorkflows(options: RunOptions, interrupts: Interrupts): Promis
   const packing = commit.pack(snapshotScope(sources, [event.payload, inputs, vars]));
   // Git packs while the cell starts. A failure of it is met below, once the cell is there to be stopped.
   packing.catch(() => {});
-  const client = server ?? (await startThrowaway(options, progress, cleanup));
+  const client = server ?? (await startThrowaway(options, selection, progress, cleanup));
   const snapshot = await uploadSnapshot(client, await packing, interrupts.first);
 
   interrupts.first.throwIfAborted();
@@ -136,6 +135,7 @@ function toSubmission(
 
 async function startThrowaway(
   { runners }: RunOptions,
+  { repository }: Selection,
   progress: Progress,
   cleanup: AsyncDisposableStack,
 ): Promise<Client> {
@@ -143,7 +143,7 @@ async function startThrowaway(
   const machine = await startMachine({
     runners,
     stateDir: cacheFolder(),
-    cacheDir: join(cacheFolder(), 'dependencies'),
+    cacheDir: await dependenciesFolder(repository.source),
     env: process.env,
     onLog: ({ level, service, message, error }) => {
       if (level === 'ERROR' || process.env.WAGGLE_DEBUG)

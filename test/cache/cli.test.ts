@@ -1,5 +1,5 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, readdirSync, readFileSync, utimesSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { team, workflow } from '../cells/fixtures.ts';
 import { CI, sandbox } from '../cli/sandbox.ts';
@@ -19,14 +19,23 @@ test('without a server the cache outlasts the run, and the run says where its ar
   ];
   const box = sandbox({ [CI]: workflow({ a: { steps } }) });
   toolkitAction(join(box.base, 'host'));
-  const runOnce = async () => {
-    const { code, stdout } = await box.waggle(['run']);
+  const runOnce = async (cwd = box.repo) => {
+    const { code, stdout } = await box.waggle(['run'], { cwd });
     expect(code, stdout).toBe(0);
     const [, folder] = /artifacts of .* are in (.*)/.exec(stdout);
     return [/sum \w+/.exec(stdout)[0], readFileSync(join(folder, 'file'), 'hex')];
   };
-  expect(await runOnce()).toEqual(await runOnce());
-  expect(readdirSync(join(box.home, '.cache/waggle/dependencies'))).toEqual(['local%2Fmy-repo']);
+  const first = await runOnce();
+  expect(await runOnce()).toEqual(first);
+
+  // Another repository in a folder of the same name has a cache of its own, and one left for a week loses its.
+  const caches = join(box.home, '.cache/waggle/dependencies');
+  const [abandoned] = readdirSync(caches);
+  const namesake = join(box.base, 'elsewhere', basename(box.repo));
+  cpSync(box.repo, namesake, { recursive: true });
+  utimesSync(join(caches, abandoned), 0, 0);
+  expect(await runOnce(namesake)).not.toEqual(first);
+  expect(readdirSync(caches)).toEqual([expect.not.stringContaining(abandoned)]);
 });
 
 test('the commands list, limit and remove entries, and download artifacts under harmless names', async () => {
