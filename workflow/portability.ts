@@ -18,6 +18,26 @@ const NO_DOCKER = 'needs a runner with a Docker engine; on any other the job fai
 /** Matched against the lower-cased `owner/repo/path` of a step's action. The first row that fits is reported. */
 const ACTIONS: { action: RegExp; when?: (step: Step) => boolean; message: string }[] = [
   {
+    action: /^actions\/checkout$/,
+    when: (step) => ['ssh-key', 'github-server-url'].some((name) => input(step, name) !== ''),
+    message: 'is built in, and fails when it is given "ssh-key" or "github-server-url"',
+  },
+  {
+    action: /^actions\/checkout$/,
+    when: (step) => ['submodules', 'lfs'].some((name) => !/^(false)?$/i.test(input(step, name))),
+    message: 'is built in, and fails if the commit has the submodules or LFS files that it is asked for',
+  },
+  {
+    action: /^actions\/checkout$/,
+    when: (step) => /^true$/i.test(input(step, 'persist-credentials')),
+    message: 'is built in, and leaves no credential in the work tree for a later "git push"',
+  },
+  {
+    action: /^docker\/build-push-action$/,
+    when: (step) => ['cache-from', 'cache-to'].some((name) => input(step, name).includes('type=gha')),
+    message: 'reaches the "type=gha" cache only from a builder on the host\'s network',
+  },
+  {
     action: /^actions\/(upload|download)-artifact$/,
     when: (step) => step.kind === 'uses' && /@v[1-3]\b/.test(step.uses.text),
     message: 'fails before v4, as it does on GitHub: its protocol has been retired',
