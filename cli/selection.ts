@@ -99,8 +99,12 @@ export async function select(options: SelectionOptions, signal?: AbortSignal): P
   const chosen: Chosen[] = [];
   for (const { workflow, source, jobs: own } of withJobs(matched, jobs)) {
     if (event.event === 'workflow_dispatch') dispatchInputs(workflow, inputs);
-    const called = await readCalled(repository.top, workflow, signal);
-    if (called.missing.length === 0) loadCalls(workflow, (key) => called.sources[key]);
+    const called = await readCalled(repository.top, workflow, { signal });
+    loadCalls(
+      workflow,
+      (key) => called.sources[key],
+      (key) => !called.workflows.has(key),
+    );
     chosen.push({ workflow, source, called, jobs: own });
   }
   const passedOver = reasons(tried.filter(({ workflow }) => ignoreFilters || workflow.on.has(event.event)));

@@ -50,7 +50,11 @@ export async function chooseWorkflows({ dir, top }: Repository, named: string[])
   return [...files];
 }
 
-export async function readCalled(top: string, workflow: Workflow, signal?: AbortSignal): Promise<Called> {
+export async function readCalled(
+  top: string,
+  workflow: Workflow,
+  { signal, skips }: { signal?: AbortSignal; skips?: (key: string) => boolean },
+): Promise<Called> {
   const called: Called = { sources: {}, workflows: new Map(), missing: [] };
   const seen = new Set<string>();
   const callers = [workflow];
@@ -58,6 +62,7 @@ export async function readCalled(top: string, workflow: Workflow, signal?: Abort
     for (const job of caller.jobs) {
       if (job.kind !== 'call') continue;
       const key = calledFile(caller.file, job);
+      if (skips?.(key)) continue;
       // One past the limit, so that `loadCalls` gets to name it.
       if (seen.has(key) || seen.size > LIMITS.calledWorkflows) continue;
       seen.add(key);

@@ -31,10 +31,14 @@ export function calledFile(callerFile: string, { uses }: CallJob): string {
   return home ? `${home.repository}/${uses.path}@${home.ref}` : uses.path;
 }
 
-/** Parses every workflow that `workflow` reaches, by key, and checks each call as far as that can be done early. */
+/**
+ * Parses every workflow that `workflow` reaches, by key, and checks each call as far as that can be done early.
+ * A call of a file that `skips` picks is taken on trust.
+ */
 export function loadCalls(
   workflow: Workflow,
   read: (key: string) => string | undefined,
+  skips: (key: string) => boolean = () => false,
 ): Map<string, Workflow> {
   const loaded = new Map<string, Workflow>();
   /** For each file that has been checked: its demands, and the levels of workflows from it down. */
@@ -56,6 +60,7 @@ export function loadCalls(
     let levels = 1;
     const demands = checkDemands(caller, (job) => {
       const key = calledFile(caller.file, job);
+      if (skips(key)) return new Map();
       const path = [...chain, key];
       if (chain.includes(key))
         refuse(job.at, `the workflows call each other in a cycle: ${path.join(' -> ')}`);

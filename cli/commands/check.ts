@@ -1,13 +1,13 @@
 import { stat } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
-import { checkCall } from '../../workflow/call.ts';
+import { loadCalls, remoteFile } from '../../workflow/call.ts';
 import type { Workflow } from '../../workflow/model.ts';
 import { parseWorkflow } from '../../workflow/parse.ts';
 import { portabilityWarnings } from '../../workflow/portability.ts';
-import { formatProblem, type Problem, refuse, WorkflowError } from '../../workflow/problem.ts';
+import { formatProblem, type Problem, WorkflowError } from '../../workflow/problem.ts';
 import { BadInput, EXIT, type ExitCode } from '../bad-input.ts';
 import { count, oneLine, printJson } from '../display/text.ts';
-import { readWorkflowText, WORKFLOWS_FOLDER, workflowsIn } from '../workflow-files.ts';
+import { readCalled, readWorkflowText, WORKFLOWS_FOLDER, workflowsIn } from '../workflow-files.ts';
 
 interface Verdict {
   file: string;
@@ -53,15 +53,18 @@ async function checkFile(file: string): Promise<Verdict> {
 }
 
 /** Only a file in its usual folder tells where its repository starts. Nothing is fetched. */
-async function checkLocalCalls({ file, jobs }: Workflow): Promise<void> {
-  const folder = dirname(resolve(file));
+async function checkLocalCalls(workflow: Workflow): Promise<void> {
+  const folder = dirname(resolve(workflow.file));
   if (!folder.endsWith(`/${WORKFLOWS_FOLDER}`)) return;
-  for (const job of jobs) {
-    if (job.kind !== 'call' || job.uses.kind === 'remote') continue;
-    const callee = relative('.', join(folder, '../..', job.uses.path));
-    const source = await readWorkflowText(callee).catch((error: Error) =>
-      refuse(job.at, `job "${job.key}": ${error.message}`),
-    );
-    checkCall(job, parseWorkflow(callee, source));
+  const top = join(folder, '../..');
+  const skips = (key: string): boolean => remoteFile(key) !== undefined;
+  try {
+    const { sources } = await readCalled(top, workflow, { skips });
+    loadCalls(workflow, (key) => sources[key], skips);
+  } catch (error) {
+    if (!(error instanceof WorkflowError)) throw error;
+    // A called file goes by its path from the top, and the user may be elsewhere.
+    const fromHere = (file: string) => (file === workflow.file ? file : relative('.', join(top, file)));
+    throw new WorkflowError(error.problems.map((problem) => ({ ...problem, file: fromHere(problem.file) })));
   }
 }

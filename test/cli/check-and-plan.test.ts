@@ -86,3 +86,20 @@ test('--matrix takes a number as the file spells it, and a dotted key', async ()
   ]);
   expect(JSON.parse(stdout).runs[0].jobs).toMatchObject([{ matrix: { python: 3.1, target: { os: 'b' } } }]);
 });
+
+test('check follows local calls to the end, and takes remote ones on trust', async () => {
+  const calls = (name: string) =>
+    workflow(
+      `  far: { uses: acme/lib/x.yml@v1 }\n  near: { uses: ./.github/workflows/${name} }`,
+      'workflow_call',
+    );
+  const box = sandbox({
+    [CI]: calls('b.yml'),
+    '.github/workflows/b.yml': calls('c.yml'),
+    '.github/workflows/c.yml': calls('b.yml'),
+  });
+  expect(await box.waggle(['check', `my repo/${CI}`], { cwd: box.base })).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/^my repo\/\.github\/workflows\/c\.yml:5:3: .* cycle/),
+  });
+});
