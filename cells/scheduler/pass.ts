@@ -3,7 +3,8 @@ import pMap from 'p-map';
 import { TenantSettings } from '../../protocol/admin.ts';
 import type { Cell } from '../cell.ts';
 import { FAN_OUT } from '../store/batches.ts';
-import { getTenant } from '../tenants/tenants.ts';
+import { isActive } from '../tenants/standing.ts';
+import { findTenant } from '../tenants/tenants.ts';
 import { fold, needsRecount, recounted, type SettingsOf, tenantsIn } from './accounting.ts';
 import { takeNews } from './bell.ts';
 import { type Ledger, type OpenOffer, readLedger, replaceLedger } from './ledger.ts';
@@ -45,7 +46,11 @@ async function pass(cell: Cell, pool: string): Promise<boolean> {
 
 async function loadSettings(cell: Cell, names: string[]): Promise<SettingsOf> {
   const settings = new Map<string, TenantSettings>();
-  for (const name of names) settings.set(name, await getTenant(cell, name));
+  for (const name of names) {
+    // A lane outlasts its removed tenant, until a pass has found it empty.
+    const tenant = await findTenant(cell, name);
+    if (tenant) settings.set(name, isActive(tenant) ? tenant : { ...tenant, cap: 0 });
+  }
   return (tenant) => settings.get(tenant) ?? TenantSettings.parse({});
 }
 
