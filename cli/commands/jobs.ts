@@ -1,17 +1,12 @@
 /** A tenant's commands on one run or job. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type LogEntry, readLog } from '../../protocol/logs.ts';
-import { cancelRun, explainJob, getJob, rerun as rerunRoute, reviewJob } from '../../protocol/runs.ts';
+import { cancelRun, getJob, rerun as rerunRoute, reviewJob } from '../../protocol/runs.ts';
 import { logLines } from '../display/log-lines.ts';
 import { printJson } from '../display/text.ts';
 import { answer, ask, type RequestOptions } from '../request.ts';
 
 const FOLLOW_MS = 500;
-
-export async function why(job: string, options: RequestOptions): Promise<void> {
-  const explanation = await ask(options, explainJob, { job });
-  answer(options, explanation, [explanation.message]);
-}
 
 export async function cancel(run: string, options: RequestOptions & { force?: boolean }): Promise<void> {
   await ask(options, cancelRun, { run, force: options.force });

@@ -27,6 +27,7 @@ test('an operator onboards a tenant, whose run says why it waits until a runner 
   const run = box.start(['run'], { env });
   const [, job = ''] = await run.printed(/\[hello\] waiting: .*ubuntu-latest.* (\S+)\n/);
   expect(JSON.parse(await waggle(`why ${job} --json`)).cause).toBe('no-pool');
+  expect(await waggle(`why ${job.split('-')[0]}`)).toContain(`(${job}): No pool has runners`);
 
   await waggle('pool add linux --label ubuntu-*');
   env.WAGGLE_RUNNER_TOKEN = await waggle('token create --pool linux');
