@@ -1,0 +1,45 @@
+/** `cdk deploy --all`, onto loopback. */
+import { setMaxListeners } from 'node:events';
+import { createClients, destroyClients } from '../../local/clients.ts';
+import { startEmulators } from '../../local/emulators.ts';
+import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
+import type { Assembly } from './assembly.ts';
+import { Aws } from './aws.ts';
+import { type Cloud, DeployedStack } from './stack.ts';
+
+export type Deployment = Awaited<ReturnType<typeof deploy>>;
+
+export async function deploy({ directory, stacks }: Assembly) {
+  await using cleanup = new AsyncDisposableStack();
+  const emulators = startEmulators({
+    dataDir: undefined,
+    accessKeys: { dynamodb: 'table', sqsAndS3: 'queues' },
+  });
+  cleanup.defer(emulators.stop);
+  const backend = await emulators.backend;
+  const aws = new Aws(backend);
+  const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
+  const cloud: Cloud = {
+    aws,
+    awsUrl: await listenOnLoopback(cleanup.adopt(aws.server, closeServer)),
+    cdkOut: directory,
+    clients: cleanup.adopt(createClients(backend, 'polling'), destroyClients),
+    queueUrl: (name) => `${backend.sqs.url}/000000000000/${name}`,
+    stacks: new Map(),
+    stopping: stopping.signal,
+    cleanup: new AsyncDisposableStack(),
+  };
+  cleanup.use(cloud.cleanup);
+  cleanup.defer(() => stopping.abort());
+
+  for (const stack of stacks) {
+    const deployed = new DeployedStack(cloud, stack);
+    await deployed.create().catch((cause) => {
+      throw new Error([cause, ...aws.violations].join('\n'), { cause });
+    });
+    cloud.stacks.set(stack.name, deployed);
+  }
+  const running = cleanup.move();
+  return { ...cloud, stop: () => running.disposeAsync() };
+}

@@ -1,0 +1,25 @@
+/** Lambda's runtime, for one bundle: this process has only the environment that lambda.ts gave it. */
+import { Socket } from 'node:net';
+import { pathToFileURL } from 'node:url';
+
+const { connect } = Socket.prototype;
+// A bundle that ignored its endpoint would otherwise call AWS itself.
+Socket.prototype.connect = function (this: Socket, ...args: Parameters<typeof connect>) {
+  const [{ host }] = args.flat() as [{ host?: string }];
+  if (host !== '127.0.0.1') throw new Error(`a function tried to reach ${host}`);
+  return connect.apply(this, args);
+} as typeof connect;
+
+process.on('disconnect', () => process.exit());
+
+const [file, name = ''] = String(process.env._HANDLER).split('.');
+const loading = import(pathToFileURL(`${process.env.LAMBDA_TASK_ROOT}/${file}.mjs`).href);
+
+process.on('message', async ({ event, context, deadline }) => {
+  try {
+    const getRemainingTimeInMillis = () => deadline - Date.now();
+    process.send?.({ result: await (await loading)[name](event, { ...context, getRemainingTimeInMillis }) });
+  } catch (error) {
+    process.send?.({ error: error instanceof Error ? error.stack : String(error) });
+  }
+});
