@@ -9,7 +9,7 @@ import { Objects } from '../cells/archives/objects.ts';
 import type { Cell } from '../cells/cell.ts';
 import { CellConfig, type CellConfigInput } from '../cells/config.ts';
 import type { Clock, Random } from '../cells/host.ts';
-import { fileKeyring } from '../cells/secrets/keyring.ts';
+import { fileKeyring, type Keyring } from '../cells/secrets/keyring.ts';
 import { kmsKeyring } from '../cells/secrets/kms-keyring.ts';
 import { Bucket } from '../cells/store/bucket.ts';
 import { Queues } from '../cells/store/queues.ts';
@@ -23,6 +23,8 @@ export interface Host {
   metrics?: Metrics;
   clock?: Clock;
   random?: Random;
+  /** In place of the one that the config names. */
+  keyring?: Keyring;
 }
 
 /** For every client. The SDK's own default is to wait for ever. */
@@ -50,7 +52,8 @@ export function connectCell(input: CellConfigInput, host: Host): Cell {
       cache: bucket(config.buckets.cache),
     },
     objects: new Objects(clients.s3, config.buckets.cache),
-    keyring: 'kms' in config.key ? kmsKeyring(config.key.kms) : fileKeyring(config.key.file),
+    keyring:
+      host.keyring ?? ('kms' in config.key ? kmsKeyring(config.key.kms) : fileKeyring(config.key.file)),
     clock,
     random,
     log: host.logger,

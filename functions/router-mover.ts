@@ -6,11 +6,18 @@ import { withTelemetry } from './adapters/lambda.ts';
 import type { QueueHandler } from './adapters/queue.ts';
 import { onRouterLambda } from './connect-router.ts';
 
-/** A batch is one message, so a throw fails no other. */
 export function create(router: Router): QueueHandler {
   return withTelemetry(router, async ({ Records }: SQSEvent) => {
-    for (const { body } of Records) await handleMessage(router, MoverMessage.parse(JSON.parse(body)));
-    return { batchItemFailures: [] };
+    const batchItemFailures = [];
+    for (const { body, messageId } of Records) {
+      try {
+        await handleMessage(router, MoverMessage.parse(JSON.parse(body)));
+      } catch (error) {
+        router.log.error('message failed', { body, error });
+        batchItemFailures.push({ itemIdentifier: messageId });
+      }
+    }
+    return { batchItemFailures };
   });
 }
 

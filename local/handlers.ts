@@ -36,7 +36,7 @@ export const HANDLERS: Record<FunctionName, Entry> = {
   keeper: { kind: 'queue', create: keeper },
 };
 
-const SPECS = { ...FUNCTIONS, ...ROUTER_FUNCTIONS };
+export const SPECS = { ...FUNCTIONS, ...ROUTER_FUNCTIONS };
 
 /** Like Lambda's execution environments, each handler has one invocation at a time and is then reused. */
 export function oneAtATime<Event, Result>(create: () => Handler<Event, Result>): Handler<Event, Result> {

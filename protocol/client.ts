@@ -72,7 +72,7 @@ export class Client {
     { signal }: CallOptions,
   ): Promise<unknown> {
     const { token, cell, fetch: send = fetch } = this.#options;
-    const { target, body } = encode(route, input);
+    const { target, body } = encodeRequest(route, input);
     const timeout = AbortSignal.timeout(TIMEOUT_MS);
     let response: Response;
     let text: string;
@@ -126,7 +126,10 @@ function followed(from: string, to: string): string {
   );
 }
 
-function encode(route: Route, input: Record<string, unknown>): { target: string; body?: string } {
+export function encodeRequest(
+  route: Route,
+  input: Record<string, unknown>,
+): { target: string; body?: string } {
   const rest = { ...input };
   const path = route.path.replace(/:(\w+)/g, (_, name: string) => {
     delete rest[name];

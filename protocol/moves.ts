@@ -104,8 +104,8 @@ export const Letter = z.object({
 export type Letter = z.infer<typeof Letter>;
 
 const step = { method: 'POST', access: 'admin' } as const;
-/** Too many to audit. */
-const bulk = { ...step, audit: false } as const;
+/** The audit log has the old cell's steps alone. A record in the new cell would keep an undone copy from ever being gone. */
+const unaudited = { ...step, audit: false } as const;
 
 export const freezeTenant = route({
   ...step,
@@ -116,7 +116,7 @@ export const freezeTenant = route({
 });
 
 export const expectTenant = route({
-  ...step,
+  ...unaudited,
   summary: 'Make room for a tenant. Its secrets are to be encrypted for the key in the reply',
   path: '/v1/moves/:tenant/expect',
   input: MoveName.extend({ from: CellUrl, view: TenantView, pools: Pools }),
@@ -132,7 +132,7 @@ export const advanceDeparture = route({
 });
 
 export const advanceArrival = route({
-  ...step,
+  ...unaudited,
   summary: "Take a move's next step in the new cell, or undo it",
   path: '/v1/moves/:tenant/arrival',
   input: MoveName.extend({ step: z.enum(['switch', 'untether', 'conclude', 'undo']) }),
@@ -140,7 +140,7 @@ export const advanceArrival = route({
 });
 
 export const packParcel = route({
-  ...bulk,
+  ...unaudited,
   summary: 'One page of what a leaving tenant has here',
   path: '/v1/moves/:tenant/pack',
   input: MoveName.extend({ pass: Pass, after: z.string().optional(), publicKey: z.base64() }),
@@ -148,7 +148,7 @@ export const packParcel = route({
 });
 
 export const beginObjects = route({
-  ...bulk,
+  ...unaudited,
   summary: "Upload URLs for an arriving tenant's objects: one for each `partBytes` of each",
   path: '/v1/moves/:tenant/objects',
   input: MoveName.extend({ labels: z.array(ObjectLabel) }),
@@ -165,7 +165,7 @@ export const Uploaded = z.object({
 export type Uploaded = z.infer<typeof Uploaded>;
 
 export const unpackParcel = route({
-  ...bulk,
+  ...unaudited,
   summary: "Finish the uploads of an arriving tenant's objects, and then store its items",
   path: '/v1/moves/:tenant/unpack',
   input: MoveName.extend({ uploaded: z.array(Uploaded), items: z.array(PackedItem) }),
@@ -173,7 +173,7 @@ export const unpackParcel = route({
 });
 
 export const relayLetter = route({
-  ...bulk,
+  ...unaudited,
   summary: "Hand a cell the other cell's letter, and get its own",
   path: '/v1/moves/:tenant/relay',
   input: MoveName.extend({ letter: Letter }),

@@ -1,4 +1,5 @@
 /** Drives moves: a message does one step's work, records it with one conditional write, and sends the next. */
+import { TableUnavailable } from '../cells/store/errors.ts';
 import { ApiError } from '../protocol/errors.ts';
 import type { MoverMessage } from '../protocol/router.ts';
 import { addressOf, readModes, viewCells } from './cells.ts';
@@ -8,10 +9,16 @@ import { chooseCell } from './placement.ts';
 import type { Router } from './router.ts';
 import { takeStep } from './steps.ts';
 
+const RETRY_SECONDS = 2;
+
 export async function handleMessage(router: Router, message: MoverMessage): Promise<void> {
   switch (message.kind) {
     case 'step':
-      return step(router, message);
+      return step(router, message).catch((error: unknown) => {
+        if (!(error instanceof TableUnavailable)) throw error;
+        // The tenant's new events should not wait for the next minute's message.
+        return router.send(message, RETRY_SECONDS);
+      });
     case 'drain':
       return drain(router, (entry) => entry.rolledBack === undefined);
     case 'minute':

@@ -16,7 +16,7 @@ export const ALGORITHM = 'RS256';
 const KeyPair = z.object({ id: z.string(), publicKey: JsonObject, privateKey: Sealed });
 type KeyPair = z.infer<typeof KeyPair>;
 
-const KEY_PAIR: Kind<KeyPair> = { schema: KeyPair };
+export const KEY_PAIR: Kind<KeyPair> = { schema: KeyPair };
 const contextOf = (tenant: string) => `oidc#${tenant}`;
 
 /** Made when it is first wanted. */

@@ -18,7 +18,7 @@ export interface Hold {
 
 export type Fact =
   /** The table has committed a write. A deleted item is undefined. */
-  | { kind: 'write'; pk: string; sk: string; item: Attributes | undefined; by: Writer }
+  | { kind: 'write'; cell: string; pk: string; sk: string; item: Attributes | undefined; by: Writer }
   /** That write changed a job. */
   | { kind: 'job'; job: SeenJob; before: Status | undefined; by: Writer }
   | { kind: 'run-created'; run: SeenRun }
@@ -29,4 +29,5 @@ export type Fact =
   | { kind: 'reporting' | 'reported'; hold: Hold; outcome: Outcome }
   | { kind: 'refused'; pool: string; offer: string }
   | { kind: 'polling'; runner: string; pool: string; idle: boolean }
+  | { kind: 'move-advanced' }
   | { kind: 'second' };

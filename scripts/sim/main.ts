@@ -18,6 +18,7 @@ const options = new Command('npm run sim --')
   )
   .option('--seeds <count>', 'how many seeds to run', wholeNumber(1), 1)
   .option('--seed <first>', 'the first of them', wholeNumber(0), 1)
+  .option('--move', 'add a second cell and a router, and move a tenant')
   .option('--bail', 'stop at the first seed with a violation')
   .option('--json', 'print only the counts; violations go to standard error')
   .addOption(new Option('--trace', 'print every call, fault and change of a job').conflicts('json'))
@@ -26,7 +27,15 @@ const options = new Command('npm run sim --')
   )
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
   .parse()
-  .opts<{ seeds: number; seed: number; bail?: true; json?: true; trace?: true; without?: string }>();
+  .opts<{
+    seeds: number;
+    seed: number;
+    move?: true;
+    bail?: true;
+    json?: true;
+    trace?: true;
+    without?: string;
+  }>();
 
 const cut = CUTS.get(options.without ?? '');
 const confirmCut = cut && sabotage(cut);
@@ -37,12 +46,18 @@ const results: Result[] = [];
 for (let seed = options.seed; seed < options.seed + options.seeds; seed++) {
   const result = await simulate(seed, {
     withoutSweeper: options.without === 'sweeper',
+    move: options.move,
     print: options.trace && console.log,
   });
   results.push(result);
   if (result.violations.length > 0) {
     const print = options.json ? console.error : console.log;
-    print(describeFailure(result, options.without ? ['--without', options.without] : []));
+    print(
+      describeFailure(result, [
+        ...(options.move ? ['--move'] : []),
+        ...(options.without ? ['--without', options.without] : []),
+      ]),
+    );
     process.exitCode = 1;
     if (options.bail) break;
   }

@@ -55,6 +55,14 @@ export const CUTS = new Map<string, Cut>(
       text: "?.state !== 'active') continue;",
       becomes: "?.state === 'held') continue;",
     },
+    'event-ceding': {
+      file: 'cells/intake/worker.ts',
+      text: "owner?.arrival?.phase === 'tethered'",
+      becomes: 'false',
+    },
+    baton: { file: 'cells/groups/baton.ts', text: 'baton?.here === false', becomes: 'false' },
+    'cap-split': { file: 'cells/moves/arrival.ts', text: 'await reserveSlots(', becomes: 'void (' },
+    freeze: { file: 'cells/moves/guard.ts', text: "route.method !== 'GET' && !isWork", becomes: 'false' },
     'wake-up': { file: 'cells/jobs/follow-up.ts', text: 'if (!wasFull) return;', becomes: 'return;' },
   }),
 );

@@ -1,5 +1,5 @@
 /** One seed: set a cell up, run the workloads under faults, let it drain, and look at what is left. */
-import { deploy } from './aws/deploy.ts';
+import { type DeployOptions, deploy } from './aws/deploy.ts';
 import type { FaultCounts } from './faults.ts';
 import { causes } from './oracle/causes.ts';
 import { collection } from './oracle/collection.ts';
@@ -8,6 +8,7 @@ import { fence } from './oracle/fence.ts';
 import { History } from './oracle/history.ts';
 import { leftovers } from './oracle/leftovers.ts';
 import { caps, groups, maxParallel, routing } from './oracle/limits.ts';
+import { moves } from './oracle/moves.ts';
 import { order } from './oracle/order.ts';
 import { noSpinning, promptness } from './oracle/promptness.ts';
 import { stops } from './oracle/stops.ts';
@@ -15,6 +16,7 @@ import { usage } from './oracle/usage.ts';
 import type { Invariant, Stage, Workload } from './stage.ts';
 import { MINUTE, SECOND } from './timeline.ts';
 import { caching } from './workload/caching.ts';
+import { moving, plantKey, withMove } from './workload/moving.ts';
 import { poolChanges, setUp } from './workload/operator.ts';
 import { people } from './workload/people.ts';
 import { runners } from './workload/runners.ts';
@@ -22,6 +24,7 @@ import { drawScenario } from './workload/scenario.ts';
 import { type Violation, World } from './world.ts';
 
 const WORKLOADS: Workload[] = [people, caching, runners, poolChanges];
+const WORKLOADS_OF_A_MOVE: Workload[] = [people, runners, moving];
 
 const INVARIANTS: Record<string, Invariant> = {
   'ends-once': endsOnce,
@@ -40,6 +43,10 @@ const INVARIANTS: Record<string, Invariant> = {
   usage,
 };
 
+/** During a move, jobs wait for the other cell, and a newer push does not stop one there. */
+const { promptness: _prompt, stops: _stops, collection: _collection, ...ALWAYS } = INVARIANTS;
+const INVARIANTS_OF_A_MOVE = { ...ALWAYS, moves };
+
 /** How long the cell may go without moving any job on, once the faults are over: three returns of a message. */
 const STALL_MS = 10 * MINUTE;
 /** In case it keeps moving and never gets there. */
@@ -47,6 +54,8 @@ const LIFETIME_MS = 120 * MINUTE;
 
 export interface Options {
   withoutSweeper?: boolean;
+  /** Two cells and a router, and a tenant moves. */
+  move?: boolean;
   print?(line: string): void;
 }
 
@@ -61,16 +70,28 @@ export interface Result {
   digest: string;
 }
 
-export async function simulate(seed: number, { withoutSweeper, print }: Options = {}): Promise<Result> {
+export async function simulate(
+  seed: number,
+  { withoutSweeper, move = false, print }: Options = {},
+): Promise<Result> {
   const world = new World(seed, print);
-  const scenario = drawScenario(world.dice);
+  const drawn = drawScenario(world.dice);
+  const scenario = move ? withMove(world.dice, drawn) : drawn;
   world.trace.note('scenario', JSON.stringify(scenario));
   const history = new History(world, scenario);
-  const cell = deploy(world, 'sim', { settings: scenario.settings, omit: withoutSweeper ? ['sweeper'] : [] });
+  const options: DeployOptions = {
+    settings: scenario.settings,
+    omit: withoutSweeper ? ['sweeper'] : [],
+    moves: move,
+  };
+  const cell = deploy(world, 'sim', options);
+  const others = move ? [deploy(world, 'new', options)] : [];
+  const cells = [cell, ...others];
 
   let finished = false;
   world.spawn('the simulation', async () => {
-    await play({ world, scenario, history, cell, tokens: await setUp(cell, scenario) });
+    if (move) await plantKey(cell);
+    await play({ world, scenario, history, cell, cells, tokens: await setUp(cell, others, scenario) }, move);
     finished = true;
   });
   // What follows a first violation would mostly be its echo.
@@ -79,7 +100,7 @@ export async function simulate(seed: number, { withoutSweeper, print }: Options 
   return {
     seed,
     jobs: history.jobs.size,
-    calls: cell.network.calls,
+    calls: cells.reduce((sum, { network }) => sum + network.calls, 0),
     virtualMs: world.timeline.elapsed,
     faults: world.faults.counts,
     violations: world.violations,
@@ -87,13 +108,13 @@ export async function simulate(seed: number, { withoutSweeper, print }: Options 
   };
 }
 
-async function play(stage: Stage): Promise<void> {
+async function play(stage: Stage, move: boolean): Promise<void> {
   const { world } = stage;
   const { timeline, faults } = world;
-  const checks = Object.entries(INVARIANTS).flatMap(
+  const checks = Object.entries(move ? INVARIANTS_OF_A_MOVE : INVARIANTS).flatMap(
     ([rule, invariant]) => invariant(stage, (message) => world.violate(rule, message)) ?? [],
   );
-  const actors = WORKLOADS.map((workload) => workload(stage));
+  const actors = (move ? WORKLOADS_OF_A_MOVE : WORKLOADS).map((workload) => workload(stage));
   const askers = [
     ...checks.map((check) => () => check.owed?.() ?? []),
     ...actors.map(({ unfinished }) => unfinished),
@@ -102,6 +123,7 @@ async function play(stage: Stage): Promise<void> {
   let movedAt = timeline.now;
   world.listen((fact) => {
     if (fact.kind === 'job' && fact.before?.state !== fact.job.status.state) movedAt = timeline.now;
+    if (fact.kind === 'move-advanced') movedAt = timeline.now;
   });
 
   faults.start();

@@ -8,7 +8,10 @@ import type { World } from './world.ts';
 export interface Stage {
   world: World;
   scenario: Scenario;
+  /** Where every tenant begins, and where its people send their requests. */
   cell: Deployment;
+  /** That one, and in a seed with a move, the one that a tenant goes to. */
+  cells: Deployment[];
   tokens: Tokens;
   history: History;
 }

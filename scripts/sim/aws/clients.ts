@@ -14,6 +14,8 @@ import type { S3 } from './s3.ts';
 import type { Sqs } from './sqs.ts';
 
 export interface Aws {
+  /** The cell's, or `router`. */
+  name: string;
   network: Network;
   dynamodb: DynamoDb;
   sqs: Sqs;
@@ -31,6 +33,9 @@ const OPTIONS = {
   credentials: { accessKeyId: 'simulated', secretAccessKey: 'simulated' },
   defaultsMode: 'standard',
   cacheMiddleware: true,
+  // Signing a URL would otherwise look these up in ~/.aws, and no file is read while a seed runs.
+  useFipsEndpoint: false,
+  useDualstackEndpoint: false,
 } as const;
 
 const LIMITS: Record<Service, (input: object, command: string) => Iterable<string>> = {
@@ -43,15 +48,15 @@ const LIMITS: Record<Service, (input: object, command: string) => Iterable<strin
 function divert<Output extends { $metadata: object }>(
   service: Service,
   answer: (aws: Aws, call: Call) => Output,
-  answerLocally?: (command: Call['command']) => Output | undefined,
+  answerLocally?: (command: Call['command'], cell: string) => Output | undefined,
 ) {
   return (_next: unknown, { commandName = '' }: { commandName?: string }) =>
     async (command: { input: object }) => {
-      const local = answerLocally?.(command);
-      if (local) return { output: local, response: undefined };
       const current = invocation.getStore();
       if (!current) throw new Error(`${commandName} was sent outside any invocation`);
       const { aws, by } = current;
+      const local = answerLocally?.(command, aws.name);
+      if (local) return { output: local, response: undefined };
       const call = { service, operation: commandName.replace(/Command$/, ''), command, by };
       const output = await aws.network.send(call, () => {
         const [problem] = LIMITS[service](command.input, commandName);
@@ -65,7 +70,12 @@ function divert<Output extends { $metadata: object }>(
 export const clients = {
   dynamodb: new DynamoDBClient(OPTIONS),
   sqs: new SQSClient(OPTIONS),
-  s3: new S3Client(OPTIONS),
+  s3: new S3Client({
+    ...OPTIONS,
+    useArnRegion: false,
+    disableS3ExpressSessionAuth: true,
+    sigv4aSigningRegionSet: [OPTIONS.region],
+  }),
 };
 
 const FIRST = { step: 'initialize', priority: 'high' } as const;

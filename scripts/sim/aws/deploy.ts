@@ -1,7 +1,11 @@
 /** Builds a cell from `cells/topology.ts`, on the simulated services. */
+
+import type { Cell } from '../../../cells/cell.ts';
 import type { CellConfigInput } from '../../../cells/config.ts';
 import { sha256 } from '../../../cells/ids.ts';
-import { FUNCTIONS, type FunctionName, QUEUES, queueName } from '../../../cells/topology.ts';
+import { decrypt, encrypt, type Keyring } from '../../../cells/secrets/keyring.ts';
+import { FUNCTIONS, type FunctionName, QUEUES, queueName, TABLE } from '../../../cells/topology.ts';
+import { connectCell, type Host } from '../../../functions/connect.ts';
 import { HANDLERS } from '../../../local/handlers.ts';
 import { MINUTE, SECOND } from '../timeline.ts';
 import type { World } from '../world.ts';
@@ -11,11 +15,12 @@ import { consume } from './event-source.ts';
 import { Gateway, type Integration } from './gateway.ts';
 import { type Account, Lambda } from './lambda.ts';
 import { Network } from './network.ts';
+import type { Queue } from './queue.ts';
 import { S3 } from './s3.ts';
 import { Sqs } from './sqs.ts';
 
 export interface Deployment extends Aws {
-  name: string;
+  keyring: Keyring;
   gateway: Gateway;
   adminToken: string;
 }
@@ -24,14 +29,21 @@ export interface DeployOptions {
   settings: CellConfigInput['settings'];
   /** Functions that are never invoked. */
   omit: FunctionName[];
+  /** It is one of two. */
+  moves: boolean;
 }
 
-export function deploy(world: World, name: string, { settings, omit }: DeployOptions): Deployment {
-  const aws = {
-    network: new Network(world),
-    dynamodb: new DynamoDb(world),
-    sqs: new Sqs(world, name),
-    s3: new S3(world),
+/** Only a move reads the index of what tenants own. */
+export function servicesFor(world: World, name: string, withOwned: boolean): Aws {
+  const dynamodb = new DynamoDb(world, name, [TABLE.dueIndex, ...(withOwned ? [TABLE.ownedIndex] : [])]);
+  return { name, network: new Network(world), dynamodb, sqs: new Sqs(world, name), s3: new S3(world) };
+}
+
+export function deploy(world: World, name: string, { settings, omit, moves }: DeployOptions): Deployment {
+  const aws = servicesFor(world, name, moves);
+  const keyring: Keyring = {
+    wrap: async (key, context) => encrypt(sha256(name), key, context),
+    unwrap: async (wrapped, context) => decrypt(sha256(name), wrapped, context),
   };
   const adminToken = world.dice.hex(40);
   const config = {
@@ -39,16 +51,17 @@ export function deploy(world: World, name: string, { settings, omit }: DeployOpt
     table: `waggle-${name}`,
     buckets: { runs: 'runs', logs: 'logs', cache: 'cache' },
     queueUrlPrefix: `${ENDPOINT}/`,
-    // No workload has secrets, so the key is never read.
     key: { file: '' },
     adminToken: { sha256: sha256(adminToken).toString('hex') },
     settings,
   };
+  const account = { world, aws, prefix: moves ? `${name}:` : '' };
+  const connect = (host: Host) => connectCell(config, { ...host, keyring });
   const integrations = Object.keys(FUNCTIONS)
     .filter(isFunctionName)
     .filter((name) => !omit.includes(name))
-    .flatMap((name) => wire({ world, aws, config }, name));
-  return { ...aws, name, adminToken, gateway: new Gateway(world, integrations) };
+    .flatMap((name) => wire(account, connect, name));
+  return { ...aws, keyring, adminToken, gateway: new Gateway(world, name, integrations) };
 }
 
 function isFunctionName(name: string): name is FunctionName {
@@ -56,19 +69,19 @@ function isFunctionName(name: string): name is FunctionName {
 }
 
 /** Starts the function's queue and schedule triggers, and returns its HTTP ones. */
-function wire(account: Account, name: FunctionName): Integration[] {
-  const { world, aws, config } = account;
+function wire(account: Account, connect: (host: Host) => Cell, name: FunctionName): Integration[] {
+  const { world, aws } = account;
   const [entry, { triggers }] = [HANDLERS[name], FUNCTIONS[name]];
   if (entry.kind === 'http') {
-    const lambda = new Lambda(account, name, entry.create);
+    const lambda = new Lambda(account, name, (host) => entry.create(connect(host)));
     const prefixes = triggers.flatMap((trigger) => (trigger.kind === 'http' ? trigger.prefixes : []));
     return prefixes.map((prefix) => ({ prefix, lambda }));
   }
 
-  const lambda = new Lambda(account, name, entry.create);
+  const lambda = new Lambda(account, name, (host) => entry.create(connect(host)));
   for (const trigger of triggers) {
     if (trigger.kind === 'http') continue;
-    const queue = aws.sqs.queue(queueName(config.name, trigger.queue));
+    const queue = aws.sqs.queue(queueName(aws.name, trigger.queue));
     if (trigger.kind === 'queue') {
       const poll = {
         most: trigger.batchSize,
@@ -76,13 +89,15 @@ function wire(account: Account, name: FunctionName): Integration[] {
       };
       const doubles = () => name === 'scheduler' && world.faults.strikes('second-scheduler', name);
       world.spawn(name, () => consume(world, { queue, poll, lambda, doubles }));
-    } else {
-      const fire = () => {
-        queue.send({ body: JSON.stringify(trigger.message) });
-        world.timeline.after(MINUTE, fire);
-      };
-      world.timeline.after(world.dice.between(0, SECOND), fire);
-    }
+    } else everyMinute(world, queue, trigger.message);
   }
   return [];
+}
+
+export function everyMinute({ dice, timeline }: World, queue: Queue, message: object): void {
+  const fire = () => {
+    queue.send({ body: JSON.stringify(message) });
+    timeline.after(MINUTE, fire);
+  };
+  timeline.after(dice.between(0, SECOND), fire);
 }

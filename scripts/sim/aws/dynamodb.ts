@@ -1,4 +1,4 @@
-/** The cell's table: dynalite, with an index that lags and batches that are left half done. */
+/** The cell's table: dynalite, with indexes that lag and batches that are left half done. */
 import {
   BatchGetItemCommand,
   BatchWriteItemCommand,
@@ -8,8 +8,8 @@ import {
 import type { Attributes } from '../../../cells/store/item.ts';
 import type { Writer } from '../facts.ts';
 import type { World } from '../world.ts';
-import { DueIndex } from './due-index.ts';
 import { Engine, type Reply } from './engine.ts';
+import { type IndexSpec, LaggingIndex } from './lagging-index.ts';
 import type { Call } from './network.ts';
 import { fromWire, type WireItem } from './wire.ts';
 
@@ -17,15 +17,17 @@ export class DynamoDb {
   readonly #world: World;
   readonly #engine: Engine;
   readonly #items = new Map<string, WireItem>();
-  readonly #index: DueIndex;
+  readonly #indexes: LaggingIndex[];
+  readonly #cell: string;
   #writer: Writer = { name: '' };
 
-  constructor(world: World) {
+  constructor(world: World, cell: string, indexes: IndexSpec[]) {
     this.#world = world;
-    this.#index = new DueIndex(world);
+    this.#cell = cell;
+    this.#indexes = indexes.map((spec) => new LaggingIndex(world, spec));
     this.#engine = new Engine(
       { rows: this.#items, write: (key, item) => this.#commit(key, item) },
-      this.#index,
+      this.#indexes,
     );
   }
 
@@ -93,8 +95,15 @@ export class DynamoDb {
     const { pk, sk } = item ?? before ?? {};
     if (item) this.#items.set(key, item);
     else this.#items.delete(key);
-    this.#index.changed(key, before, item);
+    for (const index of this.#indexes) index.changed(key, before, item);
     if (!pk?.S || !sk?.S) return;
-    this.#world.tell({ kind: 'write', pk: pk.S, sk: sk.S, item: item && fromWire(item), by: this.#writer });
+    this.#world.tell({
+      kind: 'write',
+      cell: this.#cell,
+      pk: pk.S,
+      sk: sk.S,
+      item: item && fromWire(item),
+      by: this.#writer,
+    });
   }
 }

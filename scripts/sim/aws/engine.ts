@@ -6,7 +6,7 @@
 import { createRequire } from 'node:module';
 import { Stream } from 'node:stream';
 import { TABLE } from '../../../cells/topology.ts';
-import type { DueIndex } from './due-index.ts';
+import type { LaggingIndex } from './lagging-index.ts';
 import { parseOnce } from './parse-once.ts';
 import { toWire, type WireItem } from './wire.ts';
 
@@ -32,6 +32,7 @@ type Action = (
 interface Validated {
   IndexName?: string;
   Limit?: number;
+  ExclusiveStartKey?: WireItem;
   _keyCondition?: { expression: unknown };
 }
 
@@ -80,13 +81,13 @@ interface Range {
 
 export class Engine {
   readonly #store: object;
-  readonly #index: DueIndex;
+  readonly #indexes: LaggingIndex[];
   /** dynalite listens to a range's stream only after it has asked for it. */
   #flush: (() => void) | undefined;
 
-  constructor(items: Shelf, index: DueIndex) {
+  constructor(items: Shelf, indexes: LaggingIndex[]) {
     const itemDb = this.#level(items);
-    this.#index = index;
+    this.#indexes = indexes;
     this.#store = {
       options: { maxItemSize: 400 * 1024 },
       getTable: (_name: string, done: (error: null, table: object) => void) => done(null, DESCRIPTION),
@@ -101,9 +102,10 @@ export class Engine {
     const request = validations.checkTypes(toWire(input), known.rules.types);
     validations.checkValidations(request, known.rules.types, known.rules.custom, this.#store);
 
-    if (request.IndexName === TABLE.dueIndex.name) {
+    const index = this.#indexes.find(({ spec }) => spec.name === request.IndexName);
+    if (index) {
       const matches = (entry: WireItem) => db.matchesExprFilter(entry, request._keyCondition?.expression);
-      return { Items: this.#index.query(matches, request.Limit) };
+      return { Items: index.query(matches, request.Limit, request.ExclusiveStartKey) };
     }
 
     let result: Reply | Refusal | undefined;

@@ -1,8 +1,9 @@
 /** API Gateway and the way to it, as a client sees them. */
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
 import type * as z from 'zod';
+import { encodeRequest } from '../../../protocol/client.ts';
 import { ApiError, ErrorBody } from '../../../protocol/errors.ts';
-import { hasBody, type Route } from '../../../protocol/route.ts';
+import type { Route } from '../../../protocol/route.ts';
 import { SECOND } from '../timeline.ts';
 import type { World } from '../world.ts';
 import type { Lambda } from './lambda.ts';
@@ -15,16 +16,24 @@ export interface Integration {
 export interface Sender {
   name: string;
   token: string;
+  /** Where it was last told that its tenant has moved. */
+  movedTo?: Gateway;
 }
 
 /** How long the protocol's client waits for an answer. */
 const TIMEOUT_MS = 35 * SECOND;
 
+/** By URL. */
+const gateways = new WeakMap<World, Map<string | undefined, Gateway>>();
+
 export class Gateway {
+  readonly url: string;
   readonly #world: World;
   readonly #integrations: Integration[];
 
-  constructor(world: World, integrations: Integration[]) {
+  constructor(world: World, name: string, integrations: Integration[]) {
+    this.url = `https://${name}.invalid`;
+    gateways.set(world, (gateways.get(world) ?? new Map()).set(this.url, this));
     this.#world = world;
     this.#integrations = integrations.toSorted((a, b) => b.prefix.length - a.prefix.length);
   }
@@ -37,24 +46,37 @@ export class Gateway {
   ): Promise<{ reply: z.output<R['reply']>; sentAt: number }>;
   async call(sender: Sender, route: Route, input: Record<string, unknown>): Promise<object> {
     const { dice, timeline, trace } = this.#world;
-    const event = eventFor(route, input, sender.token);
-    for (let failures = 0; ; failures++) {
+    const { target, body: sent } = encodeRequest(route, input);
+    const url = new URL(this.url + target);
+    let elsewhere: Gateway | undefined;
+    for (let failures = 0, hops = 0; ; failures++) {
       const sentAt = timeline.now;
-      const { statusCode = 503, body = '' } = (await this.#exchange(sender, event)) ?? {};
-      trace.note(sender.name, `${route.method} ${event.rawPath} ${statusCode}`);
+      const gateway = elsewhere ?? sender.movedTo ?? this;
+      const { statusCode = 503, body = '' } = (await gateway.exchange(sender, route.method, url, sent)) ?? {};
+      trace.note(sender.name, `${route.method} ${url.pathname} ${statusCode}`);
       if (statusCode === 200) return { reply: route.reply.parse(JSON.parse(body)), sentAt };
+      elsewhere = undefined;
       if (statusCode < 500) {
-        const { code, message } = ErrorBody.parse(JSON.parse(body)).error;
-        throw new ApiError(code, message);
+        const { code, message, url: named } = ErrorBody.parse(JSON.parse(body)).error;
+        const next = gateways.get(this.#world)?.get(named);
+        if (!next) throw new ApiError(code, message);
+        if (code === 'moved') sender.movedTo = next;
+        else elsewhere = next;
+        // The protocol's client gives up on a circle, and its callers try again later.
+        if (++hops % 8 > 0) continue;
       }
       await timeline.sleep(Math.min(15 * SECOND, 200 * 2 ** failures) * (0.25 + 0.75 * dice.fraction()));
     }
   }
 
-  async #exchange(
+  /** One request, sent once. Undefined when no answer comes. */
+  async exchange(
     { name, token }: Sender,
-    event: APIGatewayProxyEventV2,
+    method: string,
+    url: URL,
+    body: string | undefined,
   ): Promise<APIGatewayProxyStructuredResultV2 | undefined> {
+    const event = eventFor(method, url, body, token);
     const { dice, faults, timeline } = this.#world;
     const deliver = async (delayMs: number) => {
       await timeline.sleep(delayMs);
@@ -70,27 +92,21 @@ export class Gateway {
   }
 }
 
-function eventFor(route: Route, input: Record<string, unknown>, token: string): APIGatewayProxyEventV2 {
-  const rest = new Map(Object.entries(input));
-  const path = route.path.replace(/:(\w+)/g, (_, name: string) => {
-    rest.delete(name);
-    return String(input[name]);
-  });
-  const query = Object.fromEntries([...rest].map(([name, value]) => [name, String(value)]));
+function eventFor(method: string, url: URL, body: string | undefined, token: string): APIGatewayProxyEventV2 {
+  const path = url.pathname;
   return {
     version: '2.0',
     routeKey: '$default',
     rawPath: path,
     rawQueryString: '',
     headers: { authorization: `Bearer ${token}` },
-    ...(hasBody(route)
-      ? { body: JSON.stringify(Object.fromEntries(rest)) }
-      : { queryStringParameters: query }),
+    body,
+    queryStringParameters: Object.fromEntries(url.searchParams),
     isBase64Encoded: false,
     requestContext: {
       ...{ accountId: '', apiId: '', domainName: 'cell', domainPrefix: '', requestId: '' },
       ...{ routeKey: '$default', stage: '$default', time: '', timeEpoch: 0 },
-      http: { method: route.method, path, protocol: 'HTTP/1.1', sourceIp: '', userAgent: '' },
+      http: { method, path, protocol: 'HTTP/1.1', sourceIp: '', userAgent: '' },
     },
   };
 }

@@ -1,11 +1,10 @@
-/** One function's instances. Each has a cell of its own, takes one invocation at a time, and is frozen in between. */
+/** One function's instances. Each has caches of its own, takes one invocation at a time, and is frozen in between. */
 import type { Context } from 'aws-lambda';
-import type { Cell } from '../../../cells/cell.ts';
-import type { CellConfigInput } from '../../../cells/config.ts';
-import { FUNCTIONS, type FunctionName } from '../../../cells/topology.ts';
+import type { FunctionName } from '../../../cells/topology.ts';
 import type { Handler } from '../../../functions/adapters/lambda.ts';
-import { connectCell } from '../../../functions/connect.ts';
-import { lambdaContext } from '../../../local/handlers.ts';
+import type { Host } from '../../../functions/connect.ts';
+import { lambdaContext, SPECS } from '../../../local/handlers.ts';
+import type { RouterFunctionName } from '../../../router/topology.ts';
 import { SKEW_MS } from '../faults.ts';
 import { SECOND } from '../timeline.ts';
 import type { World } from '../world.ts';
@@ -15,18 +14,23 @@ import { watchfulLogger } from './logger.ts';
 export interface Account {
   world: World;
   aws: Aws;
-  config: CellConfigInput;
+  /** Of its instances' names in the trace. */
+  prefix: string;
 }
 
 export class Lambda<Event, Result> {
   readonly #account: Account;
-  readonly #name: FunctionName;
-  readonly #create: (cell: Cell) => Handler<Event, Result>;
+  readonly #name: FunctionName | RouterFunctionName;
+  readonly #create: (host: Host) => Handler<Event, Result>;
   readonly #context: Context;
   readonly #idle: Instance<Event, Result>[] = [];
   #instances = 0;
 
-  constructor(account: Account, name: FunctionName, create: (cell: Cell) => Handler<Event, Result>) {
+  constructor(
+    account: Account,
+    name: FunctionName | RouterFunctionName,
+    create: (host: Host) => Handler<Event, Result>,
+  ) {
     this.#account = account;
     this.#name = name;
     this.#create = create;
@@ -36,8 +40,9 @@ export class Lambda<Event, Result> {
   /** Undefined when the invocation crashed, threw or ran out of time. */
   async invoke(event: Event, token?: string): Promise<Result | undefined> {
     const instance =
-      this.#idle.pop() ?? new Instance(this.#account, `${this.#name}.${++this.#instances}`, this.#create);
-    const timeoutMs = FUNCTIONS[this.#name].timeoutSeconds * SECOND;
+      this.#idle.pop() ??
+      new Instance(this.#account, `${this.#account.prefix}${this.#name}.${++this.#instances}`, this.#create);
+    const timeoutMs = SPECS[this.#name].timeoutSeconds * SECOND;
     const result = await instance.run(event, this.#context, timeoutMs, token);
     if (instance.state !== 'dead') this.#idle.push(instance);
     return result;
@@ -53,22 +58,20 @@ class Instance<Event, Result> {
   readonly #onThaw: (() => void)[] = [];
   #end: ((result?: Result) => void) | undefined;
 
-  constructor(account: Account, name: string, create: (cell: Cell) => Handler<Event, Result>) {
+  constructor(account: Account, name: string, create: (host: Host) => Handler<Event, Result>) {
     const { dice, faults, timeline } = account.world;
     const skew = faults.strikes('clock-skew', name) ? dice.between(-SKEW_MS, SKEW_MS) : 0;
     this.#account = account;
     this.#name = name;
-    this.#handler = create(
-      connectCell(account.config, {
-        clients,
-        logger: watchfulLogger(account.world, name),
-        random: (count) => dice.bytes(count),
-        clock: {
-          now: () => timeline.now + (faults.over ? 0 : skew),
-          sleep: (ms) => new Promise((resolve) => timeline.after(ms, () => this.#resume(resolve))),
-        },
-      }),
-    );
+    this.#handler = create({
+      clients,
+      logger: watchfulLogger(account.world, name),
+      random: (count) => dice.bytes(count),
+      clock: {
+        now: () => timeline.now + (faults.over ? 0 : skew),
+        sleep: (ms) => new Promise((resolve) => timeline.after(ms, () => this.#resume(resolve))),
+      },
+    });
   }
 
   run(event: Event, context: Context, timeoutMs: number, token?: string): Promise<Result | undefined> {

@@ -79,15 +79,18 @@ export class MultipartBucket {
 }
 
 /** Signing calls nothing. The SDK's presigner runs the middleware on bare input, where a call has its command. */
-export function presigned(command: {
-  input: { Key?: string; UploadId?: string };
-}): ServiceOutputTypes | undefined {
+export function presigned(
+  command: {
+    input: { Bucket?: string; Key?: string; UploadId?: string };
+  },
+  cell: string,
+): ServiceOutputTypes | undefined {
   if (command.constructor !== Object) return undefined;
-  const { Key, UploadId } = command.input;
-  const query = UploadId ? { uploadId: UploadId } : {};
+  const { Bucket: bucket, Key, UploadId } = command.input;
+  const query = UploadId ? { uploadId: UploadId } : { bucket };
   const output = {
     $metadata: {},
-    presigned: { protocol: 'http:', hostname: 's3.invalid', path: `/${Key}`, query },
+    presigned: { protocol: 'http:', hostname: `${cell}.s3.invalid`, path: `/${Key}`, query },
   };
   return output;
 }

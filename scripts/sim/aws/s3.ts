@@ -1,9 +1,12 @@
 /** The cell's buckets. S3 is strongly consistent, so all that can go wrong does so on the way there and back. */
 import { Readable } from 'node:stream';
 import {
+  DeleteObjectsCommand,
   GetObjectCommand,
+  HeadObjectCommand,
   ListObjectsV2Command,
   NoSuchKey,
+  NotFound,
   PutObjectCommand,
   S3ServiceException,
   type ServiceOutputTypes,
@@ -30,11 +33,36 @@ export class S3 {
 
   answer(call: Call): ServiceOutputTypes {
     const { operation, command } = call;
+    if (command instanceof ListObjectsV2Command) return this.#list(command);
     if ('Bucket' in command.input && command.input.Bucket === 'cache') return this.cache.answer(call);
     if (command instanceof GetObjectCommand) return this.#get(command);
     if (command instanceof PutObjectCommand) return this.#put(command);
-    if (command instanceof ListObjectsV2Command) return this.#list(command);
+    if (command instanceof HeadObjectCommand) return this.#head(command);
+    if (command instanceof DeleteObjectsCommand) return this.#deleteMany(command);
     throw new Error(`the simulator does not model S3's ${operation}`);
+  }
+
+  paths(): string[] {
+    return [...this.#blobs.keys()];
+  }
+
+  /** A request to a signed URL: a write if it has bytes, else a read. */
+  signed({ pathname, searchParams }: URL, bytes: Buffer | undefined): Response {
+    const path = searchParams.get('bucket') + decodeURIComponent(pathname);
+    if (bytes) this.#blobs.set(path, { bytes, metadata: undefined, modifiedAt: this.#world.timeline.now });
+    const blob = this.#blobs.get(path);
+    return blob ? new Response(bytes ? '' : blob.bytes) : new Response('', { status: 404 });
+  }
+
+  #head({ input: { Bucket, Key } }: HeadObjectCommand): ServiceOutputTypes {
+    const blob = this.#blobs.get(`${Bucket}/${Key}`);
+    if (!blob) throw new NotFound({ message: `no key ${Key}`, $metadata: { httpStatusCode: 404 } });
+    return { $metadata: {}, ContentLength: blob.bytes.length, Metadata: blob.metadata };
+  }
+
+  #deleteMany({ input: { Bucket, Delete } }: DeleteObjectsCommand): ServiceOutputTypes {
+    for (const { Key } of Delete?.Objects ?? []) this.#blobs.delete(`${Bucket}/${Key}`);
+    return { $metadata: {} };
   }
 
   #get({ input: { Bucket, Key } }: GetObjectCommand): ServiceOutputTypes {
@@ -63,14 +91,15 @@ export class S3 {
     return { $metadata: {} };
   }
 
-  #list({ input: { Bucket = '', Prefix = '' } }: ListObjectsV2Command): ServiceOutputTypes {
+  #list({ input }: ListObjectsV2Command): ServiceOutputTypes {
+    const { Bucket = '', Prefix = '', StartAfter = '', MaxKeys = Infinity } = input;
     const Contents = [...this.#blobs]
-      .filter(([path]) => path.startsWith(`${Bucket}/${Prefix}`))
+      .filter(([path]) => path.startsWith(`${Bucket}/${Prefix}`) && path > `${Bucket}/${StartAfter}`)
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .map(([path, blob]) => ({
         Key: path.slice(Bucket.length + 1),
         LastModified: new Date(blob.modifiedAt),
       }));
-    return { $metadata: {}, Contents };
+    return { $metadata: {}, Contents: Contents.slice(0, MaxKeys), IsTruncated: Contents.length > MaxKeys };
   }
 }

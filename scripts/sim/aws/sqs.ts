@@ -4,6 +4,7 @@ import {
   DeleteMessageCommand,
   GetQueueAttributesCommand,
   SendMessageBatchCommand,
+  SendMessageCommand,
   type ServiceOutputTypes,
 } from '@aws-sdk/client-sqs';
 import { deadLetterQueueName, QUEUE_NAMES, QUEUES, queueName } from '../../../cells/topology.ts';
@@ -30,14 +31,20 @@ export class Sqs {
     return queue;
   }
 
+  create(name: string): Queue {
+    return this.#queues.get(name) ?? this.#add(new Queue(this.#world, name));
+  }
+
   answer({ operation, command, by }: Call): ServiceOutputTypes {
     if (command instanceof SendMessageBatchCommand) return this.#sendMany(command, by.name);
     if (command instanceof GetQueueAttributesCommand) return this.#measure(command);
     if (command instanceof DeleteMessageCommand) {
       this.queue(command.input.QueueUrl).delete(command.input.ReceiptHandle ?? '');
     } else if (command instanceof CreateQueueCommand) {
-      const { QueueName = '' } = command.input;
-      if (!this.#queues.has(QueueName)) this.#add(new Queue(this.#world, QueueName));
+      this.create(command.input.QueueName ?? '');
+    } else if (command instanceof SendMessageCommand) {
+      const { QueueUrl, MessageBody: body = '', DelaySeconds = 0 } = command.input;
+      this.queue(QueueUrl).send({ body, delayMs: DelaySeconds * SECOND });
     } else throw new Error(`the simulator does not model SQS's ${operation}`);
     return { $metadata: {} };
   }

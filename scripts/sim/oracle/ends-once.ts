@@ -6,7 +6,7 @@ import type { Invariant, Stage } from '../stage.ts';
 import { jobAt, nameOf, type SeenRun } from './history.ts';
 
 export const endsOnce: Invariant = (stage, fail) => {
-  const { world, scenario, history, cell, tokens } = stage;
+  const { world, scenario, history, cell, cells, tokens } = stage;
   const firstRunsOf = (id: string) =>
     [...history.runs.values()].filter(({ event, previous }) => event.id === id && !previous);
 
@@ -18,7 +18,8 @@ export const endsOnce: Invariant = (stage, fail) => {
         fail(`${event.id} started ${workflow.file} twice`);
       }
     } else if (fact.kind === 'write' && !fact.item && /^(job|run)#/.test(fact.pk)) {
-      fail(`${fact.pk} was deleted`);
+      const followed = cells.some(({ dynamodb }) => dynamodb.items().some(({ pk }) => pk?.S === fact.pk));
+      if (!followed) fail(`${fact.pk} was deleted`);
     } else if (fact.kind === 'job') {
       const { job, before } = fact;
       const { state, conclusion, attempts } = job.status;

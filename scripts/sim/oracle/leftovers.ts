@@ -3,7 +3,7 @@ import { keyOf } from '../../../cells/store/item.ts';
 import { queueName } from '../../../cells/topology.ts';
 import type { Invariant } from '../stage.ts';
 
-export const leftovers: Invariant = ({ world, cell, history }) => {
+export const leftovers: Invariant = ({ world, cells, history }) => {
   /**
    * Tickets that a fault made land after their job had left the queue. The scheduler never hears of these, and
    * they cost one refused offer when their tenant next uses the pool.
@@ -18,17 +18,21 @@ export const leftovers: Invariant = ({ world, cell, history }) => {
   });
 
   return {
-    owed: () => [
-      ...cell.dynamodb.items().flatMap((item) => {
-        const { pk, sk } = keyOf(item);
-        if (pk.startsWith('slots#')) return item.holders?.SS?.map((holder) => `${pk} holds ${holder}`) ?? [];
-        if (pk.startsWith('tickets#')) return strays.has(sk) ? [] : `${pk} holds ${sk}`;
-        // A pool's ledger is always due again. A group is due for as long as it has a member.
-        return item.dueAt && !pk.startsWith('ledger#') ? `${pk} is still due` : [];
-      }),
-      ...(['intake', 'runs'] as const).flatMap((queue) =>
-        cell.sqs.queue(queueName(cell.name, queue)).bodies.map((body) => `the ${queue} queue holds ${body}`),
-      ),
-    ],
+    owed: () =>
+      cells.flatMap((cell) => [
+        ...cell.dynamodb.items().flatMap((item) => {
+          const { pk, sk } = keyOf(item);
+          if (pk.startsWith('slots#'))
+            return item.holders?.SS?.map((holder) => `${pk} holds ${holder}`) ?? [];
+          if (pk.startsWith('tickets#')) return strays.has(sk) ? [] : `${pk} holds ${sk}`;
+          // A pool's ledger is always due again. A group is due for as long as it has a member.
+          return item.dueAt && !pk.startsWith('ledger#') ? `${pk} is still due` : [];
+        }),
+        ...(['intake', 'runs'] as const).flatMap((queue) =>
+          cell.sqs
+            .queue(queueName(cell.name, queue))
+            .bodies.map((body) => `the ${queue} queue holds ${body}`),
+        ),
+      ]),
   };
 };

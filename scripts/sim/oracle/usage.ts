@@ -4,10 +4,10 @@ import { decode, keyOf } from '../../../cells/store/item.ts';
 import { getUsage } from '../../../protocol/records.ts';
 import type { Invariant } from '../stage.ts';
 
-export const usage: Invariant = ({ scenario, cell, tokens }, fail) => ({
+export const usage: Invariant = ({ scenario, cell, cells, tokens }, fail) => ({
   async atRest() {
-    const jobs = cell.dynamodb
-      .items()
+    const jobs = cells
+      .flatMap(({ dynamodb }) => dynamodb.items())
       .filter((item) => keyOf(item).pk.startsWith('job#'))
       .map((item) => decode({ schema: Job }, item).value);
     for (const { name: tenant } of scenario.tenants) {

@@ -10,13 +10,17 @@ import { GUARDED } from './workflows.ts';
 
 export interface Tokens {
   member(tenant: string): Sender;
-  runner(pool: string): string;
+  /** One for each cell that has the pool from the start. */
+  runners(pool: string): Sender[];
 }
 
-export async function setUp({ gateway, adminToken }: Deployment, scenario: Scenario): Promise<Tokens> {
-  const admin = { name: 'operator', token: adminToken };
-  const mint = async (grant: Grant) => (await gateway.call(admin, createToken, { grant })).reply.token;
-  const [members, runners] = [new Map<string, string>(), new Map<string, string>()];
+export async function setUp(cell: Deployment, others: Deployment[], scenario: Scenario): Promise<Tokens> {
+  const { gateway } = cell;
+  const adminOf = ({ adminToken }: Deployment) => ({ name: 'operator', token: adminToken });
+  const admin = adminOf(cell);
+  const mint = async (grant: Grant, at = cell) =>
+    (await at.gateway.call(adminOf(at), createToken, { grant })).reply.token;
+  const [members, runners] = [new Map<string, string>(), new Map<string, Sender[]>()];
   const member = (tenant: string) => ({ name: `${tenant}-admin`, token: members.get(tenant) ?? '' });
 
   for (const tenant of scenario.tenants) {
@@ -27,10 +31,14 @@ export async function setUp({ gateway, adminToken }: Deployment, scenario: Scena
     }
   }
   for (const { name, labels, tenant } of scenario.pools) {
-    await gateway.call(admin, putPool, { name, labels, tenant });
-    runners.set(name, await mint({ role: 'runner', pool: name }));
+    for (const at of tenant ? [cell] : [cell, ...others]) {
+      await at.gateway.call(adminOf(at), putPool, { name, labels, tenant });
+      const token = await mint({ role: 'runner', pool: name }, at);
+      const sender = { name: at === cell ? name : `${at.name}:${name}`, token, movedTo: at.gateway };
+      runners.set(name, [...(runners.get(name) ?? []), sender]);
+    }
   }
-  return { member, runner: (pool) => runners.get(pool) ?? '' };
+  return { member, runners: (pool) => runners.get(pool) ?? [] };
 }
 
 export const poolChanges: Workload = ({ world, scenario, cell, history }) => {

@@ -69,15 +69,18 @@ async function review(
   await cell.gateway.call(tokens.member(run.event.tenant), reviewJob, { job, approve }).catch(unlessConflict);
 }
 
-async function runAgain({ cell, tokens, world, history }: Stage, run: SeenRun): Promise<void> {
+async function runAgain({ cell, cells, tokens, world, history }: Stage, run: SeenRun): Promise<void> {
   while (!run.conclusion) await world.timeline.sleep(SECOND);
   const failedOnly = run.conclusion !== 'success' && world.dice.chance(0.7);
   run.rerunAsked = { failedOnly };
   const answered = history.asked(`after ${run.id}`);
-  await cell.gateway.call(tokens.member(run.event.tenant), rerun, { run: run.id, failedOnly });
+  const ask = () => cell.gateway.call(tokens.member(run.event.tenant), rerun, { run: run.id, failedOnly });
+  // A run of the old cell can be re-run once the move is over.
+  while (!(await (cells.length > 1 ? ask().catch(unlessConflict) : ask())))
+    await world.timeline.sleep(20 * SECOND);
   answered();
 }
 
-function unlessConflict(error: unknown): void {
+export function unlessConflict(error: unknown): undefined {
   if (!(error instanceof ApiError && error.code === 'conflict')) throw error;
 }

@@ -1,5 +1,7 @@
 /** Runners that speak the protocol and only pretend to work. They die, freeze, and come back with leases long lost. */
 import * as z from 'zod';
+import { RECALL } from '../../../cells/scheduler/ready-queue.ts';
+import { readyQueueName } from '../../../cells/topology.ts';
 import { ApiError } from '../../../protocol/errors.ts';
 import { claimOffer, completeJob, heartbeat, type Outcome, signOfferPoll } from '../../../protocol/runner.ts';
 import type { Sender } from '../aws/gateway.ts';
@@ -17,7 +19,14 @@ const Receive = z.object({
 
 export const runners: Workload = (stage) => {
   const fleet = stage.scenario.pools.flatMap(({ name, runners }) =>
-    Array.from({ length: runners }, (_, number) => new Runner(stage, name, `${name}-${number}`)),
+    stage.tokens
+      .runners(name)
+      .flatMap((sender) =>
+        Array.from(
+          { length: runners },
+          (_, number) => new Runner(stage, name, { ...sender, name: `${sender.name}-${number}` }),
+        ),
+      ),
   );
   for (const runner of fleet) stage.world.spawn(runner.name, () => runner.live());
   return {
@@ -40,11 +49,11 @@ class Runner {
   readonly #sender: Sender;
   #signed: { receive: z.infer<typeof Receive>; until: number } | undefined;
 
-  constructor(stage: Stage, pool: string, name: string) {
-    this.name = name;
+  constructor(stage: Stage, pool: string, sender: Sender) {
+    this.name = sender.name;
     this.#stage = stage;
     this.#pool = pool;
-    this.#sender = { name, token: stage.tokens.runner(pool) };
+    this.#sender = sender;
   }
 
   async live(): Promise<never> {
@@ -63,8 +72,10 @@ class Runner {
   }
 
   async #claim(): Promise<Hold | undefined> {
-    const { world, cell } = this.#stage;
+    const { world, cells } = this.#stage;
     const receive = await this.#signedPoll();
+    const cell = cells.find(({ name }) => receive.QueueUrl.endsWith(readyQueueName(name, this.#pool)));
+    if (!cell) throw new Error(`${receive.QueueUrl} is no cell's queue`);
     const [runner, pool] = [this.name, this.#pool];
     world.tell({ kind: 'polling', runner, pool, idle: true });
     const [offer] = await cell.sqs.queue(receive.QueueUrl).receive({
@@ -78,7 +89,8 @@ class Runner {
     const request = { offer: offer.body, receipt: offer.receipt, claimId: world.dice.hex(32), runner };
     const answer = await cell.gateway.call(this.#sender, claimOffer, request).catch(unlessBadOffer);
     if (!answer?.reply.claimed) {
-      world.tell({ kind: 'refused', pool, offer: offer.body });
+      if (!answer || 'recalled' in answer.reply) this.#signed = undefined;
+      if (offer.body !== RECALL) world.tell({ kind: 'refused', pool, offer: offer.body });
       return undefined;
     }
     const { reply, sentAt } = answer;
@@ -103,7 +115,7 @@ class Runner {
     const { dice, timeline } = world;
     const { job, attempt, leaseToken, pace } = hold.assignment;
     const { conduct, outputs } = history.job(job).planned.spec;
-    const sender = { name: this.name, token: leaseToken };
+    const sender = { ...this.#sender, token: leaseToken };
     const mark = markOf(job, attempt);
     let sequence = 0;
     const nextChunk = () =>
