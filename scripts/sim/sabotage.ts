@@ -62,7 +62,6 @@ export const CUTS = new Map<string, Cut>(
     },
     baton: { file: 'cells/groups/baton.ts', text: 'baton?.here === false', becomes: 'false' },
     'cap-split': { file: 'cells/moves/arrival.ts', text: 'await reserveSlots(', becomes: 'void (' },
-    freeze: { file: 'cells/moves/guard.ts', text: "route.method !== 'GET' && !isWork", becomes: 'false' },
     'wake-up': { file: 'cells/jobs/follow-up.ts', text: 'if (!wasFull) return;', becomes: 'return;' },
   }),
 );

@@ -17,11 +17,17 @@ const SETTINGS = { cacheMs: 100, settleMs: 500, removalQuietMs: 500, leaseMs: 12
 export type TestDeployment = Awaited<ReturnType<typeof startTestDeployment>>;
 
 /** `stop` throws if a function made a request that AWS would have refused. */
-export async function startTestDeployment({ cells = { a: {}, b: {} }, router = {} } = {}) {
+export async function startTestDeployment({
+  cells = { a: {}, b: {} },
+  router = {},
+  instrument = (_clients) => {},
+} = {}) {
   const violations: string[] = [];
   const watched = {
-    instrument: (clients, name) =>
-      enforceAwsLimits(clients, (message) => violations.push(`${name}: ${message}`)),
+    instrument(clients, name) {
+      enforceAwsLimits(clients, (message) => violations.push(`${name}: ${message}`));
+      instrument(clients);
+    },
     onLog: (record) => process.env.WAGGLE_DEBUG && console.error(record),
   };
   const deployment = await startDeployment({

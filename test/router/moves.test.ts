@@ -38,11 +38,24 @@ async function throughWire(url, init) {
   return response;
 }
 
-// They share two cells and run side by side, so each takes as long as all.
-describe.concurrent('a live move', { timeout: 300_000 }, () => {
+/** The first write of the value "stalled" reaches the table only once it is let go. */
+const stall = { reached: Promise.withResolvers<void>(), letGo: Promise.withResolvers<void>() };
+
+function stallWrite({ dynamodb }) {
+  const middleware = (next) => async (args) => {
+    if (args.input.Item?.content?.S?.includes('"stalled"')) {
+      stall.reached.resolve();
+      await stall.letGo.promise;
+    }
+    return next(args);
+  };
+  dynamodb.middlewareStack.add(middleware, { step: 'initialize' });
+}
+
+describe('a live move', () => {
   let waggle: TestDeployment;
   beforeAll(async () => {
-    waggle = await startTestDeployment({ router: { fetch: throughWire } });
+    waggle = await startTestDeployment({ router: { fetch: throughWire }, instrument: stallWrite });
     return waggle.stop;
   });
 
@@ -245,7 +258,7 @@ describe.concurrent('a live move', { timeout: 300_000 }, () => {
     );
   });
 
-  test('is rolled back when cancelled or refused, and can then be made again', async () => {
+  test('is rolled back when cancelled or refused, and acknowledges no setting that does not follow', async () => {
     const mill = await team('mill');
     const setColour = (value) => mill.client.call(variableRoutes.put, { name: 'COLOUR', value });
     await setColour('red');
@@ -268,7 +281,11 @@ describe.concurrent('a live move', { timeout: 300_000 }, () => {
     await setColour('blue');
     wire.fails.delete('mill');
     await deletedIn('b', 'mill');
+    const outrun = setColour('stalled').catch(({ code }) => code);
+    await stall.reached.promise;
     await waggle.switchTo('mill', 'b');
+    stall.letGo.resolve();
+    expect(await outrun).toBe('unavailable');
     await waggle.moveEnded('mill');
     expect((await mill.client.call(variableRoutes.list, {})).values).toMatchObject([{ value: 'blue' }]);
 
