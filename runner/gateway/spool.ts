@@ -1,11 +1,10 @@
 // GitHub's clients send an upload in pieces of any size and order, and tell its size and order last.
 // S3 wants numbered parts of known length. So the pieces wait on disk, which also lets a part be sent again.
 import { randomUUID } from 'node:crypto';
-import { createReadStream, createWriteStream } from 'node:fs';
-import { mkdir, rm } from 'node:fs/promises';
+import { createReadStream, writeFileSync } from 'node:fs';
+import { mkdir, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
 import { ApiError } from '../../protocol/errors.ts';
 import type { Archive } from './stores.ts';
 
@@ -41,12 +40,12 @@ export class Spool {
     }
     await mkdir(this.#folder, { recursive: true });
     const path = join(this.#folder, randomUUID());
-    const file = createWriteStream(path, { highWaterMark: BUFFER_BYTES });
+    await using file = await open(path, 'w');
     try {
-      await pipeline(body, file);
-      if (file.bytesWritten !== bytes) {
-        throw new ApiError('invalid', `a piece of ${bytes} bytes came with ${file.bytesWritten}`);
-      }
+      // Each chunk only goes to the page cache, which takes less time than handing it to another thread.
+      for await (const chunk of body) writeFileSync(file.fd, chunk);
+      const { size } = await file.stat();
+      if (size !== bytes) throw new ApiError('invalid', `a piece of ${bytes} bytes came with ${size}`);
     } catch (error) {
       await rm(path, { force: true });
       throw error;
