@@ -1,7 +1,7 @@
 /**
  * Saves and restores 300 MB in real jobs, and moves the same file to and from the same S3 with the SDK alone.
  *
- * The runner is a process of its own, so that its peak resident memory is its own. The steps use the upload
+ * The runner is the real `waggle runner`, so that its peak resident memory is its own. The steps use the upload
  * and download functions of `@actions/cache`, with its Twirp client, and leave out only `tar`, which would
  * add the same time to both sides. The SDK's side sends as many parts of the same size at once as the runner.
  * The sides take turns, and each figure is the median of the rounds. The cell's hashing runs on Lambda and
@@ -27,6 +27,8 @@ import { percentile, range, type Scenario } from './scenario.ts';
 
 const BYTES = 300_000_000;
 const ROUNDS = 5;
+const WAGGLE = join(import.meta.dirname, '../../bin/waggle.js');
+const REPORTS_PEAK = 'process.on("message", () => process.send(process.resourceUsage().maxRSS * 1024 / 1e6))';
 
 type Times = { saveMs: number; restoreMs: number };
 
@@ -53,10 +55,19 @@ export const scenario: Scenario = {
       }),
     );
     const [tenant, { token }] = [await stack.addTenant(), await stack.addPool()];
-    const runner = fork(new URL('cache-runner.ts', import.meta.url), [stack.url, folder], {
-      env: { PATH: process.env.PATH, WAGGLE_TOKEN: token },
+    // A first call builds the bundle if it is stale, which must not count as the runner's memory.
+    execFileSync(process.execPath, [WAGGLE, '--help']);
+    const runner = fork(WAGGLE, ['runner', '--url', stack.url, '--state-dir', join(folder, 'state')], {
+      execArgv: ['--import', `data:text/javascript,${REPORTS_PEAK}`],
+      env: {
+        PATH: process.env.PATH,
+        HOME: folder,
+        WAGGLE_RUNNER_TOKEN: token,
+        WAGGLE_ACTIONS_URL: `file://${folder}`,
+      },
+      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     });
-    cleanup.defer(() => void runner.kill());
+    cleanup.defer(() => void runner.kill('SIGKILL'));
 
     async function job(verb: string, key: string, file: string): Promise<number> {
       const steps = [{ id: 'move', uses: 'bench/cache@main', with: { verb, key, file } }];
