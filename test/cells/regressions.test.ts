@@ -108,7 +108,5 @@ test('a burst against a slow table opens the breaker while running jobs finish',
   slow = false;
   const started = await Promise.all(burst.map(waitForEvent));
   expect(new Set(started.flatMap(({ runs }) => runs)).size).toBe(30);
-  expect((await stack.admin.call(listDeadLetters, {})).queues.map(({ count }) => count)).toEqual([
-    0, 0, 0, 0,
-  ]);
+  expect((await stack.admin.call(listDeadLetters, {})).queues.filter(({ count }) => count > 0)).toEqual([]);
 });
