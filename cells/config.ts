@@ -101,10 +101,7 @@ export const CellConfig = z.strictObject({
   key: z.union([z.strictObject({ kms: z.string() }), z.strictObject({ file: z.string() })]),
   /** A function that serves no admin's route is not told. */
   adminToken: AdminToken.optional(),
-  /**
-   * A tenant's OIDC issuer is this and `/oidc/<tenant>`. Name an address that outlives the cell and
-   * forwards those paths to it, and trust policies survive a move. By default it is the cell's own.
-   */
+  /** A tenant's OIDC issuer is this and `/oidc/<tenant>`. By default, the address at which it was created. */
   issuerUrl: z.url().optional(),
   settings: Settings.prefault({}),
 });

@@ -24,11 +24,16 @@ import {
   type HttpHandler,
   httpHandler,
   inputOf,
+  originOf,
   tokenOf,
 } from './adapters/http.ts';
 import { onRouterLambda } from './connect-router.ts';
 
-type Handle<Input, Reply> = (input: z.output<Input>, router: Router) => Promise<Answer<z.input<Reply>>>;
+type Handle<Input, Reply> = (
+  input: z.output<Input>,
+  router: Router,
+  origin: string,
+) => Promise<Answer<z.input<Reply>>>;
 
 function endpoint<Input extends z.ZodObject, Reply extends z.ZodType>(
   route: Route<'admin' | 'anyone', Input, Reply>,
@@ -38,7 +43,7 @@ function endpoint<Input extends z.ZodObject, Reply extends z.ZodType>(
     route,
     async answer(router, event, params) {
       if (route.access === 'admin') await requireAdmin(router, tokenOf(event));
-      return (await handle(inputOf(route, event, params), router)) ?? {};
+      return (await handle(inputOf(route, event, params), router, originOf(event))) ?? {};
     },
   };
 }
@@ -104,16 +109,16 @@ export const endpoints: Endpoint<Router>[] = [
   endpoint(routes.getPlacement, async ({ tenant }, router) =>
     placementOf(existing(tenant, await readEntry(router, tenant))),
   ),
-  endpoint(routes.placeTenant, async ({ tenant, cell, ...settings }, router) =>
-    placementOf(await placeTenant(router, tenant, cell, settings)),
+  endpoint(routes.placeTenant, async ({ tenant, cell, ...settings }, router, issuerUrl) =>
+    placementOf(await placeTenant(router, tenant, cell, { ...settings, issuerUrl })),
   ),
   endpoint(routes.moveTenant, async ({ tenant, to }, router) =>
     placementOf(await beginMove(router, tenant, to)),
   ),
   endpoint(routes.cancelMove, async ({ tenant }, router) => placementOf(await cancelMove(router, tenant))),
 
-  overlay(admin.putTenant, async ({ name, ...settings }, router) => {
-    await placeTenant(router, name, undefined, settings);
+  overlay(admin.putTenant, async ({ name, ...settings }, router, issuerUrl) => {
+    await placeTenant(router, name, undefined, { issuerUrl, ...settings });
   }),
   overlay(tenancy.removeTenant, ({ name }, router) => dropTenant(router, name)),
   overlay(tenancy.changeTenant, (input, router) =>

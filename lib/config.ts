@@ -61,7 +61,7 @@ export const CellOptions = CellChoices.extend({
   cellsInRegion: z.int().min(1).default(1),
   /** The router's account, if it is another. The router may then read this cell's admin token. */
   routerAccount: Account.optional(),
-  /** The base of the tenants' OIDC issuers, which trust policies name. @default the cell's own URL */
+  /** The base of the tenants' OIDC issuers, which trust policies name. @default the router's URL, or else the cell's */
   issuerUrl: CellConfig.shape.issuerUrl,
 });
 export type CellProps = z.input<typeof CellOptions>;

@@ -13,6 +13,14 @@ export const TenantSettings = z.object({
 });
 export type TenantSettings = z.infer<typeof TenantSettings>;
 
+export const NewTenant = z.strictObject({
+  name: TenantName,
+  ...TenantSettings.shape,
+  /** The base of its OIDC issuer. A router gives its own address, which a move does not change. It is set once. */
+  issuerUrl: z.url().optional(),
+});
+export type NewTenant = z.infer<typeof NewTenant>;
+
 export const PoolSettings = z.object({
   /** A pool serves the jobs whose `runs-on` labels it all has. `ubuntu-*` stands for any such label. */
   labels: z.array(z.string().min(1).max(256)).min(1).max(100),
@@ -70,7 +78,7 @@ export const putTenant = route({
   method: 'PUT',
   path: '/v1/tenants/:name',
   access: 'admin',
-  input: z.strictObject({ name: TenantName, ...TenantSettings.shape }),
+  input: NewTenant,
   reply: Nothing,
 });
 

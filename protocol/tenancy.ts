@@ -1,6 +1,6 @@
 /** A cell's tenants and their tokens. */
 import * as z from 'zod';
-import { Grant, TenantSettings } from './admin.ts';
+import { Grant, NewTenant, TenantSettings } from './admin.ts';
 import { Instant, PoolName, TenantName } from './names.ts';
 import { Nothing, route } from './route.ts';
 import { TokenId } from './tokens.ts';
@@ -13,8 +13,7 @@ export const Standing = z.discriminatedUnion('state', [
 export type Standing = z.infer<typeof Standing>;
 
 export const TenantView = z.object({
-  name: TenantName,
-  ...TenantSettings.shape,
+  ...NewTenant.shape,
   createdAt: Instant,
   standing: Standing,
 });

@@ -1,5 +1,5 @@
 /** The platform admin's requests about a tenant that touch the directory, or both cells of a move. */
-import { putTenant, type TenantSettings } from '../protocol/admin.ts';
+import { type NewTenant, putTenant } from '../protocol/admin.ts';
 import type { Client } from '../protocol/client.ts';
 import { ApiError } from '../protocol/errors.ts';
 import { CANARY } from '../protocol/names.ts';
@@ -15,7 +15,7 @@ export async function placeTenant(
   router: Router,
   tenant: string,
   named: string | undefined,
-  settings: TenantSettings,
+  settings: Omit<NewTenant, 'name'>,
 ): Promise<Entry> {
   if (tenant === CANARY) throw new ApiError('invalid', `the name "${CANARY}" is the canary's`);
   if (named) await addressOf(router, named);

@@ -5,6 +5,7 @@ import type { Cell } from '../cell.ts';
 import { randomId } from '../ids.ts';
 import type { JobIdentity } from '../jobs/identity.ts';
 import { githubOf } from '../runs/definition.ts';
+import { getTenant } from '../tenants/tenants.ts';
 import { ALGORITHM, keyPairOf, signingKeyOf } from './keys.ts';
 
 const LIFETIME_SECONDS = 300;
@@ -42,13 +43,14 @@ const OTHER_CLAIMS = [
   'runner_environment',
 ];
 
-function issuerOf(cell: Cell, origin: string, tenant: string): string {
-  return `${(cell.config.issuerUrl ?? origin).replace(/\/$/, '')}/oidc/${tenant}`;
+async function issuerOf(cell: Cell, origin: string, tenant: string): Promise<string> {
+  const base = cell.config.issuerUrl ?? (await getTenant(cell, tenant)).issuerUrl ?? origin;
+  return `${base.replace(/\/$/, '')}/oidc/${tenant}`;
 }
 
 export async function discovery(cell: Cell, origin: string, tenant: string) {
   await keyPairOf(cell, tenant);
-  const issuer = issuerOf(cell, origin, tenant);
+  const issuer = await issuerOf(cell, origin, tenant);
   return {
     issuer,
     jwks_uri: `${issuer}/.well-known/jwks`,
@@ -73,7 +75,7 @@ export async function issueIdToken(
   const now = Math.floor(cell.clock.now() / 1000);
   return new SignJWT(claimsOf(job))
     .setProtectedHeader({ alg: ALGORITHM, typ: 'JWT', kid: id })
-    .setIssuer(issuerOf(cell, origin, job.tenant))
+    .setIssuer(await issuerOf(cell, origin, job.tenant))
     .setAudience(audience ?? `https://github.com/${job.definition.repository.split('/')[0]}`)
     .setJti(randomId(cell.random, 26))
     .setIssuedAt(now)

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { TenantSettings } from '../../protocol/admin.ts';
+import type { NewTenant, TenantSettings } from '../../protocol/admin.ts';
 import { ApiError } from '../../protocol/errors.ts';
 import { Instant } from '../../protocol/names.ts';
 import { TenantView } from '../../protocol/tenancy.ts';
@@ -59,10 +59,11 @@ export function viewOf(tenant: Tenant): TenantView {
 }
 
 /** A suspended tenant stays so. */
-export async function putTenant(cell: Cell, settings: TenantSettings & { name: string }): Promise<void> {
+export async function putTenant(cell: Cell, settings: NewTenant): Promise<void> {
   await cell.table.change(TENANT, tenantKey(settings.name), (tenant): Tenant => {
     if (tenant) refuseRemoved(tenant);
-    return { createdAt: cell.clock.now(), standing: { state: 'active' }, ...tenant, ...settings };
+    const issuerUrl = tenant ? tenant.issuerUrl : settings.issuerUrl;
+    return { createdAt: cell.clock.now(), standing: { state: 'active' }, ...tenant, ...settings, issuerUrl };
   });
 }
 

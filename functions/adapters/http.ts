@@ -41,14 +41,17 @@ export function endpoint<A extends Access, Input extends z.ZodObject, Reply exte
       return guardTenant(cell, token, route, async () => {
         const caller = await authorize(cell, token, route);
         const input = inputOf(route, event, params);
-        const origin = `${event.headers['x-forwarded-proto'] ?? 'https'}://${event.requestContext.domainName}`;
-        const serve = () => handle(input, { cell, caller, origin });
+        const serve = () => handle(input, { cell, caller, origin: originOf(event) });
         const byAdmin = caller && 'actor' in caller && caller.actor === 'admin';
         const act = byAdmin ? () => guardAdmin(cell, route, input, serve) : serve;
         return (await audited(cell, { route, caller, input }, act)) ?? {};
       });
     },
   };
+}
+
+export function originOf({ headers, requestContext }: APIGatewayProxyEventV2): string {
+  return `${headers['x-forwarded-proto'] ?? 'https'}://${requestContext.domainName}`;
 }
 
 export function tokenOf({ headers }: APIGatewayProxyEventV2): string {

@@ -188,7 +188,7 @@ test("a tenant's job gets its secret and an OIDC token, and keeps a log, a cache
   const { value } = await steps.call(oidc.getIdToken, { audience: 'cloud' });
   const keys = await new Client({ url: front.url }).call(oidc.getPublicKeys, { tenant: 'acme' });
   const { payload } = await jwtVerify(value, createLocalJWKSet(keys), { audience: 'cloud' });
-  expect(payload.repository).toBe(REPOSITORY);
+  expect(payload).toMatchObject({ repository: REPOSITORY, iss: `${front.url}/oidc/acme` });
 
   for (const key of ['deps', 'spare']) {
     const begun = await steps.call(cache.beginCacheSave, { key, version: '1', bytes: key.length });
