@@ -82,13 +82,15 @@ function viewOf(tree: Tree, address: LegAddress, plan: Plan | undefined, job: Jo
   const planned = plan?.legs[address.leg];
   const attempt = job?.attempts.at(-1);
   const ended = job?.state === 'completed' ? job : undefined;
+  // A re-run has its jobs from the start, and may be cancelled before it has opened any.
+  const unopened = leg?.state !== 'done' && tree.run.endedAt !== undefined;
   return {
     id: tree.jobId(address),
     key: node.key,
     name: planned?.name ?? node.name ?? node.key,
     matrix: planned?.matrix ?? null,
-    state: job?.state ?? (leg?.state === 'done' ? 'completed' : 'waiting'),
-    conclusion: ended?.conclusion ?? leg?.conclusion ?? null,
+    state: job?.state ?? (leg?.state === 'done' || unopened ? 'completed' : 'waiting'),
+    conclusion: ended?.conclusion ?? leg?.conclusion ?? (unopened ? 'cancelled' : null),
     reason: ended?.reason ?? leg?.reason,
     outputs: {},
     attempts: job?.attempts.length ?? 0,

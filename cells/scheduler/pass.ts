@@ -3,11 +3,13 @@ import pMap from 'p-map';
 import { TenantSettings } from '../../protocol/admin.ts';
 import type { Cell } from '../cell.ts';
 import { FAN_OUT } from '../store/batches.ts';
-import { isActive } from '../tenants/standing.ts';
-import { findTenant } from '../tenants/tenants.ts';
+import { Corrupt } from '../store/errors.ts';
+import { isActive, isGone } from '../tenants/standing.ts';
+import { findTenant, readTenant } from '../tenants/tenants.ts';
 import { fold, needsRecount, recounted, type SettingsOf, tenantsIn } from './accounting.ts';
 import { takeNews } from './bell.ts';
 import { type Ledger, type OpenOffer, readLedger, replaceLedger } from './ledger.ts';
+import { readPool } from './pools.ts';
 import { sendOffers } from './ready-queue.ts';
 import { listSlots } from './slots.ts';
 import { firstTickets } from './tickets.ts';
@@ -17,8 +19,19 @@ const TRIES = 6;
 
 /** Safe beside another pass over the same pool: the loser's offers are at worst refused. */
 export async function schedule(cell: Cell, pool: string): Promise<void> {
-  for (let tries = 0; tries < TRIES; tries++) if (await pass(cell, pool)) return;
+  try {
+    for (let tries = 0; tries < TRIES; tries++) if (await pass(cell, pool)) return;
+  } catch (error) {
+    if (error instanceof Corrupt && (await isDeleted(cell, pool))) return;
+    throw error;
+  }
   throw new Error(`pool "${pool}": other passes keep changing the ledger`);
+}
+
+/** A wake-up can outlive a pool, which goes with its tenant. */
+async function isDeleted(cell: Cell, name: string): Promise<boolean> {
+  const pool = await readPool(cell, name);
+  return !pool || (pool.tenant !== undefined && isGone(await readTenant(cell, pool.tenant)));
 }
 
 /** True when all the news is in the ledger and the bell can ring again. */
