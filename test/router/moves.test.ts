@@ -82,7 +82,7 @@ describe('a live move', () => {
     return { ...tenant, a, b, flow };
   }
 
-  test('takes along all that a tenant has, and leaves nothing behind but its new address', async () => {
+  test.concurrent('takes along all that a tenant has, and leaves nothing behind but its new address', async () => {
     const acme = await team('acme');
     const { client } = acme;
     await client.call(secretRoutes.put, { name: 'STORED', value: 'stored-plaintext' });
@@ -158,7 +158,7 @@ describe('a live move', () => {
     ]);
   });
 
-  test('lets old runs finish where they are, and holds back only the runs whose group they hold', async () => {
+  test.concurrent('lets old runs finish where they are, and holds back only the runs whose group they hold', async () => {
     const bank = await team('bank');
     const { client, flow } = bank;
     const id = randomUUID();
