@@ -107,7 +107,9 @@ export class Lease {
 
   async #renew(): Promise<void> {
     await this.#persist(async (signal) => {
-      const chunk = this.#log.next();
+      // Each chunk is a write to S3, so one that is not due does not ride along.
+      const due = !this.#running || this.#log.dueAt(this.#pace.flushMs) <= performance.now();
+      const chunk = due ? this.#log.next() : undefined;
       const sentAt = performance.now();
       const { pace, cancel } = await this.#beat(chunk, signal);
       if (chunk) this.#log.acknowledge();

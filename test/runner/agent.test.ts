@@ -235,3 +235,16 @@ test('HTTPS_PROXY is used for a cell elsewhere, and not for one on loopback', as
   await agent.done;
   expect(tunnels[0]).toBe(`127.0.0.2:${proxy.address().port}`);
 });
+
+test('heartbeats carry no log before it is due, since each chunk is a write to S3', async () => {
+  const cell = await scriptedCell([{ pace: { ...QUICK, flushMs: 600_000 } }]);
+  const execute = async ({ log }) => {
+    say(log, 'held back');
+    await until(() => cell.of('heartbeat').length >= 3);
+    return SUCCESS;
+  };
+  await startAgent(cell, { execute }).done;
+
+  expect(cell.of('heartbeat').filter(({ body }) => body.chunk)).toEqual([]);
+  expect(cell.log()).toContain('held back');
+});
