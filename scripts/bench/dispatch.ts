@@ -21,6 +21,7 @@ export const scenario: Scenario = {
         queuedAt.push(performance.now());
       }
     });
+    rig.meter.billing = false;
     const tenant = await rig.addTenant();
     await rig.addRunners(1);
 

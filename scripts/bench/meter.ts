@@ -32,6 +32,8 @@ export class Meter {
   readonly totals = { readUnits: 0, writeUnits: 0, fifoCalls: 0, storedBytes: 0 };
   /** Told of each call as it starts. */
   onCall?: (call: Call) => void;
+  /** Asking for capacity units makes each call dearer, so the timed scenarios turn it off. */
+  billing = true;
   readonly #dueAt = new Map<string, string>();
 
   reset(): void {
@@ -62,7 +64,7 @@ export class Meter {
       async (args: Args): Promise<Result> => {
         const call = { by, service, command: commandName.replace(/Command$/, ''), input: args.input };
         this.note(call);
-        if (service !== 'dynamodb') return next(args);
+        if (service !== 'dynamodb' || !this.billing) return next(args);
         try {
           const result = await next({ ...args, input: { ...args.input, ReturnConsumedCapacity: 'TOTAL' } });
           this.#bill(call, result.output);

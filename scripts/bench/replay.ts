@@ -1,5 +1,6 @@
 /** The floor: a cell's recorded calls, made again by the SDK alone on fresh emulators. */
 import { deserialize, serialize } from 'node:v8';
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { S3 } from '@aws-sdk/client-s3';
 import { SQS } from '@aws-sdk/client-sqs';
@@ -8,9 +9,23 @@ import type { CellConfig } from '../../cells/config.ts';
 import { startStack } from '../../local/stack.ts';
 import type { Call } from './meter.ts';
 
-/** As bytes: the objects themselves would be most of the benchmark's memory. */
-export function record({ service, command, input }: Call): Buffer {
-  return Buffer.from(serialize({ service, command, input }));
+/** Calls in packed lots: the objects themselves would be most of the benchmark's memory. */
+export class Recording {
+  readonly #lots: string[] = [];
+  #open: Call[] = [];
+
+  add(call: Call): void {
+    if (this.#open.push(call) < 200) return;
+    this.#lots.push(deflateRawSync(serialize(this.#open), { level: 1 }).toString('latin1'));
+    this.#open = [];
+  }
+
+  calls(): Call[] {
+    return [
+      ...this.#lots.flatMap((lot) => deserialize(inflateRawSync(Buffer.from(lot, 'latin1')))),
+      ...this.#open,
+    ];
+  }
 }
 
 const API = { dynamodb: DynamoDB, sqs: SQS, s3: S3 };
@@ -19,8 +34,8 @@ const MOST_FAILURES = 0.02;
 /** Returns the seconds that `calls` took. `setUp` is made first, in order, and not timed. */
 export async function replay(
   from: CellConfig,
-  setUp: Buffer[],
-  calls: Buffer[],
+  setUp: Call[],
+  calls: Call[],
   concurrency: number,
 ): Promise<number> {
   const stack = await startStack({ functions: [] });
@@ -30,11 +45,10 @@ export async function replay(
   const receipts = new Map<string, string[]>();
   let failures = 0;
 
-  const prepare = (recorded: Buffer) => {
-    const { service, command, input } = deserialize(recorded);
+  const prepare = ({ service, command, input }: Call) => {
     const send = Reflect.get(
       Reflect.get(API, service).prototype,
-      command[0].toLowerCase() + command.slice(1),
+      command.replace(/^./, (first) => first.toLowerCase()),
     );
     const bare = unconditional(renamed(input, rename));
     const held = receipts.get(bare.QueueUrl ?? '') ?? [];

@@ -11,6 +11,7 @@ import { getEvent, submitEvent } from '../../protocol/events.ts';
 import { getRun } from '../../protocol/runs.ts';
 import { runAgent } from '../../runner/agent.ts';
 import type { Execution } from '../../runner/execution.ts';
+import { lightFetch } from './light-fetch.ts';
 import { type Call, Meter } from './meter.ts';
 import { range } from './scenario.ts';
 
@@ -83,7 +84,7 @@ export class Rig {
     this.stack = stack;
     this.meter = meter;
     this.invocations = invocations;
-    this.#admin = new Client({ url: stack.url, token: stack.adminToken });
+    this.#admin = new Client({ url: stack.url, token: stack.adminToken, fetch: lightFetch });
     setMaxListeners(0, this.#stop.signal);
   }
 
@@ -118,7 +119,7 @@ export class Rig {
             input: JSON.parse(String(init?.body)),
           });
         }
-        return fetch(url, init);
+        return lightFetch(url, init);
       },
       execute: async (execution) => {
         stint = {
