@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Random } from './host.ts';
 
 const ALPHABET = '0123456789abcdefghjkmnpqrstvwxyz';
 
 function spell(bytes: Uint8Array): string {
-  return Array.from(bytes, (byte) => ALPHABET[byte % ALPHABET.length]).join('');
+  return bytes.reduce((id, byte) => id + ALPHABET[byte % ALPHABET.length], '');
 }
 
 /** Five bits a character. */
@@ -18,7 +18,7 @@ export function derivedId(length: number, ...causes: (string | number)[]): strin
 }
 
 export function sha256(text: string): Buffer {
-  return createHash('sha256').update(text).digest();
+  return hash('sha256', text, 'buffer');
 }
 
 /** An even spread of names over `0` to `count - 1`. */

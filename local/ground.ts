@@ -1,7 +1,6 @@
 /** What local cells stand on: a data folder, and the emulators or an endpoint in their place. */
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import * as z from 'zod';
 import type { Backend, Clients } from './clients.ts';
 import { keptSecret, lockDataDir, privateFolder, scratchDataDir } from './data-dir.ts';
@@ -32,8 +31,6 @@ const Identity = z.object({
 const random = (bytes: number) => randomBytes(bytes).toString('hex');
 
 export async function prepareGround(options: GroundOptions, cleanup: AsyncDisposableStack): Promise<Ground> {
-  // With memory to spare, V8 lets a heap grow fourfold between collections, and a busy cell would take 700 MB.
-  setFlagsFromString('--heap-growing-percent=50');
   const dataDir = await (options.dataDir ? lockDataDir(options.dataDir) : scratchDataDir());
   cleanup.defer(dataDir.release);
   const folder = await privateFolder(dataDir.path, 'cell');

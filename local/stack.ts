@@ -1,6 +1,7 @@
 /** A whole cell in this process: the real handlers and the real SDK, on emulators. */
 import { createHash, randomBytes } from 'node:crypto';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { CellConfig, type CellConfigInput } from '../cells/config.ts';
 import type { Clients } from './clients.ts';
 import { keptSecret } from './data-dir.ts';
@@ -77,7 +78,17 @@ export async function startCell(ground: Ground, letter: string, options: CellOpt
   });
   await using cleanup = new AsyncDisposableStack();
   const url = await hostFunctions({ options, config, backend, clients, cleanup });
+  keepHeapsSmall();
   return { url, adminToken, config, clients, stop: stopperOf(cleanup) };
+}
+
+/**
+ * With memory to spare, V8 would let a busy cell take 700 MB. Loading has made the young generation
+ * large enough by now, and the old one need not grow fourfold between collections.
+ */
+function keepHeapsSmall(): void {
+  setFlagsFromString('--semi-space-growth-factor=1');
+  setFlagsFromString('--heap-growing-percent=50');
 }
 
 export function hashed(token: string): { sha256: string } {
