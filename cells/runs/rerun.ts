@@ -67,6 +67,7 @@ function afresh({ tolerant, environment, groups }: Leg): Leg {
   return { state: 'held', tolerant, environment, groups };
 }
 
+/** A leg has no conclusion yet if its run was cancelled while it waited for its group, a moment ago. */
 function isBad({ conclusion }: Leg): boolean {
-  return conclusion === 'failure' || conclusion === 'cancelled';
+  return conclusion !== 'success' && conclusion !== 'skipped';
 }
