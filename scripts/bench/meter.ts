@@ -35,6 +35,7 @@ export class Meter {
   /** Asking for capacity units makes each call dearer, so the timed scenarios turn it off. */
   billing = true;
   readonly #dueAt = new Map<string, string>();
+  readonly #listed = new Map<string, string>();
 
   reset(): void {
     this.calls.clear();
@@ -96,6 +97,7 @@ export class Meter {
     const key = input.Item ?? (typeof input.Key === 'object' ? input.Key : undefined);
     const item = key && `${key.pk?.S} ${key.sk?.S}`;
     this.totals.writeUnits += units + (item && output ? this.#indexWrites(item, command, input) : 0);
+    if (item && output) this.totals.writeUnits += this.#listingWrites(item, input);
     if (item) this.writeUnitsByItem.set(item, (this.writeUnitsByItem.get(item) ?? 0) + units);
   }
 
@@ -113,5 +115,13 @@ export class Meter {
     if (after) this.#dueAt.set(item, after);
     else this.#dueAt.delete(item);
     return after === before ? 0 : Number(Boolean(before)) + Number(Boolean(after));
+  }
+
+  /** And these: one when an item enters its tenant's index, and one each time that its entry there changes. */
+  #listingWrites(item: string, { Item, ExpressionAttributeValues }: Input): number {
+    if (!Item?.ownedBy && (this.#listed.has(item) || !ExpressionAttributeValues?.[':ownedBy'])) return 0;
+    const [before, after] = [this.#listed.get(item), JSON.stringify(Item?.facets ?? null)];
+    this.#listed.set(item, after);
+    return Number(after !== before);
   }
 }
