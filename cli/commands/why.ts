@@ -1,12 +1,12 @@
 /** Before a job exists, what waits is its run or its event. So `why` takes the id of any of the three. */
 import { getEvent } from '../../protocol/events.ts';
-import { JobId, RunId } from '../../protocol/names.ts';
+import { EventId, JobId, RunId } from '../../protocol/names.ts';
 import { explainJob, getRun } from '../../protocol/runs.ts';
 import { answer, ask, type RequestOptions } from '../request.ts';
 
 export async function why(id: string, options: RequestOptions): Promise<void> {
   if (RunId.safeParse(id).success) return whyRun(id, options);
-  if (!JobId.safeParse(id).success) return whyEvent(id, options);
+  if (!JobId.safeParse(id).success && EventId.safeParse(id).success) return whyEvent(id, options);
   const explanation = await ask(options, explainJob, { job: id });
   answer(options, explanation, [explanation.message]);
 }
