@@ -6,7 +6,8 @@ import { finish, inquiries, matrixOf, team, workflow } from './fixtures.ts';
 
 let stack: TestStack;
 beforeAll(async () => {
-  stack = await startTestStack({ settings: { leaseMs: 600_000 } });
+  // A job that is routed by a remembered list of pools would miss a new one for five minutes.
+  stack = await startTestStack({ settings: { leaseMs: 600_000, cacheMs: 1 } });
 });
 afterAll(() => stack.stop());
 
