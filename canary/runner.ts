@@ -11,7 +11,7 @@ import {
 } from '../protocol/runner.ts';
 import { sendSigned } from './signed.ts';
 
-export interface Shift {
+interface Shift {
   run: string;
   /** Take no further offer. */
   over: AbortSignal;

@@ -45,7 +45,7 @@ export function splitRunId(run: string): { firstAttempt: string; attempt: number
   return { firstAttempt, attempt: Number(attempt) };
 }
 
-export interface JobAddress {
+interface JobAddress {
   run: string;
   node: number;
   leg: number;

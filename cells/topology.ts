@@ -52,7 +52,7 @@ export const QUEUE_NAMES = [
 ] as const;
 export type QueueName = (typeof QUEUE_NAMES)[number];
 
-export interface QueueSpec {
+interface QueueSpec {
   fifo: boolean;
   /** Six times the consumer's time-out, as Lambda advises. */
   visibilitySeconds: number;
@@ -94,7 +94,7 @@ export type FunctionName =
   | 'hooks'
   | 'deliverer';
 
-export type Trigger =
+type Trigger =
   /** HTTP API, payload format 2.0. The longest prefix that matches a path wins. */
   | { kind: 'http'; prefixes: string[] }
   /** A function URL that streams its response, behind the edge at the path that protocol/edge.ts gives. */

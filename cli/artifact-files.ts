@@ -14,7 +14,7 @@ import { patiently } from './patiently.ts';
 
 const NAME_BYTES = 255;
 
-export interface SavedArtifact {
+interface SavedArtifact {
   name: string;
   path: string;
 }

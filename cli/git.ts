@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { BadInput } from './bad-input.ts';
 
-export interface GitOptions {
+interface GitOptions {
   input?: string;
   env?: Record<string, string>;
 }

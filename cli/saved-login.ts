@@ -11,7 +11,7 @@ const Login = z.object({
   url: z.string(),
   tokens: z.object({ tenant: z.string().optional(), admin: z.string().optional() }),
 });
-export type Login = z.infer<typeof Login>;
+type Login = z.infer<typeof Login>;
 
 export function loginFile(): string {
   return join(configFolder(), 'login.json');

@@ -13,7 +13,7 @@ export interface Pack {
   refs: Record<string, string>;
 }
 
-export interface Change {
+interface Change {
   /** The commit that the event moves on from. Nothing for a first commit. */
   base: string | undefined;
   /** Nothing when there are too many to filter on. */

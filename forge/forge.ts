@@ -126,7 +126,7 @@ export interface CheckAnnotation {
   columns?: [number, number];
 }
 
-export type CheckConclusion = 'success' | 'failure' | 'cancelled' | 'skipped' | 'neutral' | 'action_required';
+type CheckConclusion = 'success' | 'failure' | 'cancelled' | 'skipped' | 'neutral' | 'action_required';
 
 export interface Check {
   name: string;

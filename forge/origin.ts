@@ -13,7 +13,7 @@ const Dependabot = z.object({ sender: z.object({ login: z.literal('dependabot[bo
 /** When Dependabot causes these, they run a dependency's new code, and GitHub treats them as a fork's. */
 const RUNS_ITS_CHANGE = /^(push|create|deployment(_status)?|pull_request(_review(_comment)?)?)$/;
 
-export interface Origin {
+interface Origin {
   /** The other repository whose change caused the event. */
   fork?: string;
   /** A fork wrote the workflows, or Dependabot the change: they get no secrets and may write nothing. */

@@ -20,7 +20,7 @@ export interface Owner extends Pick<RouterOptions, 'bundles' | 'logRetentionDays
   name: string;
 }
 
-export interface FunctionPlan {
+interface FunctionPlan {
   name: string;
   timeoutSeconds: number;
   memoryMb: number;

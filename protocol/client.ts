@@ -3,7 +3,7 @@ import { CELL_HEADER, isLoopback, keepsTokensPrivate } from './cells.ts';
 import { ApiError, ErrorBody } from './errors.ts';
 import { hasBody, type Route } from './route.ts';
 
-export interface ClientOptions {
+interface ClientOptions {
   url: string;
   token?: string;
   /** For the platform admin at a router: the cell to pass the requests to. */
@@ -13,7 +13,7 @@ export interface ClientOptions {
   fetch?: typeof fetch;
 }
 
-export interface CallOptions {
+interface CallOptions {
   signal?: AbortSignal;
 }
 

@@ -16,7 +16,7 @@ import {
 
 export type FollowState = 'waiting' | 'streaming' | 'polling' | 'reconnecting';
 
-export interface FollowOptions {
+interface FollowOptions {
   /** By default the latest, and each later one if a runner is lost. */
   attempt?: number;
   /** How many of its lines the caller has. */

@@ -33,7 +33,7 @@ export function idOf(token: string): string | undefined {
 }
 
 /** What a browser holds: first a sign-in code, then a session. The platform admin's names no tenant. */
-export type PassKind = 'code' | 'session';
+type PassKind = 'code' | 'session';
 
 export function spellPass(kind: PassKind, tenant: string | undefined, id: string, secret: string): string {
   return ['wgl', kind, tenant ?? '', id, secret].join('_');

@@ -10,7 +10,7 @@ import { addressesOf, addressOf, adminOf, namesOf } from './cells.ts';
 import { existing, homeOf, notePoolToken, readEntry } from './directory.ts';
 import type { Router } from './router.ts';
 
-export interface Request {
+interface Request {
   method: Route['method'];
   path: `/${string}`;
   /** The body, or the query. */

@@ -28,7 +28,7 @@ export const DELIVERY_DAYS = 15;
 
 export type RouterFunctionName = 'router-api' | 'router-mover' | 'router-webhook' | 'router-relay';
 
-export type RouterTrigger =
+type RouterTrigger =
   /** HTTP API, payload format 2.0. The longest prefix that matches a path wins. */
   | { kind: 'http'; prefix: string }
   /** With `ReportBatchItemFailures`. The function sends to its queue too, in a deliberate loop. */

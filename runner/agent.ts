@@ -8,7 +8,7 @@ import { SpotNotice } from './spot-notice.ts';
 
 export type { AgentEvent };
 
-export interface AgentOptions extends Host {
+interface AgentOptions extends Host {
   token: string;
   /** Cancel the current job, report it, and return. */
   signal: AbortSignal;

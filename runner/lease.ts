@@ -18,7 +18,7 @@ const MARGIN_MS = 5_000;
 const LAST_WORDS_MS = 5_000;
 const EMPTY_HEARTBEAT_MS = 10_000;
 
-export type LeaseEnd = { type: 'completed'; outcome: Outcome } | { type: 'abandoned'; reason: string };
+type LeaseEnd = { type: 'completed'; outcome: Outcome } | { type: 'abandoned'; reason: string };
 
 /** One job from claim to result: keeps its lease, sends its log, and stops it when the cell says so. */
 export class Lease {

@@ -18,7 +18,7 @@ const BACKLOG_LOT = { chunks: LIMITS.packedChunks, bytes: 1.5 * 1024 ** 2 };
 /** One trip to the thread pool for each chunk. */
 const GZIP = { level: 1, chunkSize: LIMITS.logChunkBytes / 2 };
 
-export interface LogQueueOptions {
+interface LogQueueOptions {
   /** For the spool. */
   folder: string;
   /** Called whenever `dueAt` may have moved forward. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ApiError, isRetryable } from '../protocol/errors.ts';
 
-export interface RetryPolicy {
+interface RetryPolicy {
   /** Ends the waiting between attempts. An attempt under way is the caller's to stop. */
   signal: AbortSignal;
   longestWaitMs?: number;

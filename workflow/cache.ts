@@ -1,7 +1,7 @@
 // The dependency cache's rules: who reads and writes where, which entry a key finds, and which entries go.
 import { payloadText } from './github-context.ts';
 
-export interface CacheFacts {
+interface CacheFacts {
   event: string;
   ref: string;
   payload: unknown;

@@ -1,6 +1,6 @@
 import { isObject } from './template.ts';
 
-export interface RunFacts {
+interface RunFacts {
   /** `owner/name`. */
   repository: string;
   event: string;

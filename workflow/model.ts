@@ -155,7 +155,7 @@ interface ActionBase {
 }
 
 /** There is no `required`: GitHub leaves checking it to the action. */
-export interface ActionInput {
+interface ActionInput {
   name: string;
   default?: Template;
   deprecationMessage?: string;

@@ -1,7 +1,7 @@
 import type { CallJob, ChainLink, DeclaredPermissions, Level, Workflow } from './model.ts';
 import { type Position, refuse } from './problem.ts';
 
-export type Permissions = Record<string, Level>;
+type Permissions = Record<string, Level>;
 
 const ANY: Level[] = ['read', 'write'];
 

@@ -47,7 +47,7 @@ export interface Concurrency {
   queue: 'single' | 'max';
 }
 
-export interface RunPlan {
+interface RunPlan {
   title?: string;
   concurrency?: Concurrency;
 }
@@ -66,7 +66,7 @@ export interface Leg {
   environment?: string;
 }
 
-export interface Expansion {
+interface Expansion {
   failFast: boolean;
   maxParallel?: number;
   legs: Leg[];

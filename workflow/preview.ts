@@ -18,7 +18,7 @@ import {
 import { refuse, WorkflowError } from './problem.ts';
 import { fields, type JsonObject, sourceText } from './template.ts';
 
-export interface PreviewRequest extends Omit<Contexts, 'needs'> {
+interface PreviewRequest extends Omit<Contexts, 'needs'> {
   /** From `loadCalls`. A call of a workflow that is not here is listed once, as undecided. */
   calls: ReadonlyMap<string, Workflow>;
   /** Only these jobs and what they need. */

@@ -7,7 +7,7 @@ import { fields, type Template } from './template.ts';
 /** Upper-cased names, or `all` when the names cannot be told, as with `toJSON(secrets)` or `secrets[matrix.key]`. */
 export type SecretNames = string[] | 'all';
 
-export interface SecretUse {
+interface SecretUse {
   /** Of the outermost workflow's secrets, those that can reach the job's expressions. */
   outer: SecretNames;
   /** Those that the job itself mentions. */

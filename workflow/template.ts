@@ -23,7 +23,7 @@ export interface Expression {
   at: Position;
 }
 
-export interface Sequence {
+interface Sequence {
   kind: 'sequence';
   items: Template[];
   at: Position;

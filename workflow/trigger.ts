@@ -19,7 +19,7 @@ export interface TriggerEvent {
   ignoreFilters: boolean;
 }
 
-export type Match = { matched: true } | { matched: false; reason: string };
+type Match = { matched: true } | { matched: false; reason: string };
 
 /** Whether a filter lets at least one of the names through. */
 type Passes = (filter: Filter, names: string[]) => boolean;
@@ -132,7 +132,7 @@ function filteredBranch({ event, payload, ref }: TriggerEvent): string | undefin
   }
 }
 
-export interface DispatchInputs {
+interface DispatchInputs {
   /** The `inputs` context. */
   inputs: Record<string, string | number | boolean>;
   /** `github.event.inputs`, where everything is a string. */

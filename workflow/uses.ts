@@ -5,20 +5,20 @@ export type Uses = LocalUses | SelfUses | RemoteUses | DockerUses;
 export type WorkflowUses = Exclude<Uses, DockerUses>;
 
 /** `./path`: for a step, in the workspace as it is when the step starts. */
-export interface LocalUses {
+interface LocalUses {
   kind: 'local';
   path: string;
   text: string;
 }
 
 /** `$/path`: in the repository and commit that the referring file came from. */
-export interface SelfUses {
+interface SelfUses {
   kind: 'self';
   path: string;
   text: string;
 }
 
-export interface RemoteUses {
+interface RemoteUses {
   kind: 'remote';
   owner: string;
   repo: string;
@@ -27,7 +27,7 @@ export interface RemoteUses {
   text: string;
 }
 
-export interface DockerUses {
+interface DockerUses {
   kind: 'docker';
   image: string;
   text: string;

@@ -3,7 +3,7 @@ import type { JobAction, RunAction } from '../../protocol/announcements.ts';
 import { type Errand, type Leg, type LegAddress, ROOT } from '../runs/run.ts';
 import { addressesOf, type Tree } from '../runs/tree.ts';
 
-export type Change = Extract<Errand, { kind: 'announce-run' | 'announce-job' }>;
+type Change = Extract<Errand, { kind: 'announce-run' | 'announce-job' }>;
 
 /** In the order in which they happened. */
 export function untold(tree: Tree): Change[] {

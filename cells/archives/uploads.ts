@@ -84,7 +84,7 @@ export async function requireLease(cell: Cell, { credential }: JobCaller): Promi
   fenced((await readJob(cell, credential))?.value, credential);
 }
 
-export interface Naming {
+interface Naming {
   /** Points the name to the manifest. False when it belongs to another. */
   claim(): Promise<boolean>;
   unclaim(): Promise<void>;

@@ -16,7 +16,7 @@ export const ARTIFACT: Kind<StoredArtifact> = {
   expiresAt: ({ artifact }) => artifact.expiresAt,
 };
 
-export interface ArtifactName {
+interface ArtifactName {
   run: string;
   name: string;
 }

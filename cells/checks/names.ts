@@ -20,7 +20,7 @@ export type Holder = z.infer<typeof Holder>;
 
 const HOLDER: Kind<Holder> = { schema: Holder, expiresAt: ({ since }) => since + KEPT_MS };
 
-export interface Commit {
+interface Commit {
   tenant: string;
   repositoryId: number;
   headSha: string;

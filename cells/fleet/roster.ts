@@ -52,7 +52,7 @@ export interface OpenCohort extends Cohort {
 }
 
 const Spent = Launch.pick({ provider: true, ref: true }).partial().extend({ id: z.string() });
-export type Spent = z.infer<typeof Spent>;
+type Spent = z.infer<typeof Spent>;
 const SPENT: Kind<Spent> = { schema: Spent };
 
 type List = 'spare' | 'alive' | 'spent';

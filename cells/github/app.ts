@@ -12,7 +12,7 @@ const APP: Kind<z.infer<typeof StoredApp>> = { schema: StoredApp };
 const KEY = soleKey('github-app');
 const CONTEXT = 'github app';
 
-export interface App extends AppView {
+interface App extends AppView {
   privateKey: string;
 }
 

@@ -18,7 +18,7 @@ import { forgeOf } from './forge.ts';
 import { recentSurvey, survey } from './survey.ts';
 import { unlessBroken, withCalled, workflowsAt } from './workflows.ts';
 
-export interface Occasion {
+interface Occasion {
   id: string;
   receivedAt: number;
   place: Place;

@@ -16,7 +16,7 @@ const FRESH_MS = HOUR_MS;
 /** GitHub runs the schedules of neither, unless somebody enables them in a fork. */
 const Dormant = z.union([z.object({ archived: z.literal(true) }), z.object({ fork: z.literal(true) })]);
 
-export interface Survey extends Surveyed {
+interface Survey extends Surveyed {
   info: RepositoryInfo;
 }
 

@@ -16,7 +16,7 @@ import { forgeOf } from './forge.ts';
 /** For all workflows of one event. Each costs calls to GitHub, and a stranger's pull request chooses them. */
 const MOST_CALLED = 100;
 
-export interface Workflows {
+interface Workflows {
   files: Strings;
   tooLarge: string[];
   parsed: Workflow[];

@@ -32,7 +32,7 @@ export type Member = z.infer<typeof Member>;
 
 export type MemberName = Pick<Member, 'run' | 'node' | 'leg'>;
 
-export type Rival = Omit<Applicant, 'node' | 'leg'>;
+type Rival = Omit<Applicant, 'node' | 'leg'>;
 
 /** A group that is `barred` is handed to nobody. See `baton.ts`. */
 export function join(members: Member[], applicant: Applicant, barred = false): Member[] {

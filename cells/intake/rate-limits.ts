@@ -4,7 +4,7 @@ import type { Cell } from '../cell.ts';
 import { countUse } from '../store/rate-window.ts';
 import { getTenant } from '../tenants/tenants.ts';
 
-export interface Overflow {
+interface Overflow {
   reason: string;
   waitMs: number;
 }

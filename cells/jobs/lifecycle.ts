@@ -167,7 +167,7 @@ export function requeue(
   };
 }
 
-export interface Review extends Moment {
+interface Review extends Moment {
   /** The pools that could run the job now. */
   routes: PoolRoute[];
   /** The cell was lately unreachable: runners have until then to be heard from. */

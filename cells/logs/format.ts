@@ -25,7 +25,7 @@ export interface Block {
 }
 
 /** Where a block is, in its log and in its object. */
-export interface Extent extends Omit<Block, 'gzip'> {
+interface Extent extends Omit<Block, 'gzip'> {
   after: number;
   start: number;
   end: number;

@@ -20,7 +20,7 @@ const SEGMENT_CHUNKS = 200;
 /** Nearly always the whole index, and for most logs the blocks too. */
 const FIRST_BYTES = 128 * 1024;
 
-export interface PlacedBlock extends Block {
+interface PlacedBlock extends Block {
   after: number;
 }
 

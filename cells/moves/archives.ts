@@ -12,7 +12,7 @@ import { randomId } from '../ids.ts';
 import { type Attributes, encode } from '../store/item.ts';
 import { offerObject } from './objects.ts';
 
-export interface PackedArchive {
+interface PackedArchive {
   object: OfferedObject;
   /** The manifest first: a look-up removes a name that points to none. */
   items: Attributes[];

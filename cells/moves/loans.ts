@@ -27,7 +27,7 @@ export function needOf(running: number, waiting: number): number {
   return running + Math.min(waiting, Math.max(1, Math.ceil(running / 2)));
 }
 
-export interface Needs {
+interface Needs {
   cap: number;
   own: number;
   theirs: number;
@@ -79,7 +79,7 @@ function withPromises(shares: Share[], kept: number): Share[] {
   return promised;
 }
 
-export interface Hearing {
+interface Hearing {
   /** By shard. */
   given: number[];
   needs: Needs;

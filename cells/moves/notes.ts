@@ -8,7 +8,7 @@ import type { Key, Kind } from '../store/item.ts';
 
 const LIFETIME_MS = 14 * DAY_MS;
 
-export interface Notes<T> {
+interface Notes<T> {
   put(cell: Cell, name: MoveName, id: string, value: T): Promise<void>;
   get(cell: Cell, name: MoveName, id: string): Promise<{ value: T; at: number } | undefined>;
   list(cell: Cell, name: MoveName, limit?: number): Promise<T[]>;

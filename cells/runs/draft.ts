@@ -11,7 +11,7 @@ import { Tree } from './tree.ts';
 
 const REASON_CHARACTERS = 1000;
 
-export interface Author {
+interface Author {
   /** Names the invocation, so that it pays its own debts and no other does. */
   by: string;
   now: number;

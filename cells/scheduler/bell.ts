@@ -28,7 +28,7 @@ const LETTERS = {
 
 export type NewsKind = keyof typeof LETTERS;
 
-export interface NewsItem {
+interface NewsItem {
   kind: NewsKind;
   /** A tenant's name or an offer's id. */
   about: string;

@@ -26,7 +26,7 @@ export interface Front {
   more: boolean;
 }
 
-export interface WindowInput {
+interface WindowInput {
   ledger: Ledger;
   settingsOf: SettingsOf;
   fronts: ReadonlyMap<string, Front>;
@@ -35,7 +35,7 @@ export interface WindowInput {
   idleMs: number;
 }
 
-export type WindowChoice =
+type WindowChoice =
   /** Read this many tickets of these tenants, and ask again. */
   { kind: 'read'; limits: Map<string, number> } | { kind: 'chosen'; ledger: Ledger; send: OpenOffer[] };
 

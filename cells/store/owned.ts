@@ -5,7 +5,7 @@ import type { Cell } from '../cell.ts';
 import { TABLE } from '../topology.ts';
 import { type Attributes, type Key, keyAttributes, keyOf } from './item.ts';
 
-export interface OwnedQuery {
+interface OwnedQuery {
   /** The first part of the key, such as `run`. Without it, every kind. */
   kind?: string;
   /** A page's `next`, or an entry's `cursor`. */

@@ -36,14 +36,14 @@ export interface Messages {
   records: RecordMessage;
 }
 
-export interface Envelope<Message> {
+interface Envelope<Message> {
   message: Message;
   /** On a FIFO queue, what is handled one at a time. On the others, who SQS shares delivery among. */
   group?: string;
   delaySeconds?: number;
 }
 
-export type Entry = Omit<SendMessageBatchRequestEntry, 'Id'>;
+type Entry = Omit<SendMessageBatchRequestEntry, 'Id'>;
 
 export const MAX_DELAY_SECONDS = 900;
 

@@ -5,7 +5,7 @@ import { soleKey } from './item.ts';
 
 const WINDOW_MS = 10_000;
 
-export interface RateLimit {
+interface RateLimit {
   tenant: string;
   name: string;
   /** In one window. */

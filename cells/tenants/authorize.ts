@@ -15,7 +15,7 @@ import { identify, refuseSession, refuseUnknown } from './identify.ts';
 const RANK = { read: 1, write: 2, 'tenant-admin': 3 } as const;
 type MemberRole = keyof typeof RANK;
 
-export interface Actor {
+interface Actor {
   /** Who the audit log says it was: `admin`, a token's id, or `job:` and a job's id. */
   actor: string;
 }

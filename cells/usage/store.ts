@@ -40,7 +40,7 @@ export async function recordUsage(cell: Cell, tenant: string, run: string, used:
   }
 }
 
-export interface UsageQuery {
+interface UsageQuery {
   from: string;
   to: string;
   limit: number;

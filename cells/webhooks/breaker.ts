@@ -31,7 +31,7 @@ export function breakerAt(breaker: Breaker, now: number, { rampMs }: Settings): 
   return ramped ? { state: 'closed', failures: breaker.failures } : breaker;
 }
 
-export interface Pace {
+interface Pace {
   /** How many requests may be in flight. */
   width: number;
   /** The least time between two of their starts. */
@@ -54,7 +54,7 @@ export function paceOf(stored: Breaker, now: number, settings: Settings): Pace {
   }
 }
 
-export interface Observation {
+interface Observation {
   healthy: boolean;
   /** The request began while the breaker was open. */
   probe: boolean;

@@ -59,7 +59,7 @@ export function isTrouble(outcome: Outcome): boolean {
   return outcome.status >= 500 || [408, 425, 429].includes(outcome.status);
 }
 
-export interface Attempt {
+interface Attempt {
   /** The delivery's when the attempt began. */
   turn: number;
   at: number;

@@ -28,7 +28,7 @@ export interface Poster extends Disposable {
   post(letter: Letter): Promise<Outcome>;
 }
 
-export type Resolve = (hostname: string) => Promise<string[]>;
+type Resolve = (hostname: string) => Promise<string[]>;
 
 /** Not the system's resolver, whose few threads one tenant's silent name server would hold for the next tenant. */
 async function resolveByDns(hostname: string): Promise<string[]> {

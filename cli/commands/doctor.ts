@@ -10,7 +10,7 @@ import { count, duration } from '../display/text.ts';
 import { answer, type RequestOptions } from '../request.ts';
 import { serverOf } from '../server.ts';
 
-export interface DoctorOptions extends RequestOptions {
+interface DoctorOptions extends RequestOptions {
   cell?: string;
   timeout: number;
 }

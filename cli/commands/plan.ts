@@ -2,7 +2,7 @@ import type { PreviewJob } from '../../workflow/preview.ts';
 import { count, oneLine, printJson, safeLines } from '../display/text.ts';
 import { preview, type SelectionOptions, select } from '../selection.ts';
 
-export interface PlanOptions extends SelectionOptions {
+interface PlanOptions extends SelectionOptions {
   json?: boolean;
 }
 

@@ -18,7 +18,7 @@ import { configuredUrl, connect, type ServerOptions } from '../server.ts';
 import { snapshotScope } from '../snapshot-scope.ts';
 import { uploadSnapshot } from '../upload.ts';
 
-export interface RunOptions extends SelectionOptions, ServerOptions {
+interface RunOptions extends SelectionOptions, ServerOptions {
   secret?: string[];
   secretFile?: string[];
   priority: number;

@@ -6,7 +6,7 @@ import { cacheFolder } from '../folders.ts';
 import { catchInterrupts } from '../interrupts.ts';
 import { type ServerOptions, serverOf } from '../server.ts';
 
-export interface RunnerOptions extends ServerOptions {
+interface RunnerOptions extends ServerOptions {
   name?: string;
   workDir?: string;
   stateDir?: string;

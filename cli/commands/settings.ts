@@ -13,9 +13,9 @@ import { columns, moment } from '../display/text.ts';
 import { readStandardInput } from '../read-text.ts';
 import { answer, ask, type RequestOptions } from '../request.ts';
 
-export type Kind = 'secret' | 'variable';
+type Kind = 'secret' | 'variable';
 
-export interface ScopeOptions extends RequestOptions {
+interface ScopeOptions extends RequestOptions {
   repo?: string;
   environment?: string;
 }

@@ -12,7 +12,7 @@ import { signInLink } from '../sign-in-link.ts';
 /** The demo's steps mostly sleep, and a share is plainer to see among many. */
 const DEMO_RUNNERS = 12;
 
-export interface UpOptions {
+interface UpOptions {
   data?: string;
   port: number;
   cells: number;

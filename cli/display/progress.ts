@@ -16,7 +16,7 @@ const MARKS: Record<Conclusion, { mark: string; style: Style }> = {
 const PREFIX_STYLES: Style[] = ['cyan', 'magenta', 'blue', 'yellow', 'green'];
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 
-export interface ProgressOptions {
+interface ProgressOptions {
   /** Several workflows run, and their jobs may have the same names. */
   nameWorkflows: boolean;
   /** The cell outlives the command, so `waggle why`, `logs` and `rerun` can use them. */

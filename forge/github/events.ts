@@ -30,7 +30,7 @@ export function openDelivery({ event, body }: Pick<Delivery, 'event' | 'body'>):
   return { ...Envelope.parse(payload), event, payload };
 }
 
-export type Purpose = 'workflows' | 'button' | 'survey' | 'uninstall' | 'echo';
+type Purpose = 'workflows' | 'button' | 'survey' | 'uninstall' | 'echo';
 
 /** An `echo` is GitHub's report of a check being made or ended: two for every job, and of no use. */
 export function purposeOf({ event, action = '' }: { event: string; action?: string }): Purpose | undefined {

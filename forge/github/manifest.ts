@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { apiOf, type Host } from './api.ts';
 import type { App } from './signers.ts';
 
-export interface CreatedApp extends App {
+interface CreatedApp extends App {
   slug: string;
   url: string;
   webhookSecret: string | undefined;

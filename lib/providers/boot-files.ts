@@ -10,7 +10,7 @@ import { ConfigError } from '../config.ts';
 import { bundleOf, type Owner } from '../function.ts';
 import { fetchRuntime, type RuntimePackage } from './runtime.ts';
 
-export interface BootFiles {
+interface BootFiles {
   config: Omit<BootConfig, 'cellUrl'>;
   arns: string[];
   script: string;

@@ -35,7 +35,7 @@ export interface LoadedAction {
   steps: PlannedStep[];
 }
 
-export interface Planner {
+interface Planner {
   repositories: Repositories;
   docker: Docker;
   workspace: string;

@@ -19,7 +19,7 @@ export interface RemoteSource extends GitOptions {
   config?: Strings;
 }
 
-export interface RemoteRef {
+interface RemoteRef {
   owner: string;
   repo: string;
   ref: string;

@@ -18,7 +18,7 @@ import { actionVariables, evaluateInputs, inputWarnings } from './inputs.ts';
 import { hasPre, type LoadedAction, load, type PlannedStep, type Target } from './plan.ts';
 
 /** Runs a composite action's steps. It is passed in because that is the code which calls this module. */
-export type RunNested = (steps: PlannedStep[], level: Level) => Promise<void>;
+type RunNested = (steps: PlannedStep[], level: Level) => Promise<void>;
 
 export async function runAction(run: StepRun, step: UsesStep, runNested: RunNested): Promise<void> {
   run.planned.target ??= await loadLocal(run, step);

@@ -15,12 +15,12 @@ import { limitFlags } from './limits.ts';
 const STEERS_CLIENT = /^(PATH|HOME|TMPDIR|(DOCKER|BUILDX|BUILDKIT|LD|DYLD|SSL_CERT|XDG)_.*|.*_PROXY)$/i;
 const REMOVAL_TIMEOUT_MS = 60_000;
 
-export interface Credentials {
+interface Credentials {
   username: string;
   password: string;
 }
 
-export interface DockerOptions {
+interface DockerOptions {
   /** The runner's own environment. */
   env: Environment;
   scratch: string;

@@ -33,7 +33,7 @@ const Spec = z.preprocess(
 );
 type Spec = z.infer<typeof Spec>;
 
-export interface ContainerSpecs {
+interface ContainerSpecs {
   job?: Spec;
   services: [name: string, Spec][];
 }

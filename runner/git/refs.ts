@@ -6,7 +6,7 @@ export interface Target {
   ref?: string;
 }
 
-export interface RefQuery {
+interface RefQuery {
   url: string;
   /** A commit id, a full ref, a branch or tag name, or empty for the default branch. */
   name: string;

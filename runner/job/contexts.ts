@@ -16,7 +16,7 @@ const EXPORTED =
 const OS_NAMES: Strings = { linux: 'Linux', darwin: 'macOS' };
 
 /** From where an expression is evaluated. */
-export type Viewpoint = Pick<StepRun, 'job' | 'level' | 'stage' | 'env' | 'github'>;
+type Viewpoint = Pick<StepRun, 'job' | 'level' | 'stage' | 'env' | 'github'>;
 
 export function jobViewpoint(job: Job): Viewpoint {
   return { job, level: job.root, stage: 'main', env: {}, github: {} };

@@ -14,7 +14,7 @@ import type { CommandFiles } from './command-files.ts';
 import type { Folders } from './folders.ts';
 import type { GitHubToken } from './github-token.ts';
 
-export type Status = Exclude<Conclusion, 'skipped'>;
+type Status = Exclude<Conclusion, 'skipped'>;
 export type Stage = 'pre' | 'main' | 'post';
 
 export interface Job {

@@ -2,7 +2,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { basename, delimiter, resolve } from 'node:path';
 import { split } from 'shlex';
 
-export interface Shell {
+interface Shell {
   /** The program and its arguments, in which `{0}` stands for the script's path. */
   words: string[];
   extension: string;

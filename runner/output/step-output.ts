@@ -15,7 +15,7 @@ export interface Effects {
   addPath(directory: string): void;
 }
 
-export interface StepOutputOptions {
+interface StepOutputOptions {
   log: JobLog;
   matchers: Matchers;
   effects: Effects;

@@ -5,7 +5,7 @@ import type { Clients } from '../../local/clients.ts';
 type Item = Record<string, AttributeValue>;
 
 /** The parts of any command's input that are read here. */
-export interface Input {
+interface Input {
   Item?: Item;
   Key?: Item | string;
   UpdateExpression?: string;

@@ -19,7 +19,7 @@ export function handles(pid: number): string[] {
   return descriptors.flatMap((fd) => unlessGone(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? []);
 }
 
-export interface Listener {
+interface Listener {
   pid: number;
   address: string;
   port: number;

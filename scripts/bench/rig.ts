@@ -28,7 +28,7 @@ export interface Submitted {
 }
 
 /** One job's time on a runner. */
-export interface Stint {
+interface Stint {
   /** The id of its event. */
   event: string;
   startedAt: number;

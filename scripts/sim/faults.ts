@@ -35,7 +35,7 @@ const RATES = {
   'table-outage': 0.015,
 };
 
-export type Fault = keyof typeof RATES;
+type Fault = keyof typeof RATES;
 export type FaultCounts = Map<string, number>;
 
 /** How far a function's clock may be off, either way. */

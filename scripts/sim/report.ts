@@ -2,7 +2,7 @@ import { sum } from '../../protocol/sum.ts';
 import { HOUR_MS } from '../../protocol/time.ts';
 import type { Result } from './simulate.ts';
 
-export interface Counts {
+interface Counts {
   seeds: number;
   jobs: number;
   faults: number;

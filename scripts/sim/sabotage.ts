@@ -1,7 +1,7 @@
 /** Takes a safeguard out of the cell's source as it loads, to show that the oracle notices. The files stay as they are. */
 import { registerHooks } from 'node:module';
 
-export interface Cut {
+interface Cut {
   file: string;
   text: string;
   becomes: string;

@@ -58,7 +58,7 @@ const STALL_MS = 10 * MINUTE;
 /** In case it keeps moving and never gets there. */
 const LIFETIME_MS = 120 * MINUTE;
 
-export interface Options {
+interface Options {
   withoutSweeper?: boolean;
   /** Two cells and a router, and a tenant moves. */
   move?: boolean;

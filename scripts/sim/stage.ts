@@ -22,7 +22,7 @@ export type Workload = (stage: Stage) => { unfinished(): string[] };
 /** Listens to the world's facts, and calls `fail` as soon as its rule is broken. */
 export type Invariant = (stage: Stage, fail: (message: string) => void) => Checks | undefined;
 
-export interface Checks {
+interface Checks {
   /** What the cell still owes. Once the faults stop, this has to become empty. */
   owed?(): string[];
   /** Runs once, when nothing is owed. */

@@ -10,7 +10,7 @@ import type { Json } from './assembly.ts';
 import { type Access, Iam, type Role } from './iam.ts';
 import { type Operation, operationOf, type Signed, signatureOf } from './requests.ts';
 
-export interface Call extends Access {
+interface Call extends Access {
   role: Role;
   operation: string;
   /** Made by somebody else, with what the function had signed. */

@@ -16,7 +16,7 @@ export interface Access {
   context?: Record<string, string>;
 }
 
-export interface Owned {
+interface Owned {
   stack: string;
   account: string;
   policy?: Json;

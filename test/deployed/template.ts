@@ -1,7 +1,7 @@
 /** What CloudFormation makes of a template: names, ARNs and the values of its functions. */
 import type { Json, SynthesizedStack } from './assembly.ts';
 
-export interface Surroundings {
+interface Surroundings {
   /** Stands in for SQS's host in queue URLs. */
   awsUrl: string;
   apiUrl(): string;

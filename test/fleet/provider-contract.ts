@@ -5,7 +5,7 @@ import type { Instance, LaunchOrder, Provider } from '../../cells/fleet/provider
 import type { Provision } from '../../protocol/provisions.ts';
 import { until } from '../support/until.ts';
 
-export interface Subject {
+interface Subject {
   provider: Provider;
   provision: Provision;
   /** Of the provider's form, but of no machine. */

@@ -7,7 +7,7 @@ import { until } from '../support/until.ts';
 
 export const LOOPBACK = ['127.0.0.1/32'];
 
-export interface Received {
+interface Received {
   id: string;
   path: string;
   headers: IncomingHttpHeaders;

@@ -22,7 +22,7 @@ export interface View {
   scrollTo(line: number): void;
 }
 
-export interface Opening {
+interface Opening {
   /** The line that the address names. */
   linked: number | undefined;
   live: boolean;

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { Scroller } from './page.tsx';
 
-export interface Column<Row> {
+interface Column<Row> {
   head: string;
   cell: (row: Row) => ReactNode;
   /** `number` is aligned right. `actions` is too, and has no visible head. `wide` takes the spare room. */

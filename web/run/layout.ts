@@ -9,7 +9,7 @@ export interface Shape {
 
 export const BOX_WIDTH = 224;
 
-export interface Layout {
+interface Layout {
   width: number;
   height: number;
   boxes: Map<number, { left: number; top: number }>;

@@ -25,7 +25,7 @@ const LEVELS = {
   notice: { icon: Info, tone: 'busy' },
 };
 
-export interface Notes {
+interface Notes {
   jobs: Reply<typeof getJob>[];
   error?: Error | null;
   /** How many more jobs have some. */

@@ -7,7 +7,7 @@ const RARE_JOBS = 3;
 /** A rise or a fall that has lasted this many slots is the new rate. A shorter one may be a single large matrix. */
 const CHANGE_SLOTS = 3;
 
-export interface Demand {
+interface Demand {
   jobs: number;
   /** The standard deviation of `jobs`. */
   spread: number;

@@ -36,7 +36,7 @@ export interface Observation {
   bootMs: number;
 }
 
-export interface Decision {
+interface Decision {
   launch: number;
   /** Idle machines only. */
   retire: number;

@@ -2,7 +2,7 @@
 import type { ProviderGrant } from '../provider.ts';
 import { TAGS } from './tags.ts';
 
-export interface Place {
+interface Place {
   partition: string;
   region: string;
   account: string;

@@ -4,7 +4,7 @@ import { Throttled } from '../provider.ts';
 /** Leaves the call, and its fallback, time within the function's own. */
 const LONGEST_WAIT_MS = 15_000;
 
-export interface Booking {
+interface Booking {
   now: number;
   gapMs: number;
   /** A bucket that is not full again by then takes no more bookings. */

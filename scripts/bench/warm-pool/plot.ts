@@ -1,14 +1,14 @@
 /** Panels of lines over one day, as SVG. */
 import { range } from '../scenario.ts';
 
-export interface Line {
+interface Line {
   name: string;
   colour: string;
   /** Evenly spread over the day. */
   values: number[];
 }
 
-export interface Panel {
+interface Panel {
   title: string;
   lines: Line[];
 }

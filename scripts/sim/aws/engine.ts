@@ -18,7 +18,7 @@ export interface Reply {
   Responses?: Record<string, WireItem[]>;
 }
 
-export interface Refusal {
+interface Refusal {
   body: { __type: string; message?: string };
 }
 
@@ -66,7 +66,7 @@ const DESCRIPTION = {
 };
 
 /** Rows by dynalite's own keys. */
-export interface Shelf {
+interface Shelf {
   rows: ReadonlyMap<string, WireItem>;
   write(key: string, item: WireItem | undefined): void;
 }

@@ -4,7 +4,7 @@ import type { World } from '../world.ts';
 import type { Lambda } from './lambda.ts';
 import type { Delivery, Poll, Queue } from './queue.ts';
 
-export interface EventSource {
+interface EventSource {
   queue: Queue;
   poll: Poll;
   lambda: Lambda<SQSEvent, SQSBatchResponse>;

@@ -8,7 +8,7 @@ interface Context {
   unusedAttrVals: Record<string, true>;
 }
 
-export interface Parser {
+interface Parser {
   parse(text: string, options: { context: Context }): unknown;
 }
 

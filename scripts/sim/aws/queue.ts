@@ -2,7 +2,7 @@
 import { MINUTE, SECOND } from '../timeline.ts';
 import type { World } from '../world.ts';
 
-export interface Letter {
+interface Letter {
   body: string;
   group?: string;
   /** A FIFO queue drops a second letter with the same one for five minutes. */

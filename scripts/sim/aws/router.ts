@@ -15,7 +15,7 @@ import { Gateway } from './gateway.ts';
 import { Lambda } from './lambda.ts';
 import { Injected } from './network.ts';
 
-export interface RouterDeployment {
+interface RouterDeployment {
   gateway: Gateway;
   adminToken: string;
 }

@@ -30,7 +30,7 @@ export interface SeenJob {
 }
 
 /** The cell received a request at some moment between these two. */
-export interface Request {
+interface Request {
   sentAt: number;
   answeredAt: number;
 }

@@ -5,7 +5,7 @@ import type { Dice } from '../dice.ts';
 import { SECOND } from '../timeline.ts';
 import { drawWorkflow, type WorkflowSpec } from './workflows.ts';
 
-export interface TenantSpec {
+interface TenantSpec {
   name: string;
   weight: number;
   cap: number;

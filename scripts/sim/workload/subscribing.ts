@@ -4,7 +4,7 @@ import { HOSTS } from '../aws/destinations.ts';
 import type { Stage } from '../stage.ts';
 import type { Scenario } from './scenario.ts';
 
-export interface HookSpec {
+interface HookSpec {
   tenant: string;
   url: string;
   secret: string;

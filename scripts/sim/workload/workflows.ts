@@ -39,7 +39,7 @@ export interface WorkflowSpec {
 /** The environment that needs an approval. */
 export const GUARDED = 'production';
 
-export interface Palette {
+interface Palette {
   labels: string[][];
   largestMatrix: number;
 }

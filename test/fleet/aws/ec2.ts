@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import type { Json } from '../../deployed/assembly.ts';
 import { ACCOUNT, REGION, Refusal, type Region, tagContext } from './region.ts';
 
-export interface Ec2Instance {
+interface Ec2Instance {
   id: string;
   state: 'running' | 'terminated';
   market: 'spot' | 'on-demand';

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import type { Json } from '../../deployed/assembly.ts';
 import { ACCOUNT, REGION, Refusal, type Region } from './region.ts';
 
-export interface Task {
+interface Task {
   taskArn: string;
   desiredStatus: 'RUNNING' | 'STOPPED';
   market: 'spot' | 'on-demand';

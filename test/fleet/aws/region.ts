@@ -29,7 +29,7 @@ const BUCKETS = {
   ListTasks: [100, 20],
   DescribeTasks: [100, 20],
 } as const;
-export type BucketName = keyof typeof BUCKETS;
+type BucketName = keyof typeof BUCKETS;
 
 export class Region {
   #now = 1_800_000_000_000;

@@ -1,7 +1,7 @@
 /** All that the stand-in knows. Tests may read and change it. */
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
 
-export type Levels = Record<string, string>;
+type Levels = Record<string, string>;
 
 /** Parsed JSON, whose shape the OpenAPI description checks. */
 export type Json = ReturnType<typeof JSON.parse>;
