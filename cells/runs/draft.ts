@@ -7,7 +7,7 @@ import { untold } from '../announcements/changes.ts';
 import type { Member } from '../groups/group.ts';
 import { MAX_WAITING } from '../groups/group.ts';
 import type { Errand, Leg, LegAddress, Run } from './run.ts';
-import { Tree } from './tree.ts';
+import { addressesOf, Tree } from './tree.ts';
 
 const REASON_CHARACTERS = 1000;
 
@@ -56,6 +56,12 @@ export class Draft extends Tree {
     Object.assign(leg, doneLeg(conclusion, reason));
     for (const { id } of leg.groups?.slice(0, leg.joined ?? 0) ?? [])
       this.#owe({ kind: 'leave', ...address, group: id });
+
+    // A re-run brings a call's jobs along before the call has its turn. None of them outlives it.
+    for (const node of this.children(address)) {
+      if (node.legs.length === 0) node.legs = [doneLeg('cancelled', reason)];
+      for (const inner of addressesOf(node)) this.end(inner, 'cancelled', reason);
+    }
   }
 
   /** An active leg ends when its job, or its callee's last job, has. Until then it keeps its groups. */

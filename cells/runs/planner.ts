@@ -95,8 +95,8 @@ async function check(draft: Draft, sources: Sources, address: LegAddress): Promi
 
 async function plan(draft: Draft, sources: Sources, node: Node): Promise<void> {
   const caller = draft.leg(node.parent ?? ROOT);
-  if (caller.state === 'done' || caller.cancel?.force) {
-    node.legs = [doneLeg('cancelled', caller.cancel?.reason ?? caller.reason)];
+  if (caller.cancel?.force) {
+    node.legs = [doneLeg('cancelled', caller.cancel.reason)];
     return;
   }
 

@@ -22,8 +22,7 @@ export function progress(draft: Draft): Question[] {
 
   // A parent stands before its children, so cancelling reaches the leaves in one sweep, and ending the root in a few.
   // A re-run keeps nodes under calls that have yet to get their turn again: those rest.
-  const awake = () =>
-    run.nodes.filter(({ parent }) => !parent || ['active', 'done'].includes(draft.leg(parent).state));
+  const awake = () => run.nodes.filter(({ parent }) => !parent || draft.leg(parent).state === 'active');
   do for (const node of awake()) applyRules(draft, node);
   while (closeCalls(draft));
 
@@ -79,7 +78,6 @@ function questionsOf(draft: Draft, node: Node): Question[] {
 
 function cancellationOf(draft: Draft, node: Node): { reason: string; force: boolean } | undefined {
   const caller = node.parent && draft.leg(node.parent);
-  if (caller?.state === 'done') return { reason: caller.reason ?? 'its caller has ended', force: true };
   if (caller?.cancel && (caller.cancel.force || !node.survivesCancel)) return caller.cancel;
   if (node.failFast && node.legs.some(hasFailed)) {
     return { reason: 'another job of its matrix failed, and fail-fast is on', force: false };

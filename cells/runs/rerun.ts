@@ -69,7 +69,6 @@ function afresh({ tolerant, environment, groups }: Leg): Leg {
   return { state: 'held', tolerant, environment, groups };
 }
 
-/** A leg has no conclusion yet if its run was cancelled while it waited for its group, a moment ago. */
 function isBad({ conclusion }: Leg): boolean {
-  return conclusion !== 'success' && conclusion !== 'skipped';
+  return conclusion === 'failure' || conclusion === 'cancelled';
 }

@@ -90,8 +90,6 @@ export function viewOf(
   const planned = plan?.legs[address.leg];
   const attempt = job?.attempts.at(-1);
   const ended = job?.state === 'completed' ? job : undefined;
-  // A re-run has its jobs from the start, and may be cancelled before it has opened any.
-  const unopened = leg?.state !== 'done' && tree.run.endedAt !== undefined;
   return {
     id: tree.jobId(address),
     key: node.key,
@@ -102,8 +100,8 @@ export function viewOf(
     awaitsApproval: leg?.state === 'approval' ? leg.environment : undefined,
     pool: attempt?.pool,
     runner: attempt?.runner,
-    state: job?.state ?? (leg?.state === 'done' || unopened ? 'completed' : 'waiting'),
-    conclusion: ended?.conclusion ?? leg?.conclusion ?? (unopened ? 'cancelled' : null),
+    state: job?.state ?? (leg?.state === 'done' ? 'completed' : 'waiting'),
+    conclusion: ended?.conclusion ?? leg?.conclusion ?? null,
     reason: ended?.reason ?? leg?.reason,
     outputs: {},
     attempts: job?.attempts.length ?? 0,

@@ -1,20 +1,38 @@
 import { expect, test } from 'vitest';
+import { Draft } from '../../cells/runs/draft.ts';
+import { progress } from '../../cells/runs/progress.ts';
 import { nextAttempt } from '../../cells/runs/rerun.ts';
-import { rootNode } from '../../cells/runs/run.ts';
+import { ROOT, rootNode } from '../../cells/runs/run.ts';
+
+const KEPT = { state: 'done', conclusion: 'success', attempt: 1 };
+const HELD = { state: 'held' };
+
+const node = (number: number, legs: object[], rest = {}) => ({
+  ...{ number, key: `n${number}`, parent: ROOT, needs: [], call: false, legs },
+  ...(legs.length > 0 && { plan: 'p' }),
+  ...rest,
+});
+
+/** A re-run of failed jobs, cancelled before its first turn. */
+function cancelled(...nodes: object[]) {
+  const run = { id: '0123456789abcdef.2', createdAt: 0, firstCreatedAt: 0, nodes: [rootNode([]), ...nodes] };
+  const draft = new Draft(run, { by: '', now: 0, followUpMs: 0 });
+  draft.cancel(ROOT, { reason: 'the run was cancelled', force: false });
+  return draft;
+}
 
 test('a job that a cancelled re-run never opened belongs to the next attempt, and a kept one to its own', () => {
-  const root = { ...rootNode([]), legs: [{ state: 'done', conclusion: 'cancelled' }] };
-  const legs = [{ state: 'done', conclusion: 'success', attempt: 1 }, { state: 'held' }];
-  const matrix = {
-    number: 1,
-    key: 'm',
-    parent: { node: 0, leg: 0 },
-    needs: [],
-    call: false,
-    plan: 'p',
-    legs,
-  };
-  const cancelled = { id: '0123456789abcdef.2', firstCreatedAt: 0, nodes: [root, matrix] };
+  const { run } = cancelled(node(1, [KEPT, HELD]));
+  expect(nextAttempt(run, true, 0).nodes[1].legs).toEqual([KEPT, HELD]);
+});
 
-  expect(nextAttempt(cancelled, true, 0).nodes[1].legs).toEqual(legs);
+test('a re-run that is cancelled before its turn ends every job that it brought along, at any depth', () => {
+  const draft = cancelled(
+    node(1, [HELD], { call: true }),
+    node(2, [KEPT, HELD], { parent: { node: 1, leg: 0 } }),
+    node(3, [], { needs: [1] }),
+  );
+  const ended = { state: 'done', conclusion: 'cancelled', reason: 'the run was cancelled' };
+  expect(progress(draft)).toEqual([]);
+  expect(draft.run.nodes.map(({ legs }) => legs)).toMatchObject([[ended], [ended], [KEPT, ended], [ended]]);
 });
