@@ -1,4 +1,4 @@
-import { type Expr, Lexer, Parser } from '@actions/expressions';
+import { type Expr, Lexer, Parser, wellKnownFunctions } from '@actions/expressions';
 import {
   Binary,
   ContextAccess,
@@ -12,8 +12,15 @@ import {
 import { type Token, TokenType } from '@actions/expressions/lexer';
 import { splitAllowedContext } from '@actions/workflow-parser/templates/allowed-context';
 import { LIMITS } from './limits.ts';
-import { type Position, refuse } from './problem.ts';
-import { type Condition, type Expression, expressionsIn, sourceText, type Template } from './template.ts';
+import { didYouMean, type Position, refuse } from './problem.ts';
+import {
+  type Condition,
+  type Expression,
+  expressionsIn,
+  sameName,
+  sourceText,
+  type Template,
+} from './template.ts';
 
 /** The contexts and functions that an expression may use, written as in GitHub's schema: `hashFiles(1,255)`. */
 export type Vocabulary = string[];
@@ -25,6 +32,9 @@ const EVERYTHING: Vocabulary = [
 
 const STATUS_FUNCTIONS = new Set(['always', 'cancelled', 'success', 'failure']);
 
+/** What other languages write, and what an expression has in its place. */
+const OPERATORS = new Map(Object.entries({ and: '&&', or: '||', '&': '&&', '|': '||', '=': '==' }));
+
 export function parseExpression(text: string, at: Position, vocabulary = EVERYTHING): Expr {
   if (text.length > LIMITS.expressionCharacters) {
     refuse(at, `the expression is longer than the limit of ${LIMITS.expressionCharacters} characters`);
@@ -33,8 +43,35 @@ export function parseExpression(text: string, at: Position, vocabulary = EVERYTH
   try {
     return new Parser(tokensOf(text), namedContexts, functions).parse();
   } catch (error) {
-    return refuse(at, error instanceof Error ? error.message : String(error));
+    return refuse(at, explainExpression(error instanceof Error ? error.message : String(error), vocabulary));
   }
+}
+
+/** Adds to a message of GitHub's expression parser what the author can do about it. Any other stays as it is. */
+export function explainExpression(message: string, vocabulary: Vocabulary): string {
+  const [, kind, name] = /^Unrecognized (named-value|function): '(.*)'$/.exec(message) ?? [];
+  if (name) return explainName(name, kind === 'function' ? 'function' : 'context', vocabulary);
+  const symbol = /^Unexpected symbol: '(.+?)'(?:\.|$)/.exec(message)?.[1] ?? '';
+  if (symbol.startsWith('"')) return `unexpected ${symbol}: text in an expression takes single quotes`;
+  const meant = OPERATORS.get(symbol.toLowerCase());
+  return meant ? `"${symbol}" is not an operator. Did you mean "${meant}"?` : message;
+}
+
+function explainName(name: string, kind: 'context' | 'function', vocabulary: Vocabulary): string {
+  const [here, anywhere] = [namesIn(vocabulary), namesIn(EVERYTHING)];
+  const among = (names: string[]) => names.some((known) => sameName(known, name));
+  const choices = here[kind].length > 0 ? ` Here there are ${here[kind].join(', ')}` : '';
+  if (among(anywhere[kind])) return `the ${kind} "${name}" cannot be used here.${choices}`;
+  if (kind === 'context' && among(anywhere.function)) return `"${name}" is a function. Write ${name}()`;
+  return `there is no ${kind} "${name}".${didYouMean(name, anywhere[kind]) || choices}`;
+}
+
+function namesIn(vocabulary: Vocabulary): Record<'context' | 'function', string[]> {
+  const { namedContexts, functions } = splitAllowedContext(vocabulary);
+  return {
+    context: namedContexts,
+    function: [...Object.values(wellKnownFunctions), ...functions].map(({ name }) => name),
+  };
 }
 
 /** The library's lexer undoes only the first `''` of a string, which would garble any script with quotes. */

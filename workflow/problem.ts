@@ -56,6 +56,8 @@ export function mapOrRefuse<T, R>(items: Iterable<T>, convert: (item: T) => R): 
 /** A sentence to append to a message, or nothing when no name is close. */
 export function didYouMean(typed: string, names: readonly string[]): string {
   if (names.length === 0 || typed.length > LIMITS.idCharacters) return '';
-  const best = closest(typed, names);
-  return distance(typed, best) <= Math.max(2, typed.length / 3) ? ` Did you mean "${best}"?` : '';
+  const [wanted, known] = [typed.toLowerCase(), names.map((name) => name.toLowerCase())];
+  const best = closest(wanted, known);
+  if (distance(wanted, best) > Math.max(2, wanted.length / 3)) return '';
+  return ` Did you mean "${names[known.indexOf(best)]}"?`;
 }
