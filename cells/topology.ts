@@ -131,7 +131,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
     memoryMb: 1024,
     triggers: [{ kind: 'http', prefixes: ['/'] }],
     uses: {
-      sendsTo: ['triggers', 'records', 'hooks', 'deliveries', 'intake', 'runs', 'schedule'],
+      sendsTo: ['triggers', 'records', 'hooks', 'checks', 'deliveries', 'intake', 'runs', 'schedule'],
       // It writes logs and archives, opens keys and recalls runners for a tenant's move alone.
       buckets: { runs: 'read-write', logs: 'read-write', cache: 'read-write' },
       readyQueues: ['create', 'send', 'measure'],

@@ -2,6 +2,7 @@
 import type { Cell } from '../cells/cell.ts';
 import { publish } from '../cells/checks/publish.ts';
 import { revokeTokens } from '../cells/github-token/revoke.ts';
+import { handleOrPark } from '../cells/moves/parked.ts';
 import { CheckMessage } from '../protocol/checks.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
@@ -11,17 +12,19 @@ function idOf(message: CheckMessage): string {
   return message.kind === 'run-changed' ? message.run : message.job;
 }
 
+function act(cell: Cell, message: CheckMessage, all: CheckMessage[]): Promise<void> {
+  const about = { tenant: message.tenant, id: idOf(message) };
+  if (message.kind === 'revoke') return revokeTokens(cell, about);
+  const [broken] = all.flatMap((each) => (each.kind === 'check' && each.broken) || []);
+  return publish(cell, about, broken);
+}
+
 export function create(cell: Cell): QueueHandler {
   return queueHandler(cell, {
     queue: 'checks',
     schema: CheckMessage,
     subject: (message) => `${message.kind === 'revoke'} ${message.tenant} ${idOf(message)}`,
-    handle(message, all) {
-      const about = { tenant: message.tenant, id: idOf(message) };
-      if (message.kind === 'revoke') return revokeTokens(cell, about);
-      const [broken] = all.flatMap((each) => (each.kind === 'check' && each.broken) || []);
-      return publish(cell, about, broken);
-    },
+    handle: (message, all) => handleOrPark(cell, 'checks', all, () => act(cell, message, all)),
   });
 }
 

@@ -1,4 +1,5 @@
 import type { Cell } from '../cells/cell.ts';
+import { handleOrPark } from '../cells/moves/parked.ts';
 import { fanOut, topicOf } from '../cells/webhooks/fan-out.ts';
 import { HookMessage } from '../protocol/announcements.ts';
 import { onLambda } from './adapters/lambda.ts';
@@ -9,7 +10,8 @@ export function create(cell: Cell): QueueHandler {
     queue: 'hooks',
     schema: HookMessage,
     subject: topicOf,
-    handle: ({ tenant }, messages) => fanOut(cell, tenant, messages),
+    handle: ({ tenant }, messages) =>
+      handleOrPark(cell, 'hooks', messages, () => fanOut(cell, tenant, messages)),
   });
 }
 

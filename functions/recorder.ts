@@ -1,5 +1,6 @@
 import type { Cell } from '../cells/cell.ts';
 import { recordDelivery } from '../cells/github/records.ts';
+import { handleOrPark } from '../cells/moves/parked.ts';
 import { RecordMessage } from '../protocol/github-messages.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
@@ -9,7 +10,7 @@ export function create(cell: Cell): QueueHandler {
     queue: 'records',
     schema: RecordMessage,
     subject: ({ tenant, delivery }) => `${tenant} ${delivery}`,
-    handle: (message) => recordDelivery(cell, message),
+    handle: (message) => handleOrPark(cell, 'records', [message], () => recordDelivery(cell, message)),
   });
 }
 

@@ -3,8 +3,11 @@
  * so that one that comes late changes nothing. docs/tenants.md has the whole story.
  */
 import * as z from 'zod';
+import { HookMessage } from './announcements.ts';
 import { CellUrl } from './cells.ts';
+import { CheckMessage } from './checks.ts';
 import { EventView, Snapshot } from './events.ts';
+import { RecordMessage, TriggerMessage } from './github-messages.ts';
 import { EventId, Instant, PoolName, RunId, Strings, TenantName } from './names.ts';
 import { PoolSettings } from './pools.ts';
 import { Nothing, route } from './route.ts';
@@ -50,11 +53,13 @@ export const Pass = z.enum([
   'snapshots',
   'numbers',
   'drain',
+  'shelve',
   'archives',
   'logs',
   'blobs',
   'history',
   'runs',
+  'groups',
 ]);
 export type Pass = z.infer<typeof Pass>;
 
@@ -121,6 +126,26 @@ export const Letter = z.object({
   busyPools: z.array(PoolName).optional(),
 });
 export type Letter = z.infer<typeof Letter>;
+
+/** A message that waits for its tenant's move to end, and the queue that it is for. */
+export const ParkedMessage = z.discriminatedUnion('queue', [
+  z.object({ queue: z.literal('hooks'), message: HookMessage }),
+  z.object({ queue: z.literal('checks'), message: CheckMessage }),
+  z.object({ queue: z.literal('triggers'), message: TriggerMessage }),
+  z.object({ queue: z.literal('records'), message: RecordMessage }),
+]);
+export type ParkedMessage = z.infer<typeof ParkedMessage>;
+
+/** What a cell knows a parked message by. */
+export const Stub = z.object({ id: Id, revision: z.string().min(1).max(64) });
+export type Stub = z.infer<typeof Stub>;
+
+export const ParkedLot = z.object({
+  tenant: TenantName,
+  messages: z.array(ParkedMessage),
+  stubs: z.array(Stub),
+});
+export type ParkedLot = z.infer<typeof ParkedLot>;
 
 const step = { method: 'POST', access: 'admin' } as const;
 /** The audit log has the old cell's steps alone. A record in the new cell would keep an undone copy from ever being gone. */
@@ -198,4 +223,29 @@ export const relayLetter = route({
   path: '/v1/moves/:tenant/relay',
   input: MoveName.extend({ letter: Letter }),
   reply: Letter,
+});
+
+export const listParked = route({
+  method: 'GET',
+  access: 'admin',
+  summary: 'Messages that wait here for a move to end: some of the first tenant after `after` that has any',
+  path: '/v1/moves/parked',
+  input: z.strictObject({ after: TenantName.optional() }),
+  reply: z.object({ lot: ParkedLot.optional() }),
+});
+
+export const resumeParked = route({
+  ...unaudited,
+  summary: 'Queue parked messages in the cell that has their tenant',
+  path: '/v1/moves/:tenant/resume',
+  input: ParkedLot.pick({ tenant: true, messages: true }).strict(),
+  reply: Nothing,
+});
+
+export const forgetParked = route({
+  ...unaudited,
+  summary: 'Delete parked messages that have been queued again',
+  path: '/v1/moves/:tenant/forget',
+  input: ParkedLot.pick({ tenant: true, stubs: true }).strict(),
+  reply: Nothing,
 });

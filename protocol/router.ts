@@ -117,6 +117,8 @@ export const cancelMove = route({
 export const MoverMessage = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('minute') }),
   z.object({ kind: z.literal('drain') }),
+  /** A move has ended, or has been undone. */
+  z.object({ kind: z.literal('moved') }),
   z.object({ kind: z.literal('step'), tenant: TenantName, move: z.int(), step: z.int() }),
 ]);
 export type MoverMessage = z.infer<typeof MoverMessage>;

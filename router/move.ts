@@ -29,13 +29,16 @@ const ORDER: Stage[] = [
   // The old cell starts no more runs, and the new one knows all that it started.
   'untether',
   'drain',
-  // The old cell's runs have ended.
+  'shelve',
+  // The old cell's runs have ended, or wait for an approval and change no more.
   'archives',
   'logs',
   'blobs',
   'history',
-  // Last, so that a run shows in the new cell only when all of it is there.
+  // Late, so that a run shows in the new cell only when all of it is there.
   'runs',
+  // A group drops a member whose run it does not find.
+  'groups',
   'conclude',
 ];
 

@@ -6,6 +6,7 @@ import { audited } from './audit.ts';
 import { addressOf, readModes, viewCells } from './cells.ts';
 import { changeEntry, type Entry, existing, readEntries, readEntry } from './directory.ts';
 import { advanced, canRollBack, delaySeconds, type Move, rolledBack } from './move.ts';
+import { collectParked } from './parked.ts';
 import { chooseCell } from './placement.ts';
 import type { Router } from './router.ts';
 import { takeStep } from './steps.ts';
@@ -22,9 +23,12 @@ export async function handleMessage(router: Router, message: MoverMessage): Prom
       });
     case 'drain':
       return drain(router, (entry) => entry.rolledBack === undefined);
+    case 'moved':
+      await Promise.all([collectParked(router), handleMessage(router, { kind: 'drain' })]);
+      return;
     case 'minute':
       await resume(router);
-      return drain(router, () => true);
+      await Promise.all([collectParked(router), drain(router, () => true)]);
   }
 }
 
@@ -108,7 +112,7 @@ async function step(
   if (!entry || entry !== written) return;
   if (next?.stage !== move.stage)
     router.log.info('move advanced', { tenant, to: move.to, stage: next?.stage ?? 'over' });
-  await (next ? nudge(router, entry, delaySeconds(next, outcome)) : router.send({ kind: 'drain' }));
+  await (next ? nudge(router, entry, delaySeconds(next, outcome)) : router.send({ kind: 'moved' }));
 }
 
 function dueAfter({ clock, settings }: Router): number {

@@ -4,10 +4,10 @@ import type { RepositoryInfo } from '../../forge/forge.ts';
 import { HOUR_MS } from '../../protocol/time.ts';
 import type { Cell } from '../cell.ts';
 import { forgetRepository, readSurvey, type Surveyed, writeSurvey } from '../cron/repositories.ts';
+import { park } from '../moves/parked.ts';
 import { currentTenant } from '../moves/whereabouts.ts';
 import type { Place } from './cause.ts';
 import { forgeOf } from './forge.ts';
-import { park } from './parked.ts';
 import { workflowsAt } from './workflows.ts';
 
 /** Each push to the branch brings a survey. This bounds the harm of one that GitHub never told of. */
@@ -51,7 +51,7 @@ export async function survey(
   });
   // The other cell's copy may have been taken already.
   if ((await currentTenant(cell, tenant))?.departure)
-    await park(cell, { kind: 'survey', tenant, installation, repository: info.name });
+    await park(cell, 'triggers', { kind: 'survey', tenant, installation, repository: info.name });
   return { ...surveyed, info };
 }
 

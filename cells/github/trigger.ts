@@ -16,6 +16,7 @@ import {
   readReceipt,
   writeReceipt,
 } from '../intake/events.ts';
+import { handleOrPark, park } from '../moves/parked.ts';
 import { livesHere } from '../moves/passage.ts';
 import { currentTenant } from '../moves/whereabouts.ts';
 import { setMessageAside } from '../store/dead-letters.ts';
@@ -26,7 +27,6 @@ import type { Tenant } from '../tenants/tenants.ts';
 import { pressButton } from './buttons.ts';
 import { isGranted } from './installations.ts';
 import { prepareAwaited, prepareFollower } from './occasions.ts';
-import { park } from './parked.ts';
 import type { Prepared } from './prepare.ts';
 import { survey, surveyAll } from './survey.ts';
 
@@ -38,8 +38,7 @@ export async function handleTrigger(cell: Cell, message: TriggerMessage): Promis
   const notBefore = message.kind === 'survey' ? (message.notBefore ?? 0) : 0;
   if (cell.clock.now() < notBefore) return resend(cell, message, notBefore - cell.clock.now());
   try {
-    const tenant = await currentTenant(cell, message.tenant);
-    if (tenant && !isGone(tenant)) await perform(cell, tenant, message);
+    await handleOrPark(cell, 'triggers', [message], () => perform(cell, message));
   } catch (error) {
     if (error instanceof Error && passes(error)) await putOff(cell, message, error);
     else if (error instanceof ForgeRefused)
@@ -54,18 +53,21 @@ function passes(error: Error): boolean {
   return [ForgeUnavailable, TableUnavailable, ApiError].some((kind) => error instanceof kind);
 }
 
-async function perform(cell: Cell, tenant: Tenant, message: TriggerMessage): Promise<void> {
+async function perform(cell: Cell, message: TriggerMessage): Promise<void> {
+  const tenant = await currentTenant(cell, message.tenant);
+  if (!tenant || isGone(tenant)) return;
   const { name } = tenant;
   switch (message.kind) {
     case 'event':
       return fulfil(cell, tenant, message);
     case 'run-changed': {
       const event = whyHeld(tenant) ? undefined : await prepareFollower(cell, message);
-      if (event) await (livesHere(tenant) ? admitEvent(cell, name, event) : park(cell, message));
+      if (event) await (livesHere(tenant) ? admitEvent(cell, name, event) : park(cell, 'triggers', message));
       return;
     }
     case 'button':
-      if ((await pressButton(cell, name, message.delivery)) === 'later') await park(cell, message);
+      if ((await pressButton(cell, name, message.delivery)) === 'later')
+        await park(cell, 'triggers', message);
       return;
     case 'survey': {
       const { installation, repository } = message;

@@ -54,6 +54,13 @@ export function leave(members: Member[], name: MemberName, barred = false): Memb
   return others.length === members.length ? members : handOn(others, barred);
 }
 
+/** The other cell's members keep their standing. If one of them holds the group, this cell is barred and has no holder. */
+export function adopt(members: Member[], arrivals: Member[], barred: boolean): Member[] {
+  const fresh = arrivals.filter((arrival) => !members.some((member) => isSame(member, arrival)));
+  if (fresh.length === 0) return members;
+  return handOn([...rivalsIn(members).reduce(displace, fresh), ...members], barred);
+}
+
 /** What a rival does to the members that are older. In a move, it may be the other cell's. */
 export function displace(members: Member[], rival: Rival): Member[] {
   const after = members.map((member) => (compare(member, rival) < 0 ? displaced(member, rival) : member));

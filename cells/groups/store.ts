@@ -10,12 +10,13 @@ import { notes } from '../moves/notes.ts';
 import { moveOf } from '../moves/passage.ts';
 import { currentTenant } from '../moves/whereabouts.ts';
 import { FAN_OUT } from '../store/batches.ts';
-import { type Kind, soleKey } from '../store/item.ts';
+import { type Attributes, decode, type Kind, keyOf, soleKey } from '../store/item.ts';
 import type { Tenant } from '../tenants/tenants.ts';
 import { RETENTION_MS } from '../topology.ts';
 import { afterRelease, Baton, batonOf, isBarred, releaseOf, type Standings } from './baton.ts';
 import {
   type Applicant,
+  adopt,
   displace,
   handOn,
   holderOf,
@@ -105,6 +106,16 @@ export async function exchangeBatons(cell: Cell, tenant: Tenant, letter: GroupNe
   };
   const news = await pMap(new Set([...wanted, ...releases.keys(), ...rivals.keys()]), exchange, FAN_OUT);
   return { groups: news.flatMap(({ groups }) => groups), rivals: news.flatMap(({ rivals }) => rivals) };
+}
+
+/** For the old cell's item, whose members' runs a move has brought. */
+export async function adoptGroup(cell: Cell, item: Attributes): Promise<void> {
+  const [, tenant = '', group = ''] = keyOf(item).pk.split('#');
+  const arrivals = decode(GROUP, item).value.members;
+  await changeGroup(cell, tenant, group, ({ members, baton }) => ({
+    members: adopt(members, arrivals, isBarred(baton)),
+    baton,
+  }));
 }
 
 /** Once a move is over. The sweeper would come to it. */

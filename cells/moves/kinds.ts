@@ -9,6 +9,8 @@ export type Timing =
   /** Once its runs have ended. */
   | 'history'
   | 'run'
+  /** After the runs that are its members. */
+  | 'group'
   /** With its bytes and its name. */
   | 'archive'
   /** The new cell makes its own, or gets it with a manifest. */
@@ -21,13 +23,12 @@ const TIMINGS = new Map<string, Timing>([
   ['check', 'history'],
   ['check-name', 'history'],
   ['check-pause', 'never'],
-  ['github-token', 'never'],
+  ['github-token', 'history'],
   ['log', 'history'],
   ['log-key', 'never'],
   ['viewers', 'never'],
   ['usage', 'history'],
   ['received', 'history'],
-  ['parked', 'history'],
   ['delivery', 'history'],
   ['lane', 'never'],
   ['run', 'run'],
@@ -35,7 +36,7 @@ const TIMINGS = new Map<string, Timing>([
   ['cache', 'never'],
   ['artifacts', 'never'],
   ['blob', 'never'],
-  ['group', 'never'],
+  ['group', 'group'],
   ['move', 'never'],
 ]);
 

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import type { MoveName, OfferedObject, Parcel, Pass } from '../../protocol/moves.ts';
 import { MANIFEST } from '../archives/manifest.ts';
 import type { Cell } from '../cell.ts';
+import { offTheShelf } from '../runs/store.ts';
 import { Sealed } from '../secrets/keyring.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { type Attributes, decode, keyOf, number } from '../store/item.ts';
@@ -15,6 +16,7 @@ import { settledEvents } from './events.ts';
 import { kindOf, packItem, plainItem, SENT } from './items.ts';
 import { nextKind, type Timing, timingOf } from './kinds.ts';
 import { ARRIVING, offerObject } from './objects.ts';
+import { firstBusy, openRunsAmong, shelve } from './shelf.ts';
 import { boxKey } from './transit.ts';
 import { leaving, noteQuiet, notThisMove } from './whereabouts.ts';
 
@@ -58,12 +60,9 @@ export async function packParcel(cell: Cell, request: Request): Promise<Parcel> 
       return packObjects(cell, request, 'runs', 'snapshots/');
     case 'numbers':
       return packItems(cell, request, ['numbers']);
-    case 'drain': {
-      const { items, next } = await pageOf(cell, request, ['run']);
-      const waiting = waitingFor(items);
-      if (!waiting && next === undefined) await noteQuiet(cell, request);
-      return waiting ?? { next };
-    }
+    case 'drain':
+    case 'shelve':
+      return quieten(cell, request);
     case 'logs':
       return packObjects(cell, request, 'logs', '');
     case 'blobs':
@@ -72,8 +71,31 @@ export async function packParcel(cell: Cell, request: Request): Promise<Parcel> 
       // With any setting that the index was late to show, or that an old run has written since.
       return packItems(cell, request, ['history', 'setting']);
     case 'runs':
-      return packItems(cell, request, ['run']);
+      return packRuns(cell, request);
+    case 'groups': {
+      const { items, next } = await pageOf(cell, request, ['group']);
+      // A group is due for as long as it has a member.
+      return { items: items.filter(({ dueAt }) => dueAt).map(plainItem), next };
+    }
   }
+}
+
+/** In two passes, so that no run is shelved, and closed to its reviewers, while others still have hours to go. */
+async function quieten(cell: Cell, request: Request): Promise<Parcel> {
+  const { items, next } = await pageOf(cell, request, ['run']);
+  const isLast = request.pass === 'shelve';
+  const busy = await (isLast ? shelve : firstBusy)(cell, await openRunsAmong(cell, items));
+  if (busy) return { waiting: `run ${busy.id} has not ended` };
+  if (isLast && next === undefined) await noteQuiet(cell, request, true);
+  return { next };
+}
+
+async function packRuns(cell: Cell, request: Request): Promise<Parcel> {
+  const { items, next } = await pageOf(cell, request, ['run']);
+  const shelved = (await openRunsAmong(cell, items)).filter((run) => run.shelved);
+  const carried = new Map(shelved.map((run) => offTheShelf(cell, run)).map((item) => [keyOf(item).pk, item]));
+  const others = items.filter((item) => !carried.has(keyOf(item).pk));
+  return waitingFor(others) ?? { items: [...others, ...carried.values()].map(plainItem), next };
 }
 
 interface Page {

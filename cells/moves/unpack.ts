@@ -2,6 +2,7 @@
 import pMap from 'p-map';
 import type { MoveName, ObjectLabel, PackedItem, Uploaded } from '../../protocol/moves.ts';
 import type { Cell } from '../cell.ts';
+import { adoptGroup } from '../groups/store.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { raise } from '../store/counter.ts';
 import { type Attributes, keyOf } from '../store/item.ts';
@@ -44,6 +45,8 @@ async function store(cell: Cell, item: Attributes): Promise<void> {
       // Only the cell that started an event has a receipt that says so. One here can only say that it waits.
       await cell.table.raw.put(item);
       return;
+    case 'group':
+      return adoptGroup(cell, item);
     default:
       // What this cell has under the key is newer, or is this very item.
       await cell.table.raw.put(item, { ConditionExpression: 'attribute_not_exists(pk)' });

@@ -23,11 +23,14 @@ export function arriving(tenant: Tenant | undefined, name: MoveName): Arriving {
   return { ...tenant, arrival: tenant.arrival };
 }
 
-export function noteQuiet(cell: Cell, name: MoveName): Promise<Tenant> {
-  return editTenant(cell, name.tenant, (tenant) => ({
-    ...tenant,
-    departure: { ...leaving(tenant, name).departure, quietAt: cell.clock.now() },
-  }));
+export function noteQuiet(cell: Cell, name: MoveName, drained = false): Promise<Tenant> {
+  return editTenant(cell, name.tenant, (tenant) => {
+    const { departure } = leaving(tenant, name);
+    return {
+      ...tenant,
+      departure: { ...departure, quietAt: cell.clock.now(), drained: drained || departure.drained },
+    };
+  });
 }
 
 export function notThisMove({ tenant, move }: MoveName): ApiError {

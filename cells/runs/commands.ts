@@ -45,7 +45,14 @@ async function edit(cell: Cell, { tenant, id }: Run, change: (draft: Draft) => v
   await changeRun(cell, tenant, id, (run) => {
     const draft = new Draft(run, { by: ANYONE, now: cell.clock.now(), followUpMs: cell.settings.followUpMs });
     change(draft);
-    return draft.result() === run ? run : stirred(cell, draft.run);
+    if (draft.result() === run) return run;
+    if (run.shelved) {
+      throw new ApiError(
+        'conflict',
+        `run ${id} is on its way to another cell with its tenant. Try again once the move is over`,
+      );
+    }
+    return stirred(cell, draft.run);
   });
   await wake(cell, tenant, id);
 }

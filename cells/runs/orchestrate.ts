@@ -40,6 +40,8 @@ export async function orchestrate(
   const by = randomId(cell.random, 8);
 
   const run = await changeRun(cell, tenant, id, async (stored) => {
+    // Its deadlines and its groups will stir it again in the new cell.
+    if (stored.shelved) return stored;
     const draft = new Draft(stored, { by, now: cell.clock.now(), followUpMs: cell.settings.followUpMs });
     draft.run.lookBy = undefined;
     for (const { job, conclusion, used } of ended) {

@@ -101,6 +101,8 @@ export const Run = z.object({
   used: z.array(Usage).optional(),
   /** Someone has changed it and woken the orchestrator, which must have come by then. */
   lookBy: Instant.optional(),
+  /** A move is taking it to another cell as it is, and nothing may change it here. */
+  shelved: z.boolean().optional(),
 });
 export type Run = z.infer<typeof Run>;
 

@@ -1,7 +1,17 @@
 import { withHooks } from '../announcements/audience.ts';
 import type { Cell } from '../cell.ts';
+import { randomId } from '../ids.ts';
 import { putOff } from '../store/due.ts';
-import { CorruptItem, decode, type Key, type Kind, keyOf, soleKey } from '../store/item.ts';
+import {
+  type Attributes,
+  CorruptItem,
+  decode,
+  encode,
+  type Key,
+  type Kind,
+  keyOf,
+  soleKey,
+} from '../store/item.ts';
 import { ABSENT } from '../store/table.ts';
 import { findTenant } from '../tenants/tenants.ts';
 import { RETENTION_MS } from '../topology.ts';
@@ -48,6 +58,11 @@ export function changeRun(
   decide: (run: Run) => Run | Promise<Run>,
 ): Promise<Run | undefined> {
   return cell.table.change(RUN, runKey(tenant, id), (run) => run && decide(run));
+}
+
+/** The item with which a shelved run goes on in another cell. */
+export function offTheShelf({ random }: Cell, run: Run): Attributes {
+  return encode(RUN, runKey(run.tenant, run.id), { ...run, shelved: undefined }, randomId(random, 12));
 }
 
 /** Does nothing to a run that exists. */

@@ -11,7 +11,6 @@ import type { Cell } from '../cell.ts';
 import { sweepCheck } from '../checks/store.ts';
 import { sweepRepository } from '../cron/repositories.ts';
 import { sweepFleet, sweepMachine } from '../fleet/upkeep.ts';
-import { sweepParked } from '../github/parked.ts';
 import { sweepTokens } from '../github-token/store.ts';
 import { sweepGroup } from '../groups/store.ts';
 import { auditSlots, sweepJob } from '../jobs/upkeep.ts';
@@ -129,8 +128,6 @@ function sweepItem(cell: Cell, { pk, sk }: Key, graceUntil: number): Promise<voi
       return sweepLane(cell, { tenant: owner, lane: id });
     case 'repository':
       return sweepRepository(cell, owner, id);
-    case 'parked':
-      return sweepParked(cell, owner, id);
     case 'manifest':
       return sweepManifest(cell, owner, id);
     case 'blob':

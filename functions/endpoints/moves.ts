@@ -1,6 +1,7 @@
 /** The part of the API that the router drives a live move with. */
 import { advanceArrival, expectTenant } from '../../cells/moves/arrival.ts';
 import { advanceDeparture, freezeTenant } from '../../cells/moves/departure.ts';
+import { forgetParked, nextParked, resumeParked } from '../../cells/moves/parked.ts';
 import { beginObjects, unpackParcel } from '../../cells/moves/unpack.ts';
 import * as moves from '../../protocol/moves.ts';
 import { type Endpoint, endpoint } from '../adapters/http.ts';
@@ -26,4 +27,7 @@ export const moveEndpoints: Endpoint[] = [
   endpoint(moves.relayLetter, async ({ letter, ...name }, { cell }) =>
     (await relaying()).relayLetter(cell, name, letter),
   ),
+  endpoint(moves.listParked, async ({ after }, { cell }) => ({ lot: await nextParked(cell, after) })),
+  endpoint(moves.resumeParked, ({ tenant, messages }, { cell }) => resumeParked(cell, tenant, messages)),
+  endpoint(moves.forgetParked, ({ tenant, stubs }, { cell }) => forgetParked(cell, tenant, stubs)),
 ];

@@ -1,0 +1,103 @@
+/**
+ * Messages that wait for their tenant's move to end. The router then takes them to whichever cell has the
+ * tenant. They are the cell's items and not the tenant's, so they can be left long after its data is gone.
+ */
+import pMap from 'p-map';
+import { type ParkedLot, ParkedMessage, type Stub } from '../../protocol/moves.ts';
+import type { Cell } from '../cell.ts';
+import { findDelivery } from '../github/deliveries.ts';
+import { derivedId, splitJobId } from '../ids.ts';
+import { readRun } from '../runs/store.ts';
+import { FAN_OUT } from '../store/batches.ts';
+import { decode, type Key, type Kind, keyOf } from '../store/item.ts';
+import type { Messages } from '../store/queues.ts';
+import { readForward } from './forwards.ts';
+import { currentTenant } from './whereabouts.ts';
+
+const PARKED: Kind<ParkedMessage> = { schema: ParkedMessage };
+const PARTITION = 'parked';
+const LOT = 100;
+
+const parkedKey = (tenant: string, id: string): Key => ({ pk: PARTITION, sk: `${tenant}#${id}` });
+
+type Queue = ParkedMessage['queue'];
+
+export async function park<Q extends Queue>(cell: Cell, queue: Q, message: Messages[Q]): Promise<void> {
+  // Without `since`, a trigger's task has its whole time for GitHub again afterwards.
+  const parked = ParkedMessage.parse({ queue, message: { ...message, since: undefined } });
+  await cell.table.put(PARKED, parkedKey(message.tenant, derivedId(20, JSON.stringify(parked))), parked);
+}
+
+/**
+ * For a consumer whose messages are all that is left of a debt. What it does after the move's last look at the
+ * tenant's items may stay behind, so those messages are handled in the new cell too. All are of one subject.
+ */
+export async function handleOrPark<Q extends Queue>(
+  cell: Cell,
+  queue: Q,
+  messages: Messages[Q][],
+  handle: () => Promise<void>,
+): Promise<void> {
+  const [first] = messages;
+  if (!first) return;
+  if (!(await isElsewhere(cell, first))) {
+    await handle();
+    if (!(await currentTenant(cell, first.tenant))?.departure?.drained) return;
+  }
+  await pMap(messages, (message) => park(cell, queue, message), FAN_OUT);
+}
+
+async function isElsewhere(cell: Cell, message: Messages[Queue]): Promise<boolean> {
+  const tenant = await currentTenant(cell, message.tenant);
+  if (!tenant) return (await readForward(cell, message.tenant)) !== undefined;
+  if (tenant.departure?.phase === 'gone' || tenant.arrival?.phase === 'expected') return true;
+  // It is from an earlier stay of a tenant that is on its way back.
+  return tenant.arrival !== undefined && !(await hasSubject(cell, message));
+}
+
+async function hasSubject(cell: Cell, message: Messages[Queue]): Promise<boolean> {
+  const { tenant } = message;
+  if ('delivery' in message) return (await findDelivery(cell, tenant, message.delivery)) !== undefined;
+  const run = 'job' in message ? splitJobId(message.job).run : 'run' in message && message.run;
+  return !run || (await readRun(cell, tenant, run)) !== undefined;
+}
+
+/** Some of the messages of the first tenant that has any, of those whose names come after `after`. */
+export async function nextParked(cell: Cell, after = ''): Promise<ParkedLot | undefined> {
+  const items = await cell.table.raw.query({
+    // `$` follows `#`, and comes before all that a name has.
+    KeyConditionExpression: 'pk = :pk AND sk > :past',
+    ExpressionAttributeValues: { ':pk': { S: PARTITION }, ':past': { S: `${after}$` } },
+    Limit: LOT,
+  });
+  const entries = items.map((item) => ({ id: keyOf(item).sk.split('#')[1] ?? '', ...decode(PARKED, item) }));
+  const [first] = Map.groupBy(entries, ({ value }) => value.message.tenant);
+  if (!first) return undefined;
+  const [tenant, own] = first;
+  return {
+    tenant,
+    messages: own.map(({ value }) => value),
+    stubs: own.map(({ id, revision }) => ({ id, revision })),
+  };
+}
+
+export async function resumeParked(cell: Cell, tenant: string, messages: ParkedMessage[]): Promise<void> {
+  await pMap(
+    Map.groupBy(messages, ({ queue }) => queue),
+    ([queue, lot]) =>
+      cell.queues.send(
+        queue,
+        lot.map(({ message }) => ({ message: { ...message, tenant }, group: tenant })),
+      ),
+  );
+}
+
+/** One that has been parked again since it was listed stays. */
+export async function forgetParked(cell: Cell, tenant: string, stubs: Stub[]): Promise<void> {
+  const forget = ({ id, revision }: Stub) =>
+    cell.table.raw.delete(parkedKey(tenant, id), {
+      ConditionExpression: 'revision = :revision',
+      ExpressionAttributeValues: { ':revision': { S: revision } },
+    });
+  await pMap(stubs, forget, FAN_OUT);
+}

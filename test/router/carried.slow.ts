@@ -1,0 +1,200 @@
+/** What is unfinished when a move ends: messages on the old cell's queues, and runs that wait for a person. */
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { reviewRun } from '../../protocol/github.ts';
+import { getGitHubToken } from '../../protocol/github-token.ts';
+import { cancelRun, reviewJob } from '../../protocol/runs.ts';
+import { putEnvironment } from '../../protocol/secrets.ts';
+import { listTenants } from '../../protocol/tenancy.ts';
+import { finish, workflow } from '../cells/fixtures.ts';
+import { type Connected, filesOf, idle, startConnected } from '../github/fixtures.ts';
+import { until } from '../support/until.ts';
+import { destination, LOOPBACK, subscribe } from '../webhooks/fixtures.ts';
+import { belongings } from './fixtures.ts';
+
+const settings = {
+  cacheMs: 100,
+  settleMs: 500,
+  removalQuietMs: 500,
+  leaseMs: 120_000,
+  hooks: { allow: LOOPBACK, retryMs: 500 },
+};
+
+/** By tenant: the messages that cell a has sent to its listeners, and that their queues are slow to give out. */
+const delayed = new Map<string, { release(): Promise<unknown>; body: string }[]>();
+/** By tenant: the pass before which its move stands still. */
+const stops = new Map<string, { pass: string; reached: () => void }>();
+
+function delayMessages({ sqs }) {
+  const delay = (next) => (args) => {
+    const { QueueUrl, Entries: [{ MessageGroupId, MessageBody: body } = {}] = [] } = args.input;
+    const held = delayed.get(MessageGroupId);
+    if (!held || !/-(hooks|checks|triggers|records)$/.test(QueueUrl) || body.includes('"kind":"event"'))
+      return next(args);
+    held.push({ release: () => next(args), body });
+    return Promise.resolve({ output: { $metadata: {} }, response: {} });
+  };
+  sqs.middlewareStack.add(delay, { step: 'initialize' });
+}
+
+let world: Connected;
+let github: Connected['github'];
+
+beforeAll(async () => {
+  world = await startConnected({
+    cells: { a: { settings, instrument: delayMessages }, b: { settings } },
+    router: {
+      tickMs: 500,
+      fetch(url, init) {
+        const stop = stops.get(/\/v1\/moves\/([^/]+)\/pack/.exec(url)?.[1]);
+        if (!stop || JSON.parse(init.body).pass !== stop.pass) return fetch(url, init);
+        stop.reached();
+        return Promise.resolve(Response.json({ waiting: 'the test' }));
+      },
+    },
+  });
+  github = world.github;
+});
+afterAll(() => world.stop());
+
+/** Returns once the tenant's move has come to that pass, with what lets it go on. */
+async function moveUpTo(tenant: string, pass: string, to = 'b') {
+  const { promise, resolve: reached } = Promise.withResolvers<void>();
+  stops.set(tenant, { pass, reached });
+  await world.switchTo(tenant, to);
+  await promise;
+  return () => {
+    stops.delete(tenant);
+    return world.moveEnded(tenant);
+  };
+}
+
+const forgotten = (tenant: string) =>
+  until(
+    () => belongings(world.cell('a'), tenant),
+    ({ length }) => length === 0,
+  );
+
+describe.concurrent('a message that is still queued in the old cell', () => {
+  test.for(['once the history has been copied', 'once the tenant is forgotten', 'as the tenant comes back'])(
+    'reaches hooks, checks and following workflows if it comes out %s',
+    async (when) => {
+      const team = await world.team(
+        filesOf({
+          ci: workflow({ a: {} }, { name: 'ci' }),
+          after: idle({ workflow_run: { workflows: ['ci'], types: ['completed'] } }),
+        }),
+      );
+      const pool = await world.addPool(team.name, { cell: 'a', tenant: team.name });
+      using server = await destination();
+      const hook = await subscribe(team, server.url, ['push', 'workflow_job']);
+      const held = [];
+      delayed.set(team.name, held);
+      await github.push(team.repo);
+      const job = await pool.claim();
+      const { token } = await job.lease.call(getGitHubToken, {});
+      const check = () => github.checks.findLast(({ external_id }) => external_id === job.job);
+      await finish(job);
+      const release = async () => {
+        delayed.delete(team.name);
+        await Promise.all(held.map((each) => each.release()));
+      };
+
+      const goOn = await moveUpTo(team.name, 'runs');
+      if (when === 'once the history has been copied') {
+        // The old cell tries them, in vain, and its log has been copied.
+        server.answer = () => 503;
+        await release();
+        await server.got(4);
+        server.recover();
+      }
+      await goOn();
+      await forgotten(team.name);
+      if (when === 'once the tenant is forgotten') await release();
+      if (when === 'as the tenant comes back') {
+        await until(
+          () => world.adminOf('a').call(listTenants, {}),
+          ({ tenants }) => tenants.every(({ name }) => name !== team.name),
+        );
+        const arrive = await moveUpTo(team.name, 'blobs', 'a');
+        await release();
+        await arrive();
+      }
+
+      await until(hook.log, (log) => log.filter(({ state }) => state === 'delivered').length === 5);
+      const heard = server.received.filter(({ what, body }) => what === 'push' || body.includes(job.job));
+      expect(new Set(heard.map(({ what }) => what))).toEqual(
+        new Set(['push', 'workflow_job.queued', 'workflow_job.in_progress', 'workflow_job.completed']),
+      );
+      await until(() => check()?.conclusion === 'success');
+      expect((await team.runs()).map(({ event }) => event)).toEqual(['workflow_run', 'push']);
+      await until(team.records, (records) => records.some(({ event }) => event === 'push'));
+      await until(() => github.tokens.get(token).revoked);
+    },
+  );
+});
+
+describe.concurrent('a run that waits for an approval', () => {
+  async function forkRun() {
+    const team = await world.team(filesOf({ pr: idle('pull_request') }), { private: false });
+    const fork = `stranger/${team.name}`;
+    await github.createRepository(fork, { parent: team.repo, private: false });
+    await github.push(fork, { branch: 'topic' });
+    await github.openPullRequest(team.repo, { from: fork, branch: 'topic' });
+    const [run] = (await team.outcome('pull_request')).runs;
+    const check = await until(() =>
+      github.checks.find((each) => each.external_id === run && each.actions.length),
+    );
+    return { team, run, check };
+  }
+
+  test('lets the move end, and can be approved in the new cell', async () => {
+    const { team, run, check } = await forkRun();
+    await world.switchTo(team.name, 'b');
+    await world.moveEnded(team.name);
+    await forgotten(team.name);
+    expect(await team.runs()).toMatchObject([{ id: run, needsApproval: true }]);
+    await team.client.call(reviewRun, { run, approve: true });
+    expect(await team.waitForRun(run)).toMatchObject({ conclusion: 'skipped' });
+    await until(() => check.actions.every(({ identifier }) => identifier !== 'approve'));
+    expect(github.checks.filter(({ external_id }) => external_id === run)).toHaveLength(1);
+  });
+
+  test('refuses commands while it is on its way, and keeps a press of its button for afterwards', async () => {
+    const { team, run, check } = await forkRun();
+    const goOn = await moveUpTo(team.name, 'runs');
+    await expect(team.client.call(reviewRun, { run, approve: false })).rejects.toThrow('on its way');
+    await expect(team.client.call(cancelRun, { run })).rejects.toThrow('on its way');
+    await github.press(check, team.name, 'approve');
+    await goOn();
+    expect(await team.waitForRun(run)).toMatchObject({ conclusion: 'skipped' });
+  });
+
+  test('of its environment keeps its outputs, its group and the queue behind it', async () => {
+    const team = await world.addTenant('deploys', { cell: 'a' });
+    const pool = await world.addPool('deploys', { cell: 'a', tenant: 'deploys' });
+    await team.client.call(putEnvironment, { repository: 'acme/app', name: 'live', approval: true });
+    const concurrency = { group: 'live', queue: 'max' };
+    const deploy = { needs: 'build', environment: 'live', if: "needs.build.outputs.image == 'v1'" };
+    const first = await team.start(workflow({ build: { outputs: { image: 'x' } }, deploy }, { concurrency }));
+    const build = await pool.claim();
+    const second = await team.start(workflow({ a: {} }, { concurrency }));
+    await world.switchTo('deploys', 'b');
+    const third = await team.start(workflow({ a: {} }, { concurrency }));
+    await until(
+      () => world.placement('deploys'),
+      ({ move }) => move.note?.includes(first),
+    );
+    await finish(build, 'success', { image: 'v1' });
+    await world.moveEnded('deploys');
+    await forgotten('deploys');
+
+    for (const run of [second, third]) expect((await team.view(run)).state).toBe('waiting');
+    await team.client.call(reviewJob, { job: (await team.jobNamed(first, 'deploy')).id, approve: true });
+    for (const run of [first, second, third]) {
+      const job = await pool.claim();
+      expect(job.run).toBe(run);
+      await finish(job);
+      expect((await team.waitForRun(run)).conclusion).toBe('success');
+    }
+  });
+});
