@@ -35,6 +35,8 @@ const TIMINGS = new Map<string, Timing>([
   ['manifest', 'archive'],
   ['cache', 'never'],
   ['artifacts', 'never'],
+  ['artifact-bytes', 'never'],
+  ['uploads', 'never'],
   ['blob', 'never'],
   ['group', 'group'],
   ['move', 'never'],

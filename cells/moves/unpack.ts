@@ -1,11 +1,13 @@
 /** The new cell's side of each pass. */
 import pMap from 'p-map';
 import type { MoveName, ObjectLabel, PackedItem, Uploaded } from '../../protocol/moves.ts';
+import { MANIFEST } from '../archives/manifest.ts';
+import { takeRoom } from '../artifacts/room.ts';
 import type { Cell } from '../cell.ts';
 import { adoptGroup } from '../groups/store.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { raise } from '../store/counter.ts';
-import { type Attributes, keyOf } from '../store/item.ts';
+import { type Attributes, decode, keyOf } from '../store/item.ts';
 import { readTenant } from '../tenants/tenants.ts';
 import { resumeDeliveries } from '../webhooks/log.ts';
 import { kindOf, unpackItem } from './items.ts';
@@ -41,6 +43,10 @@ async function store(cell: Cell, item: Attributes): Promise<void> {
   switch (kindOf(item)) {
     case 'runs':
       return raise(cell, keyOf(item), Number(item.tally?.N));
+    case 'manifest':
+      if (await cell.table.raw.put(item, { ConditionExpression: 'attribute_not_exists(pk)' }))
+        await takeRoom(cell, decode(MANIFEST, item).value);
+      return;
     case 'event':
       // Only the cell that started an event has a receipt that says so. One here can only say that it waits.
       await cell.table.raw.put(item);
