@@ -1,8 +1,5 @@
 import type { TemplateSchema } from '@actions/workflow-parser/templates/schema/template-schema';
-import {
-  TemplateContext,
-  TemplateValidationErrors,
-} from '@actions/workflow-parser/templates/template-context';
+import { TemplateValidationErrors } from '@actions/workflow-parser/templates/template-context';
 import { readTemplate } from '@actions/workflow-parser/templates/template-reader';
 import { InsertExpressionToken, type TemplateToken } from '@actions/workflow-parser/templates/tokens/index';
 import {
@@ -15,24 +12,22 @@ import {
 } from '@actions/workflow-parser/templates/tokens/type-guards';
 import { NoOperationTraceWriter } from '@actions/workflow-parser/templates/trace-writer';
 import { parseExpression } from './expression.ts';
-import { LIMITS } from './limits.ts';
 import { WorkflowError } from './problem.ts';
+import { explainComplaints, ReadingContext } from './schema-problems.ts';
 import type { Entry, Expression, Literal, Template } from './template.ts';
 import { YamlReader } from './yaml-reader.ts';
 
 /** Reads a file and checks it against one of GitHub's schemas: its keys, and the contexts of its expressions. */
 export function readDocument(file: string, source: string, schema: TemplateSchema, root: string): Template {
   const reader = new YamlReader(file, source);
-  const errors = new TemplateValidationErrors(LIMITS.problems);
-  const context = new TemplateContext(errors, schema, new NoOperationTraceWriter());
+  const context = new ReadingContext(new TemplateValidationErrors(), schema, new NoOperationTraceWriter());
   // With this, background steps get as far as our own check, which refuses them by name.
   context.state.featureFlags = { isEnabled: (flag: string) => flag === 'allowBackgroundSteps' };
 
   const token = readTemplate(context, root, reader, undefined);
-  if (!token || errors.count > 0) {
-    throw new WorkflowError(
-      errors.getErrors().map(({ range, rawMessage }) => ({ ...reader.position(range), message: rawMessage })),
-    );
+  if (!token || context.complaints.length > 0) {
+    const complaints = explainComplaints(context, token, root);
+    throw new WorkflowError(complaints.map(({ range, message }) => ({ ...reader.position(range), message })));
   }
   return toTemplate(token, reader);
 }

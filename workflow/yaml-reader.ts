@@ -17,6 +17,12 @@ import { type Position, refuse } from './problem.ts';
 
 type Event = LiteralToken | SequenceToken | MappingToken | 'sequence-end' | 'mapping-end';
 
+/** What usually lies behind the YAML library's errors. */
+const ADVICE: Partial<Record<yaml.ErrorCode, string>> = {
+  BLOCK_AS_IMPLICIT_KEY: '. Put a value that has ": " in quotes, or check the indentation',
+  BAD_ALIAS: '. Quote a value that starts with *',
+};
+
 export class YamlReader implements ObjectReader {
   readonly #file: string;
   readonly #source: string;
@@ -90,7 +96,7 @@ export class YamlReader implements ObjectReader {
     const composer = new yaml.Composer({ schema: 'core', uniqueKeys: false, resolveKnownTags: false });
     const [document, second] = composer.compose(this.#tokens());
     const error = document?.errors[0];
-    if (error) refuse(this.#at(error.pos[0]), `not valid YAML: ${error.message}`);
+    if (error) refuse(this.#at(error.pos[0]), `not valid YAML: ${error.message}${ADVICE[error.code] ?? ''}`);
     if (second) refuse(this.#at(second.range[0]), 'the file holds more than one YAML document');
     const tag = document?.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
     if (tag) refuse(this.#at(tag.pos[0]), `${tag.message}. Put a value that starts with ! in quotes`);
