@@ -57,8 +57,8 @@ test.for([
   ['name: x', /has no "runs"/],
   ['runs: { using: python, main: m }', /"using: python" is not one of/],
   ['runs: { using: node24, post: p }', /"runs" has no "main"/],
-  ['runs: { using: composite, steps: [run: x] }', /missing: shell/],
-  ['runs: { using: composite, steps: [{ run: "${{ secrets.A }}", shell: sh }] }', /'secrets'/],
+  ['runs: { using: composite, steps: [run: x] }', /has no "shell"/],
+  ['runs: { using: composite, steps: [{ run: "${{ secrets.A }}", shell: sh }] }', /"secrets" cannot be used/],
 ])('%s is refused', ([source, message]) => {
   expect(refusal(() => parse(source))).toMatch(message);
 });
