@@ -1,20 +1,15 @@
-/**
- * The bundles of a cdk.out, deployed by their templates onto the emulators: two cells in one account, where only
- * the policies keep them apart, and the router in another account and Region. The tests build on each other.
- */
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+/** Tenants take every function through its AWS calls, each checked against IAM. The tests build on each other. */
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PutItemCommand } from '@aws-sdk/client-dynamodb';
 import { SendMessageCommand } from '@aws-sdk/client-sqs';
 import { createLocalJWKSet, jwtVerify } from 'jose';
-import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
-import { queueName, readyQueueName } from '../../cells/topology.ts';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { queueName } from '../../cells/topology.ts';
 import * as admin from '../../protocol/admin.ts';
 import * as artifacts from '../../protocol/artifacts.ts';
 import * as cache from '../../protocol/cache.ts';
 import { Client } from '../../protocol/client.ts';
-import { CANARY } from '../../protocol/names.ts';
 import * as oidc from '../../protocol/oidc.ts';
 import { listPools } from '../../protocol/pools.ts';
 import * as records from '../../protocol/records.ts';
@@ -23,73 +18,28 @@ import { completeJob, heartbeat } from '../../protocol/runner.ts';
 import * as runs from '../../protocol/runs.ts';
 import { putEnvironment, secretRoutes } from '../../protocol/secrets.ts';
 import * as tenancy from '../../protocol/tenancy.ts';
-import { bundleFunctions } from '../../scripts/bundle.ts';
 import { exerciseChecks } from '../checks/deployed.ts';
-import { sandbox } from '../cli/sandbox.ts';
 import { exerciseTriggers } from '../github/deployed.ts';
 import { startGitHub } from '../github/stand-in/github.ts';
 import { exerciseLogs } from '../logs/deployed.ts';
 import { poolOf, tenantOf, until } from '../support/stack.ts';
-import { exerciseHooks, HOOK_SETTINGS } from '../webhooks/deployed.ts';
-import { type Json, synthesize } from './assembly.ts';
-import { type Deployment, deploy } from './deploy.ts';
-import { actionsOf, foreignGrants } from './isolation.ts';
-import type { DeployedStack } from './stack.ts';
+import { exerciseHooks } from '../webhooks/deployed.ts';
+import type { Json } from './assembly.ts';
+import { a, ab, cloud, emitted, front, useDeployment, valuesOf } from './fixtures.ts';
 
-const ACCOUNT = '111111111111';
-const QUICK = {
-  offerVisibilitySeconds: 1,
-  sweepSeconds: 1,
-  followUpMs: 1000,
-  cacheMs: 100,
-  downloadGraceMs: 1,
-  removalQuietMs: 1,
-  indexLagMs: 0,
-  settleMs: 500,
-  hooks: HOOK_SETTINGS,
-  breaker: { slowCallMs: 60_000, openMs: 1000, rampMs: 1000 },
-};
 const REPOSITORY = 'acme/app';
 const SUCCESS = { outcome: { conclusion: 'success' } } as const;
 
-const folder = mkdtempSync(join(tmpdir(), 'waggle-test-'));
 const github = await startGitHub();
-let cloud: Deployment;
-let [a, ab, front]: DeployedStack[] = [];
 let platform: Client;
 let [acme, zeta]: Awaited<ReturnType<typeof onboard>>[] = [];
 let firstRun: string;
 
-beforeAll(async () => {
-  await bundleFunctions(join(folder, 'functions'));
-  const assembly = synthesize(folder, {
-    account: ACCOUNT,
-    region: 'us-east-1',
-    router: { account: '999999999999', region: 'eu-west-1', settings: { cacheMs: 100 } },
-    // One name begins with the other, which a careless wildcard would match.
-    cells: [
-      { name: 'a', settings: { ...QUICK, leaseMs: 600_000 } },
-      { name: 'ab', settings: { ...QUICK, leaseMs: 2000, heartbeatMs: 500 } },
-    ],
-  });
-  cloud = await deploy(assembly);
-  [a, ab, front] = [...cloud.stacks.values()];
+afterAll(() => github.close());
+useDeployment();
+beforeAll(() => {
   platform = new Client({ url: front.template.output('Url'), token: front.adminToken });
-}, 300_000);
-
-afterEach(() => expect(takeViolations()).toEqual([]));
-
-afterAll(async () => {
-  await cloud?.stop();
-  await github.close();
-  rmSync(folder, { recursive: true, force: true });
 });
-
-function takeViolations() {
-  const violations = [...cloud.aws.violations];
-  cloud.aws.violations.clear();
-  return violations;
-}
 
 const workflow = (job = '') => `
 on: push
@@ -123,68 +73,12 @@ async function onboard(tenant: string, cell: string) {
   return { ...member, pool: poolOf(front.url, tenant, await token({ role: 'runner', pool: tenant })) };
 }
 
-/** The metrics that a stack's functions have printed, as CloudWatch would file them. */
-function emitted(stack: DeployedStack) {
-  const lines = [...stack.functions.values()].flatMap((lambda) => lambda.lines).filter((line) => line._aws);
-  return lines.flatMap((line) =>
-    line._aws.CloudWatchMetrics.flatMap(({ Namespace, Dimensions, Metrics }: Json) =>
-      Dimensions.flatMap((names: string[]) =>
-        Metrics.map(({ Name }: Json) => ({
-          Namespace,
-          MetricName: Name,
-          Dimensions: names.toSorted().map((name) => ({ Name: name, Value: line[name] })),
-          value: line[Name],
-        })),
-      ),
-    ),
-  );
-}
-
-const valuesOf = (stack: DeployedStack, name: string) =>
-  emitted(stack).flatMap(({ MetricName, value }) => (MetricName === name ? value : []));
-
-test("each cell's canary passed before the next stack began, and it runs on its schedule too", async () => {
-  expect([...cloud.stacks.keys()]).toEqual(['waggle-a', 'waggle-ab', 'waggle-router']);
-  const canary = a.function('canary');
-  const rules = a.template.all('AWS::Events::Rule').map(({ properties }) => properties);
-  expect(rules).toContainEqual(
-    expect.objectContaining({ Targets: [expect.objectContaining({ Arn: canary.resource.arn })] }),
-  );
-  await canary.invoke({ source: 'aws.events' });
-  const passes = await until(
-    () => valuesOf(a, 'CanaryPassed').filter(Boolean),
-    ({ length }) => length >= 2,
-  );
-  expect(passes).toEqual([1, 1]);
-});
-
-test("the router's admin token and each cell's open only their own door", async () => {
-  const tokens = [a, ab, front].map(({ adminToken }) => adminToken);
-  for (const stack of [a, ab, front]) {
-    for (const token of tokens) {
-      const asked = new Client({ url: stack.url, token }).call(tenancy.whoAmI, {});
-      if (token === stack.adminToken) await expect(asked).resolves.toEqual({ role: 'admin' });
-      else await expect(asked).rejects.toMatchObject({ code: 'unauthenticated' });
-    }
-  }
-});
-
 test('the admin can force the breaker while the table fails', async () => {
   cloud.aws.failing = ({ action, role }) => action.startsWith('dynamodb:') && role.label === 'waggle-a/api';
   const operator = new Client({ url: a.url, token: a.adminToken });
   await operator.call(admin.setBreaker, { mode: 'auto' });
   expect(await operator.call(admin.getBreaker, {})).toMatchObject({ mode: 'auto' });
   cloud.aws.failing = () => false;
-});
-
-test('"waggle doctor" examines every cell behind the router', async () => {
-  const env = { WAGGLE_URL: front.url, WAGGLE_ADMIN_TOKEN: front.adminToken };
-  const { code, stdout } = await sandbox().waggle(['doctor', '--json', '--timeout', '100'], { env });
-  const { cells, healthy } = JSON.parse(stdout);
-  expect(cells).toMatchObject([{ cell: 'a', url: a.url, problems: [] }, { cell: 'ab' }]);
-  // The other cell may fail: its leases are too short for a busy machine.
-  expect(cells[0].fault).toBeUndefined();
-  expect(code).toBe(healthy ? 0 : 1);
 });
 
 test("a tenant's job gets its secret and an OIDC token, and keeps a log, a cache entry and an artifact", async () => {
@@ -293,17 +187,6 @@ test.concurrent('a tenant moves to the other cell with its secrets, history, log
   expect(await download(url)).toBe('html');
 });
 
-test.concurrent('the gate tries again after a flight that failed', async () => {
-  const failures = () => valuesOf(a, 'CanaryPassed').filter((passed) => !passed).length;
-  const before = failures();
-  cloud.aws.failing = ({ role, operation, presigned }) =>
-    role.label === 'waggle-a/api' && operation === 'PutObject' && presigned;
-  const gate = a.askGate('Create');
-  await until(() => failures() > before);
-  cloud.aws.failing = () => false;
-  expect(await gate).toMatchObject({ Status: 'SUCCESS' });
-});
-
 test.concurrent("a silent runner's lease lapses, and the next runner gets the job", async () => {
   zeta = await onboard('zeta', 'ab');
   await zeta.start(workflow());
@@ -379,50 +262,5 @@ test('every function has called AWS, and signed requests have been checked too',
       'waggle-a/runner-api UploadPart',
       'waggle-a/runner-api GetObject',
     ]),
-  );
-});
-
-test.each([
-  ['a call', 'kms:Encrypt', 'event'],
-  ['a presigned request', 'sqs:ReceiveMessage', 'runner'],
-])(
-  'without the grant for %s the check fails, and the gate rolls the stack back',
-  async (_, action, stage) => {
-    const { role } = a.function(stage === 'event' ? 'api' : 'runner-api');
-    const { policies } = role;
-    role.policies = JSON.parse(JSON.stringify(policies).replaceAll(`"${action}"`, '"sqs:ListQueueTags"'));
-    const response = await a.askGate('Create', 0);
-    const deletion = await a.askGate('Delete');
-    role.policies = policies;
-
-    expect(takeViolations()).toEqual([expect.stringContaining(`${role.label} may not ${action} on`)]);
-    expect(response).toMatchObject({ Status: 'FAILED', Reason: expect.stringContaining(`at "${stage}"`) });
-    expect(deletion.Status).toBe('SUCCESS');
-  },
-);
-
-test("no cell's function may touch another stack, and the router reads only the cells' admin tokens", async () => {
-  const { iam } = cloud.aws;
-  const roles = [...cloud.aws.roles.values()];
-  for (const [{ template }, name] of [[a, 'a'] as const, [ab, 'ab'] as const]) {
-    const ready = `arn:aws:sqs:us-east-1:${ACCOUNT}:${readyQueueName(name, CANARY)}`;
-    iam.resources.set(ready, { stack: template.stack.name, account: ACCOUNT });
-  }
-  const actions = actionsOf(roles);
-  for (const role of roles) {
-    // What receives GitHub's deliveries needs no cell, and so has none.
-    const callsCells = role.stack === 'waggle-router' && !role.label.endsWith('/router-webhook');
-    const readable = callsCells ? ['a', 'ab'] : [];
-    expect(await foreignGrants(iam, role, actions), role.label).toEqual(
-      readable.map((cell) =>
-        expect.stringMatching(`^secretsmanager:GetSecretValue .*:waggle/cells/${cell}-`),
-      ),
-    );
-  }
-
-  const { role } = a.function('scheduler');
-  const careless = JSON.parse(JSON.stringify(role).replace('waggle-a_ready_*', 'waggle-a*'));
-  expect(await foreignGrants(iam, careless, actions)).toContainEqual(
-    expect.stringMatching(/^sqs:SendMessage .*:waggle-ab_ready_/),
   );
 });
