@@ -1,5 +1,5 @@
 /** Asks GitHub which commit an event is about, and what that changed. */
-import type { ForgeRepository } from '../../forge/forge.ts';
+import type { ForgeRepository, PullRequest } from '../../forge/forge.ts';
 import { type Pull, Push, type Subject } from '../../forge/github/events.ts';
 import type { JsonObject } from '../../protocol/names.ts';
 
@@ -7,6 +7,8 @@ export interface Target {
   ref: string;
   sha: string;
   pull?: Pull;
+  /** `pull` has a later head than the event names. */
+  laterHead?: boolean;
 }
 
 /** With `polls`, the reason may pass, and GitHub is worth asking that many times more. */
@@ -20,16 +22,21 @@ export type Located = Target | Obstacle;
 /** Past this, matching costs too much, and path filters pass. */
 const MOST_CHANGED_FILES = 30_000;
 
+/** About 15 seconds. */
+const LAG_POLLS = 4;
+
+/** `polls` is how often GitHub has been asked before. */
 export async function locate(
   repository: ForgeRepository,
   subject: Exclude<Subject, { kind: 'default-branch' }>,
+  polls = 0,
 ): Promise<Located> {
   switch (subject.kind) {
     case 'none':
     case 'commit':
       return subject;
     case 'merge':
-      return mergeOf(repository, subject.pull);
+      return mergeOf(repository, subject, polls);
     case 'ref': {
       const { name, sha } = subject;
       // Not the default branch's name, under which any commit would pass that branch's rules.
@@ -53,19 +60,34 @@ export async function resolveRef(
   return { reason: `there is no branch or tag ${JSON.stringify(name)}` };
 }
 
-/** Of the head that the delivery names and no other, since approvals and checks are that commit's. */
-async function mergeOf(repository: ForgeRepository, pull: Pull): Promise<Located> {
+async function mergeOf(
+  repository: ForgeRepository,
+  { pull, action }: Extract<Subject, { kind: 'merge' }>,
+  polls: number,
+): Promise<Located> {
   const now = await repository.pullRequest(pull.number);
-  const name = `pull request #${pull.number}`;
-  if (!now) return { reason: `${name} is gone` };
-  const ref = `refs/pull/${pull.number}/merge`;
-  if (now.head !== pull.head.sha) {
-    // Most likely a later push has come. But GitHub's API may be some seconds behind its webhook.
-    const sha = await deliveredMerge(repository, pull);
-    return sha
-      ? { ref, sha, pull }
-      : { reason: `${name} is at another commit, ${now.head.slice(0, 7)}`, polls: 4 };
+  if (!now) return { reason: `${nameOf(pull)} is gone` };
+  if (now.head === pull.head.sha) return currentMerge(repository, pull, now);
+
+  // GitHub merges only a pull request's latest head.
+  const [ref, sha] = [mergeRef(pull), await deliveredMerge(repository, pull)];
+  if (sha) return { ref, sha, pull };
+  if (action === 'opened') {
+    const merge = await currentMerge(repository, { ...pull, head: { sha: now.head } }, now);
+    return 'reason' in merge ? merge : { ...merge, laterHead: true };
   }
+  // GitHub's API may be some seconds behind its webhook. If it is not, the later push has a `synchronize` of its own.
+  if (polls < LAG_POLLS || action === 'synchronize')
+    return { reason: `${nameOf(pull)} is at another commit, ${now.head.slice(0, 7)}`, polls: LAG_POLLS };
+  // A label or a review may vouch for the head that it was given to, so no later one runs in its name.
+  return { ref, sha: pull.head.sha, pull };
+}
+
+const nameOf = ({ number }: Pull) => `pull request #${number}`;
+const mergeRef = ({ number }: Pull) => `refs/pull/${number}/merge`;
+
+async function currentMerge(repository: ForgeRepository, pull: Pull, now: PullRequest): Promise<Located> {
+  const [name, ref] = [nameOf(pull), mergeRef(pull)];
   switch (now.merge.state) {
     case 'ready':
       return { ref, sha: now.merge.sha, pull };

@@ -29,13 +29,19 @@ export function prepareAwaited(
   cell: Cell,
   tenant: string,
   { cause, ...awaited }: AwaitedEvent,
+  polls: number,
 ): Promise<Prepared> {
   return cause.kind === 'tick'
     ? prepareTick(cell, tenant, { ...awaited, ...cause })
-    : prepareDelivery(cell, tenant, { ...awaited, ...cause });
+    : prepareDelivery(cell, tenant, { ...awaited, ...cause }, polls);
 }
 
-async function prepareDelivery(cell: Cell, tenant: string, awaited: Awaiting<'delivery'>): Promise<Prepared> {
+async function prepareDelivery(
+  cell: Cell,
+  tenant: string,
+  awaited: Awaiting<'delivery'>,
+  polls: number,
+): Promise<Prepared> {
   const { id, receivedAt, event } = awaited;
   const delivery = await findDelivery(cell, tenant, awaited.delivery);
   const { installation, repository, sender, ref, payload = {} } = delivery ? openDelivery(delivery) : {};
@@ -54,7 +60,7 @@ async function prepareDelivery(cell: Cell, tenant: string, awaited: Awaiting<'de
   if (actor === (await botOf(cell)) && !DELIBERATE.includes(event))
     return { reason: "a job's GITHUB_TOKEN caused it, and that starts no run" };
   const dispatch = event === 'workflow_dispatch' ? dispatchOf(payload) : {};
-  return prepare(cell, tenant, { id, receivedAt, place, event, payload, actor, ...dispatch });
+  return prepare(cell, tenant, { id, receivedAt, place, event, payload, actor, polls, ...dispatch });
 }
 
 function dispatchOf(payload: JsonObject) {

@@ -2,7 +2,7 @@
 import pMap from 'p-map';
 import * as z from 'zod';
 import type { ForgeRepository } from '../../forge/forge.ts';
-import { strangersOf, subjectOf, workflowPayload } from '../../forge/github/events.ts';
+import { strangersOf, subjectOf, withHead, workflowPayload } from '../../forge/github/events.ts';
 import { originOf } from '../../forge/origin.ts';
 import type { Processed } from '../../protocol/events.ts';
 import type { JsonObject, Strings } from '../../protocol/names.ts';
@@ -29,6 +29,8 @@ interface Occasion {
   file?: string;
   inputs?: Strings;
   chain?: number;
+  /** How often it has been put off to wait for GitHub. */
+  polls?: number;
 }
 
 /** A runner gets it in one reply of a function, with the workflows. */
@@ -44,10 +46,14 @@ export async function prepare(cell: Cell, tenant: string, occasion: Occasion): P
   return 'reason' in target ? target : prepareAt(cell, occasion, target);
 }
 
-async function targetOf(cell: Cell, tenant: string, { place, event, payload }: Occasion): Promise<Located> {
+async function targetOf(
+  cell: Cell,
+  tenant: string,
+  { place, event, payload, polls }: Occasion,
+): Promise<Located> {
   const repository = (await forgeOf(cell)).repository(place.installation, place.repository);
   const subject = subjectOf(event, payload);
-  if (subject.kind !== 'default-branch') return locate(repository, subject);
+  if (subject.kind !== 'default-branch') return locate(repository, subject, polls);
   const known = await recentSurvey(cell, tenant, place);
   if (!known?.events.includes(event)) return { reason: `no workflow of the default branch runs on ${event}` };
   const head = await resolveRef(repository, known.ref);
@@ -59,8 +65,9 @@ async function targetOf(cell: Cell, tenant: string, { place, event, payload }: O
 
 export async function prepareAt(cell: Cell, occasion: Occasion, target: Target): Promise<Prepared> {
   const { id, receivedAt, place, event, actor, file: only, inputs, chain } = occasion;
-  const { ref, sha, pull } = target;
-  const payload = workflowPayload(event, occasion.payload);
+  const { ref, sha, pull, laterHead } = target;
+  const sent = workflowPayload(event, occasion.payload);
+  const payload = pull && laterHead ? withHead(sent, pull.head.sha) : sent;
   if (JSON.stringify(payload).length > PAYLOAD_CHARACTERS)
     return { reason: `its payload is over the limit of ${PAYLOAD_CHARACTERS} characters` };
 
@@ -135,10 +142,12 @@ function bringsCode({ event, payload }: TriggerEvent): boolean {
 async function needsApproval(
   repository: ForgeRepository,
   { place, event, payload, actor }: Occasion,
-  { pull }: Target,
+  { pull, laterHead }: Target,
 ): Promise<boolean> {
   const { fork, restricted } = originOf(place.repository, event, payload);
   if (!pull || pull.merged || !fork || !restricted) return false;
+  // The event does not say who pushed that.
+  if (laterHead) return true;
   return (await pMap(strangersOf(pull, actor), (user) => mayWrite(repository, user))).includes(false);
 }
 

@@ -97,7 +97,9 @@ async function fulfil(
     throw error;
   };
   const held = whyHeld(tenant);
-  const prepared: Prepared = held ? { reason: held } : await prepareAwaited(cell, name, event).catch(refusal);
+  const prepared: Prepared = held
+    ? { reason: held }
+    : await prepareAwaited(cell, name, event, polls).catch(refusal);
   if ('id' in prepared) return fulfilEvent(cell, name, prepared);
   if ('state' in prepared) return writeReceipt(cell, name, id, prepared);
   const { reason } = prepared;

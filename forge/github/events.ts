@@ -60,7 +60,7 @@ export type Subject =
   | { kind: 'commit'; ref: string; sha: string; pull?: Pull }
   /** `name` may be short for a branch or a tag. Without `sha`, its last commit. */
   | { kind: 'ref'; name: string; sha?: string }
-  | { kind: 'merge'; pull: Pull }
+  | { kind: 'merge'; pull: Pull; action?: string }
   | { kind: 'default-branch'; pull?: Pull }
   | { kind: 'none'; reason: string };
 
@@ -92,12 +92,14 @@ const pushed = Push.transform(({ ref, after, deleted, head_commit }): Subject =>
   return deleted ? none(`${ref} was deleted`) : { kind: 'commit', ref, sha: head_commit?.id ?? after };
 });
 
-const merged = z.object({ pull_request: Pull }).transform(({ pull_request: pull }): Subject => {
-  const { merged, merge_commit_sha: sha, base } = pull;
-  return merged && sha
-    ? { kind: 'commit', ref: `refs/heads/${base.ref}`, sha, pull }
-    : { kind: 'merge', pull };
-});
+const merged = z
+  .object({ pull_request: Pull, action: maybe(Short) })
+  .transform(({ pull_request: pull, action }): Subject => {
+    const { merged, merge_commit_sha: sha, base } = pull;
+    return merged && sha
+      ? { kind: 'commit', ref: `refs/heads/${base.ref}`, sha, pull }
+      : { kind: 'merge', pull, action };
+  });
 
 const deployed = z
   .object({
@@ -165,6 +167,12 @@ export function workflowPayload(event: string, payload: JsonObject): JsonObject 
     commits: JSON.stringify(commits).length > COMMITS_CHARACTERS ? commits.slice(-20) : commits,
     head_commit: push.head_commit && bare(push.head_commit),
   };
+}
+
+/** A pull request's payload, as if it had been sent when `sha` was its head. */
+export function withHead(payload: JsonObject, sha: string): JsonObject {
+  const pull = z.looseObject({ head: JsonObject }).parse(payload.pull_request);
+  return { ...payload, pull_request: { ...pull, head: { ...pull.head, sha } } };
 }
 
 const KNOWN_AUTHORS = ['OWNER', 'MEMBER', 'COLLABORATOR', 'CONTRIBUTOR'];

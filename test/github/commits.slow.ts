@@ -2,6 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { dispatchWorkflow } from '../../protocol/github.ts';
 import { workflow } from '../cells/fixtures.ts';
+import { until } from '../support/until.ts';
 import { type Connected, FOLDER, filesOf, idle, startConnected } from './fixtures.ts';
 import { git } from './stand-in/git.ts';
 
@@ -41,6 +42,54 @@ describe.concurrent('a pull request', () => {
     await github.push(team.repo, { branch: 'topic' });
     await github.deliver('pull_request', { ...payload, action: 'labeled', pull_request });
     expect(await team.runsOf('pull_request')).toMatchObject([{ sha: pull_request.merge_commit_sha }]);
+  });
+
+  /** GitHub's word of its opening comes only after a second push. Its workflow is on the base branch alone. */
+  async function overtaken(on: unknown, { fromFork = false } = {}) {
+    const team = await world.team(undefined, { private: false });
+    const from = fromFork ? `friend/${team.name}` : team.repo;
+    await github.push(team.repo);
+    if (fromFork) await github.createRepository(from, { parent: team.repo, private: false });
+    await github.push(from, { branch: 'topic' });
+    const pull = await github.openPullRequest(team.repo, {
+      from,
+      branch: 'topic',
+      association: 'CONTRIBUTOR',
+    });
+    await team.outcome('pull_request');
+    const { payload } = team.latest('pull_request');
+    await github.push(team.repo, { files: filesOf({ pr: idle(on) }) });
+    const head = await github.push(from, { branch: 'topic' });
+    await github.deliver('pull_request', payload);
+    return { team, pull, head };
+  }
+
+  test('whose first head GitHub never merged runs for its opening, at the head that it has now', async () => {
+    const { team, pull, head } = await overtaken({ pull_request: { types: ['opened'] } });
+    const runs = await team.runsOf('pull_request');
+    expect(runs).toMatchObject([{ sha: pull.mergeCommit }]);
+    const check = await until(() => github.checks.find((each) => each.external_id.startsWith(runs[0].id)));
+    expect(check.head_sha).toBe(head);
+  });
+
+  test('from a fork then needs an approval, since the event does not say who pushed that head', async () => {
+    const { team } = await overtaken({ pull_request: { types: ['opened'] } }, { fromFork: true });
+    expect(await team.runsOf('pull_request')).toMatchObject([{ needsApproval: true }]);
+  });
+
+  test('that is labelled at a head that GitHub never merged runs at that head, and at no later one', async () => {
+    const { team, payload } = await opened({ pull_request: { types: ['labeled', 'synchronize'] } });
+    await github.push(team.repo, { branch: 'topic' });
+    const [label, push] = await Promise.all(
+      ['labeled', 'synchronize'].map(async (action) =>
+        team.outcome('pull_request', (await github.deliver('pull_request', { ...payload, action })).guid),
+      ),
+    );
+    expect(await Promise.all(label.runs.map(team.view))).toMatchObject([
+      { sha: payload.pull_request.head.sha },
+    ]);
+    // The later push has a run of its own.
+    expect(push).toMatchObject({ runs: [], reason: expect.stringContaining('is at another commit') });
   });
 });
 
