@@ -13,11 +13,17 @@ const ECHO_MS = 300;
 /** Exiting leaves jobs running, so an impatient third Ctrl-C must not cut short the second's work. */
 const STUCK_MS = 10_000;
 
-/** Counts interrupts until it is disposed of. If the clean-up is stuck, a further one exits on the spot. */
-export function catchInterrupts(): Interrupts {
+/**
+ * Counts interrupts until it is disposed of. If the clean-up is stuck, a further one exits on the spot.
+ * Nobody is there to repeat a SIGTERM or a SIGHUP, so after `graceMs` one of those counts as the second too.
+ */
+export function catchInterrupts(graceMs?: number): Interrupts {
   const stages = [new AbortController(), new AbortController()] as const;
   let lastAt = -Infinity;
-  const onSignal = () => {
+  let grace: NodeJS.Timeout | undefined;
+  const onSignal = (name: NodeJS.Signals) => {
+    if (name !== 'SIGINT' && graceMs !== undefined)
+      grace ??= setTimeout(() => stages[1].abort(new Error('interrupted')), graceMs);
     const next = stages.find(({ signal }) => !signal.aborted);
     if (performance.now() - lastAt < (next ? ECHO_MS : STUCK_MS)) return;
     if (!next) process.exit(1);
@@ -33,6 +39,7 @@ export function catchInterrupts(): Interrupts {
     first: stages[0].signal,
     second: stages[1].signal,
     [Symbol.dispose]() {
+      clearTimeout(grace);
       for (const signal of SIGNALS) process.off(signal, onSignal);
     },
   };

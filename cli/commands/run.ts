@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
+import type { LogRecord } from '../../local/logger.ts';
 import { Client } from '../../protocol/client.ts';
 import { Submission, submitEvent } from '../../protocol/events.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { getJob, type JobView, type RunView } from '../../protocol/runs.ts';
 import { keepArtifacts } from '../artifact-files.ts';
 import { BadInput, EXIT, type ExitCode, validated } from '../bad-input.ts';
+import { watchFaults } from '../cell-faults.ts';
 import { Progress } from '../display/progress.ts';
 import { printJson } from '../display/text.ts';
 import { cacheFolder, dependenciesFolder } from '../folders.ts';
@@ -28,8 +30,11 @@ interface RunOptions extends SelectionOptions, ServerOptions {
   json?: boolean;
 }
 
+/** How long `always()` steps get after a SIGTERM. */
+const GRACE_MS = 30_000;
+
 export async function run(options: RunOptions): Promise<ExitCode> {
-  using interrupts = catchInterrupts();
+  using interrupts = catchInterrupts(GRACE_MS);
   try {
     const runs = await runWorkflows(options, interrupts);
     if (options.json) printJson({ runs: runs.map(toResult) });
@@ -45,7 +50,8 @@ export async function run(options: RunOptions): Promise<ExitCode> {
 }
 
 function isRemote(options: RunOptions): boolean {
-  return !options.local && configuredUrl(options) !== undefined;
+  // Whoever passes a token means a server, and must not find the steps running here instead.
+  return !options.local && Boolean(configuredUrl(options) ?? options.token);
 }
 
 async function runWorkflows(options: RunOptions, interrupts: Interrupts): Promise<RunView[]> {
@@ -73,17 +79,26 @@ async function runWorkflows(options: RunOptions, interrupts: Interrupts): Promis
   const packing = commit.pack(snapshotScope(sources, [event.payload, inputs, vars]));
   // Git packs while the cell starts. A failure of it is met below, once the cell is there to be stopped.
   packing.catch(() => {});
+  const { broken, see } = watchFaults(() => performance.now());
+  const onLog = (record: LogRecord) => {
+    const { level, service, message, error } = record;
+    if (level === 'ERROR' || process.env.WAGGLE_DEBUG)
+      progress.note(`${service}: ${message} ${JSON.stringify(error) ?? ''}`);
+    see(record);
+  };
   const { client, fetch } = server
     ? { client: server }
-    : await startThrowaway(options, selection, progress, cleanup);
+    : await startThrowaway(options, selection, onLog, cleanup);
   const snapshot = await uploadSnapshot(client, await packing, interrupts.first, fetch);
 
   interrupts.first.throwIfAborted();
-  const following = { client, progress, interrupts, pollMs: server ? 500 : 40 };
+  const stops = { first: interrupts.first, second: AbortSignal.any([interrupts.second, broken]) };
+  const following = { client, progress, interrupts: stops, pollMs: server ? 500 : 40 };
   const started = await Promise.all(
     submissions.map((submission) => start(following, { ...submission, snapshot })),
   );
-  const runs = await Promise.all(started.flatMap(({ runs }) => runs).map((id) => followRun(following, id)));
+  const followed = started.flatMap(({ runs }) => runs).map((id) => followRun(following, id));
+  const runs = await Promise.all(followed).finally(() => broken.throwIfAborted());
   progress.summarize(runs);
   for (const { id, workflow } of server || interrupts.second.aborted ? [] : runs) {
     const folder = await keepArtifacts(client, id);
@@ -138,7 +153,7 @@ function toSubmission(
 async function startThrowaway(
   { runners, payload }: RunOptions,
   { repository }: Selection,
-  progress: Progress,
+  onLog: (record: LogRecord) => void,
   cleanup: AsyncDisposableStack,
 ): Promise<{ client: Client; fetch?: typeof fetch }> {
   const { startMachine } = await import('../../local/machine.ts');
@@ -150,10 +165,7 @@ async function startThrowaway(
     stateDir: cacheFolder(),
     cacheDir: await dependenciesFolder(repository.source),
     env: process.env,
-    onLog: ({ level, service, message, error }) => {
-      if (level === 'ERROR' || process.env.WAGGLE_DEBUG)
-        progress.note(`${service}: ${message} ${JSON.stringify(error) ?? ''}`);
-    },
+    onLog,
   });
   // By now every job has ended, or nobody waits for it.
   cleanup.defer(() => machine.stop(AbortSignal.abort()));
