@@ -6,13 +6,18 @@ import { createProgram } from './program.ts';
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
 let code: ExitCode = EXIT.success;
+const program = createProgram((exit) => {
+  code = exit;
+});
+let command = program;
+program.hook('preAction', (_, chosen) => {
+  command = chosen;
+});
 try {
-  await createProgram((exit) => {
-    code = exit;
-  }).parseAsync();
+  await program.parseAsync();
 } catch (error) {
   // Commander has printed its own message, or the help that was asked for.
   if (error instanceof CommanderError) code = error.exitCode === 0 ? EXIT.success : EXIT.badInput;
-  else code = (await import('./report-error.ts')).reportError(error);
+  else code = (await import('./report-error.ts')).reportError(error, command);
 }
 process.exitCode = code;

@@ -1,17 +1,23 @@
 import { inspect } from 'node:util';
+import type { Command } from 'commander';
 import { ApiError } from '../protocol/errors.ts';
 import { WorkflowError } from '../workflow/problem.ts';
-import { BadInput, EXIT, type ExitCode } from './bad-input.ts';
+import { BadFields, BadInput, EXIT, type ExitCode } from './bad-input.ts';
 import { safeLines } from './display/text.ts';
+import { describeFault } from './option-names.ts';
 
 /** Prints what ended the command. Only a fault of Waggle's own gets a stack trace. */
-export function reportError(error: unknown): ExitCode {
+export function reportError(error: unknown, command: Command): ExitCode {
   const report = (text: string, code: ExitCode) => {
     console.error(safeLines(text).join('\n'));
     return code;
   };
   // These start with file:line:column, which editors and terminals turn into links.
   if (error instanceof WorkflowError) return report(error.message, EXIT.badInput);
+  if (error instanceof BadFields) {
+    const lines = error.faults.map((fault) => `waggle: ${describeFault(fault, command)}`);
+    return report(lines.join('\n'), EXIT.badInput);
+  }
   if (error instanceof BadInput) return report(`waggle: ${error.message}`, EXIT.badInput);
   if (error instanceof ApiError)
     return report(`waggle: ${error.message}`, error.retryable ? EXIT.failure : EXIT.badInput);

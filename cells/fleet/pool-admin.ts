@@ -1,6 +1,5 @@
 /** What an admin, or the deployment's config, does to pools. */
 import { isDeepStrictEqual } from 'node:util';
-import * as z from 'zod';
 import { ApiError } from '../../protocol/errors.ts';
 import { MACHINE_ID_LENGTH } from '../../protocol/machines.ts';
 import { type PoolChange, PoolOrder } from '../../protocol/pools.ts';
@@ -29,7 +28,8 @@ export async function changePool(cell: Cell, { name, ...change }: PoolChange): P
   if (Object.keys(change).some((setting) => setting !== 'draining')) refuseDeclared(pool);
   const { declared, ...settings } = pool;
   const order = PoolOrder.safeParse({ ...settings, ...change });
-  if (!order.success) throw new ApiError('invalid', z.prettifyError(order.error));
+  if (!order.success)
+    throw new ApiError('invalid', order.error.issues.map(({ message }) => message).join('; '));
   if (change.providers) refuseLackingProviders(cell, order.data);
   await putPool(cell, { ...order.data, declared });
   return tidy({ ...order.data, declared });

@@ -31,7 +31,7 @@ test.for<[string, string | Uint8Array, string[], RegExp]>([
   ['an unknown matrix value', MATRIX, ['--matrix', 'node=20'], /node=20\. There are: 22, 24/],
   ['an input for a push', ECHO, ['--input', 'a=b'], /--input needs --event workflow_dispatch/],
   ['a payload that is not JSON', ECHO, ['--payload', CI], /ci\.yml is not JSON/],
-  ["a secret's name", ECHO, ['--secret', 'MY-KEY=x'], /secrets\.MY-KEY: a name is letters/],
+  ["a secret's name", ECHO, ['--secret', 'MY-KEY=x'], /--secret MY-KEY: a name is letters/],
   [
     'a missing reusable workflow',
     workflow('  a: { uses: ./.github/workflows/b.yml }'),
