@@ -1,6 +1,6 @@
 /** The commands about GitHub: the platform admin's for the App, and a tenant's for its repositories. */
 import type { Command } from 'commander';
-import { repeatable, wholeNumber, withRequest } from './options.ts';
+import { paged, repeatable, wholeNumber, withRequest } from './options.ts';
 
 const asAdmin = (command: Command) => withRequest(command, 'WAGGLE_ADMIN_TOKEN or WAGGLE_TOKEN');
 const load = () => import('./commands/github.ts');
@@ -26,8 +26,6 @@ export function githubCommands(program: Command): void {
     asAdmin(github.command(name))
       .option('--github-url <URL>', "a GitHub Enterprise Server's address", 'https://github.com')
       .option('--replace', 'give up the App that the router has');
-  const paged = (command: Command) =>
-    command.option('--limit <N>', 'how many to list', wholeNumber(1, 100), 20);
   const INSTALLATION = "the account that the App is installed on, or the installation's id";
 
   forApp('setup')
@@ -42,7 +40,11 @@ export function githubCommands(program: Command): void {
     .action(async (options) => (await import('./commands/github-setup.ts')).setup(options));
   forApp('import')
     .description('use an App that exists, or change its keys')
-    .requiredOption('--app-id <N>', "the App's id", wholeNumber(1, Number.MAX_SAFE_INTEGER))
+    .requiredOption(
+      '--app-id <N>',
+      'the "App ID" on its settings page',
+      wholeNumber(1, Number.MAX_SAFE_INTEGER),
+    )
     .requiredOption('--key-file <FILE>', 'its private key, as GitHub issued it')
     .requiredOption('--secret-file <FILE>', 'its webhook secret')
     .action(async (options) => (await load()).importApp(options));
@@ -58,10 +60,10 @@ export function githubCommands(program: Command): void {
     .description('take an installation from its tenant')
     .argument('<ACCOUNT>', INSTALLATION)
     .action(async (account, options) => (await load()).unlink(account, options));
-  paged(asAdmin(github.command('ignored')))
+  paged(asAdmin(github.command('ignored')), 20)
     .description('list the deliveries that went to no tenant, and why')
     .action(async (options) => (await load()).ignored(options));
-  paged(withRequest(github.command('events')))
+  paged(withRequest(github.command('events')), 20)
     .description("list a tenant's deliveries, and the runs that each started or why it started none")
     .action(async (options) => (await load()).events(options));
 }

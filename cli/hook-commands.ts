@@ -1,7 +1,6 @@
 /** The commands about outgoing webhooks. */
 import type { Command } from 'commander';
-import { repeatable, withRequest } from './options.ts';
-import { paged } from './tenancy-commands.ts';
+import { paged, repeatable, withRequest } from './options.ts';
 
 const hooks = () => import('./commands/hooks.ts');
 

@@ -31,21 +31,38 @@ export function withCell(command: Command): Command {
   );
 }
 
+export function paged(command: Command, usual: number): Command {
+  return command
+    .option('--limit <N>', 'how many to list', wholeNumber(1, 100_000), usual)
+    .option('--after <NEXT>', 'go on from the "next" that --json printed');
+}
+
 export function withSelection(command: Command): Command {
   return command
+    .allowExcessArguments()
+    .hook('preAction', ({ args: [stray] }) => {
+      if (stray !== undefined)
+        command.error(
+          `error: "${command.name()}" takes no argument. Name a workflow's file with -W, or a job with --job`,
+        );
+    })
     .option('-C, --directory <DIR>', 'a folder in the git repository', '.')
     .option(
       '-W, --workflow <FILE>',
       'only this file, relative to DIR or in .github/workflows, whatever its branch and path filters say (repeatable)',
       repeatable,
     )
-    .option('--job <KEY>', 'only this job and those that it needs (repeatable)', repeatable)
+    .option(
+      '-j, --job <KEY>',
+      'only this job, by its key in the file, and those that it needs (repeatable)',
+      repeatable,
+    )
     .option(
       '--matrix <K=V>',
       'of a matrix with the key K, only the jobs with the value V (repeatable)',
       repeatable,
     )
-    .option('--event <NAME>', 'the event to raise', 'push')
+    .option('--event <NAME>', 'the event to raise, such as pull_request or workflow_dispatch', 'push')
     .option('--payload <FILE>', "JSON to lay over the event's default payload")
     .option('--input <K=V>', 'an input of workflow_dispatch (repeatable)', repeatable)
     .option('--var <K=V>', 'a variable for the vars context (repeatable)', repeatable)

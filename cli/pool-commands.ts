@@ -20,7 +20,11 @@ function withSettings(command: Command): Command {
     )
     .option('--min <N>', 'the fewest machines that it keeps (at first 0)', machines)
     .option('--max <N>', 'the most machines, booting and busy ones included (at first 100)', machines)
-    .option('--warm <MINUTES>', 'how long after its last job it keeps machines ready (at first 15)', decimal)
+    .option(
+      '--warm <MINUTES>',
+      'how long after its last job it keeps machines ready, up to 15 (at first 15)',
+      decimal,
+    )
     .option('--reuse', "let a runner take job after job, so that any job can take any other's secrets")
     .option(
       '--no-reuse',
@@ -62,9 +66,10 @@ export function poolCommands(program: Command): void {
       .option('--replace', 'if the pool exists, replace all its settings, its tenant included'),
   ).action(async (name, options) => (await load()).addPool(name, options));
 
-  command('list', 'list the pools of every cell, with their machines').action(async (options) =>
-    (await load()).list(options),
-  );
+  command(
+    'list',
+    "list the pools of every cell, with their machines; with a tenant's token, the pools and labels that its jobs can use",
+  ).action(async (options) => (await load()).list(options));
 
   withSettings(
     command('set', "change some of a pool's settings; the containers' limits are replaced together")

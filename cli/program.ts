@@ -96,11 +96,12 @@ Examples:
 
   program
     .command('check')
-    .summary('validate workflow files')
+    .summary('validate workflow and action files')
     .description(
-      'Validates workflow files, and warns of what would not run as it does on GitHub. Warnings exit with 0.',
+      'Validates workflow files and any action.yml that is named, and warns of what would not run as it does on GitHub. Warnings exit with 0.',
     )
-    .argument('[FILE...]', 'files, or folders of them (default: .github/workflows)')
+    .argument('[FILE...]', "files, folders of them, or repositories (default: this repository's workflows)")
+    .option('-C, --directory <DIR>', 'act as if started in this folder', '.')
     .option('--json', 'print the errors and warnings as JSON')
     .action(async (files, options) =>
       exit(await (await import('./commands/check.ts')).check(files, options)),
@@ -148,6 +149,13 @@ function settingsCommands(program: Command): void {
       .description(`set a ${kind}; where several scopes have one name, the narrowest wins`)
       .argument('<NAME>', 'letters, digits and _')
       .argument('[VALUE]', "by default standard input, which stays out of the shell's history")
+      .addHelpText(
+        'after',
+        `
+Examples:
+  waggle ${kind} set NAME < FILE
+  printenv NAME | waggle ${kind} set NAME --repo acme/app --environment production`,
+      )
       .action(async (name, value, options) => (await load()).setValue(kind, name, value, options));
     scoped(group.command('list'))
       .description(`list the ${kind}s of one scope`)
@@ -162,7 +170,10 @@ function settingsCommands(program: Command): void {
   const ofRepository = (name: string) =>
     withRequest(environment.command(name)).requiredOption('--repo <OWNER/NAME>', 'the repository');
   ofRepository('set')
-    .description("replace an environment's rules")
+    .summary("replace an environment's rules")
+    .description(
+      "Replaces all of an environment's rules with those that are given. With none, every job that names it may run. Its secrets stay.",
+    )
     .argument('<NAME>', 'as a job\'s "environment" names it')
     .option('--branch <PATTERN>', 'a branch that may deploy (repeatable)', repeatable)
     .option(

@@ -1,7 +1,7 @@
 /** The commands about who may use a server, and what they have done with it. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../protocol/time.ts';
-import { wholeNumber, withCell, withRequest } from './options.ts';
+import { paged, withCell, withRequest } from './options.ts';
 
 const UNIT_MS: Record<string, number> = { m: MINUTE_MS, h: HOUR_MS, d: DAY_MS };
 
@@ -10,12 +10,6 @@ function lifetime(text: string): number {
   const ms = UNIT_MS[unit];
   if (!ms) throw new InvalidArgumentError('Write it as 30m, 12h or 90d.');
   return Number(number) * ms;
-}
-
-export function paged(command: Command, usual: number): Command {
-  return command
-    .option('--limit <N>', 'how many to list', wholeNumber(1, 100_000), usual)
-    .option('--after <NEXT>', 'go on from the "next" that --json printed');
 }
 
 const records = () => import('./commands/records.ts');
@@ -55,6 +49,10 @@ export function accessCommands(program: Command): void {
     .description('forget the server and its tokens')
     .option('--json', 'print the answer as JSON')
     .action(async (options) => (await import('./commands/login.ts')).logout(options));
+
+  withRequest(program.command('whoami'), 'WAGGLE_TOKEN or WAGGLE_ADMIN_TOKEN')
+    .description('show which server the commands go to, and as whom')
+    .action(async (options) => (await import('./commands/login.ts')).whoami(options));
 
   const tokens = () => import('./commands/tokens.ts');
   const token = program.command('token').description('create, list or revoke tokens');

@@ -1,7 +1,7 @@
 /** Finds and reads workflow files, and the reusable workflows that they call. */
 import { existsSync } from 'node:fs';
 import { readdir, realpath } from 'node:fs/promises';
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative } from 'node:path';
 import { followCalls, remoteFile } from '../workflow/call.ts';
 import { LIMITS } from '../workflow/limits.ts';
 import type { CallJob, Workflow } from '../workflow/model.ts';
@@ -36,10 +36,8 @@ export async function workflowsIn(folder: string): Promise<string[]> {
 
 /** The named files, or else all that GitHub would look at, as paths from the repository's top. */
 export async function chooseWorkflows({ dir, top }: Repository, named: string[]): Promise<string[]> {
-  const paths =
-    named.length > 0
-      ? named.map((file) => pathOf(file, dir, top))
-      : await workflowsIn(join(top, WORKFLOWS_FOLDER));
+  const usual = join(top, WORKFLOWS_FOLDER);
+  const paths = named.length > 0 ? named.map((file) => pathOf(file, dir, usual)) : await workflowsIn(usual);
   const files = new Set<string>();
   for (const path of paths) {
     // `top` has its links resolved, and an absolute path that the user typed may not.
@@ -51,10 +49,13 @@ export async function chooseWorkflows({ dir, top }: Repository, named: string[])
   return [...files];
 }
 
-/** A bare name, as `waggle dispatch` takes it, may also mean a file among the workflows. */
-function pathOf(file: string, dir: string, top: string): string {
-  const [typed, usual] = [resolve(dir, file), join(top, WORKFLOWS_FOLDER, file)];
-  return file === basename(file) && !existsSync(typed) && existsSync(usual) ? usual : typed;
+/** A bare name, as `waggle dispatch` takes it, may also mean a file among the workflows, less its extension or not. */
+export function pathOf(file: string, dir: string, workflows: string): string {
+  const typed = isAbsolute(file) ? file : join(dir, file);
+  if (file !== basename(file) || existsSync(typed)) return typed;
+  return (
+    ['', '.yml', '.yaml'].map((extension) => join(workflows, file + extension)).find(existsSync) ?? typed
+  );
 }
 
 export async function readCalled(

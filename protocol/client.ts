@@ -106,10 +106,9 @@ export class Client {
     }
     // Not the cell's own answer: a gateway's, a proxy's, or the wrong server's.
     const passing = response.status >= 500 || response.status === 429;
-    throw new ApiError(
-      passing ? 'unavailable' : 'invalid',
-      `${url} answered ${response.status}: ${text.slice(0, 200)}`,
-    );
+    const isPage = !passing && response.headers.get('content-type')?.includes('html');
+    const said = isPage ? " with a web page. Is it the address of Waggle's API?" : `: ${text.slice(0, 200)}`;
+    throw new ApiError(passing ? 'unavailable' : 'invalid', `${url} answered ${response.status}${said}`);
   }
 }
 

@@ -130,6 +130,22 @@ export const listPools = route({
   reply: z.object({ pools: z.array(PoolView) }),
 });
 
+/** What a workflow's author needs of a pool. Its machines and providers are the platform's business. */
+export const UsablePool = PoolView.pick({ name: true, labels: true, reuse: true, draining: true }).extend({
+  /** Otherwise it is the tenant's own. */
+  shared: z.boolean(),
+});
+export type UsablePool = z.infer<typeof UsablePool>;
+
+export const listUsablePools = route({
+  summary: "The pools that may run the tenant's jobs, with the labels that `runs-on` can name",
+  method: 'GET',
+  path: '/v1/labels',
+  access: 'read',
+  input: Nothing,
+  reply: z.object({ pools: z.array(UsablePool) }),
+});
+
 export const changePool = route({
   summary: 'Change some settings of a pool, or drain it',
   method: 'PUT',

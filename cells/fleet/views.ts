@@ -1,12 +1,12 @@
 /** A pool's machines and providers, for its admin and for a job that waits. */
 import pMap from 'p-map';
-import { isSpot, type PoolView, reusesRunners } from '../../protocol/pools.ts';
+import { isSpot, type PoolView, reusesRunners, type UsablePool } from '../../protocol/pools.ts';
 import type { Provision } from '../../protocol/provisions.ts';
 import type { Explanation } from '../../protocol/runs.ts';
 import { sum } from '../../protocol/sum.ts';
 import type { Cell } from '../cell.ts';
 import { readPools } from '../scheduler/pools.ts';
-import { homeOf, type Pool } from '../scheduler/routing.ts';
+import { admits, homeOf, type Pool } from '../scheduler/routing.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { type Breaker, CAUSES, isTripped, sourceOf } from './breaker.ts';
 import { type Fleet, readFleet } from './fleet.ts';
@@ -15,6 +15,18 @@ import { readAlive, readSpare } from './roster.ts';
 
 export async function viewPools(cell: Cell): Promise<PoolView[]> {
   return pMap(await readPools(cell), (pool) => viewPool(cell, pool), FAN_OUT);
+}
+
+export async function viewUsablePools(cell: Cell, tenant: string): Promise<UsablePool[]> {
+  return (await readPools(cell))
+    .filter((pool) => admits(pool, tenant))
+    .map((pool) => ({
+      name: pool.name,
+      labels: pool.labels,
+      shared: pool.tenant === undefined,
+      reuse: reusesRunners(pool),
+      draining: pool.draining,
+    }));
 }
 
 export async function viewPool(cell: Cell, pool: Pool): Promise<PoolView> {

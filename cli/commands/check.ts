@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
-import { dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { parseAction } from '../../workflow/action.ts';
 import { loadCalls, remoteFile } from '../../workflow/call.ts';
 import type { Workflow } from '../../workflow/model.ts';
 import { parseWorkflow } from '../../workflow/parse.ts';
@@ -7,7 +9,7 @@ import { portabilityWarnings } from '../../workflow/portability.ts';
 import { formatProblem, type Problem, WorkflowError } from '../../workflow/problem.ts';
 import { BadInput, EXIT, type ExitCode } from '../bad-input.ts';
 import { count, oneLine, printJson } from '../display/text.ts';
-import { readCalled, readWorkflowText, WORKFLOWS_FOLDER, workflowsIn } from '../workflow-files.ts';
+import { pathOf, readCalled, readWorkflowText, WORKFLOWS_FOLDER, workflowsIn } from '../workflow-files.ts';
 
 interface Verdict {
   file: string;
@@ -16,12 +18,13 @@ interface Verdict {
   warnings: Problem[];
 }
 
-export async function check(named: string[], { json }: { json?: boolean }): Promise<ExitCode> {
+export async function check(
+  named: string[],
+  { directory, json }: { directory: string; json?: boolean },
+): Promise<ExitCode> {
+  if (!(await isFolder(directory))) throw new BadInput(`${directory} is not a folder`);
   const verdicts: Verdict[] = [];
-  for (const path of named.length > 0 ? named : [WORKFLOWS_FOLDER]) {
-    const isFolder = (await stat(path).catch(() => undefined))?.isDirectory() ?? named.length === 0;
-    for (const file of isFolder ? await workflowsIn(path) : [path]) verdicts.push(await checkFile(file));
-  }
+  for (const file of await filesToCheck(named, directory)) verdicts.push(await checkFile(file));
   const broken = verdicts.filter(({ errors }) => errors.length > 0).length;
 
   if (json) {
@@ -39,9 +42,41 @@ export async function check(named: string[], { json }: { json?: boolean }): Prom
   return broken > 0 ? EXIT.badInput : EXIT.success;
 }
 
+async function isFolder(path: string): Promise<boolean> {
+  return (await stat(path).catch(() => undefined))?.isDirectory() ?? false;
+}
+
+/** As paths that lead there from where the user is, whatever -C says. */
+async function filesToCheck(named: string[], directory: string): Promise<string[]> {
+  const usual = join(topOf(directory) ?? directory, WORKFLOWS_FOLDER);
+  if (named.length === 0) return workflowsIn(usual);
+  const files = named.map(async (name) => {
+    const path = pathOf(name, directory, usual);
+    if (!(await isFolder(path))) return [path];
+    return workflowsIn(existsSync(join(path, WORKFLOWS_FOLDER)) ? join(path, WORKFLOWS_FOLDER) : path);
+  });
+  return (await Promise.all(files)).flat();
+}
+
+/** The nearest folder, from this one up, that has workflows or is the top of a repository. It needs no git. */
+function topOf(folder: string): string | undefined {
+  if ([WORKFLOWS_FOLDER, '.git'].some((sign) => existsSync(join(folder, sign)))) return folder;
+  const parent = join(folder, '..');
+  return resolve(parent) === resolve(folder) ? undefined : topOf(parent);
+}
+
+function isAmongWorkflows(file: string): boolean {
+  return dirname(resolve(file)).endsWith(`/${WORKFLOWS_FOLDER}`);
+}
+
 async function checkFile(file: string): Promise<Verdict> {
   try {
-    const workflow = parseWorkflow(file, await readWorkflowText(file));
+    const source = await readWorkflowText(file);
+    if (/^action\.ya?ml$/.test(basename(file)) && !isAmongWorkflows(file)) {
+      parseAction(file, source);
+      return { file, errors: [], warnings: [] };
+    }
+    const workflow = parseWorkflow(file, source);
     await checkLocalCalls(workflow);
     return { file, errors: [], warnings: portabilityWarnings(workflow) };
   } catch (error) {
@@ -54,9 +89,8 @@ async function checkFile(file: string): Promise<Verdict> {
 
 /** Only a file in its usual folder tells where its repository starts. Nothing is fetched. */
 async function checkLocalCalls(workflow: Workflow): Promise<void> {
-  const folder = dirname(resolve(workflow.file));
-  if (!folder.endsWith(`/${WORKFLOWS_FOLDER}`)) return;
-  const top = join(folder, '../..');
+  if (!isAmongWorkflows(workflow.file)) return;
+  const top = resolve(workflow.file, '../../..');
   const skips = (key: string): boolean => remoteFile(key) !== undefined;
   try {
     const { sources } = await readCalled(top, workflow, { skips });

@@ -5,13 +5,12 @@ import { columns, moment } from '../display/text.ts';
 import { requireRouter } from '../placements.ts';
 import { readText } from '../read-text.ts';
 import { answer, ask, type RequestOptions } from '../request.ts';
+import { gather, type Paged } from './records.ts';
 
 export interface AppOptions extends RequestOptions {
   githubUrl: string;
   replace?: boolean;
 }
-
-type Paged = RequestOptions & { limit: number };
 
 const KEY_BYTES = 16 * 1024;
 
@@ -84,23 +83,29 @@ function cells(delivery: Omit<github.IgnoredDelivery, 'reason'>, event = deliver
 
 export async function ignored(options: Paged): Promise<void> {
   await requireRouter(options);
-  const view = await ask(options, github.listIgnoredDeliveries, { limit: options.limit });
-  const rows = view.deliveries.map((delivery) => [
+  const [deliveries, next] = await gather<github.IgnoredDelivery>(options, async (page) => {
+    const { deliveries, next } = await ask(options, github.listIgnoredDeliveries, page);
+    return [deliveries, next];
+  });
+  const rows = deliveries.map((delivery) => [
     ...cells(delivery),
     `${delivery.installation ?? '-'}`,
     delivery.reason,
   ]);
-  answer(options, view, columns([...HEADS, 'INSTALLATION', 'REASON'], rows));
+  answer(options, { deliveries, next }, columns([...HEADS, 'INSTALLATION', 'REASON'], rows));
 }
 
 export async function events(options: Paged): Promise<void> {
-  const view = await ask(options, github.listGitHubEvents, { limit: options.limit });
-  const rows = view.deliveries.flatMap((delivery) =>
+  const [deliveries, next] = await gather<github.DeliveryRecord>(options, async (page) => {
+    const { deliveries, next } = await ask(options, github.listGitHubEvents, page);
+    return [deliveries, next];
+  });
+  const rows = deliveries.flatMap((delivery) =>
     delivery.events.length > 0
       ? delivery.events.map(({ event, outcome }) => [...cells(delivery, event), describeOutcome(outcome)])
       : [cells(delivery)],
   );
-  answer(options, view, columns([...HEADS, 'OUTCOME'], rows));
+  answer(options, { deliveries, next }, columns([...HEADS, 'OUTCOME'], rows));
 }
 
 /** Why other workflows did not match is told only where none did. */

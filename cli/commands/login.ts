@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline/promises';
 import { type Identity, whoAmI } from '../../protocol/tenancy.ts';
 import { BadInput } from '../bad-input.ts';
 import { readStandardInput } from '../read-text.ts';
-import { answer, ask } from '../request.ts';
+import { answer, ask, type RequestOptions } from '../request.ts';
 import { forgetLogin, loginFile, savedLogin, saveLogin } from '../saved-login.ts';
 import { checkedUrl, serverOf } from '../server.ts';
 
@@ -27,6 +27,12 @@ export async function logout(options: { json?: boolean }): Promise<void> {
   answer(options, { removed }, [
     removed ? 'Logged out. The token stays valid until it is revoked' : 'Not logged in',
   ]);
+}
+
+export async function whoami(options: RequestOptions): Promise<void> {
+  const { url } = serverOf(options, 'either');
+  const identity = await ask(options, whoAmI, {});
+  answer(options, { url, identity }, [`At ${url} you are ${describe(identity)}`]);
 }
 
 function describe(identity: Identity): string {

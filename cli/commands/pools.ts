@@ -5,6 +5,7 @@ import {
   changePool,
   createMachineToken,
   listPools,
+  listUsablePools,
   PoolOrder,
   PoolSettings,
   type PoolView,
@@ -13,10 +14,12 @@ import {
 } from '../../protocol/pools.ts';
 import { Provision } from '../../protocol/provisions.ts';
 import { listCells } from '../../protocol/router.ts';
+import { ownerOf } from '../../protocol/tokens.ts';
 import { BadInput, validated } from '../bad-input.ts';
 import { columns, moment } from '../display/text.ts';
 import { placementsAt } from '../placements.ts';
 import { answer, ask, type RequestOptions } from '../request.ts';
+import { serverOf } from '../server.ts';
 
 interface SettingOptions extends RequestOptions {
   label?: string[];
@@ -126,7 +129,17 @@ async function poolsAt(options: RequestOptions): Promise<PlacedPool[]> {
   return (await Promise.all(cells.map(({ name }) => inCell(name)))).flat();
 }
 
+async function listForTenant(options: RequestOptions): Promise<void> {
+  const listed = await ask(options, listUsablePools, {}, 'admin');
+  const rows = listed.pools.map((pool) => [
+    ...[pool.name, pool.shared ? 'all tenants' : 'this tenant', pool.labels.join(',')],
+    (['draining', 'reuse'] as const).filter((note) => pool[note]).join(','),
+  ]);
+  answer(options, listed, columns(['POOL', 'FOR', 'LABELS', 'NOTES'], rows));
+}
+
 export async function list(options: RequestOptions): Promise<void> {
+  if (ownerOf(serverOf(options, 'admin').token)) return listForTenant(options);
   const pools = await poolsAt(options);
   const heads = [
     ...(pools.some(({ cell }) => cell) ? ['CELL'] : []),

@@ -8,8 +8,8 @@ import {
   secretRoutes,
   variableRoutes,
 } from '../../protocol/secrets.ts';
-import { BadInput } from '../bad-input.ts';
-import { columns, moment } from '../display/text.ts';
+import { BadInput, validated } from '../bad-input.ts';
+import { columns, moment, oneLine } from '../display/text.ts';
 import { readStandardInput } from '../read-text.ts';
 import { answer, ask, type RequestOptions } from '../request.ts';
 
@@ -28,6 +28,15 @@ function scopeOf({ repo, environment }: ScopeOptions): Scope {
   return { repository: repo, environment };
 }
 
+function describeScope({ repository, environment }: Scope): string {
+  return environment ? `environment ${environment} of ${repository}` : (repository ?? 'the whole tenant');
+}
+
+/** Whoever forgot --repo must not believe that a secret is gone. */
+function lacking(what: string, scope: Scope): string {
+  return `no ${what} is set for ${describeScope(scope)}. --repo and --environment choose the scope`;
+}
+
 export async function setValue(
   kind: Kind,
   name: string,
@@ -35,6 +44,8 @@ export async function setValue(
   options: ScopeOptions,
 ): Promise<void> {
   const scope = scopeOf(options);
+  // Before a value is asked for, or the message would show NAME=VALUE as a name.
+  validated(ROUTES[kind].remove.input, { name, ...scope });
   // A terminal would show the value as it is typed.
   if (given === undefined && process.stdin.isTTY) {
     throw new BadInput(`give the value on standard input: waggle ${kind} set ${name} < FILE`);
@@ -44,23 +55,24 @@ export async function setValue(
   if (given === undefined && value === '')
     throw new BadInput(`standard input is empty, so ${name} was not set`);
   await ask(options, ROUTES[kind].put, { name, value, ...scope });
-  answer(options, { name, ...scope }, [`Set the ${kind} ${name}`]);
+  answer(options, { name, ...scope }, [`Set the ${kind} ${name} for ${describeScope(scope)}`]);
 }
 
 export async function listValues(kind: Kind, options: ScopeOptions): Promise<void> {
-  const listed = await ask(options, ROUTES[kind].list, scopeOf(options));
+  const scope = scopeOf(options);
+  const listed = await ask(options, ROUTES[kind].list, scope);
   const rows = listed.values.map((entry) => [
     entry.name,
     'value' in entry ? entry.value : moment(entry.updatedAt),
   ]);
   answer(options, listed, columns(['NAME', kind === 'secret' ? 'UPDATED' : 'VALUE'], rows));
+  if (rows.length === 0 && !options.json) console.error(oneLine(`Note: ${lacking(kind, scope)}`));
 }
 
 export async function removeValue(kind: Kind, name: string, options: ScopeOptions): Promise<void> {
-  const result = await ask(options, ROUTES[kind].remove, { name, ...scopeOf(options) });
-  // Whoever forgot --repo must not believe that a secret is gone.
-  if (!result.removed)
-    throw new BadInput(`this scope has no ${kind} ${name}. --repo and --environment choose the scope`);
+  const scope = scopeOf(options);
+  const result = await ask(options, ROUTES[kind].remove, { name, ...scope });
+  if (!result.removed) throw new BadInput(lacking(`${kind} ${name}`, scope));
   answer(options, result, [`Removed the ${kind} ${name}`]);
 }
 

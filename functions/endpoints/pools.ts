@@ -1,5 +1,5 @@
 import { changePool, createMachineToken, orderPool, removePool } from '../../cells/fleet/pool-admin.ts';
-import { viewPool, viewPools } from '../../cells/fleet/views.ts';
+import { viewPool, viewPools, viewUsablePools } from '../../cells/fleet/views.ts';
 import { viewShares } from '../../cells/scheduler/shares.ts';
 import { putPool } from '../../protocol/admin.ts';
 import * as pools from '../../protocol/pools.ts';
@@ -8,6 +8,9 @@ import { type Endpoint, endpoint } from '../adapters/http.ts';
 export const poolEndpoints: Endpoint[] = [
   endpoint(putPool, (pool, { cell }) => orderPool(cell, pool)),
   endpoint(pools.listPools, async (_, { cell }) => ({ pools: await viewPools(cell) })),
+  endpoint(pools.listUsablePools, async (_, { cell, caller }) => ({
+    pools: await viewUsablePools(cell, caller.tenant),
+  })),
   endpoint(pools.changePool, async (change, { cell }) => viewPool(cell, await changePool(cell, change))),
   endpoint(pools.removePool, async ({ name }, { cell }) => ({ removed: await removePool(cell, name) })),
   endpoint(pools.createMachineToken, async ({ pool }, { cell, caller, origin }) => ({
