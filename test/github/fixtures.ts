@@ -1,6 +1,7 @@
 /** A router and its cells, connected to the stand-in for GitHub. */
 import { randomUUID } from 'node:crypto';
-import type { LogRecord } from '../../local/logger.ts';
+import { connectCell } from '../../functions/connect.ts';
+import { createLogger, type LogRecord } from '../../local/logger.ts';
 import { createGitHubApp, linkInstallation, listGitHubEvents, WEBHOOK_PATH } from '../../protocol/github.ts';
 import { listRuns } from '../../protocol/runs.ts';
 import { workflow } from '../cells/fixtures.ts';
@@ -64,11 +65,19 @@ export async function startConnected({ router = {}, cells = { a: {} } } = {}) {
     return { ...tenant, repo, installation, sha, records, outcome, latest, runsOf, runs };
   }
 
+  /** Cell `a` as its functions see it, by this clock. */
+  function connect(now = Date.now) {
+    const { config, clients } = deployment.cell('a');
+    const clock = { now, sleep: async () => {} };
+    return connectCell(config, { clients, logger: createLogger('test', () => {}), clock });
+  }
+
   return {
     ...deployment,
     github,
     logs,
     team,
+    connect,
     async stop() {
       await deployment.stop();
       await github.close();
