@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { forgetRepository, readSurvey, sweepRepository, writeSurvey } from '../../cells/cron/repositories.ts';
 import { prepareFollower } from '../../cells/github/occasions.ts';
 import { getDefinition } from '../../cells/runs/definition.ts';
+import { alone } from '../../cells/turns.ts';
 import { submitEvent } from '../../protocol/events.ts';
 import { dispatchWorkflow, listDispatchable } from '../../protocol/github.ts';
 import { finish, workflow } from '../cells/fixtures.ts';
@@ -71,7 +72,11 @@ describe.concurrent('other events', () => {
       { action: 'completed', workflow_run: { name: 'after' } },
     ]);
     const ended = (run: string) =>
-      prepareFollower(world.connect(), { kind: 'run-changed', tenant: team.name, run, action: 'completed' });
+      prepareFollower(
+        world.connect(),
+        { kind: 'run-changed', tenant: team.name, run, action: 'completed' },
+        alone,
+      );
     expect([await ended(runs[1].id), await ended(runs[0].id)]).toMatchObject([
       { event: 'workflow_run' },
       undefined,
