@@ -111,21 +111,3 @@ export function dropped({ clock, settings }: Cell, manifest: Manifest): Manifest
 export async function dropManifest(cell: Cell, name: ManifestName): Promise<void> {
   await changeManifest(cell, name, (manifest) => dropped(cell, manifest));
 }
-
-/** Deletes an item unless it has changed to something that is to stay. */
-export async function deleteWhile<T>(
-  cell: Cell,
-  kind: Kind<T>,
-  key: Key,
-  doomed: (value: T) => boolean,
-): Promise<void> {
-  for (;;) {
-    const stored = await cell.table.read(kind, key);
-    if (!stored || !doomed(stored.value)) return;
-    const deleted = await cell.table.raw.delete(key, {
-      ConditionExpression: 'revision = :revision',
-      ExpressionAttributeValues: { ':revision': { S: stored.revision } },
-    });
-    if (deleted) return;
-  }
-}

@@ -3,7 +3,6 @@ import * as z from 'zod';
 import { Artifact } from '../../protocol/artifacts.ts';
 import { ApiError } from '../../protocol/errors.ts';
 import { downloadUrl } from '../archives/blobs.ts';
-import { deleteWhile } from '../archives/manifest.ts';
 import type { Cell } from '../cell.ts';
 import { derivedId, splitRunId } from '../ids.ts';
 import type { Key, Kind } from '../store/item.ts';
@@ -77,5 +76,9 @@ export function unlistArtifact(
   name: ArtifactName,
   manifest: string,
 ): Promise<void> {
-  return deleteWhile(cell, ARTIFACT, artifactKey(tenant, name), (stored) => stored.manifest === manifest);
+  return cell.table.deleteWhile(
+    ARTIFACT,
+    artifactKey(tenant, name),
+    (stored) => stored.manifest === manifest,
+  );
 }

@@ -2,7 +2,7 @@
 import pMap from 'p-map';
 import { CacheEntry, type CachePolicy } from '../../protocol/cache.ts';
 import { evictions } from '../../workflow/cache.ts';
-import { type CacheTarget, deleteWhile, dropManifest } from '../archives/manifest.ts';
+import { type CacheTarget, dropManifest } from '../archives/manifest.ts';
 import type { Cell } from '../cell.ts';
 import { derivedId } from '../ids.ts';
 import { FAN_OUT } from '../store/batches.ts';
@@ -69,7 +69,7 @@ export async function touchEntry(
 
 /** For a manifest that has been dropped. */
 export function unlistEntry(cell: Cell, tenant: string, name: EntryName, manifest: string): Promise<void> {
-  return deleteWhile(cell, ENTRY, entryKey(tenant, name), ({ id }) => id === manifest);
+  return cell.table.deleteWhile(ENTRY, entryKey(tenant, name), ({ id }) => id === manifest);
 }
 
 export async function removeEntries(

@@ -6,7 +6,6 @@ import { DAY_MS } from '../../protocol/time.ts';
 import type { Cell } from '../cell.ts';
 import { putOff } from '../store/due.ts';
 import { type Kind, type Stored, soleKey } from '../store/item.ts';
-import { ABSENT } from '../store/table.ts';
 import { findTenant } from '../tenants/tenants.ts';
 
 /** Longer than a run can wait or be re-run. Once it is gone, a stray hint would post the check again. */
@@ -47,14 +46,13 @@ export function readPosting(cell: Cell, check: CheckId): Promise<Stored<Posting>
 }
 
 /** Says whether it was written, which it is only if nobody has changed what was `seen`. */
-export async function replacePosting(
+export function replacePosting(
   cell: Cell,
   check: CheckId,
   seen: Stored<Posting> | undefined,
   next: Posting,
 ): Promise<boolean> {
-  const decide = (current: Posting | undefined) => (current === seen?.value ? next : current);
-  return (await cell.table.change(POSTING, keyOf(check), decide, seen ?? ABSENT)) === next;
+  return cell.table.swap(POSTING, keyOf(check), next, seen);
 }
 
 /** Does nothing if the turn that was `held` has run out and another has begun. */

@@ -52,19 +52,8 @@ export function readFleet(cell: Cell, pool: string): Promise<Stored<Fleet> | und
 }
 
 /** True only if this very write landed: of two looks at once, one gets to order. */
-export async function replaceFleet(
-  cell: Cell,
-  pool: string,
-  fleet: Fleet,
-  over: Stored<Fleet>,
-): Promise<boolean> {
-  const stored = await cell.table.change(
-    FLEET,
-    fleetKey(pool),
-    (now) => (now === over.value ? fleet : now),
-    over,
-  );
-  return stored === fleet;
+export function replaceFleet(cell: Cell, pool: string, fleet: Fleet, over: Stored<Fleet>): Promise<boolean> {
+  return cell.table.swap(FLEET, fleetKey(pool), fleet, over);
 }
 
 export async function changeFleet(cell: Cell, pool: string, decide: (fleet: Fleet) => Fleet): Promise<void> {
@@ -72,8 +61,5 @@ export async function changeFleet(cell: Cell, pool: string, decide: (fleet: Flee
 }
 
 export async function deleteFleet(cell: Cell, pool: string, { revision }: Stored<Fleet>): Promise<void> {
-  await cell.table.raw.delete(fleetKey(pool), {
-    ConditionExpression: 'revision = :revision',
-    ExpressionAttributeValues: { ':revision': { S: revision } },
-  });
+  await cell.table.deleteRevision(fleetKey(pool), revision);
 }

@@ -166,9 +166,5 @@ export async function strikeOff(cell: Cell, pool: string, ids: string[]): Promis
 }
 
 function itemsIn(cell: Cell, pool: string, list: List, limit?: number): Promise<Attributes[]> {
-  return cell.table.raw.query({
-    KeyConditionExpression: 'pk = :pk',
-    ExpressionAttributeValues: { ':pk': { S: keyIn(pool, list, '').pk } },
-    Limit: limit,
-  });
+  return cell.table.raw.partition(keyIn(pool, list, '').pk, limit);
 }

@@ -4,6 +4,7 @@ import { Instant } from '../../protocol/names.ts';
 import { nudgeKeeper } from '../archives/sweep.ts';
 import type { Cell } from '../cell.ts';
 import type { Job } from '../jobs/job.ts';
+import { putOff } from '../store/due.ts';
 import { type Key, type Kind, soleKey } from '../store/item.ts';
 import { isToBeCompacted } from './log.ts';
 
@@ -24,11 +25,10 @@ export async function oweCompaction(cell: Cell, { tenant, id, attempts }: Job): 
 
 /** Hands it to the keeper, and asks again ever more seldom. */
 export async function sweepCompaction(cell: Cell, tenant: string, id: string): Promise<void> {
-  const [stored, now] = [await cell.table.read(DEBT, debtKey(tenant, id)), cell.clock.now()];
-  if (stored?.dueAt === undefined || stored.dueAt > now) return;
-  const waitMs = Math.max(cell.settings.followUpMs, (now - stored.value.since) / 4);
-  await cell.table.postpone(debtKey(tenant, id), stored.revision, now + Math.round(waitMs));
-  await nudgeKeeper(cell, { kind: 'log', tenant, id });
+  const due = await putOff(cell, DEBT, debtKey(tenant, id), ({ since }, now) =>
+    Math.round(Math.max(cell.settings.followUpMs, (now - since) / 4)),
+  );
+  if (due) await nudgeKeeper(cell, { kind: 'log', tenant, id });
 }
 
 export async function settleCompaction(cell: Cell, tenant: string, id: string): Promise<void> {

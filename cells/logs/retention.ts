@@ -11,6 +11,7 @@ import type { Cell } from '../cell.ts';
 import { readJobs } from '../jobs/store.ts';
 import { moveOf } from '../moves/passage.ts';
 import { cached } from '../store/cached.ts';
+import { putOff } from '../store/due.ts';
 import { type Key, type Kind, soleKey } from '../store/item.ts';
 import { tenantFolder } from '../store/ownership.ts';
 import { readTenant } from '../tenants/tenants.ts';
@@ -47,10 +48,8 @@ export async function refuseExpired(cell: Cell, { tenant, job, endedAt = Infinit
 }
 
 export async function sweepRetention(cell: Cell, tenant: string): Promise<void> {
-  const [stored, now] = [await cell.table.read(RETENTION, retentionKey(tenant)), cell.clock.now()];
-  if (stored?.dueAt === undefined || stored.dueAt > now) return;
-  await cell.table.postpone(retentionKey(tenant), stored.revision, now + 2 * ROUND_MS);
-  await nudgeKeeper(cell, { kind: 'log-retention', tenant, id: tenant });
+  const due = await putOff(cell, RETENTION, retentionKey(tenant), () => 2 * ROUND_MS);
+  if (due) await nudgeKeeper(cell, { kind: 'log-retention', tenant, id: tenant });
 }
 
 export async function deleteExpiredLogs(cell: Cell, tenant: string): Promise<void> {

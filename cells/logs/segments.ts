@@ -16,10 +16,9 @@ import { noteViewer } from './watch.ts';
 export async function headOf(cell: Cell, permit: Permit): Promise<LogHead> {
   const job = (await readJob(cell, permit))?.value;
   if (!job) {
-    const { leg, tree, job: queued } = await locateJob(cell, permit, permit.id);
+    const { leg, job: queued } = await locateJob(cell, permit, permit.id);
     // One that has been queued since the first read shows in the next head.
-    const over = !queued && (leg?.state === 'done' || tree.run.endedAt !== undefined);
-    return { attempts: [], over, room: false };
+    return { attempts: [], over: !queued && leg?.state === 'done', room: false };
   }
   await noteViewer(cell, job);
   return {

@@ -94,10 +94,6 @@ export async function resumeParked(cell: Cell, tenant: string, messages: ParkedM
 
 /** One that has been parked again since it was listed stays. */
 export async function forgetParked(cell: Cell, tenant: string, stubs: Stub[]): Promise<void> {
-  const forget = ({ id, revision }: Stub) =>
-    cell.table.raw.delete(parkedKey(tenant, id), {
-      ConditionExpression: 'revision = :revision',
-      ExpressionAttributeValues: { ':revision': { S: revision } },
-    });
+  const forget = ({ id, revision }: Stub) => cell.table.deleteRevision(parkedKey(tenant, id), revision);
   await pMap(stubs, forget, FAN_OUT);
 }

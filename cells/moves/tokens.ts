@@ -20,10 +20,7 @@ function viewIn(item: Attributes): TokenView {
 }
 
 export async function changedTokens(cell: Cell, { name: tenant, arrival }: Arriving): Promise<PackedItem[]> {
-  const items = await cell.table.raw.query({
-    KeyConditionExpression: 'pk = :pk',
-    ExpressionAttributeValues: { ':pk': { S: tokensPartition({ tenant }) } },
-  });
+  const items = await cell.table.raw.partition(tokensPartition({ tenant }));
   return items
     .map((item) => {
       const { revokedAt, createdAt } = viewIn(item);

@@ -86,10 +86,7 @@ function shardIn(number: number, item: Attributes | undefined): Shard {
 }
 
 function shardItems(cell: Cell, tenant: string): Promise<Attributes[]> {
-  return cell.table.raw.query({
-    KeyConditionExpression: 'pk = :pk',
-    ExpressionAttributeValues: { ':pk': { S: slotsKey(tenant, 0).pk } },
-  });
+  return cell.table.raw.partition(slotsKey(tenant, 0).pk);
 }
 
 export async function listSlots(cell: Cell, tenant: string): Promise<Slot[]> {

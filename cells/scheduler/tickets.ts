@@ -53,10 +53,6 @@ export function firstTickets(cell: Cell, pool: string, tenant: string, limit: nu
 
 /** Over all pools, up to `limit`. A job counts once for each pool that may run it. */
 export async function countTickets(cell: Cell, tenant: string, limit: number): Promise<number> {
-  const items = await cell.table.raw.query({
-    KeyConditionExpression: 'pk = :pk',
-    ExpressionAttributeValues: { ':pk': { S: partition(tenant) } },
-    Limit: limit,
-  });
+  const items = await cell.table.raw.partition(partition(tenant), limit);
   return items.length;
 }

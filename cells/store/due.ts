@@ -5,9 +5,14 @@ import type { Key, Kind } from './item.ts';
  * For an item whose work a queue's consumer does. Returns it if it is due, with its date put off, so that a
  * consumer that is behind is not buried in reminders.
  */
-export async function putOff<T>(cell: Cell, kind: Kind<T>, key: Key): Promise<T | undefined> {
-  const stored = await cell.table.read(kind, key);
-  if (stored?.dueAt === undefined || stored.dueAt > cell.clock.now()) return undefined;
-  await cell.table.postpone(key, stored.revision, cell.clock.now() + cell.settings.followUpMs);
+export async function putOff<T>(
+  cell: Cell,
+  kind: Kind<T>,
+  key: Key,
+  waitMs: (value: T, now: number) => number = () => cell.settings.followUpMs,
+): Promise<T | undefined> {
+  const [stored, now] = [await cell.table.read(kind, key), cell.clock.now()];
+  if (stored?.dueAt === undefined || stored.dueAt > now) return undefined;
+  await cell.table.postpone(key, stored.revision, now + waitMs(stored.value, now));
   return stored.value;
 }

@@ -90,6 +90,15 @@ export class Dynamo {
     return items;
   }
 
+  /** In the order of their sort keys. */
+  partition(pk: string, limit?: number): Promise<Attributes[]> {
+    return this.query({
+      KeyConditionExpression: 'pk = :pk',
+      ExpressionAttributeValues: { ':pk': { S: pk } },
+      Limit: limit,
+    });
+  }
+
   /** In no order, and without those that do not exist. */
   async getMany(keys: Key[]): Promise<Attributes[]> {
     const items: Attributes[] = [];

@@ -83,6 +83,28 @@ export class Table {
     return this.#write(kind, key, value, this.#revision(), over);
   }
 
+  /** As `replace`, but true exactly if this write landed, so that of two writers one goes on. */
+  async swap<T>(kind: Kind<T>, key: Key, next: T, seen: Stored<T> | undefined): Promise<boolean> {
+    const decide = (current: T | undefined) => (current === seen?.value ? next : current);
+    return (await this.change(kind, key, decide, seen ?? ABSENT)) === next;
+  }
+
+  /** Deletes only the revision given. False can also mean a lost answer. */
+  deleteRevision(key: Key, revision: string): Promise<boolean> {
+    return this.raw.delete(key, {
+      ConditionExpression: 'revision = :revision',
+      ExpressionAttributeValues: { ':revision': { S: revision } },
+    });
+  }
+
+  /** Deletes an item unless it has changed to something that is to stay. */
+  async deleteWhile<T>(kind: Kind<T>, key: Key, doomed: (value: T) => boolean): Promise<void> {
+    for (;;) {
+      const stored = await this.read(kind, key);
+      if (!stored || !doomed(stored.value) || (await this.deleteRevision(key, stored.revision))) return;
+    }
+  }
+
   /** Takes an item that will not change again out of the due index. */
   async settle(key: Key): Promise<void> {
     await this.raw.update(key, {

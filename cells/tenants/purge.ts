@@ -60,10 +60,6 @@ async function nextLot(cell: Cell, { name }: Tenant): Promise<(() => Promise<voi
 }
 
 async function keysIn(cell: Cell, pk: string): Promise<Key[]> {
-  const items = await cell.table.raw.query({
-    KeyConditionExpression: 'pk = :pk',
-    ExpressionAttributeValues: { ':pk': { S: pk } },
-    Limit: LOT,
-  });
+  const items = await cell.table.raw.partition(pk, LOT);
   return items.map(keyOf);
 }

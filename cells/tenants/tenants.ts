@@ -118,8 +118,5 @@ export async function editPurge(cell: Cell, seen: Tenant, change: Partial<Purge>
 export async function deleteTenant(cell: Cell, seen: Tenant): Promise<void> {
   const stored = await cell.table.read(TENANT, tenantKey(seen.name));
   if (!stored?.value.purge || stored.value.purge.foundAt !== seen.purge?.foundAt) return;
-  await cell.table.raw.delete(tenantKey(seen.name), {
-    ConditionExpression: 'revision = :revision',
-    ExpressionAttributeValues: { ':revision': { S: stored.revision } },
-  });
+  await cell.table.deleteRevision(tenantKey(seen.name), stored.revision);
 }

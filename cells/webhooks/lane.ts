@@ -8,6 +8,7 @@ import { Instant } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
 import { derivedId } from '../ids.ts';
 import { copyItemAside } from '../store/dead-letters.ts';
+import { putOff } from '../store/due.ts';
 import { CorruptItem, type Kind, soleKey } from '../store/item.ts';
 import { Breaker, CLOSED } from './breaker.ts';
 
@@ -109,10 +110,6 @@ export async function releaseLane(
   if (isDue(lane, cell.clock.now())) await wake(cell, name);
 }
 
-/** Puts the lane's date off before it sends, so that a deliverer that is behind is not buried in wake-ups. */
 export async function sweepLane(cell: Cell, name: LaneMessage): Promise<void> {
-  const [stored, now] = [await cell.table.read(LANE, laneKey(name)), cell.clock.now()];
-  if (stored?.dueAt === undefined || stored.dueAt > now) return;
-  await cell.table.postpone(laneKey(name), stored.revision, now + cell.settings.followUpMs);
-  await wake(cell, name);
+  if (await putOff(cell, LANE, laneKey(name))) await wake(cell, name);
 }
