@@ -8,7 +8,8 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Settings } from '../../cells/config.ts';
-import { BUCKETS, FUNCTIONS, RETENTION_DAYS } from '../../cells/topology.ts';
+import { BUCKETS, RETENTION_DAYS } from '../../cells/topology.ts';
+import { billFor, PRICE, usageOf } from './bill.ts';
 import { Rig, type Work } from './rig.ts';
 import { type Figures, range, type Scenario, total } from './scenario.ts';
 
@@ -16,31 +17,8 @@ const [JOB_MS, LOG_BYTES, SPEED_UP] = [300_000, 200_000, 10];
 const [RUNS, JOBS_PER_RUN] = [30, 4];
 const JOBS = RUNS * JOBS_PER_RUN;
 
-/** Dollars for a million of each, which is also millionths of a dollar for one. */
-const PRICE = {
-  gatewayRequest: 1,
-  invocation: 0.2,
-  gigabyteSecond: 13.3334,
-  writeUnit: 0.625,
-  readUnit: 0.125,
-  /** With fair queuing, which a FIFO call's price equals. */
-  sqsCall: 0.5,
-  s3Write: 5,
-  s3Read: 0.4,
-  s3ByteMonth: 0.023e6 / 2 ** 30,
-  tableByteMonth: 0.25e6 / 2 ** 30,
-  logByte: 0.5e6 / 2 ** 30,
-};
-
-/** Assumed, since emulators answer sooner than AWS. Every call is billed as if none overlapped. */
-const ASSUMED = {
-  invocationMs: 5,
-  dynamodbMs: 8,
-  sqsMs: 20,
-  s3Ms: 40,
-  logBytesPerInvocation: 400,
-  tableBytesPerJob: 1200,
-};
+/** Assumed. */
+const TABLE_BYTES_PER_JOB = 1200;
 
 export const scenario: Scenario = {
   targets: { usdPerMillionJobs: { atMost: 150 }, hottestItemWritesPerSecond: { atMost: 500 } },
@@ -72,49 +50,22 @@ async function priceOfAJob(): Promise<Figures> {
   const { meter } = rig;
   // The last call of a log's compaction.
   while (meter.count(/^keeper dynamodb DeleteItem/) < JOBS) await sleep(50);
-  const invoked = (name: string) => rig.invocations.get(name)?.count ?? 0;
-  const invocations = total([...rig.invocations.keys()].map(invoked));
-  const gigabyteSeconds = total(
-    Object.entries(FUNCTIONS).map(([name, { memoryMb }]) => {
-      const calls = (service: string) => meter.count(new RegExp(`^${name} ${service} `));
-      const ms =
-        invoked(name) * ASSUMED.invocationMs +
-        calls('dynamodb') * ASSUMED.dynamodbMs +
-        calls('sqs') * ASSUMED.sqsMs +
-        calls('s3') * ASSUMED.s3Ms;
-      return (ms / 1000) * (memoryMb / 1024);
-    }),
-  );
-  const counts = {
-    gatewayRequests: invoked('api') + invoked('runner-api'),
-    invocations,
-    gigabyteSeconds,
-    writeUnits: meter.totals.writeUnits,
-    readUnits: meter.totals.readUnits,
-    sqsCalls: meter.count(/ sqs /),
-    s3Writes: meter.count(/ s3 (Put|List)/),
-    s3Reads: meter.count(/ s3 Get/),
-    // Compaction has deleted the chunks.
-    storedBytes: meter.totals.storedBytes - chunkBytes,
-  };
+  const usage = usageOf(rig);
+  // Compaction has deleted the chunks.
+  const storedBytes = meter.totals.storedBytes - chunkBytes;
   const keptMonths = (BUCKETS.logs.expiry[0]?.days ?? NaN) / 30;
   const usd = {
-    usdGateway: counts.gatewayRequests * PRICE.gatewayRequest,
-    usdLambda: invocations * PRICE.invocation + gigabyteSeconds * PRICE.gigabyteSecond,
-    usdDynamodb: counts.writeUnits * PRICE.writeUnit + counts.readUnits * PRICE.readUnit,
-    usdSqs: counts.sqsCalls * PRICE.sqsCall,
-    usdS3: counts.s3Writes * PRICE.s3Write + counts.s3Reads * PRICE.s3Read,
+    ...billFor(usage),
     usdStorage:
-      counts.storedBytes * keptMonths * PRICE.s3ByteMonth +
-      JOBS * ASSUMED.tableBytesPerJob * (RETENTION_DAYS / 30) * PRICE.tableByteMonth,
-    usdCloudWatchLogs: invocations * ASSUMED.logBytesPerInvocation * PRICE.logByte,
+      storedBytes * keptMonths * PRICE.s3ByteMonth +
+      JOBS * TABLE_BYTES_PER_JOB * (RETENTION_DAYS / 30) * PRICE.tableByteMonth,
   };
   const perJob = (figures: Figures, suffix = '') =>
     Object.fromEntries(Object.entries(figures).map(([name, value]) => [name + suffix, value / JOBS]));
   return {
     usdPerMillionJobs: total(Object.values(usd)) / JOBS,
     ...perJob(usd),
-    ...perJob(counts, 'PerJob'),
+    ...perJob({ ...usage, storedBytes }, 'PerJob'),
     localLambdaMsPerJob: total([...rig.invocations.values()].map(({ ms }) => ms)) / JOBS,
   };
 }

@@ -13,6 +13,7 @@ const SCENARIOS: Record<string, () => Promise<{ scenario: Scenario }>> = {
   logs: () => import('./logs.ts'),
   soak: () => import('./soak.ts'),
   cost: () => import('./cost.ts'),
+  'idle-cost': () => import('./idle-cost.ts'),
   'warm-pool': () => import('./warm-pool.ts'),
 };
 

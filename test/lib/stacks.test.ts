@@ -230,3 +230,16 @@ test('every alarm reaches the topic and has an entry in the runbook, and every e
     new Set(runbook.match(/(?<=^### ).*/gm)),
   );
 });
+
+test('the cost of an idle cell counts what its template has', () => {
+  const page = readFileSync(join(import.meta.dirname, '../../docs/deploy.md'), 'utf8');
+  const prices = {
+    'CloudWatch::Dashboard': '$3',
+    'CloudWatch::Alarm': '$0.10',
+    'KMS::Key': '$1',
+    'SecretsManager::Secret': '$0.40',
+    'Lambda::EventSourceMapping': '648,000',
+  };
+  for (const [type, price] of Object.entries(prices))
+    expect(page, type).toContain(` ${resources(type).length} × ${price}`);
+});
