@@ -101,6 +101,11 @@ test('a team goes from nothing to its first check', async () => {
   expect(await waggle(`dispatch ${onBranch}`)).toMatch(/ci\.yml +CI +who=string \(required\)/);
   expect(await waggle(`dispatch ci.yml ${onBranch} --input who=Ada`)).toMatch(/^Started \w{16}\n$/);
   expect(await waggle(`logs ${(await finished('workflow_dispatch')).external_id}`)).toContain('for Ada');
+
+  await github.push('acme/app', { branch: 'later' });
+  const page = async (after = '') => JSON.parse(await waggle(`github events --json --limit 1${after}`));
+  const { next: cursor } = await until(page, ({ deliveries }) => deliveries[0].ref === 'refs/heads/later');
+  expect((await page(` --after ${cursor}`)).deliveries).toMatchObject([{ ref: `refs/heads/${branch}` }]);
   up.child.kill('SIGTERM');
   await up.ended;
 });
