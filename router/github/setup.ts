@@ -46,7 +46,13 @@ export async function putApp(
   if (!isRsaKey(privateKey))
     throw new ApiError('invalid', 'that is not an RSA private key, as GitHub issues');
   const forge = gitHub({ serverUrl: url, appId: id, privateKey, now: () => router.clock.now() });
-  const { slug, url: pageUrl } = await askingForge(forge.app());
+  const { slug, url: pageUrl } = await askingForge(forge.app()).catch((error: unknown) => {
+    if (!(error instanceof ApiError && error.code === 'invalid')) throw error;
+    throw new ApiError(
+      'invalid',
+      `${error.message}. Check that ${id} is the App's id, and the key one of its own`,
+    );
+  });
   const known = await readApp(router);
   if (known?.id !== id || known.url !== url) await makeRoom(router, known, replace);
   return keep(router, known, { id, slug, url, pageUrl, privateKey, webhookSecret });

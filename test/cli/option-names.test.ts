@@ -23,10 +23,10 @@ test.for([
   ['github setup --github-url ghe', '--github-url: it must be a URL, such as https://example.com'],
 ])('%s', async ([args, message]) => {
   using printed = vi.spyOn(console, 'error').mockImplementation(() => {});
-  let command;
+  const chosen = vi.fn();
   const code = await createProgram(() => {})
-    .hook('preAction', (_, chosen) => void (command = chosen))
+    .hook('preAction', (_, command) => void chosen(command))
     .parseAsync(args.split(' '), { from: 'user' })
-    .catch((error) => reportError(error, command));
+    .catch((error) => reportError(error, chosen.mock.lastCall[0]));
   expect([code, printed.mock.calls]).toEqual([2, [[`waggle: ${message}`]]]);
 });

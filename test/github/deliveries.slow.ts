@@ -145,7 +145,7 @@ test("the App's keys reach every cell, and are replaced only on purpose and only
   const { appId: id, privateKey, webhookSecret } = github.app;
   const put = (change = {}) =>
     world.admin.call(putGitHubApp, { url: github.url, id, privateKey, webhookSecret, ...change });
-  await expect(put({ id: 78 })).rejects.toThrow('401');
+  await expect(put({ id: 78 })).rejects.toThrow(/401.*Check that 78 is the App's id/);
   await expect(put({ privateKey: '-----BEGIN PRIVATE KEY-----' })).rejects.toThrow('not an RSA private key');
   await expect(put({ url: 'http://github.example.com' })).rejects.toThrow('https');
   await expect(world.admin.call(createGitHubApp, { url: github.url, code: 'another' })).rejects.toThrow(
