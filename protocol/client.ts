@@ -97,7 +97,7 @@ export class Client {
       throw new ApiError('unavailable', `cannot reach ${url}: ${rootCause(cause)}`, { cause });
     }
 
-    const json = response.headers.get('content-type')?.includes('json') ? JSON.parse(text) : undefined;
+    const json = response.headers.get('content-type')?.includes('json') ? jsonIn(text) : undefined;
     if (response.ok && json) return route.reply.parse(json);
     const refusal = ErrorBody.safeParse(json);
     if (refusal.success) {
@@ -109,6 +109,15 @@ export class Client {
     const isPage = !passing && response.headers.get('content-type')?.includes('html');
     const said = isPage ? " with a web page. Is it the address of Waggle's API?" : `: ${text.slice(0, 200)}`;
     throw new ApiError(passing ? 'unavailable' : 'invalid', `${url} answered ${response.status}${said}`);
+  }
+}
+
+/** A proxy may label anything as JSON. */
+function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
   }
 }
 

@@ -102,7 +102,6 @@ const Rival = z.object({
   cancelInProgress: z.boolean(),
   queue: z.enum(['single', 'max']),
 });
-export type Rival = z.infer<typeof Rival>;
 
 export const SlotNews = z.object({
   /** How many of the tenant's slots the sender could use. */
