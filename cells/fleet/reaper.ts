@@ -1,28 +1,43 @@
 /** Terminates machines: those that have been retired, and those that nothing knows of. */
 import pMap from 'p-map';
+import type { ProviderName } from '../../protocol/provisions.ts';
 import type { Cell } from '../cell.ts';
 import type { Moment } from '../jobs/lifecycle.ts';
-import { FAN_OUT } from '../store/batches.ts';
+import { batches, FAN_OUT } from '../store/batches.ts';
 import { deleteFleet, readFleet } from './fleet.ts';
 import { giveUp, type Machine, unansweredAt } from './machine.ts';
 import { buryMachines, changeMachine, readMachine } from './machines.ts';
 import type { Provider } from './provider.ts';
 import { markSpent, markTaken, readAlive, readSpare, readSpent, strikeOff } from './roster.ts';
 
-/** In one call for each provider, since AWS limits the calls. Those that it does not take wait for the next look. */
+/**
+ * Machines to a call, since AWS limits the calls. It also limits the machines that they name, so each lot is struck off
+ * by itself: repeated from its start, a long list would spend every token on machines that are gone.
+ */
+const LOT = 100;
+/** Leaves the look that follows its time. */
+const REAPING_MS = 10_000;
+
+/** Those that a provider does not take wait for the next look. */
 export async function reap(cell: Cell, pool: string): Promise<void> {
-  for (const [name, spent] of Map.groupBy(await readSpent(cell, pool), ({ provider }) => provider)) {
-    const refs = spent.flatMap(({ ref }) => ref ?? []);
-    try {
-      if (name && refs.length > 0) await cell.providers[name]?.terminate(refs);
-    } catch (error) {
-      cell.log.warn('machines not terminated', { pool, provider: name, error });
-      continue;
+  const stopAt = cell.clock.now() + REAPING_MS;
+  const reapFrom = async (name: ProviderName | undefined, spent: { id: string; ref?: string }[]) => {
+    for (const lot of batches(spent, LOT)) {
+      const refs = lot.flatMap(({ ref }) => ref ?? []);
+      try {
+        if (name && refs.length > 0) await cell.providers[name]?.terminate(refs);
+      } catch (error) {
+        cell.log.warn('machines not terminated', { pool, provider: name, error });
+        return;
+      }
+      const ids = lot.map(({ id }) => id);
+      await buryMachines(cell, pool, ids);
+      await strikeOff(cell, pool, ids);
+      if (cell.clock.now() >= stopAt) return;
     }
-    const ids = spent.map(({ id }) => id);
-    await buryMachines(cell, pool, ids);
-    await strikeOff(cell, pool, ids);
-  }
+  };
+  for (const [name, spent] of Map.groupBy(await readSpent(cell, pool), ({ provider }) => provider))
+    await reapFrom(name, spent);
 }
 
 /** Compares the roster with what the providers list, both ways. The lists only nominate, and each machine's item decides. */

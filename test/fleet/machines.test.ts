@@ -1,18 +1,24 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import pMap from 'p-map';
 import { describe, expect, test } from 'vitest';
+import { autoscale } from '../../cells/fleet/autoscaler.ts';
 import { spendOn } from '../../cells/fleet/identity.ts';
 import { retireIfSpare } from '../../cells/fleet/machine.ts';
 import { changeMachine, readMachine } from '../../cells/fleet/machines.ts';
+import { Throttled } from '../../cells/fleet/provider.ts';
 import { audit } from '../../cells/fleet/reaper.ts';
+import { markSpent, readSpent } from '../../cells/fleet/roster.ts';
 import { sweepMachine } from '../../cells/fleet/upkeep.ts';
 import { readJob } from '../../cells/jobs/store.ts';
+import { FAN_OUT } from '../../cells/store/batches.ts';
 import { leavePool } from '../../protocol/machines.ts';
 import { claimOffer, signOfferPoll } from '../../protocol/runner.ts';
 import { runAgent } from '../../runner/agent.ts';
 import { SpotNotice } from '../../runner/spot-notice.ts';
 import { finish } from '../cells/fixtures.ts';
 import { cellAt, ec2, fleet, MINUTE, SPENT, SPOT, stack, useCell } from './fixtures.ts';
+import { PaperProvider } from './paper.ts';
 
 useCell();
 
@@ -131,6 +137,27 @@ describe.concurrent('a machine', () => {
     expect((await shown()).machines.booting).toBe(2);
     await audit(cellAt(3 * MINUTE), pool);
     expect((await shown()).machines.booting).toBe(1);
+  });
+
+  test('is terminated in the end, though the provider takes only so many at a time', async () => {
+    const pool = 'backlog';
+    const machines = Array.from({ length: 250 }, (_, n) => ({ id: `cohort${1000 + n}`, token: '' }));
+    const provider = new PaperProvider();
+    const launched = await provider.launch({ pool, clientToken: 'x', provision: SPOT, machines });
+    await pMap(launched, (each) => markSpent(cellAt(), pool, { ...each, provider: 'ec2' }), FAN_OUT);
+    // As on EC2: each machine that a call names takes a token, and a call that lacks some is refused.
+    let tokens = 0;
+    const terminate = provider.terminate.bind(provider);
+    provider.terminate = async (refs) => {
+      if (refs.length > tokens) throw new Throttled('RequestLimitExceeded');
+      tokens -= refs.length;
+      await terminate(refs);
+    };
+    for (const left of [150, 0]) {
+      tokens = 150;
+      await autoscale(cellAt(0, { ec2: provider }), pool);
+      expect([provider.up(pool).length, (await readSpent(cellAt(), pool)).length]).toEqual([left, left]);
+    }
   });
 
   test('that hears a spot notice lets its job run, hands it back, and the retry is on-demand', async ({
