@@ -61,6 +61,11 @@ export const Settings = z.strictObject({
     .number()
     .positive()
     .default(20 * MINUTE_MS),
+  /** What one tenant's artifacts may take in all. A further upload is refused. */
+  tenantArtifactBytes: z
+    .int()
+    .min(0)
+    .default(50 * 1024 ** 4),
   /** How long a removed tenant's name stays taken after the last deletion. Longer than a function or an upload URL lasts. */
   removalQuietMs: z
     .number()

@@ -25,7 +25,10 @@ function recordOf<T extends z.ZodType>(
     .refine((record) => Object.keys(record).length <= most, `it may have ${most} entries`);
 }
 
-const NamedValues = recordOf(ValueName, Value, LIMITS.valuesPerScope);
+const NamedValues = recordOf(ValueName, Value, LIMITS.valuesPerScope).refine(
+  (values) => new TextEncoder().encode(Object.values(values).join('')).length <= LIMITS.valueBytesPerScope,
+  `its values may take ${LIMITS.valueBytesPerScope} bytes in all`,
+);
 const Choice = z.string().max(512);
 
 /** Begins the id of every event that comes from GitHub, so that no sender can take its place. */

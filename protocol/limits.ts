@@ -32,4 +32,11 @@ export const LIMITS = {
   /** Secrets, and likewise variables, of one tenant, repository, environment or event. */
   valuesPerScope: 1000,
   valueBytesPerScope: 512 * KiB,
+  /** Of a tenant, or of a shared pool. As many again stay listed once they have expired or been revoked. */
+  tokens: 1000,
+  /** Those of a tenant that have rules, and the JSON of one repository's. */
+  environments: 10_000,
+  environmentBytes: 1 * MiB,
+  /** Cache entries and artifacts that one job has begun to upload, and not finished. */
+  openUploads: 100,
 } as const;

@@ -5,6 +5,7 @@
 import type { ArchiveMessage } from '../../protocol/messages.ts';
 import { DAY_MS } from '../../protocol/time.ts';
 import { idleAt } from '../../workflow/cache.ts';
+import { freeRoom } from '../artifacts/room.ts';
 import { artifactNaming, unlistArtifact } from '../artifacts/store.ts';
 import { entryNaming, trimCache, unlistEntry } from '../cache/entries.ts';
 import { getPolicy } from '../cache/policy.ts';
@@ -23,6 +24,7 @@ import {
   objectKey,
   readManifest,
 } from './manifest.ts';
+import { UPLOAD_MS } from './uploads.ts';
 
 /** An entry is looked at this often at least, so that a changed policy reaches it. */
 const REVIEW_MS = DAY_MS;
@@ -57,8 +59,14 @@ async function watchUpload(cell: Cell, manifest: In<'uploading'>): Promise<void>
     if (named) return kept(cell, current);
     const now = cell.clock.now();
     const wanted = isLeased(job) && job.epoch === epoch && now < giveUpAt;
-    return wanted ? { ...current, dueAt: now + cell.settings.leaseMs } : dropped(cell, current);
+    return wanted ? { ...current, dueAt: nextLook(cell, giveUpAt, now) } : dropped(cell, current);
   });
+}
+
+/** After half of its age, from one lease to ten, so that uploads that are left open do not keep the sweeper busy. */
+function nextLook({ settings: { leaseMs } }: Cell, giveUpAt: number, now: number): number {
+  const age = now - (giveUpAt - UPLOAD_MS);
+  return Math.min(now + Math.min(Math.max(Math.round(age / 2), leaseMs), 10 * leaseMs), giveUpAt);
 }
 
 async function keepEntry(cell: Cell, manifest: In<'kept'>, target: CacheTarget): Promise<void> {
@@ -102,7 +110,10 @@ async function collect(cell: Cell, manifest: In<'dropped'>): Promise<void> {
     return;
   }
   await (sha256 ? leaveBlob(cell, manifest, sha256) : cell.objects.remove(objectKey(manifest)));
-  await cell.table.raw.delete(manifestKey(manifest));
+  const deleted = await cell.table.raw.delete(manifestKey(manifest), {
+    ConditionExpression: 'attribute_exists(pk)',
+  });
+  if (deleted) await freeRoom(cell, manifest);
 }
 
 function unlist(cell: Cell, { tenant, target, id }: Manifest): Promise<void> {

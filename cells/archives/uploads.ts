@@ -2,6 +2,7 @@
 import { ApiError } from '../../protocol/errors.ts';
 import { HOUR_MS } from '../../protocol/time.ts';
 import { type Commit, partCount, partLength, type Upload } from '../../protocol/uploads.ts';
+import { takeRoom } from '../artifacts/room.ts';
 import type { Cell } from '../cell.ts';
 import { randomId } from '../ids.ts';
 import { fenced } from '../jobs/credentials.ts';
@@ -19,20 +20,24 @@ import {
   type Target,
 } from './manifest.ts';
 import type { ObjectHeaders } from './objects.ts';
+import { holdUpload } from './open-uploads.ts';
 
 /** Within the day after which the bucket itself aborts an upload. */
-const UPLOAD_MS = 6 * HOUR_MS;
+export const UPLOAD_MS = 6 * HOUR_MS;
 const URLS_PER_REPLY = 64;
 
 /** A repeat begins a second upload, and the first is cleaned up like any that was abandoned. */
 export async function beginUpload(
   cell: Cell,
-  { tenant, id: job, credential }: JobCaller,
+  caller: JobCaller,
   { target, bytes, headers }: { target: Target; bytes: number; headers: ObjectHeaders },
 ): Promise<Upload> {
+  const { tenant, id: job, credential } = caller;
   const name = { tenant, id: randomId(cell.random, 26) };
-  const multipart = await cell.objects.begin(objectKey(name), headers);
   const now = cell.clock.now();
+  const giveUpAt = now + UPLOAD_MS;
+  await holdUpload(cell, caller, name.id, giveUpAt);
+  const multipart = await cell.objects.begin(objectKey(name), headers);
   const manifest: Manifest = {
     ...name,
     state: 'uploading',
@@ -41,11 +46,12 @@ export async function beginUpload(
     epoch: credential.epoch,
     bytes,
     multipart,
-    giveUpAt: now + UPLOAD_MS,
+    giveUpAt,
     dueAt: now + cell.settings.leaseMs,
   };
   // Conditional, so that a first try that lands late undoes nothing. Nobody else knows the id.
   await cell.table.replace(MANIFEST, manifestKey(name), manifest, undefined);
+  await takeRoom(cell, manifest);
   return { upload: name.id, urls: await partUrls(cell, manifest, 0) };
 }
 

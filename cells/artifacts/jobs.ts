@@ -8,6 +8,7 @@ import type { Cell } from '../cell.ts';
 import { sha256, splitJobId, splitRunId } from '../ids.ts';
 import type { JobCaller } from '../tenants/authorize.ts';
 import { RETENTION_MS } from '../topology.ts';
+import { requireRoom } from './room.ts';
 import {
   ARTIFACT,
   artifactKey,
@@ -40,7 +41,11 @@ export async function beginArtifact(cell: Cell, caller: JobCaller, wanted: NewAr
   const now = cell.clock.now();
   const expiresAt = Math.ceil(Math.min(wanted.expiresAt ?? Infinity, now + RETENTION_MS));
   if (expiresAt <= now) throw new ApiError('invalid', 'the artifact would expire before it is uploaded');
-  const [all] = await Promise.all([artifactsOf(cell, tenant, run), admitArtifact(cell, caller, wanted.name)]);
+  const [all] = await Promise.all([
+    artifactsOf(cell, tenant, run),
+    admitArtifact(cell, caller, wanted.name),
+    requireRoom(cell, tenant, bytes),
+  ]);
   if (all.filter(({ name }) => name !== wanted.name).length >= ARTIFACTS_PER_RUN) {
     throw new ApiError('too-large', `a run may have ${ARTIFACTS_PER_RUN} artifacts`);
   }

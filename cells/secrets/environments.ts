@@ -1,10 +1,12 @@
 import * as z from 'zod';
 import { ApiError } from '../../protocol/errors.ts';
+import { LIMITS } from '../../protocol/limits.ts';
 import { EnvironmentRules } from '../../protocol/secrets.ts';
 import { patternFault, patternList } from '../../workflow/pattern.ts';
 import type { Cell } from '../cell.ts';
 import { derivedId } from '../ids.ts';
 import type { Key, Kind } from '../store/item.ts';
+import { ownedKeys } from '../store/owned.ts';
 
 const Environment = EnvironmentRules.extend({ name: z.string() });
 export type Environment = z.infer<typeof Environment>;
@@ -19,16 +21,43 @@ function environmentKey(tenant: string, repository: string, name: string): Key {
   };
 }
 
+/** One without rules is the same as none, and so takes no room. */
 export async function putEnvironment(
   cell: Cell,
   tenant: string,
   { repository, ...environment }: Environment & { repository: string },
 ): Promise<void> {
-  for (const pattern of [...environment.branches, ...environment.tags]) {
+  const patterns = [...environment.branches, ...environment.tags];
+  for (const pattern of patterns) {
     const fault = patternFault(pattern);
     if (fault) throw new ApiError('invalid', `the pattern "${pattern}" ${fault}`);
   }
-  await cell.table.put(ENVIRONMENT, environmentKey(tenant, repository, environment.name), environment);
+  const key = environmentKey(tenant, repository, environment.name);
+  if (patterns.length === 0 && !environment.approval) {
+    await cell.table.raw.delete(key);
+    return;
+  }
+  await requireRoom(cell, tenant, repository, environment);
+  await cell.table.put(ENVIRONMENT, key, environment);
+}
+
+/** The index lags, so environments that are made at once can pass the tenant's limit by their number. */
+async function requireRoom(
+  cell: Cell,
+  tenant: string,
+  repository: string,
+  environment: Environment,
+): Promise<void> {
+  const full = (limit: string) =>
+    new ApiError('too-large', `${limit}. Set one to no rules, which removes it`);
+  const all = await listEnvironments(cell, tenant, repository);
+  const others = all.filter(({ name }) => name.toLowerCase() !== environment.name.toLowerCase());
+  if (Buffer.byteLength(JSON.stringify([...others, environment])) > LIMITS.environmentBytes)
+    throw full(`the rules of a repository's environments may take ${LIMITS.environmentBytes} bytes`);
+  if (others.length < all.length) return;
+  const { keys } = await ownedKeys(cell, tenant, { kind: 'environments', limit: LIMITS.environments });
+  if (keys.length >= LIMITS.environments)
+    throw full(`a tenant may have ${LIMITS.environments} environments with rules`);
 }
 
 export function listEnvironments(cell: Cell, tenant: string, repository: string): Promise<Environment[]> {

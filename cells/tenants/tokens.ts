@@ -1,11 +1,13 @@
 /** Bearer tokens of people and runners. Each has 200 random bits, so a plain hash is enough to keep. */
 import * as z from 'zod';
+import { ApiError } from '../../protocol/errors.ts';
+import { LIMITS } from '../../protocol/limits.ts';
 import { TokenView } from '../../protocol/tenancy.ts';
 import { idOf, ownerOf, SECRET_LENGTH, spellToken, type TokenOwner } from '../../protocol/tokens.ts';
 import type { Cell } from '../cell.ts';
 import { hashesTo, randomId, sha256 } from '../ids.ts';
 import { cached } from '../store/cached.ts';
-import type { Kind } from '../store/item.ts';
+import type { Key, Kind } from '../store/item.ts';
 import { RETENTION_MS } from '../topology.ts';
 
 const Token = z.object({ view: TokenView, sha256: z.string() });
@@ -13,16 +15,21 @@ const Token = z.object({ view: TokenView, sha256: z.string() });
 const TOKEN: Kind<z.infer<typeof Token>> = {
   schema: Token,
   // A dead token stays listed for a while, so that the audit log's ids can be looked up.
-  expiresAt: ({ view: { revokedAt, expiresAt } }) => {
-    const diedAt = revokedAt ?? expiresAt;
-    return diedAt && diedAt + RETENTION_MS;
-  },
+  expiresAt: ({ view }) => (endOf(view) === Infinity ? undefined : endOf(view) + RETENTION_MS),
 };
+
+function endOf({ revokedAt, expiresAt }: TokenView): number {
+  return revokedAt ?? expiresAt ?? Infinity;
+}
 
 const PREFIX = 'token#';
 
 export function tokensPartition(owner: TokenOwner): string {
   return 'tenant' in owner ? `tokens#${owner.tenant}` : `pool-tokens#${owner.pool}`;
+}
+
+function tokenKey(owner: TokenOwner, id: string): Key {
+  return { pk: tokensPartition(owner), sk: PREFIX + id };
 }
 
 export async function mintToken(
@@ -31,13 +38,28 @@ export async function mintToken(
   details: Pick<TokenView, 'name' | 'grant' | 'createdBy' | 'expiresAt'>,
   id: string,
 ): Promise<string> {
+  await makeRoom(cell, owner);
   const token = spellToken(owner, id, randomId(cell.random, SECRET_LENGTH));
-  await cell.table.put(
-    TOKEN,
-    { pk: tokensPartition(owner), sk: PREFIX + id },
-    { view: { id, ...details, createdAt: cell.clock.now() }, sha256: sha256(token).toString('hex') },
-  );
+  await cell.table.put(TOKEN, tokenKey(owner, id), {
+    view: { id, ...details, createdAt: cell.clock.now() },
+    sha256: sha256(token).toString('hex'),
+  });
   return token;
+}
+
+/** Keeps a listing within one reply. Tokens that are made at once can pass the limit by their number. */
+async function makeRoom(cell: Cell, owner: TokenOwner): Promise<void> {
+  const all = (await tokensOf(cell, owner)).map(({ view }) => view);
+  const now = cell.clock.now();
+  const dead = all.filter((view) => view.revokedAt !== undefined || endOf(view) <= now);
+  if (all.length - dead.length >= LIMITS.tokens) {
+    throw new ApiError(
+      'too-large',
+      `${'tenant' in owner ? 'a tenant' : 'a pool'} may have ${LIMITS.tokens} tokens: revoke one that is no longer needed`,
+    );
+  }
+  const longestDead = dead.sort((a, b) => endOf(b) - endOf(a)).slice(LIMITS.tokens);
+  await cell.table.raw.deleteMany(longestDead.map(({ id }) => tokenKey(owner, id)));
 }
 
 export async function tokensOf(cell: Cell, owner: TokenOwner): Promise<KnownToken[]> {
@@ -46,7 +68,7 @@ export async function tokensOf(cell: Cell, owner: TokenOwner): Promise<KnownToke
 }
 
 export async function revoke(cell: Cell, owner: TokenOwner, id: string): Promise<TokenView | undefined> {
-  const token = await cell.table.change(TOKEN, { pk: tokensPartition(owner), sk: PREFIX + id }, (token) =>
+  const token = await cell.table.change(TOKEN, tokenKey(owner, id), (token) =>
     !token || token.view.revokedAt
       ? token
       : { ...token, view: { ...token.view, revokedAt: cell.clock.now() } },

@@ -37,14 +37,14 @@ export interface DeployOptions {
   moves: boolean;
 }
 
-/** Only a move reads the index of what tenants own. */
+/** The router's table has no index of what tenants own. */
 export function servicesFor(world: World, name: string, withOwned: boolean): Aws {
   const dynamodb = new DynamoDb(world, name, [TABLE.dueIndex, ...(withOwned ? [TABLE.ownedIndex] : [])]);
   return { name, network: new Network(world), dynamodb, sqs: new Sqs(world, name), s3: new S3(world) };
 }
 
 export function deploy(world: World, name: string, { settings, omit, moves }: DeployOptions): Deployment {
-  const aws = servicesFor(world, name, moves);
+  const aws = servicesFor(world, name, true);
   const keyring: Keyring = {
     wrap: async (key, context) => encrypt(sha256(name), key, context),
     unwrap: async (wrapped, context) => decrypt(sha256(name), wrapped, context),
