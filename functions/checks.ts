@@ -16,7 +16,7 @@ function act(cell: Cell, message: CheckMessage, all: CheckMessage[]): Promise<vo
   const about = { tenant: message.tenant, id: idOf(message) };
   if (message.kind === 'revoke') return revokeTokens(cell, about);
   const [broken] = all.flatMap((each) => (each.kind === 'check' && each.broken) || []);
-  return publish(cell, about, broken);
+  return publish(cell, about, { broken, again: all.some((each) => each.kind !== 'revoke' && each.again) });
 }
 
 export function create(cell: Cell): QueueHandler {
@@ -24,7 +24,10 @@ export function create(cell: Cell): QueueHandler {
     queue: 'checks',
     schema: CheckMessage,
     subject: (message) => `${message.kind === 'revoke'} ${message.tenant} ${idOf(message)}`,
-    handle: (message, all) => handleOrPark(cell, 'checks', all, () => act(cell, message, all)),
+    handle(message, all) {
+      const repeats = all.map((each) => ({ ...each, again: true }));
+      return handleOrPark(cell, 'checks', repeats, () => act(cell, message, all));
+    },
   });
 }
 

@@ -14,11 +14,20 @@ export const BrokenFile = z.object({
 });
 export type BrokenFile = z.infer<typeof BrokenFile>;
 
+/** Another cell may have acted on it, and its record of that may not have followed the tenant. */
+const hint = { again: z.boolean().optional() };
+
 export const CheckMessage = z.discriminatedUnion('kind', [
-  RunChanged,
-  JobChanged,
+  RunChanged.extend(hint),
+  JobChanged.extend(hint),
   /** The check with that `external_id` may be behind. A broken file's has nothing but this message to go by. */
-  z.object({ kind: z.literal('check'), tenant: TenantName, id: z.string(), broken: BrokenFile.optional() }),
+  z.object({
+    kind: z.literal('check'),
+    tenant: TenantName,
+    id: z.string(),
+    broken: BrokenFile.optional(),
+    ...hint,
+  }),
   /** An attempt of the job has ended, and may have had a GITHUB_TOKEN. */
   z.object({ kind: z.literal('revoke'), tenant: TenantName, job: JobId }),
 ]);

@@ -20,6 +20,19 @@ function partition(tenant: string, repository: string): string {
   return `cache#${tenant}#${repository.toLowerCase()}`;
 }
 
+/** In lower case. */
+export function repositoryOf({ pk }: Key): string {
+  return pk.split('#')[2] ?? '';
+}
+
+/** Without a key or a scope, any will do. */
+export function isNamedBy(
+  { key, scope }: { key: string | null; scope?: string },
+  entry: CacheEntry,
+): boolean {
+  return (key ?? entry.key) === entry.key && (scope ?? entry.scope) === entry.scope;
+}
+
 function sortPrefix({ scope, version, key }: EntryName): string {
   return `${PREFIX}${derivedId(26, scope, version)}#${[...key].slice(0, SORTED_CHARACTERS).join('')}`;
 }

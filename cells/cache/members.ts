@@ -3,7 +3,8 @@ import type * as z from 'zod';
 import type * as routes from '../../protocol/cache.ts';
 import { sum } from '../../protocol/sum.ts';
 import type { Cell } from '../cell.ts';
-import { allEntries, removeEntries, trimCache } from './entries.ts';
+import { noteRemoval } from '../moves/removals.ts';
+import { allEntries, isNamedBy, removeEntries, trimCache } from './entries.ts';
 import { changePolicy, getPolicy } from './policy.ts';
 import { readTally } from './tally.ts';
 
@@ -24,11 +25,11 @@ export async function listCache(
 export async function removeCache(
   cell: Cell,
   tenant: string,
-  { repository, key, scope }: z.infer<typeof routes.removeCache.input>,
+  removal: z.infer<typeof routes.removeCache.input>,
 ): Promise<z.infer<typeof routes.removeCache.reply>> {
-  const named = (await allEntries(cell, tenant, repository)).filter(
-    (entry) => (key ?? entry.key) === entry.key && (scope ?? entry.scope) === entry.scope,
-  );
+  const { repository } = removal;
+  await noteRemoval(cell, tenant, removal);
+  const named = (await allEntries(cell, tenant, repository)).filter((entry) => isNamedBy(removal, entry));
   const lot = named.slice(0, REMOVALS_PER_CALL);
   await removeEntries(cell, tenant, repository, lot);
   return { removed: lot.length, left: named.length - lot.length };

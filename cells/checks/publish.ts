@@ -5,7 +5,6 @@
  */
 import { ForgeRefused, ForgeUnavailable, RateLimited } from '../../forge/errors.ts';
 import type { ForgeRepository } from '../../forge/forge.ts';
-import type { BrokenFile } from '../../protocol/checks.ts';
 import type { Cell } from '../cell.ts';
 import { repositoryOf } from '../github/forge.ts';
 import { FUNCTIONS } from '../topology.ts';
@@ -13,20 +12,28 @@ import { takeName } from './names.ts';
 import { notBefore, pauseChecks } from './pace.ts';
 import { post } from './post.ts';
 import { afterFailure } from './retry.ts';
-import { type CheckId, endTurn, type Posting, readPosting, remind, replacePosting } from './store.ts';
+import {
+  type CheckId,
+  endTurn,
+  type Hint,
+  type Posting,
+  readPosting,
+  remind,
+  replacePosting,
+} from './store.ts';
 import { type Wanted, wantedFor } from './wanted.ts';
 
 /** Outlasts the function, and any call that GitHub is still working on. */
 const TURN_MS = 2 * FUNCTIONS.checks.timeoutSeconds * 1000;
 
-export async function publish(cell: Cell, check: CheckId, broken?: BrokenFile): Promise<void> {
+export async function publish(cell: Cell, check: CheckId, hint: Hint): Promise<void> {
   const seen = await readPosting(cell, check);
   const turn = seen?.value.turn;
   // Whoever is at it may have read the job before the change that this hint tells of.
-  const lookAgain = () => remind(cell, { ...check, broken }, 1);
+  const lookAgain = () => remind(cell, { ...check, ...hint }, 1);
   if (turn && turn.until > cell.clock.now()) return turn.state === 'held' ? lookAgain() : undefined;
 
-  const posting = resumed(cell, seen?.value, broken);
+  const posting = resumed(cell, seen?.value, hint);
   const work = await workFor(cell, check, posting);
   if (!work) {
     if (turn && !(await replacePosting(cell, check, seen, posting))) await lookAgain();
@@ -42,9 +49,9 @@ export async function publish(cell: Cell, check: CheckId, broken?: BrokenFile): 
   if (!waitUntil) await endTurn(cell, check, next, await attempt(cell, check, posting, work));
 }
 
-function resumed(cell: Cell, stored: Posting | undefined, broken: BrokenFile | undefined): Posting {
+function resumed(cell: Cell, stored: Posting | undefined, { broken, again = false }: Hint): Posting {
   const here = cell.config.name;
-  if (!stored) return { stage: 0, unsure: false, broken, cell: here, createdAt: cell.clock.now() };
+  if (!stored) return { stage: 0, unsure: again, broken, cell: here, createdAt: cell.clock.now() };
   return { ...stored, turn: undefined, unsure: stored.unsure || stored.cell !== here, cell: here };
 }
 

@@ -39,6 +39,12 @@ export interface CheckId {
   id: string;
 }
 
+/** What a message says of a check, besides that it may be behind. */
+export interface Hint {
+  broken?: BrokenFile;
+  again?: boolean;
+}
+
 const keyOf = ({ tenant, id }: CheckId) => soleKey('check', tenant, id);
 
 export function readPosting(cell: Cell, check: CheckId): Promise<Stored<Posting> | undefined> {
@@ -62,7 +68,7 @@ export async function endTurn(cell: Cell, check: CheckId, held: Posting, next: P
   );
 }
 
-export function remind(cell: Cell, check: CheckId & { broken?: BrokenFile }, delaySeconds?: number) {
+export function remind(cell: Cell, check: CheckId & Hint, delaySeconds?: number) {
   return cell.queues.send('checks', [
     { message: { ...check, kind: 'check' }, group: check.tenant, delaySeconds },
   ]);

@@ -12,6 +12,7 @@ import { readTenant } from '../tenants/tenants.ts';
 import { resumeDeliveries } from '../webhooks/log.ts';
 import { kindOf, unpackItem } from './items.ts';
 import { beginObject, finishObject } from './objects.ts';
+import { unlessRemoved } from './removals.ts';
 import { rewrapFor } from './transit.ts';
 import { arriving } from './whereabouts.ts';
 
@@ -30,9 +31,10 @@ export async function unpackParcel(
   const rewrap = rewrapFor(cell, tenant, arriving(await readTenant(cell, tenant), name).arrival);
   await pMap(uploaded, (object) => finishObject(cell, tenant, object, rewrap), FAN_OUT);
   const items = await pMap(packed, (item) => unpackItem(tenant, item, rewrap), FAN_OUT);
+  const storeAll = (lot: Attributes[]) => pMap(lot, (item) => store(cell, item), FAN_OUT);
   // Kinds in the order that they came in, since a later one may point to an earlier.
-  for (const lot of Map.groupBy(items, kindOf).values())
-    await pMap(lot, (item) => store(cell, item), FAN_OUT);
+  for (const [kind, lot] of Map.groupBy(items, kindOf))
+    await (kind === 'cache' ? unlessRemoved(cell, name, lot, storeAll) : storeAll(lot));
   await resumeDeliveries(
     cell,
     items.filter((item) => kindOf(item) === 'delivery'),

@@ -1,15 +1,17 @@
-/** What is unfinished when a move ends: messages on the old cell's queues, and runs that wait for a person. */
+/** What is unfinished when a move ends: messages on the old cell's queues, runs that wait for a person, removals. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { listCache, removeCache } from '../../protocol/cache.ts';
 import { reviewRun } from '../../protocol/github.ts';
 import { getGitHubToken } from '../../protocol/github-token.ts';
 import { cancelRun, reviewJob } from '../../protocol/runs.ts';
 import { putEnvironment } from '../../protocol/secrets.ts';
 import { listTenants } from '../../protocol/tenancy.ts';
+import { jobOf } from '../cache/fixtures.ts';
 import { finish, workflow } from '../cells/fixtures.ts';
 import { type Connected, filesOf, idle, startConnected } from '../github/fixtures.ts';
 import { until } from '../support/until.ts';
 import { destination, LOOPBACK, subscribe } from '../webhooks/fixtures.ts';
-import { belongings } from './fixtures.ts';
+import { insist } from './fixtures.ts';
 
 const settings = {
   cacheMs: 100,
@@ -20,7 +22,7 @@ const settings = {
 };
 
 /** By tenant: the messages that cell a has sent to its listeners, and that their queues are slow to give out. */
-const delayed = new Map<string, { release(): Promise<unknown>; body: string }[]>();
+const delayed = new Map<string, (() => Promise<unknown>)[]>();
 /** By tenant: the pass before which its move stands still. */
 const stops = new Map<string, { pass: string; reached: () => void }>();
 
@@ -30,7 +32,7 @@ function delayMessages({ sqs }) {
     const held = delayed.get(MessageGroupId);
     if (!held || !/-(hooks|checks|triggers|records)$/.test(QueueUrl) || body.includes('"kind":"event"'))
       return next(args);
-    held.push({ release: () => next(args), body });
+    held.push(() => next(args));
     return Promise.resolve({ output: { $metadata: {} }, response: {} });
   };
   sqs.middlewareStack.add(delay, { step: 'initialize' });
@@ -43,7 +45,7 @@ beforeAll(async () => {
   world = await startConnected({
     cells: { a: { settings, instrument: delayMessages }, b: { settings } },
     router: {
-      tickMs: 500,
+      tickMs: 1000,
       fetch(url, init) {
         const stop = stops.get(/\/v1\/moves\/([^/]+)\/pack/.exec(url)?.[1]);
         if (!stop || JSON.parse(init.body).pass !== stop.pass) return fetch(url, init);
@@ -70,8 +72,8 @@ async function moveUpTo(tenant: string, pass: string, to = 'b') {
 
 const forgotten = (tenant: string) =>
   until(
-    () => belongings(world.cell('a'), tenant),
-    ({ length }) => length === 0,
+    () => world.adminOf('a').call(listTenants, {}),
+    ({ tenants }) => tenants.every(({ name }) => name !== tenant),
   );
 
 describe.concurrent('a message that is still queued in the old cell', () => {
@@ -96,7 +98,7 @@ describe.concurrent('a message that is still queued in the old cell', () => {
       await finish(job);
       const release = async () => {
         delayed.delete(team.name);
-        await Promise.all(held.map((each) => each.release()));
+        await Promise.all(held.map((send) => send()));
       };
 
       const goOn = await moveUpTo(team.name, 'runs');
@@ -104,17 +106,13 @@ describe.concurrent('a message that is still queued in the old cell', () => {
         // The old cell tries them, in vain, and its log has been copied.
         server.answer = () => 503;
         await release();
-        await server.got(4);
+        await Promise.all([server.got(4), until(check)]);
         server.recover();
       }
       await goOn();
       await forgotten(team.name);
       if (when === 'once the tenant is forgotten') await release();
       if (when === 'as the tenant comes back') {
-        await until(
-          () => world.adminOf('a').call(listTenants, {}),
-          ({ tenants }) => tenants.every(({ name }) => name !== team.name),
-        );
         const arrive = await moveUpTo(team.name, 'blobs', 'a');
         await release();
         await arrive();
@@ -126,6 +124,7 @@ describe.concurrent('a message that is still queued in the old cell', () => {
         new Set(['push', 'workflow_job.queued', 'workflow_job.in_progress', 'workflow_job.completed']),
       );
       await until(() => check()?.conclusion === 'success');
+      expect(github.checks.filter(({ external_id }) => external_id === job.job)).toHaveLength(1);
       expect((await team.runs()).map(({ event }) => event)).toEqual(['workflow_run', 'push']);
       await until(team.records, (records) => records.some(({ event }) => event === 'push'));
       await until(() => github.tokens.get(token).revoked);
@@ -197,4 +196,22 @@ describe.concurrent('a run that waits for an approval', () => {
       expect((await team.waitForRun(run)).conclusion).toBe('success');
     }
   });
+});
+
+test.concurrent('a cache entry that is removed before it has followed stays removed', async () => {
+  const team = await world.addTenant('poisoned', { cell: 'a' });
+  const job = await jobOf({
+    ...team,
+    pool: await world.addPool('poisoned', { cell: 'a', tenant: 'poisoned' }),
+  });
+  for (const key of ['bad', 'good']) await job.save(key);
+  const goOn = await moveUpTo('poisoned', 'cache');
+  const repository = 'acme/app';
+  for (const key of ['bad', 'rebuilt'])
+    await insist(() => team.client.call(removeCache, { repository: 'Acme/App', key }));
+  await job.save('rebuilt');
+  await finish(job);
+  await goOn();
+  const { entries } = await team.client.call(listCache, { repository });
+  expect(entries.map(({ key }) => key).sort()).toEqual(['good', 'rebuilt']);
 });
