@@ -10,7 +10,7 @@ export function create(cell: Cell): QueueHandler {
     queue: 'intake',
     schema: IntakeMessage,
     subject: ({ tenant, event }) => `${tenant} ${event}`,
-    handle: (message) => worker.handle(message),
+    handle: (message, _all, turns) => worker.handle(message, turns.of(message.tenant)),
   });
 }
 

@@ -9,7 +9,7 @@ export function create(cell: Cell): QueueHandler {
     queue: 'triggers',
     schema: TriggerMessage,
     subject: (message) => JSON.stringify(message),
-    handle: (message) => handleTrigger(cell, message),
+    handle: (message, _all, turns) => handleTrigger(cell, message, turns.task(message.tenant)),
   });
 }
 

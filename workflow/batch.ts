@@ -8,19 +8,22 @@ export class Overspent extends Error {
 
 /** Lets many evaluations share their wrappers and one limit on work and on memory. Their contexts must not change. */
 export class Batch {
-  steps: number = LIMITS.evaluationSteps;
+  readonly #mostSteps: number;
+  #steps = 0;
   characters: number = LIMITS.planCharacters;
   /** Objects are equal only to themselves, so each gets one wrapper. */
   readonly wrappers = new WeakMap<object, data.ExpressionData>();
   /** What each call of `fromJSON` last parsed. The legs of a matrix mostly give it the same text. */
   readonly parsed = new WeakMap<object, { text: string; value: unknown }>();
 
+  constructor(mostSteps: number = LIMITS.evaluationSteps) {
+    this.#mostSteps = mostSteps;
+  }
+
   work(steps: number): void {
-    this.steps -= steps;
-    if (this.steps < 0)
-      throw new Overspent(
-        `the expressions here read more data than the limit of ${LIMITS.evaluationSteps} steps`,
-      );
+    this.#steps += steps;
+    if (this.#steps > this.#mostSteps)
+      throw new Overspent(`the expressions here read more data than the limit of ${this.#mostSteps} steps`);
   }
 
   /** For text that stays in memory as long as the batch does. */

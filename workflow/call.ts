@@ -8,7 +8,8 @@ import { parseWorkflow } from './parse.ts';
 import { checkDemands, type Demands } from './permissions.ts';
 import type { Contexts } from './plan.ts';
 import { didYouMean, mapOrRefuse, refuse } from './problem.ts';
-import { expressionsIn, type Field, fields, sameName, type Template } from './template.ts';
+import { expressionsIn, type Field, fields, type Template } from './template.ts';
+import { WEIGHTS } from './weight.ts';
 
 type InputValue = string | number | boolean;
 
@@ -66,12 +67,24 @@ export function loadCalls(
   /** For each file that has been checked: its demands, and the levels of workflows from it down. */
   const checked = new Map<string, { demands: Demands; levels: number }>();
 
+  let weight = workflow.weight;
+  const weigh = (more: number, job: CallJob): void => {
+    weight += more;
+    if (weight > LIMITS.runWeight) {
+      refuse(
+        job.at,
+        `with this call, the run's workflows pass the limit of ${LIMITS.runWeight} in weight: they are too large together`,
+      );
+    }
+  };
+
   const load = (key: string, job: CallJob): Workflow => {
     if (loaded.size === LIMITS.calledWorkflows) {
       refuse(job.at, `the run calls more than the limit of ${LIMITS.calledWorkflows} different workflows`);
     }
     const found = read(key) ?? refuse(job.at, `job "${job.key}" calls ${key}, which was not found`);
     const callee = typeof found === 'string' ? parseWorkflow(key, found) : found;
+    weigh(callee.weight, job);
     loaded.set(key, callee);
     return callee;
   };
@@ -91,7 +104,9 @@ export function loadCalls(
         );
       }
       const callee = loaded.get(key) ?? load(key, job);
-      checkCall(job, callee);
+      const { inputs, secrets } = checkCall(job, callee);
+      // Each call is checked against all that its callee declares.
+      weigh((inputs.length + secrets.length) * WEIGHTS.value, job);
       const below = checked.get(key) ?? visit(callee, path);
       checked.set(key, below);
       levels = Math.max(levels, below.levels + 1);
@@ -110,19 +125,19 @@ export function checkCall(job: CallJob, callee: Workflow): CallInterface {
     refuse(job.at, `job "${job.key}" calls ${callee.file}, which has no "on: workflow_call"`);
   const checkNames = (what: string, given: Field[], declared: CallInterface['secrets']): void => {
     const names = declared.map(({ name }) => name);
+    const [known, passed] = [byName(declared), byName(given)];
     mapOrRefuse(given, ({ name, at }) => {
-      if (names.some((known) => sameName(known, name))) return;
+      if (known.has(name.toLowerCase())) return;
       refuse(at, `${callee.file} has no ${what} "${name}".${didYouMean(name, names)}`);
     });
     mapOrRefuse(declared, ({ name, required }) => {
-      if (!required || given.some((passed) => sameName(passed.name, name))) return;
+      if (!required || passed.has(name.toLowerCase())) return;
       refuse(job.at, `job "${job.key}" does not pass the ${what} "${name}", which ${callee.file} requires`);
     });
   };
   checkNames('input', fields(job.with), callable.inputs);
   if (job.secrets !== 'inherit') checkNames('secret', fields(job.secrets), callable.secrets);
-  mapOrRefuse(callable.inputs, (input) => {
-    const value = passedValue(job, input);
+  mapOrRefuse(passedValues(job, callable), ({ input, value }) => {
     if (expressionsIn(value).length === 0) inputValue(input, value, { contexts: {} });
   });
   return callable;
@@ -134,7 +149,7 @@ export function callInputs(
   callee: Workflow,
   batch?: Batch,
 ): (contexts: Contexts & { matrix: object | null; strategy: object }) => Record<string, InputValue> {
-  const passed = checkCall(job, callee).inputs.map((input) => ({ input, value: passedValue(job, input) }));
+  const passed = passedValues(job, checkCall(job, callee));
   return (contexts) =>
     Object.fromEntries(
       mapOrRefuse(passed, ({ input, value }) => {
@@ -156,9 +171,20 @@ export function callOutputs(
   );
 }
 
-/** What the job passes for an input, or else its default. */
-export function passedValue(job: CallJob, input: InputDefinition): Template | undefined {
-  return fields(job.with).find(({ name }) => sameName(name, input.name))?.value ?? input.default;
+/** For each input, what the job passes, or else its default. */
+export function passedValues(
+  job: CallJob,
+  { inputs }: CallInterface,
+): { input: InputDefinition; value?: Template }[] {
+  const given = byName(fields(job.with));
+  return inputs.map((input) => ({
+    input,
+    value: given.get(input.name.toLowerCase())?.value ?? input.default,
+  }));
+}
+
+function byName<T extends { name: string }>(items: T[]): Map<string, T> {
+  return new Map(items.map((item) => [item.name.toLowerCase(), item]));
 }
 
 export function inputValue(

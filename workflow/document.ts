@@ -15,11 +15,18 @@ import { parseExpression } from './expression.ts';
 import { WorkflowError } from './problem.ts';
 import { explainComplaints, ReadingContext } from './schema-problems.ts';
 import type { Entry, Expression, Literal, Template } from './template.ts';
+import type { Scale } from './weight.ts';
 import { YamlReader } from './yaml-reader.ts';
 
 /** Reads a file and checks it against one of GitHub's schemas: its keys, and the contexts of its expressions. */
-export function readDocument(file: string, source: string, schema: TemplateSchema, root: string): Template {
-  const reader = new YamlReader(file, source);
+export function readDocument(
+  file: string,
+  source: string,
+  schema: TemplateSchema,
+  root: string,
+  scale: Scale = { weight: 0 },
+): Template {
+  const reader = new YamlReader(file, source, scale);
   const context = new ReadingContext(new TemplateValidationErrors(), schema, new NoOperationTraceWriter());
   // With this, background steps get as far as our own check, which refuses them by name.
   context.state.featureFlags = { isEnabled: (flag: string) => flag === 'allowBackgroundSteps' };

@@ -20,16 +20,23 @@ export const LIMITS = {
   // Ours. For scale: a large real workflow of 56 KB has 2,100 nodes.
   fileCharacters: 512 * KiB,
   yamlTokens: 200_000,
-  /** These three count what aliases expand to. */
+  /** These four count what aliases expand to. */
   nodes: 50_000,
   expandedCharacters: 2 * KiB * KiB,
   expressions: 20_000,
+  /** The characters of all expressions and conditions. Each takes up to 170 bytes once it is parsed. */
+  expressionText: 256 * KiB,
+  /** Of a workflow with those that it calls, and of a commit's workflows with theirs. See weight.ts. */
+  runWeight: 8_000_000,
+  commitWeight: 16_000_000,
   jobs: 1000,
   /** The inputs that a workflow declares, and likewise its secrets. */
   inputs: 500,
   schedules: 100,
-  /** Roughly, the characters that expressions may read: for one value, for planning one job, or for starting an event's runs. */
+  /** Roughly, the characters that expressions may read: for one value, or for planning one job. */
   evaluationSteps: 1_000_000_000,
+  /** The same for a run's title and group. Intake has many runs under way at once. */
+  titleSteps: 50_000_000,
   /** What planning one job holds at once: the outputs that it needs, its expressions' results and the inputs that it passes. */
   planCharacters: 32 * KiB * KiB,
   /** Combinations of a matrix that are tried against `exclude`. */

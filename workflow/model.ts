@@ -19,6 +19,8 @@ export interface Workflow {
   permissions?: DeclaredPermissions;
   concurrency?: Template;
   jobs: Job[];
+  /** See weight.ts. */
+  weight: number;
 }
 
 export interface Trigger {

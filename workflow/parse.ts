@@ -21,6 +21,7 @@ import {
   textField,
 } from './template.ts';
 import { parseWorkflowUses } from './uses.ts';
+import { type Scale, WEIGHTS } from './weight.ts';
 
 /** Keys that GitHub's schema has and Waggle does not implement. */
 const UNSUPPORTED_JOB_KEYS = ['snapshot', 'cancel-timeout-minutes'];
@@ -31,8 +32,10 @@ const Levels = z.union([
   z.record(z.string(), z.enum(['read', 'write', 'none'])),
 ]);
 
-export function parseWorkflow(file: string, source: string): Workflow {
-  const root = readDocument(file, source, getWorkflowSchema(), 'workflow-root');
+export function parseWorkflow(file: string, source: string, scale: Scale = { weight: 0 }): Workflow {
+  const root = readDocument(file, source, getWorkflowSchema(), 'workflow-root', scale);
+  const schedules = oneOrMany(field(field(root, 'on'), 'schedule')).length;
+  scale.weight += Math.min(schedules, LIMITS.schedules) * WEIGHTS.schedule;
   return {
     file,
     name: textField(root, 'name') || undefined,
@@ -43,6 +46,7 @@ export function parseWorkflow(file: string, source: string): Workflow {
     permissions: readPermissions(root),
     concurrency: field(root, 'concurrency'),
     jobs: readJobs(field(root, 'jobs') ?? root),
+    weight: scale.weight,
   };
 }
 

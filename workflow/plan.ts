@@ -101,7 +101,11 @@ const RunsOn = z.strictObject({
 
 const Environment = z.strictObject({ name: Name, url: Text.optional(), deployment: Flag.optional() });
 
-export function planRun(workflow: Workflow, contexts: Omit<Contexts, 'needs'>, batch?: Batch): RunPlan {
+export function planRun(
+  workflow: Workflow,
+  contexts: Omit<Contexts, 'needs'>,
+  batch = new Batch(LIMITS.titleSteps),
+): RunPlan {
   const scope = { contexts, batch };
   return {
     title: evaluateString(workflow.runName, scope)?.trim().slice(0, LIMITS.titleCharacters) || undefined,

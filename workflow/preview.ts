@@ -1,6 +1,6 @@
 // The jobs that a run would start if every job succeeded. Outputs are not known yet, so each is a
 // getter that notes when it is read: whatever read one is decided at run time, and nothing else is.
-import { calledFile, checkCall, inputValue, passedValue } from './call.ts';
+import { calledFile, checkCall, inputValue, passedValues } from './call.ts';
 import { LIMITS } from './limits.ts';
 import type { CallJob, Job, StepsJob, Workflow } from './model.ts';
 import { inNeedsOrder } from './needs.ts';
@@ -132,9 +132,9 @@ class Preview {
   }
 
   #callLeg(frame: Frame, job: CallJob, callee: Workflow, contexts: Contexts, variant: Variant): PreviewJob[] {
-    const values = checkCall(job, callee).inputs.map((input): [string, unknown] => [
+    const values = passedValues(job, checkCall(job, callee)).map(({ input, value }): [string, unknown] => [
       input.name,
-      this.#ifKnown(() => inputValue(input, passedValue(job, input), scopeOf(contexts, variant))),
+      this.#ifKnown(() => inputValue(input, value, scopeOf(contexts, variant))),
     ]);
     const unknown = values.filter(([, value]) => value === LATER).map(([name]) => name);
     const inner = {

@@ -14,6 +14,12 @@ import type { TokenRange } from '@actions/workflow-parser/templates/tokens/token
 import * as yaml from 'yaml';
 import { LIMITS } from './limits.ts';
 import { type Position, refuse } from './problem.ts';
+import { type Scale, WEIGHTS } from './weight.ts';
+
+/** An expression ends at the first `}}` outside a string. This always matches, and so never backtracks. */
+const EXPRESSION = /\$\{\{(?:'[^']*'?|[^'])*?(?:\}\}|$)/g;
+/** The keys whose value is an expression even without `${{`. */
+const CONDITION = /^(?:pre-|post-)?if$/i;
 
 type Event = LiteralToken | SequenceToken | MappingToken | 'sequence-end' | 'mapping-end';
 
@@ -26,6 +32,7 @@ const ADVICE: Partial<Record<yaml.ErrorCode, string>> = {
 export class YamlReader implements ObjectReader {
   readonly #file: string;
   readonly #source: string;
+  readonly #scale: Scale;
   readonly #lines = new yaml.LineCounter();
   readonly #targets = new Map<yaml.Alias, yaml.Node | undefined>();
   /** The indentation of each line in a `|` block. */
@@ -35,13 +42,16 @@ export class YamlReader implements ObjectReader {
   #nodes = 0;
   #characters = 0;
   #expressions = 0;
+  #expressionText = 0;
 
-  constructor(file: string, source: string) {
+  constructor(file: string, source: string, scale: Scale) {
     this.#file = file;
+    this.#scale = scale;
     if (source.length > LIMITS.fileCharacters) {
       refuse(this.position(), `the file is larger than the limit of ${LIMITS.fileCharacters / 1024} KiB`);
     }
     this.#source = source.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+    this.#weigh();
 
     const document = this.#compose();
     const anchors = new Map<string, yaml.Node>();
@@ -151,6 +161,8 @@ export class YamlReader implements ObjectReader {
       refuse(this.#at(start), `with its aliases expanded, the file passes the limit of ${limit}`);
     }
 
+    this.#weigh();
+
     const range = { start: this.#at(start), end: this.#at(end) };
     if (!yaml.isCollection(node)) {
       this.#events.push(this.#literal(yaml.isScalar(node) ? node : undefined, range));
@@ -168,7 +180,10 @@ export class YamlReader implements ObjectReader {
     for (const { key, value } of node.items) {
       this.#checkKey(key, start);
       this.#emit(key, start, inside);
+      const name = this.#events.at(-1);
       this.#emit(value, start, inside);
+      if (name instanceof StringToken && CONDITION.test(name.value))
+        this.#countCondition(this.#events.at(-1));
     }
     this.#events.push('mapping-end');
   }
@@ -214,6 +229,27 @@ export class YamlReader implements ObjectReader {
     if (this.#expressions > LIMITS.expressions) {
       refuse(at, `the file has more than the limit of ${LIMITS.expressions} expressions`);
     }
+    for (const [expression] of value.matchAll(EXPRESSION)) this.#countExpressionText(expression, at);
+  }
+
+  #countCondition(value: Event | undefined): void {
+    if (value instanceof StringToken)
+      this.#countExpressionText(value.value.replace(EXPRESSION, ''), this.position(value.range));
+  }
+
+  #countExpressionText({ length }: string, at: Position): void {
+    this.#expressionText += length;
+    if (this.#expressionText > LIMITS.expressionText) {
+      refuse(at, `the file's expressions pass the limit of ${LIMITS.expressionText} characters in all`);
+    }
+    this.#weigh();
+  }
+
+  #weigh(): void {
+    this.#scale.weight =
+      Math.max(this.#source.length, this.#characters) +
+      this.#nodes * WEIGHTS.value +
+      this.#expressionText * WEIGHTS.expressionCharacter;
   }
 
   #tooDeep(offset: number): never {

@@ -14,6 +14,7 @@ import { workflowIn } from '../runs/workflows.ts';
 import type { Member } from '../tenants/authorize.ts';
 import { refuseNewWork } from '../tenants/standing.ts';
 import { getTenant } from '../tenants/tenants.ts';
+import { alone } from '../turns.ts';
 import { resolveRef } from './commits.ts';
 import { forgeOf } from './forge.ts';
 import { isGranted } from './installations.ts';
@@ -31,7 +32,7 @@ async function look(cell: Cell, tenant: string, name: string, ref: string | unde
   const target = await resolveRef(forge.repository(installation, info.name), ref ?? info.defaultBranch);
   if ('reason' in target) throw new ApiError('not-found', `${target.reason} in ${info.name}`);
   const place = { installation, repository: info.name, repositoryId: info.id };
-  return { info, place, target, workflows: await workflowsAt(cell, place, target.sha) };
+  return { info, place, target, workflows: await workflowsAt(cell, place, target.sha, alone) };
 }
 
 const isDispatchable = ({ on }: Workflow) => on.has('workflow_dispatch');
@@ -91,7 +92,7 @@ export async function dispatch(
     event: 'workflow_dispatch',
     receivedAt: cell.clock.now(),
   };
-  const event = await askingForge(prepareAt(cell, occasion, target));
+  const event = await askingForge(prepareAt(cell, occasion, target, alone));
   if (!('id' in event)) throw new ApiError('invalid', event.reason ?? `${file} did not start`);
   await admitEvent(cell, tenant, event);
 }

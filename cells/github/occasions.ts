@@ -10,6 +10,7 @@ import { derivedId, splitRunId } from '../ids.ts';
 import type { AcceptedEvent, AwaitedEvent } from '../intake/events.ts';
 import { readRun } from '../runs/store.ts';
 import { Corrupt } from '../store/errors.ts';
+import type { Compute } from '../turns.ts';
 import { getApp } from './app.ts';
 import type { Cause } from './cause.ts';
 import { findDelivery } from './deliveries.ts';
@@ -30,10 +31,11 @@ export function prepareAwaited(
   tenant: string,
   { cause, ...awaited }: AwaitedEvent,
   polls: number,
+  compute: Compute,
 ): Promise<Prepared> {
   return cause.kind === 'tick'
-    ? prepareTick(cell, tenant, { ...awaited, ...cause })
-    : prepareDelivery(cell, tenant, { ...awaited, ...cause }, polls);
+    ? prepareTick(cell, tenant, { ...awaited, ...cause }, compute)
+    : prepareDelivery(cell, tenant, { ...awaited, ...cause }, polls, compute);
 }
 
 async function prepareDelivery(
@@ -41,6 +43,7 @@ async function prepareDelivery(
   tenant: string,
   awaited: Awaiting<'delivery'>,
   polls: number,
+  compute: Compute,
 ): Promise<Prepared> {
   const { id, receivedAt, event } = awaited;
   const delivery = await findDelivery(cell, tenant, awaited.delivery);
@@ -54,13 +57,13 @@ async function prepareDelivery(
   };
   // First, so that a workflow which follows this push's runs is known when they begin.
   if (event === 'push' && ref === `refs/heads/${repository.default_branch}`)
-    await survey(cell, tenant, place);
+    await survey(cell, tenant, place, compute);
 
   const actor = sender?.login ?? 'ghost';
   if (actor === (await botOf(cell)) && !DELIBERATE.includes(event))
     return { reason: "a job's GITHUB_TOKEN caused it, and that starts no run" };
   const dispatch = event === 'workflow_dispatch' ? dispatchOf(payload) : {};
-  return prepare(cell, tenant, { id, receivedAt, place, event, payload, actor, polls, ...dispatch });
+  return prepare(cell, tenant, { id, receivedAt, place, event, payload, actor, polls, ...dispatch }, compute);
 }
 
 function dispatchOf(payload: JsonObject) {
@@ -71,27 +74,41 @@ function dispatchOf(payload: JsonObject) {
   };
 }
 
-async function prepareTick(cell: Cell, tenant: string, awaited: Awaiting<'tick'>): Promise<Prepared> {
+async function prepareTick(
+  cell: Cell,
+  tenant: string,
+  awaited: Awaiting<'tick'>,
+  compute: Compute,
+): Promise<Prepared> {
   const { id, receivedAt, file, cron } = awaited;
   if (!(await isGranted(cell, tenant, awaited.place.installation))) return UNLINKED;
-  const found = await survey(cell, tenant, awaited.place);
+  const found = await survey(cell, tenant, awaited.place, compute);
   if (!found?.timers.some((timer) => timer.file === file && timer.cron === cron))
     return { reason: 'the default branch no longer has that schedule' };
   const { place, info } = found;
   const payload = { schedule: cron, workflow: file, repository: info.payload };
-  return prepare(cell, tenant, {
-    id,
-    receivedAt,
-    place,
-    event: 'schedule',
-    payload,
-    actor: await botOf(cell),
-    file,
-  });
+  return prepare(
+    cell,
+    tenant,
+    {
+      id,
+      receivedAt,
+      place,
+      event: 'schedule',
+      payload,
+      actor: await botOf(cell),
+      file,
+    },
+    compute,
+  );
 }
 
 /** Nothing if no workflow follows that change of the run. */
-export async function prepareFollower(cell: Cell, change: RunChanged): Promise<AcceptedEvent | undefined> {
+export async function prepareFollower(
+  cell: Cell,
+  change: RunChanged,
+  compute: Compute,
+): Promise<AcceptedEvent | undefined> {
   const { tenant, run: id, action } = change;
   const run =
     action === 'requested' && splitRunId(id).attempt > 1 ? undefined : await readRun(cell, tenant, id);
@@ -99,17 +116,22 @@ export async function prepareFollower(cell: Cell, change: RunChanged): Promise<A
   const { installation, repositoryId, chain = 0 } = run.forge;
   if (chain >= LONGEST_CHAIN || !(await isGranted(cell, tenant, installation))) return undefined;
   const place = { installation, repositoryId, repository: run.repository };
-  if (!(await recentSurvey(cell, tenant, place))?.events.includes('workflow_run')) return undefined;
+  if (!(await recentSurvey(cell, tenant, place, compute))?.events.includes('workflow_run')) return undefined;
 
   const payload = await workflowRunPayload(cell, tenant, id, action);
   const prepared =
     payload &&
-    (await prepare(cell, tenant, {
-      ...{ place, payload, event: 'workflow_run', chain: chain + 1 },
-      id: GITHUB_EVENT_PREFIX + derivedId(26, id, action),
-      receivedAt: cell.clock.now(),
-      actor: run.actor ?? (await botOf(cell)),
-    }));
+    (await prepare(
+      cell,
+      tenant,
+      {
+        ...{ place, payload, event: 'workflow_run', chain: chain + 1 },
+        id: GITHUB_EVENT_PREFIX + derivedId(26, id, action),
+        receivedAt: cell.clock.now(),
+        actor: run.actor ?? (await botOf(cell)),
+      },
+      compute,
+    ));
   return prepared && 'id' in prepared ? prepared : undefined;
 }
 

@@ -12,6 +12,7 @@ import type { Workflow } from '../../workflow/model.ts';
 import { fullBudget, matchTrigger, skipRequest, type TriggerEvent } from '../../workflow/trigger.ts';
 import type { Cell } from '../cell.ts';
 import { AcceptedEvent } from '../intake/events.ts';
+import type { Compute } from '../turns.ts';
 import type { Place } from './cause.ts';
 import { changedFiles, type Located, locate, type Obstacle, resolveRef, type Target } from './commits.ts';
 import { forgeOf } from './forge.ts';
@@ -41,29 +42,40 @@ const OfPrivateRepository = z.object({ repository: z.object({ private: z.literal
 /** An event for intake, the receipt of one that no workflow matches, or why none could be tried. */
 export type Prepared = AcceptedEvent | Processed | Obstacle;
 
-export async function prepare(cell: Cell, tenant: string, occasion: Occasion): Promise<Prepared> {
-  const target = await targetOf(cell, tenant, occasion);
-  return 'reason' in target ? target : prepareAt(cell, occasion, target);
+export async function prepare(
+  cell: Cell,
+  tenant: string,
+  occasion: Occasion,
+  compute: Compute,
+): Promise<Prepared> {
+  const target = await targetOf(cell, tenant, occasion, compute);
+  return 'reason' in target ? target : prepareAt(cell, occasion, target, compute);
 }
 
 async function targetOf(
   cell: Cell,
   tenant: string,
   { place, event, payload, polls }: Occasion,
+  compute: Compute,
 ): Promise<Located> {
   const repository = (await forgeOf(cell)).repository(place.installation, place.repository);
   const subject = subjectOf(event, payload);
   if (subject.kind !== 'default-branch') return locate(repository, subject, polls);
-  const known = await recentSurvey(cell, tenant, place);
+  const known = await recentSurvey(cell, tenant, place, compute);
   if (!known?.events.includes(event)) return { reason: `no workflow of the default branch runs on ${event}` };
   const head = await resolveRef(repository, known.ref);
   if ('sha' in head && head.sha === known.sha) return { ...head, pull: subject.pull };
   // Only a commit that a survey has seen may run, since a survey makes sure that the repository is still the tenant's.
-  const { ref, sha } = (await survey(cell, tenant, place)) ?? {};
+  const { ref, sha } = (await survey(cell, tenant, place, compute)) ?? {};
   return ref && sha ? { ref, sha, pull: subject.pull } : { reason: 'the default branch is gone' };
 }
 
-export async function prepareAt(cell: Cell, occasion: Occasion, target: Target): Promise<Prepared> {
+export async function prepareAt(
+  cell: Cell,
+  occasion: Occasion,
+  target: Target,
+  compute: Compute,
+): Promise<Prepared> {
   const { id, receivedAt, place, event, actor, file: only, inputs, chain } = occasion;
   const { ref, sha, pull, laterHead } = target;
   const sent = workflowPayload(event, occasion.payload);
@@ -73,19 +85,20 @@ export async function prepareAt(cell: Cell, occasion: Occasion, target: Target):
 
   const forge = await forgeOf(cell);
   const repository = forge.repository(place.installation, place.repository);
-  const found = await workflowsAt(cell, place, sha);
+  const found = await workflowsAt(cell, place, sha, compute);
   const tried = found.parsed.filter(({ file }) => file === (only ?? file));
   const asked: TriggerEvent = { event, payload, ref, ignoreFilters: false };
   const broken = found.broken.filter((file) => file === only || bringsCode(asked));
   // What costs a call is asked for only if the answer can matter. Intake has the last word.
-  let matches = matchAll(tried, asked);
+  const matching = (event: TriggerEvent) => compute(() => matchAll(tried, event));
+  let matches = matching(asked);
   if (event === 'pull_request' && pull && matches.starting.length + broken.length > 0)
     asked.headMessage = (await repository.commitOf(pull.head.sha))?.message;
   if (skipRequest(asked)) {
-    matches = matchAll(tried, asked);
+    matches = matching(asked);
   } else if (matches.starting.some(({ on }) => on.get(event)?.paths)) {
     const files = await changedFiles(repository, target, occasion.payload);
-    const filtered = matchAll(tried, { ...asked, changedFiles: files });
+    const filtered = matching({ ...asked, changedFiles: files });
     // Like a diff that cannot be listed, one that costs too much to match passes the filters.
     if (filtered.affordable) [matches, asked.changedFiles] = [filtered, files];
   }
@@ -101,7 +114,7 @@ export async function prepareAt(cell: Cell, occasion: Occasion, target: Target):
   const prepared = AcceptedEvent.safeParse({
     ...{ ...asked, id, receivedAt, sha, actor, inputs },
     repository: place.repository,
-    files: await withCalled(cell, { ...place, isPrivate }, found.files, starting),
+    files: await withCalled(cell, { ...place, isPrivate }, found, starting, compute),
     workflows: [...tried.map(({ file }) => file), ...reported],
     vouched: true,
     fromForge: {

@@ -6,6 +6,7 @@ import type { Cell } from '../cell.ts';
 import { forgetRepository, readSurvey, type Surveyed, writeSurvey } from '../cron/repositories.ts';
 import { park } from '../moves/parked.ts';
 import { currentTenant } from '../moves/whereabouts.ts';
+import type { Compute } from '../turns.ts';
 import type { Place } from './cause.ts';
 import { forgeOf } from './forge.ts';
 import { workflowsAt } from './workflows.ts';
@@ -25,6 +26,7 @@ export async function survey(
   cell: Cell,
   tenant: string,
   { installation, repository, repositoryId }: Omit<Place, 'repositoryId'> & Partial<Place>,
+  compute: Compute,
 ): Promise<Survey | undefined> {
   const surveyedAt = cell.clock.now();
   const forge = await forgeOf(cell);
@@ -40,7 +42,7 @@ export async function survey(
   const place = { installation, repository: info.name, repositoryId: info.id };
   const ref = `refs/heads/${info.defaultBranch}`;
   const sha = await forge.repository(installation, info.name).headOf(ref);
-  const workflows = sha ? (await workflowsAt(cell, place, sha)).parsed : [];
+  const workflows = sha ? (await workflowsAt(cell, place, sha, compute)).parsed : [];
   const scheduled = Dormant.safeParse(info.payload).success ? [] : workflows;
   const surveyed = await writeSurvey(cell, tenant, {
     ...{ place, ref, sha, surveyedAt },
@@ -55,9 +57,16 @@ export async function survey(
   return { ...surveyed, info };
 }
 
-export async function recentSurvey(cell: Cell, tenant: string, place: Place): Promise<Surveyed | undefined> {
+export async function recentSurvey(
+  cell: Cell,
+  tenant: string,
+  place: Place,
+  compute: Compute,
+): Promise<Surveyed | undefined> {
   const known = await readSurvey(cell, tenant, place.repositoryId);
-  return known && cell.clock.now() - known.surveyedAt < FRESH_MS ? known : survey(cell, tenant, place);
+  return known && cell.clock.now() - known.surveyedAt < FRESH_MS
+    ? known
+    : survey(cell, tenant, place, compute);
 }
 
 export async function surveyAll(cell: Cell, tenant: string, installation: number): Promise<void> {

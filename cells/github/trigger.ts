@@ -1,5 +1,5 @@
 /**
- * The consumer that reads GitHub and feeds intake. A task that has to wait, for GitHub or for the table, goes
+ * The consumer that reads GitHub and feeds intake. A task that has to wait, for GitHub, the table or its turn, goes
  * back on the queue as a new message. After a day of that it is a dead letter, which an operator can send again.
  */
 import { ForgeRefused, ForgeUnavailable, RateLimited } from '../../forge/errors.ts';
@@ -24,6 +24,7 @@ import { TableUnavailable } from '../store/errors.ts';
 import { MAX_DELAY_SECONDS } from '../store/queues.ts';
 import { isGone, whyHeld } from '../tenants/standing.ts';
 import type { Tenant } from '../tenants/tenants.ts';
+import { type Compute, NoTurn } from '../turns.ts';
 import { pressButton } from './buttons.ts';
 import { isGranted } from './installations.ts';
 import { prepareAwaited, prepareFollower } from './occasions.ts';
@@ -34,11 +35,11 @@ const DEADLINE_MS = DAY_MS;
 const LONGEST_POLL_MS = 60_000;
 const LONGEST_PAUSE_MS = 5 * 60_000;
 
-export async function handleTrigger(cell: Cell, message: TriggerMessage): Promise<void> {
+export async function handleTrigger(cell: Cell, message: TriggerMessage, compute: Compute): Promise<void> {
   const notBefore = message.kind === 'survey' ? (message.notBefore ?? 0) : 0;
   if (cell.clock.now() < notBefore) return resend(cell, message, notBefore - cell.clock.now());
   try {
-    await handleOrPark(cell, 'triggers', [message], () => perform(cell, message));
+    await handleOrPark(cell, 'triggers', [message], () => perform(cell, message, compute));
   } catch (error) {
     if (error instanceof Error && passes(error)) await putOff(cell, message, error);
     else if (error instanceof ForgeRefused)
@@ -50,18 +51,18 @@ export async function handleTrigger(cell: Cell, message: TriggerMessage): Promis
 /** A 401, or an `ApiError`, is a cell that has yet to get the App's newest key. The latter may also be a move. */
 function passes(error: Error): boolean {
   if (error instanceof ForgeRefused) return error.status === 401;
-  return [ForgeUnavailable, TableUnavailable, ApiError].some((kind) => error instanceof kind);
+  return [ForgeUnavailable, TableUnavailable, ApiError, NoTurn].some((kind) => error instanceof kind);
 }
 
-async function perform(cell: Cell, message: TriggerMessage): Promise<void> {
+async function perform(cell: Cell, message: TriggerMessage, compute: Compute): Promise<void> {
   const tenant = await currentTenant(cell, message.tenant);
   if (!tenant || isGone(tenant)) return;
   const { name } = tenant;
   switch (message.kind) {
     case 'event':
-      return fulfil(cell, tenant, message);
+      return fulfil(cell, tenant, message, compute);
     case 'run-changed': {
-      const event = whyHeld(tenant) ? undefined : await prepareFollower(cell, message);
+      const event = whyHeld(tenant) ? undefined : await prepareFollower(cell, message, compute);
       if (event) await (livesHere(tenant) ? admitEvent(cell, name, event) : park(cell, 'triggers', message));
       return;
     }
@@ -73,7 +74,7 @@ async function perform(cell: Cell, message: TriggerMessage): Promise<void> {
       const { installation, repository } = message;
       if (!(await isGranted(cell, name, installation))) return;
       await (repository
-        ? survey(cell, name, { installation, repository })
+        ? survey(cell, name, { installation, repository }, compute)
         : surveyAll(cell, name, installation));
     }
   }
@@ -83,6 +84,7 @@ async function fulfil(
   cell: Cell,
   tenant: Tenant,
   message: Extract<TriggerMessage, { kind: 'event' }>,
+  compute: Compute,
 ): Promise<void> {
   const { tenant: name, event: id, polls = 0 } = message;
   const [event, receipt] = await Promise.all([findEvent(cell, name, id), readReceipt(cell, name, id)]);
@@ -99,7 +101,7 @@ async function fulfil(
   const held = whyHeld(tenant);
   const prepared: Prepared = held
     ? { reason: held }
-    : await prepareAwaited(cell, name, event, polls).catch(refusal);
+    : await prepareAwaited(cell, name, event, polls, compute).catch(refusal);
   if ('id' in prepared) return fulfilEvent(cell, name, prepared);
   if ('state' in prepared) return writeReceipt(cell, name, id, prepared);
   const { reason } = prepared;

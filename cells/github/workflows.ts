@@ -4,11 +4,13 @@ import type { ForgeRepository } from '../../forge/forge.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Strings } from '../../protocol/names.ts';
 import { followCalls, type RemoteFile, remoteFile } from '../../workflow/call.ts';
+import { LIMITS as WORKFLOW_LIMITS } from '../../workflow/limits.ts';
 import type { Workflow } from '../../workflow/model.ts';
 import { WorkflowError } from '../../workflow/problem.ts';
 import type { Cell } from '../cell.ts';
-import { workflowIn } from '../runs/workflows.ts';
+import { readingOf } from '../runs/workflows.ts';
 import { immutable } from '../store/cached.ts';
+import type { Compute } from '../turns.ts';
 import type { Place } from './cause.ts';
 import { resolveRef } from './commits.ts';
 import { forgeOf } from './forge.ts';
@@ -22,23 +24,59 @@ interface Workflows {
   parsed: Workflow[];
   /** Those that cannot be parsed or are too large. Intake says what is wrong with each. */
   broken: string[];
+  weight: number;
+}
+
+/** Parses each file of one event once, as long as they do not weigh too much together. */
+class Reader {
+  readonly #cell: Cell;
+  readonly #known: Map<string, Workflow | undefined>;
+  weight: number;
+
+  constructor(cell: Cell, before?: Workflows) {
+    this.#cell = cell;
+    this.#known = new Map(before?.broken.map((file) => [file, undefined]));
+    for (const workflow of before?.parsed ?? []) this.#known.set(workflow.file, workflow);
+    this.weight = before?.weight ?? 0;
+  }
+
+  /** Nothing if it is broken. */
+  read(files: Strings, file: string): Workflow | undefined {
+    if (!this.#known.has(file)) {
+      const { result, weight } = readingOf(this.#cell, files, file);
+      this.weight += weight;
+      if (this.weight > WORKFLOW_LIMITS.commitWeight) {
+        throw new ForgeRefused(
+          413,
+          `with ${file}, its workflows pass the limit of ${WORKFLOW_LIMITS.commitWeight} in weight: they are too large together`,
+        );
+      }
+      this.#known.set(file, result instanceof WorkflowError ? undefined : result);
+    }
+    return this.#known.get(file);
+  }
 }
 
 const filesAt = immutable(async (cell, installation: string, repository: string, sha: string) =>
   (await forgeOf(cell)).repository(Number(installation), repository).workflowFiles(sha),
 );
 
-export async function workflowsAt(cell: Cell, place: Place, sha: string): Promise<Workflows> {
+export async function workflowsAt(
+  cell: Cell,
+  place: Place,
+  sha: string,
+  compute: Compute,
+): Promise<Workflows> {
   const { files, tooLarge } = await filesAt(cell, String(place.installation), place.repository, sha);
-  const parsed = Object.keys(files).flatMap(
-    (file) => unlessBroken(() => workflowIn(cell, files, file)) ?? [],
-  );
+  const reader = new Reader(cell);
+  const parsed = compute(() => Object.keys(files).flatMap((file) => reader.read(files, file) ?? []));
   const sound = new Set(parsed.map(({ file }) => file));
   return {
     files,
     tooLarge,
     parsed,
     broken: [...Object.keys(files).filter((file) => !sound.has(file)), ...tooLarge],
+    weight: reader.weight,
   };
 }
 
@@ -51,12 +89,13 @@ export function unlessBroken<T>(compute: () => T): T | undefined {
   }
 }
 
-/** `files`, and what `callers` reach elsewhere. A file that may not be read is left out, as if it were not there. */
+/** The files found, and what `callers` reach elsewhere. A file that may not be read is left out, as if it were not there. */
 export async function withCalled(
   cell: Cell,
   place: Place & { isPrivate: boolean },
-  files: Strings,
+  found: Workflows,
   callers: Workflow[],
+  compute: Compute,
 ): Promise<Strings> {
   const forge = await forgeOf(cell);
   const commits = new Map<string, string | undefined>();
@@ -84,7 +123,8 @@ export async function withCalled(
     }
   };
 
-  const all = { ...files };
+  const all = { ...found.files };
+  const reader = new Reader(cell, found);
   const asked = new Set<string>();
   const load = async (key: string): Promise<Workflow | undefined> => {
     const remote = remoteFile(key);
@@ -102,7 +142,7 @@ export async function withCalled(
           `its workflows and those that they call take over ${LIMITS.requestBytes} bytes`,
         );
     }
-    return Object.hasOwn(all, key) ? unlessBroken(() => workflowIn(cell, all, key)) : undefined;
+    return Object.hasOwn(all, key) ? compute(() => reader.read(all, key)) : undefined;
   };
   for (const caller of callers) await followCalls(caller, load);
   return all;

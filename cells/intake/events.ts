@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { ApiError } from '../../protocol/errors.ts';
 import { EventView, Submission } from '../../protocol/events.ts';
 import { ForgeLink } from '../../protocol/github.ts';
-import { EventId, Instant } from '../../protocol/names.ts';
+import { EventId, Instant, RunId } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
 import { Cause } from '../github/cause.ts';
 import { movedTo } from '../moves/forwards.ts';
@@ -51,8 +51,23 @@ export type AwaitedEvent = z.infer<typeof AwaitedEvent>;
 const Ceded = z.object({ cededTo: z.string() });
 const StoredEvent = z.union([AcceptedEvent, AwaitedEvent, Ceded]);
 
-const Receipt = z.object({ view: EventView, at: Instant });
-const RECEIPT: Kind<z.infer<typeof Receipt>> = {
+const PassedOver = EventView.options[1].shape.passedOver;
+
+/** How far an event has got that takes more than one turn: its first workflows' results, and its filters' budget. */
+const Progress = z.object({
+  runs: z.array(RunId),
+  passedOver: PassedOver,
+  patternSteps: z.number(),
+});
+export type Progress = z.infer<typeof Progress>;
+
+export function workflowsDone({ runs, passedOver }: Progress): number {
+  return runs.length + passedOver.length;
+}
+
+const Receipt = z.object({ view: EventView, at: Instant, progress: Progress.optional() });
+type Receipt = z.infer<typeof Receipt>;
+const RECEIPT: Kind<Receipt> = {
   schema: Receipt,
   packed: true,
   expiresAt: ({ at }) => at + RETENTION_MS,
@@ -123,8 +138,31 @@ export function readEvent(cell: Cell, tenant: string, id: string): Promise<Accep
   return cell.buckets.runs.get(blobKey(tenant, id), AcceptedEvent);
 }
 
+export function findReceipt(cell: Cell, tenant: string, id: string): Promise<Receipt | undefined> {
+  return cell.table.get(RECEIPT, receiptKey(tenant, id));
+}
+
 export async function readReceipt(cell: Cell, tenant: string, id: string): Promise<EventView | undefined> {
-  return (await cell.table.get(RECEIPT, receiptKey(tenant, id)))?.view;
+  return (await findReceipt(cell, tenant, id))?.view;
+}
+
+/** Of two invocations that have the same event, the one that got further counts. */
+export async function noteProgress(
+  cell: Cell,
+  tenant: string,
+  id: string,
+  progress: Progress,
+): Promise<void> {
+  const done = workflowsDone(progress);
+  const reason = `its workflows are read in turns, so that other events can start. ${done} have been`;
+  await cell.table.change(
+    RECEIPT,
+    receiptKey(tenant, id),
+    (receipt): Receipt =>
+      receipt?.view.state === 'processed' || (receipt?.progress && workflowsDone(receipt.progress) >= done)
+        ? receipt
+        : { view: { state: 'waiting', reason }, at: cell.clock.now(), progress },
+  );
 }
 
 /** Once an event has been processed, its receipt is final. */

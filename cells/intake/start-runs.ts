@@ -1,9 +1,8 @@
 /** Turns an accepted event into runs. Their ids derive from the event, so doing it twice starts nothing new. */
-import pMap from 'p-map';
+import pMap, { pMapSkip } from 'p-map';
 import { originOf } from '../../forge/origin.ts';
 import type { Processed } from '../../protocol/events.ts';
 import type { Strings } from '../../protocol/names.ts';
-import { Batch } from '../../workflow/batch.ts';
 import { loadCalls } from '../../workflow/call.ts';
 import { githubContext } from '../../workflow/github-context.ts';
 import { LIMITS } from '../../workflow/limits.ts';
@@ -25,7 +24,8 @@ import { workflowIn } from '../runs/workflows.ts';
 import { upperCased, variablesOf } from '../secrets/values.ts';
 import { increment } from '../store/counter.ts';
 import { type Key, soleKey } from '../store/item.ts';
-import type { AcceptedEvent } from './events.ts';
+import type { Turn } from '../turns.ts';
+import { type AcceptedEvent, type Progress, workflowsDone } from './events.ts';
 
 type Result = { run: string } | Processed['passedOver'][number];
 
@@ -44,37 +44,51 @@ export function nextRunNumber(cell: Cell, tenant: string, counter: string): Prom
   return increment(cell, runCounterKey(tenant, counter));
 }
 
-/** Those of the workflows that the event will start. */
-export function countersOf(cell: Cell, event: AcceptedEvent): string[] {
+/** Those of the workflows that the event will start. Any that the turn leaves unread are taken to, and may skip a number. */
+export function countersOf(cell: Cell, event: AcceptedEvent, turn: Turn): string[] {
   const budget = fullBudget();
-  return [...new Set(event.workflows)].flatMap((file) => {
+  const starts = (file: string): boolean => {
     try {
-      return whyNot(workflowOf(cell, event, file), event, budget) ? [] : [counterOf(event, file)];
+      return !whyNot(workflowOf(cell, event, file), event, budget);
     } catch (error) {
-      if (error instanceof WorkflowError) return [];
+      if (error instanceof WorkflowError) return false;
       throw error;
     }
-  });
+  };
+  return [...new Set(event.workflows)]
+    .filter((file) => turn.isOver() || turn.take(() => starts(file)))
+    .map((file) => counterOf(event, file));
 }
 
+interface Start {
+  numbers: RunNumbers;
+  turn: Turn;
+  /** What earlier turns have done. */
+  progress?: Progress;
+}
+
+/** Goes through the event's workflows in order, until there are no more or the turn is over. */
 export async function startRuns(
   cell: Cell,
   tenant: string,
   event: AcceptedEvent,
-  numbers: RunNumbers = {},
-): Promise<Processed> {
+  { numbers, turn, progress = { runs: [], passedOver: [], patternSteps: LIMITS.patternSteps } }: Start,
+): Promise<Processed | Progress> {
   const stored = await variablesOf(cell, tenant, [{}, { repository: event.repository }]);
   const vars = { ...stored, ...upperCased(event.vars) };
-  const [budget, batch] = [fullBudget(), new Batch()];
+  const budget = { steps: progress.patternSteps };
+  const files = [...new Set(event.workflows)].slice(workflowsDone(progress));
+  let isOver = false;
   const results = await pMap(
-    new Set(event.workflows),
-    async (file): Promise<Result> => {
+    files,
+    async (file): Promise<Result | typeof pMapSkip> => {
+      isOver ||= turn.isOver();
+      if (isOver) return pMapSkip;
       try {
-        const workflow = workflowOf(cell, event, file);
-        const reason = whyNot(workflow, event, budget);
-        return reason
-          ? { file, broken: false, reason }
-          : { run: await startRun(cell, tenant, event, workflow, vars, numbers, batch) };
+        const chosen = turn.take(() => choose(cell, event, file, budget));
+        if ('reason' in chosen) return { file, broken: false, reason: chosen.reason };
+        const definition = await define(cell, tenant, event, chosen, vars, numbers);
+        return { run: await startRun(cell, tenant, event, chosen.workflow, definition, turn) };
       } catch (error) {
         if (!(error instanceof WorkflowError)) throw error;
         if (event.fromForge) {
@@ -87,11 +101,28 @@ export async function startRuns(
     },
     { concurrency: 5 },
   );
-  return {
-    state: 'processed',
-    runs: results.flatMap((result) => ('run' in result ? result.run : [])),
-    passedOver: results.filter((result) => 'file' in result),
-  };
+  const runs = [...progress.runs, ...results.flatMap((result) => ('run' in result ? result.run : []))];
+  const passedOver = [...progress.passedOver, ...results.filter((result) => 'file' in result)];
+  return isOver ? { runs, passedOver, patternSteps: budget.steps } : { state: 'processed', runs, passedOver };
+}
+
+interface Chosen {
+  workflow: Workflow;
+  /** The keys of the files that it calls. */
+  called: string[];
+  dispatch?: ReturnType<typeof dispatchInputs>;
+}
+
+/** All that can take long before a run is stored. `runWeight` and the budget bound it. */
+function choose(cell: Cell, event: AcceptedEvent, file: string, budget: Budget): Chosen | { reason: string } {
+  const workflow = workflowOf(cell, event, file);
+  const reason = whyNot(workflow, event, budget);
+  if (reason) return { reason };
+  const calls = loadCalls({ ...workflow, jobs: selectJobs(workflow, event.jobs) }, (key) =>
+    Object.hasOwn(event.files, key) ? workflowIn(cell, event.files, key) : undefined,
+  );
+  const dispatch = event.event === 'workflow_dispatch' ? dispatchInputs(workflow, event.inputs) : undefined;
+  return { workflow, called: [...calls.keys()], dispatch };
 }
 
 function workflowOf(cell: Cell, { files, fromForge }: AcceptedEvent, file: string): Workflow {
@@ -114,18 +145,12 @@ async function startRun(
   tenant: string,
   event: AcceptedEvent,
   workflow: Workflow,
-  vars: Strings,
-  numbers: RunNumbers,
-  batch: Batch,
+  wanted: Definition,
+  turn: Turn,
 ): Promise<string> {
   const id = derivedId(16, tenant, event.id, workflow.file);
-  const definition = await createDefinition(
-    cell,
-    tenant,
-    id,
-    await define(cell, tenant, event, workflow, vars, numbers),
-  );
-  const { title, concurrency } = planRun(workflow, definition, batch);
+  const definition = await createDefinition(cell, tenant, id, wanted);
+  const { title, concurrency } = turn.take(() => planRun(workflow, definition));
   const { repository, number, file, ref, sha, forge } = definition;
   const root = rootNode(concurrency ? [groupOf(definition, concurrency)] : []);
   await createRun(cell, {
@@ -153,16 +178,11 @@ async function define(
   cell: Cell,
   tenant: string,
   event: AcceptedEvent,
-  workflow: Workflow,
+  { workflow, called, dispatch }: Chosen,
   vars: Strings,
   numbers: RunNumbers,
 ): Promise<Definition> {
   const { repository, ref, sha, jobs, matrix, priority, unmatched, secrets, snapshot, vouched } = event;
-  const given = new Map(Object.entries(event.files));
-  const called = loadCalls({ ...workflow, jobs: selectJobs(workflow, jobs) }, (file) =>
-    given.has(file) ? workflowIn(cell, event.files, file) : undefined,
-  );
-  const dispatch = event.event === 'workflow_dispatch' ? dispatchInputs(workflow, event.inputs) : undefined;
   const origin = originOf(repository, event.event, event.payload);
 
   const counter = counterOf(event, workflow.file);
@@ -195,7 +215,7 @@ async function define(
     event: event.event,
     forge: event.fromForge?.link,
     file: workflow.file,
-    files: Object.fromEntries([workflow.file, ...called.keys()].map((file) => [file, given.get(file) ?? ''])),
+    files: Object.fromEntries([workflow.file, ...called].map((file) => [file, event.files[file] ?? ''])),
     github: origin.restricted ? { ...github, secret_source: 'None' } : github,
     inputs: dispatch?.inputs ?? {},
   };

@@ -12,9 +12,10 @@ import { TableUnavailable } from '../store/errors.ts';
 import { MAX_DELAY_SECONDS } from '../store/queues.ts';
 import { isGone } from '../tenants/standing.ts';
 import { queueName } from '../topology.ts';
+import type { Turn } from '../turns.ts';
 import { admit, age, type Breaker, closedBreaker, observe, trip } from './breaker.ts';
 import { breakerMode, REPORT_MS, reportBreaker } from './breaker-board.ts';
-import { readEvent, readReceipt, writeReceipt } from './events.ts';
+import { findReceipt, noteProgress, readEvent, writeReceipt } from './events.ts';
 import { overLimit } from './rate-limits.ts';
 import { startRuns } from './start-runs.ts';
 
@@ -40,8 +41,8 @@ export class IntakeWorker {
     this.#reported = { state: 'closed', at: clock.now() };
   }
 
-  async handle(message: IntakeMessage): Promise<void> {
-    const waitMs = (await this.#mayStart()) ? await this.#start(message) : this.#pause();
+  async handle(message: IntakeMessage, turn: Turn): Promise<void> {
+    const waitMs = (await this.#mayStart()) ? await this.#start(message, turn) : this.#pause();
     if (waitMs !== undefined) {
       const delaySeconds = Math.min(Math.ceil(waitMs / 1000), MAX_DELAY_SECONDS);
       await this.#cell.queues.send('intake', [{ message, group: message.tenant, delaySeconds }]);
@@ -65,30 +66,36 @@ export class IntakeWorker {
   }
 
   /** Returns how long the event has to wait, if it does. */
-  async #start(message: IntakeMessage): Promise<number | undefined> {
+  async #start(message: IntakeMessage, turn: Turn): Promise<number | undefined> {
     const cell = this.#cell;
     const { tenant, event: id } = message;
     try {
       // Before the receipt: a tenant is untethered only after the old cell's receipts have come.
       const owner = await currentTenant(cell, tenant);
       if (isGone(owner)) return undefined;
-      const receipt = await readReceipt(cell, tenant, id);
-      if (receipt?.state === 'processed') return undefined;
+      const receipt = await findReceipt(cell, tenant, id);
+      if (receipt?.view.state === 'processed') return undefined;
       const move = owner?.arrival?.phase === 'tethered' ? owner.arrival.id : undefined;
-      const numbers = move ? await clearance(cell, { tenant, move }, id) : {};
+      const numbers = move ? await clearance(cell, { tenant, move }, id, turn) : {};
       if (!numbers) {
         if (!receipt) await writeReceipt(cell, tenant, id, { state: 'waiting', reason: TETHERED });
         // The clearance sends a message of its own, so this one is only in case that is lost.
         return cell.settings.followUpMs;
       }
-      const overflow = await overLimit(cell, message);
+      // It has been counted already if it has had a turn.
+      const overflow = !receipt?.progress && (await overLimit(cell, message));
       if (overflow) {
         if (!receipt) await writeReceipt(cell, tenant, id, { state: 'waiting', reason: overflow.reason });
         return overflow.waitMs;
       }
       const event = await readEvent(cell, tenant, id);
-      await writeReceipt(cell, tenant, id, await startRuns(cell, tenant, event, numbers));
-      return undefined;
+      const outcome = await startRuns(cell, tenant, event, { numbers, turn, progress: receipt?.progress });
+      if ('state' in outcome) {
+        await writeReceipt(cell, tenant, id, outcome);
+        return undefined;
+      }
+      await noteProgress(cell, tenant, id, outcome);
+      return 0;
     } catch (error) {
       if (!(error instanceof TableUnavailable)) throw error;
       cell.log.warn('event put off', { event: id, error: error.message });

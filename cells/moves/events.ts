@@ -22,6 +22,7 @@ import { raise } from '../store/counter.ts';
 import type { Attributes } from '../store/item.ts';
 import { readTenant } from '../tenants/tenants.ts';
 import { RETENTION_MS } from '../topology.ts';
+import type { Turn } from '../turns.ts';
 import { notes } from './notes.ts';
 import { offerObject } from './objects.ts';
 
@@ -33,11 +34,16 @@ const ASKS_PER_LETTER = 50;
 const PARTS_PER_LETTER = 500;
 
 /** In the new cell: the event's run numbers if it may start. If not, the next letter asks about it. */
-export async function clearance(cell: Cell, name: MoveName, id: string): Promise<RunNumbers | undefined> {
+export async function clearance(
+  cell: Cell,
+  name: MoveName,
+  id: string,
+  turn: Turn,
+): Promise<RunNumbers | undefined> {
   const cleared = await CLEARANCES.get(cell, name, id);
   if (cleared) return cleared.value;
   const event = await readEvent(cell, name.tenant, id);
-  await ASKS.put(cell, name, id, { id, counters: countersOf(cell, event), snapshot: event.snapshot });
+  await ASKS.put(cell, name, id, { id, counters: countersOf(cell, event, turn), snapshot: event.snapshot });
   return undefined;
 }
 

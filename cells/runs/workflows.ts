@@ -7,25 +7,39 @@ import { derivedId } from '../ids.ts';
 import { perCell } from '../store/cached.ts';
 import { Corrupt } from '../store/errors.ts';
 
-const parsed = perCell(() => new LRUCache<string, Workflow | WorkflowError>({ max: 200, maxSize: 5 << 20 }));
+/** A broken file is remembered too, since many workflows of one event may call it. */
+interface Reading {
+  result: Workflow | WorkflowError;
+  weight: number;
+}
+
+const readings = perCell(
+  () =>
+    new LRUCache<string, Reading>({ max: 200, maxSize: 10e6, sizeCalculation: ({ weight }) => weight + 1 }),
+);
 
 /** A repository's workflows seldom change, and parsing one takes longer than all else that a handler computes. */
-export function workflowIn(cell: Cell, files: Record<string, string>, file: string): Workflow {
+export function readingOf(cell: Cell, files: Record<string, string>, file: string): Reading {
   const source = Object.hasOwn(files, file) ? files[file] : undefined;
   if (source === undefined) throw new Corrupt(`workflow ${file}`);
   const key = derivedId(26, file, source);
-  const result = parsed(cell).get(key) ?? tryParsing(file, source);
-  parsed(cell).set(key, result, { size: source.length + 1 });
+  const reading = readings(cell).get(key) ?? tryParsing(file, source);
+  readings(cell).set(key, reading);
+  return reading;
+}
+
+export function workflowIn(cell: Cell, files: Record<string, string>, file: string): Workflow {
+  const { result } = readingOf(cell, files, file);
   if (result instanceof WorkflowError) throw result;
   return result;
 }
 
-/** A broken file is remembered too, since many workflows of one event may call it. */
-function tryParsing(file: string, source: string): Workflow | WorkflowError {
+function tryParsing(file: string, source: string): Reading {
+  const scale = { weight: 0 };
   try {
-    return parseWorkflow(file, source);
+    return { result: parseWorkflow(file, source, scale), weight: scale.weight };
   } catch (error) {
-    if (error instanceof WorkflowError) return error;
+    if (error instanceof WorkflowError) return { result: error, weight: scale.weight };
     throw error;
   }
 }

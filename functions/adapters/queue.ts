@@ -7,6 +7,7 @@ import { setMessageAside } from '../../cells/store/dead-letters.ts';
 import { Corrupt } from '../../cells/store/errors.ts';
 import type { Messages } from '../../cells/store/queues.ts';
 import type { QueueName } from '../../cells/topology.ts';
+import { Turns } from '../../cells/turns.ts';
 import { type Handler, withTelemetry } from './lambda.ts';
 
 export type QueueHandler = Handler<SQSEvent, SQSBatchResponse>;
@@ -16,7 +17,7 @@ export interface Consumer<Q extends QueueName> {
   schema: z.ZodType<Messages[Q]>;
   /** Messages of a batch with the same subject are handled in one call, and share its fate. */
   subject(message: Messages[Q]): string;
-  handle(first: Messages[Q], all: Messages[Q][]): Promise<void>;
+  handle(first: Messages[Q], all: Messages[Q][], turns: Turns): Promise<void>;
 }
 
 /** What can never succeed is set aside at once. Anything else that fails is left for SQS to bring back. */
@@ -27,6 +28,7 @@ export function queueHandler<Q extends QueueName>(cell: Cell, consumer: Consumer
       result instanceof Corrupt ? [] : [result.message],
     );
     const bySubject = Map.groupBy(readable, consumer.subject);
+    const turns = new Turns(cell.clock);
     const calls = new Map<string, Promise<void>>();
 
     const handleRecord = async (record: SQSRecord): Promise<void> => {
@@ -34,7 +36,8 @@ export function queueHandler<Q extends QueueName>(cell: Cell, consumer: Consumer
         const result = parsed.get(record);
         if (!result || result instanceof Corrupt) throw result;
         const subject = consumer.subject(result.message);
-        const call = calls.get(subject) ?? consumer.handle(result.message, bySubject.get(subject) ?? []);
+        const call =
+          calls.get(subject) ?? consumer.handle(result.message, bySubject.get(subject) ?? [], turns);
         calls.set(subject, call);
         await call;
       } catch (error) {

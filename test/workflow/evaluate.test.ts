@@ -131,7 +131,7 @@ describe('an expression', () => {
   test('stops when its batch has done all the work it may', () => {
     const scope = {
       contexts: { env: { A: 'x'.repeat(10_000) } },
-      batch: Object.assign(new Batch(), { steps: 30_000 }),
+      batch: new Batch(30_000),
     };
     const compare = template("env.A == ''");
     expect([evaluateString(compare, scope), evaluateString(compare, scope)]).toEqual(['false', 'false']);
