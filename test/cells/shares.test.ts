@@ -107,6 +107,10 @@ test.each([
   },
 );
 
+test('jobs of ten seconds have their share beside jobs of ten minutes', () => {
+  expect(shares(12, { a: 600_000, b: 600_000, c: 10_000 }, 100, 12_000).error).toBeLessThan(0.01);
+});
+
 test('slow passes widen the window, so that runners do not idle', () => {
   expect(shares(100, { a: 3000, b: 3000, c: 3000 }, 400, 180).busy).toBeGreaterThan(0.9);
 });
