@@ -51,6 +51,7 @@ export async function describeEvent(
     proposed ? [`refs/remotes/origin/${target}`, `refs/heads/${target}`] : ['@{upstream}'],
   );
   const payload = overlay(defaultPayload(event, repository, commit, change.base), given);
+  const changed = filesOfCommits(given) ?? change.files;
   return {
     repository: repository.name,
     event,
@@ -58,7 +59,8 @@ export async function describeEvent(
     ref: refOf(event, payload) ?? repository.ref,
     sha: commit.sha,
     actor: repository.actor,
-    changedFiles: filesOfCommits(given) ?? change.files,
+    // Without the list, path filters pass. With a part of it, they could pass over a workflow that is to run.
+    changedFiles: changed.length <= LIMITS.changedFiles ? changed : undefined,
   };
 }
 
@@ -180,7 +182,7 @@ function filesOfCommits({ commits }: JsonObject): string[] | undefined {
     .filter(isObject)
     .flatMap(({ added, modified, removed }) => [added, modified, removed]);
   const files = new Set(lists.flat().filter((file) => typeof file === 'string'));
-  return files.size > 0 ? [...files].slice(0, LIMITS.changedFiles) : undefined;
+  return files.size > 0 ? [...files] : undefined;
 }
 
 function overlay(defaults: JsonObject, given: JsonObject): JsonObject {

@@ -2,7 +2,6 @@
 import { cp, mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { LIMITS } from '../protocol/limits.ts';
 import { type Git, gitIn, orNothing } from './git.ts';
 import { type Repository, shortRef } from './repository.ts';
 import type { SnapshotScope } from './snapshot-scope.ts';
@@ -16,8 +15,7 @@ export interface Pack {
 interface Change {
   /** The commit that the event moves on from. Nothing for a first commit. */
   base: string | undefined;
-  /** Nothing when there are too many to filter on. */
-  files: string[] | undefined;
+  files: string[];
 }
 
 export interface WorkingCommit extends AsyncDisposable {
@@ -122,8 +120,7 @@ async function changeSince(git: Git, sha: string, revisions: string[]): Promise<
   const listed = await git(
     base ? ['diff-tree', '-r', '-z', '--name-only', base, sha] : ['ls-tree', '-r', '-z', '--name-only', sha],
   );
-  const files = listed.split('\0').filter(Boolean);
-  return { base, files: files.length <= LIMITS.changedFiles ? files : undefined };
+  return { base, files: listed.split('\0').filter(Boolean) };
 }
 
 /** By the names that they have on a server. Of a branch and its copy on `origin`, the newer one counts. */

@@ -82,6 +82,15 @@ test('uncommitted changes go in, ignored files stay out, and the repository is n
   expect(existsSync(pack.file)).toBe(false);
 });
 
+test('a list of over 3,000 changed files is left out, and not cut short', async () => {
+  const box = sandbox({ 'a.txt': '' });
+  const listed = async (length: number) =>
+    (await eventOf(box, 'push', { commits: [{ added: Array.from({ length }, (_, n) => `${n}`) }] }))
+      .changedFiles;
+  expect(await listed(3000)).toHaveLength(3000);
+  expect(await listed(3001)).toBeUndefined();
+});
+
 test('a repository with no commit yet has a snapshot', async () => {
   const box = sandbox();
   box.write({ 'a.txt': '' });
