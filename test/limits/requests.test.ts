@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { putTenant } from '../../protocol/admin.ts';
 import { checkArtifact } from '../../protocol/artifacts.ts';
-import { lookUpCache } from '../../protocol/cache.ts';
+import { lookUpCache, setCachePolicy } from '../../protocol/cache.ts';
 import { createSnapshot } from '../../protocol/events.ts';
 import { addHook } from '../../protocol/hooks.ts';
 import { LIMITS } from '../../protocol/limits.ts';
@@ -46,8 +46,19 @@ describe('a request', () => {
     ['chosen matrix values', LIMITS.chosenMatrixValues, (n) => submit({ matrix: { a: Array(n).fill('a') } })],
     ["an event's secrets", LIMITS.valuesPerScope, (n) => submit({ secrets: named(n, 'a') })],
     ["an event's variables", LIMITS.valuesPerScope, (n) => submit({ vars: named(n, 'a') })],
+    [
+      "an event's secrets in all",
+      LIMITS.valueBytesPerScope,
+      (n) => submit({ secrets: named(16, text(Math.ceil(n / 16))) }),
+    ],
+    [
+      "an event's variables in all",
+      LIMITS.valueBytesPerScope,
+      (n) => submit({ vars: named(16, text(Math.ceil(n / 16))) }),
+    ],
     ['a ref', 512, (n) => submit({ ref: 'refs/'.padEnd(n, 'x') })],
     ['priority', 9, (priority) => submit({ priority })],
+    ['low priority', 9, (n) => submit({ priority: -n })],
     [
       "a snapshot's parts",
       LIMITS.snapshotParts,
@@ -57,9 +68,14 @@ describe('a request', () => {
     ['a secret', LIMITS.secretBytes, (n) => member(secretRoutes.put, { name: 'A', value: text(n) })],
     ["a secret's name", 200, (n) => member(secretRoutes.put, { name: text(n), value: 'a' })],
     [
-      "an environment's patterns",
+      "an environment's tags",
       100,
       (n) => member(putEnvironment, { repository: 'a/b', name: 'a', tags: Array(n).fill('a') }),
+    ],
+    [
+      "an environment's branches",
+      100,
+      (n) => member(putEnvironment, { repository: 'a/b', name: 'a', branches: Array(n).fill('a') }),
     ],
     ["a hook's URL", 2048, (n) => member(addHook, { ...hook, url: hook.url.padEnd(n, 'x') })],
     ['outputs', LIMITS.outputBytes, (n) => report({ outputs: { a: text(n - 1) } })],
@@ -78,6 +94,7 @@ describe('a request', () => {
       LIMITS.packedChunks,
       (n) => job.lease.call(heartbeat, { chunk: { sequence: 0, packed: Array(n).fill(packed) } }),
     ],
+    ['idle days', 365, (idleDays) => member(setCachePolicy, { repository: 'a/b', idleDays })],
     ['a cache key', 512, (n) => asJob(lookUpCache, { keys: [text(n)], version: 'a' })],
     ['cache keys', 10, (n) => asJob(lookUpCache, { keys: Array(n).fill('a'), version: 'a' })],
     ["an artifact's name", 255, (n) => asJob(checkArtifact, { name: text(n) })],

@@ -6,6 +6,7 @@ import { uploadSnapshot } from '../../cli/upload.ts';
 import { Client } from '../../protocol/client.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { Gateway } from '../../runner/gateway/gateway.ts';
+import { Matchers, parseMatcherFile } from '../../runner/output/matchers.ts';
 import { assignmentOf, hostIn, run, writeFiles } from '../runner/harness.ts';
 import { scratch } from '../support/scratch.ts';
 import { text } from './fixtures.ts';
@@ -26,6 +27,20 @@ test("a job's report keeps its first annotations, cut to their length", async ()
   const { annotations } = await run([step, step]);
   expect(annotations).toHaveLength(LIMITS.annotations);
   expect(annotations[0].message).toHaveLength(LIMITS.annotationCharacters);
+});
+
+test("an environment's URL of over 2,048 characters is left out, with a warning", async () => {
+  const environment = { name: 'live', url: 'https://a.example/'.padEnd(2049, 'x') };
+  const job = await run([{ run: 'true' }], { job: { environment } });
+  expect(job).toMatchObject({ conclusion: 'success', environmentUrl: undefined });
+  expect(job.annotations[0].message).toContain('at most 2048 characters');
+});
+
+test('a problem matcher passes over a line of more than 4,096 characters', () => {
+  const matchers = new Matchers();
+  const problemMatcher = [{ owner: 'any', pattern: [{ regexp: '^(x+)$', message: 1 }] }];
+  matchers.add(parseMatcherFile(JSON.stringify({ problemMatcher })));
+  expect([...matchers.scan([text(4096), text(4097)], () => {}).keys()]).toEqual([0]);
 });
 
 test("an action's request of over 8 MiB of JSON is refused", async () => {

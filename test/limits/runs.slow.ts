@@ -7,13 +7,11 @@ import { orchestrate, TURN } from '../../cells/runs/orchestrate.ts';
 import { RUN_LIMITS } from '../../cells/runs/planner.ts';
 import { nextAttempt } from '../../cells/runs/rerun.ts';
 import { readRun } from '../../cells/runs/store.ts';
-import { connectCell } from '../../functions/connect.ts';
-import { createLogger } from '../../local/logger.ts';
 import { beginArtifact, ZIP } from '../../protocol/artifacts.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { finish, matrixOf, team, workflow } from '../cells/fixtures.ts';
 import { startTestStack, type TestStack, until } from '../support/stack.ts';
-import { named, range, text } from './fixtures.ts';
+import { cellOf, named, range, text } from './fixtures.ts';
 
 const ONE_JOB = workflow({ a: {} });
 const CALLED = './.github/workflows/b.yml';
@@ -34,9 +32,6 @@ beforeAll(async () => {
   });
 });
 afterAll(() => stack.stop());
-
-const cellOf = ({ config, clients }: TestStack, clock?) =>
-  connectCell(config, { clients, logger: createLogger('test', () => {}), clock });
 
 describe('a run', () => {
   /** With no pool, every job is planned and then skipped. */
@@ -121,24 +116,6 @@ describe('a run', () => {
     const full = { ...job, attempts: [{ ...job.attempts[0], chunks: 600_000 }] };
     const chunk = { sequence: 600_000, entries: [{ step: 0, at: 0, text: 'one more' }] };
     await expect(storeChunk(cell, full, chunk)).rejects.toThrow('a log may have 600000 chunks');
-  });
-
-  test("is not started once its event's workflows have together read too much", async () => {
-    const tenant = await stack.addTenant();
-    // Each reads 600 million characters.
-    const title = Array(200).fill('${{ github.event.long && 1 }}').join('');
-    const files = Object.fromEntries(
-      ['a.yml', 'b.yml'].map((file) => [file, workflow({ a: {} }, { 'run-name': title })]),
-    );
-    const event = await tenant.submit(ONE_JOB, {
-      files,
-      workflows: Object.keys(files),
-      payload: { long: text(3e6) },
-    });
-    expect(await tenant.waitForEvent(event)).toMatchObject({
-      runs: [expect.any(String)],
-      passedOver: [{ broken: true, reason: expect.stringContaining('read more data than the limit') }],
-    });
   });
 
   test('has 2,000 artifacts', async () => {

@@ -1,13 +1,13 @@
 /** The limits of workflow/limits.ts that the tests of test/workflow/ do not pass already. */
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Batch } from '../../workflow/batch.ts';
-import { callInputs, callOutputs } from '../../workflow/call.ts';
+import { callInputs, callOutputs, loadCalls } from '../../workflow/call.ts';
 import { LIMITS } from '../../workflow/limits.ts';
 import { parseWorkflow } from '../../workflow/parse.ts';
 import { expandJob, jobRuns, planRun } from '../../workflow/plan.ts';
 import { previewRun } from '../../workflow/preview.ts';
 import { job, NO_CONTEXTS, refusal } from '../workflow/fixtures.ts';
-import { named, range } from './fixtures.ts';
+import { named, range, text } from './fixtures.ts';
 
 const parsed = (settings, file = 'ci.yml') =>
   parseWorkflow(file, JSON.stringify({ on: 'push', jobs: { a: job() }, ...settings }));
@@ -35,6 +35,60 @@ test.for([
 ])('%s: the limit is taken, and one more is refused with the number', ([name, make]) => {
   make(LIMITS[name]);
   expect(refusal(() => make(LIMITS[name] + 1))).toContain(String(LIMITS[name]));
+});
+
+const withSteps = (step, times) =>
+  `on: push\njobs: {a: {runs-on: a, steps: [&step ${JSON.stringify(step)}${', *step'.repeat(times - 1)}]}}`;
+
+test.for([
+  ['in a value', { run: `\${{ '${text(1015)}' }}` }],
+  ['that hold the sign of their end', { run: `\${{ '}}${text(1013)}' }}` }],
+  ['as a bare condition', { run: 'a', if: `'${text(1022)}'` }],
+  ['as a condition', { run: 'a', if: `\${{ !'${text(1014)}' }}` }],
+])('expressions %s are counted for each alias, up to 256 KiB', ([, step]) => {
+  parseWorkflow('ci.yml', withSteps(step, 256));
+  expect(refusal(() => parseWorkflow('ci.yml', withSteps(step, 257)))).toContain(
+    'limit of 262144 characters',
+  );
+});
+
+test('a script does not count as the expression in it', () => {
+  const { jobs } = parseWorkflow('ci.yml', withSteps({ run: `\${{ 1 }} '${text(10_000)}` }, 30));
+  expect(jobs[0].steps).toHaveLength(30);
+});
+
+test('a file that is refused has been weighed, with its aliases expanded', () => {
+  const scale = { weight: 0 };
+  refusal(() => parseWorkflow('ci.yml', withSteps({ run: text(100_000) }, 30), scale));
+  expect(scale.weight).toBeGreaterThan(2e6);
+});
+
+test('a run is refused at the call with which its workflows weigh too much', () => {
+  const heavy = withSteps({ run: text(100_000) }, 19).replace('push', 'workflow_call');
+  const calling = (n) =>
+    parsed({
+      jobs: Object.fromEntries(range(n).map((k) => [`j${k}`, { uses: `./.github/workflows/${k}.yml` }])),
+    });
+  expect(loadCalls(calling(4), () => heavy).size).toBe(4);
+  const read = vi.fn(() => heavy);
+  expect(refusal(() => loadCalls(calling(50), read))).toContain(`limit of ${LIMITS.runWeight} in weight`);
+  expect(read).toHaveBeenCalledTimes(5);
+});
+
+test('each call weighs what its callee declares', () => {
+  const callee = callable({ secrets: named(LIMITS.inputs, null) });
+  const many = parsed({ jobs: named(500, { uses: './.github/workflows/b.yml' }) });
+  expect(refusal(() => loadCalls(many, () => callee))).toContain('in weight');
+});
+
+test("a run's title and group may read less than a job", () => {
+  const reading = (times) => () =>
+    planRun(parsed({ 'run-name': '${{ vars.a && 1 }}'.repeat(times) }), {
+      ...NO_CONTEXTS,
+      vars: { a: text(1e6) },
+    });
+  reading(49)();
+  expect(refusal(reading(51))).toContain(`limit of ${LIMITS.titleSteps} steps`);
 });
 
 const LONG = 'x'.repeat(50_000);
@@ -116,7 +170,7 @@ test.for([
   ],
   ['an output', (batch) => callOutputs(callable({ outputs: { a: { value: READS } } }), contexts, batch)],
 ])('%s draws on the work that its batch has left', ([, evaluate]) => {
-  const batch = Object.assign(new Batch(), { steps: 1.5 * LONG.length });
+  const batch = new Batch(1.5 * LONG.length);
   evaluate(batch);
-  expect(refusal(() => evaluate(batch))).toContain(`limit of ${LIMITS.evaluationSteps} steps`);
+  expect(refusal(() => evaluate(batch))).toContain(`limit of ${1.5 * LONG.length} steps`);
 });
