@@ -66,10 +66,9 @@ export async function dispatch(
   const files = Object.keys(workflows.files);
   const file = files.find((file) => file === named || basename(file) === named);
   if (!file) {
-    const hint = didYouMean(
-      basename(named),
-      files.map((file) => basename(file)),
-    );
+    const names = files.map((file) => basename(file));
+    const hint =
+      didYouMean(basename(named), names) || (names.length > 0 ? ` It has ${names.join(', ')}.` : '');
     throw new ApiError('not-found', `${where} has no workflow ${JSON.stringify(named)}.${hint}`);
   }
   try {
