@@ -105,6 +105,7 @@ describe.concurrent('other events', () => {
       client.call(dispatchWorkflow, { ...request, ...change }).catch(String);
     expect(await refusal({ inputs: { target: 'c' } })).toContain('must be one of a, b');
     expect(await refusal({ workflow: 'deplyo.yml' })).toContain('Did you mean "deploy.yml"?');
+    expect(await refusal({ workflow: 'ship' })).toMatch(/It has .*deploy\.yml/);
     expect(await refusal({ workflow: 'ci.yml' })).toContain('has no "on: workflow_dispatch"');
     expect(await refusal({ ref: 'nowhere' })).toContain('there is no branch or tag "nowhere"');
     expect(await refusal({}, other)).toContain(
