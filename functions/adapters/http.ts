@@ -1,6 +1,6 @@
 /** From an API Gateway event to a route's caller and input, and from its result or refusal to a reply. */
-import { NotFoundError, ParameterValidationError, Router } from '@aws-lambda-powertools/event-handler/http';
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
+import { addRoute, createRouter, findRoute } from 'rou3';
 import * as z from 'zod';
 import { audited } from '../../cells/audit/log.ts';
 import type { Cell } from '../../cells/cell.ts';
@@ -80,44 +80,41 @@ export function httpHandler<Place extends Pick<Cell, 'log' | 'metrics'>>(
   endpoints: Endpoint<Place>[],
   otherwise?: (place: Place, event: APIGatewayProxyEventV2) => Promise<unknown>,
 ): HttpHandler {
-  // The router sees only method and path. It would decode the body a second time, and throws on some headers.
-  const requests = new WeakMap<object, APIGatewayProxyEventV2>();
-  const router = new Router({ logger: { debug() {}, info() {}, warn() {}, error() {} } });
-  for (const { route, answer } of endpoints) {
-    router.route(
-      async ({ event, params }) => {
-        const request = requests.get(event);
-        if (!request) throw new Error('the router passed on an event that it was not given');
-        return reply(200, await answer(place, request, params));
-      },
-      { method: route.method, path: route.path },
-    );
-  }
-  const refuse = (error: Error) => {
-    const { code, message, url } = refusalFor(place, error);
-    return reply(STATUS[code], { error: { code, message, url } });
-  };
-  router.errorHandler([Error, NotFoundError], async (error, { event }) => {
-    const request = requests.get(event);
-    if (!(error instanceof NotFoundError && otherwise && request)) return refuse(error);
-    return otherwise(place, request).then((answer) => reply(200, answer), refuse);
-  });
+  const router = createRouter<Endpoint<Place>>();
+  for (const each of endpoints) addRoute(router, each.route.method, each.route.path, each);
 
-  return withTelemetry(place, (event: APIGatewayProxyEventV2, context) => {
-    const bare = {
-      ...event,
-      headers: { host: 'cell' },
-      cookies: undefined,
-      rawQueryString: '',
-      body: undefined,
-    };
-    requests.set(bare, event);
-    return router.resolve(bare, context);
+  const answer = (event: APIGatewayProxyEventV2): Promise<unknown> => {
+    const { method } = event.requestContext.http;
+    const found = findRoute(router, method, event.rawPath);
+    if (found) return found.data.answer(place, event, decoded(found.params));
+    if (otherwise) return otherwise(place, event);
+    throw new ApiError('not-found', `there is no route ${method} ${event.rawPath.slice(0, 300)}`);
+  };
+
+  return withTelemetry(place, async (event: APIGatewayProxyEventV2) => {
+    try {
+      return reply(200, await answer(event));
+    } catch (error) {
+      const { code, message, url } = refusalFor(place, error);
+      return reply(STATUS[code], { error: { code, message, url } });
+    }
   });
 }
 
-function reply(statusCode: number, body: unknown) {
-  const headers = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
+function decoded(params: Record<string, string> = {}): Record<string, string> {
+  try {
+    return Object.fromEntries(Object.entries(params).map(([name, text]) => [name, decodeURIComponent(text)]));
+  } catch {
+    throw new ApiError('invalid', 'the path is malformed');
+  }
+}
+
+function reply(statusCode: number, body: unknown): APIGatewayProxyStructuredResultV2 {
+  const headers = {
+    'content-type': 'application/json',
+    'cache-control': 'no-store',
+    'x-content-type-options': 'nosniff',
+  };
   if (body instanceof Cacheable) {
     return {
       statusCode,
@@ -126,15 +123,11 @@ function reply(statusCode: number, body: unknown) {
     };
   }
   if (!(body instanceof WithCookie)) return { statusCode, headers, body: JSON.stringify(body) };
-  return { statusCode, headers: { ...headers, 'set-cookie': body.cookie }, body: JSON.stringify(body.body) };
+  return { statusCode, headers, cookies: [body.cookie], body: JSON.stringify(body.body) };
 }
 
-export function refusalFor({ log }: Pick<Cell, 'log'>, error: Error): ApiError {
+export function refusalFor({ log }: Pick<Cell, 'log'>, error: unknown): ApiError {
   if (error instanceof ApiError) return error;
-  if (error instanceof NotFoundError) return new ApiError('not-found', error.message.slice(0, 300));
-  if (error instanceof URIError || error instanceof ParameterValidationError) {
-    return new ApiError('invalid', 'the path is malformed');
-  }
   log.error('request failed', { error });
   if (error instanceof TableUnavailable) return new ApiError('unavailable', `${error.message}. Try again.`);
   return new ApiError('internal', "the cell failed on this request: its function's log says why");

@@ -27,8 +27,6 @@ export function streamHandler(
   open: (request: StreamRequest) => AsyncGenerator<string>,
 ): StreamHandler {
   const headers = (type: string) => ({ 'content-type': type, 'cache-control': 'no-store' });
-  const refusalOf = (error: unknown) =>
-    refusalFor(cell, error instanceof Error ? error : Error(String(error)));
 
   async function* rest(
     first: IteratorResult<string>,
@@ -38,7 +36,7 @@ export function streamHandler(
       if (!first.done) yield first.value;
       yield* frames;
     } catch (error) {
-      refusalOf(error);
+      refusalFor(cell, error);
     }
   }
 
@@ -51,7 +49,7 @@ export function streamHandler(
         body: rest(await frames.next(), frames),
       };
     } catch (error) {
-      const { code, message } = refusalOf(error);
+      const { code, message } = refusalFor(cell, error);
       const body = [JSON.stringify({ error: { code, message } })];
       return { statusCode: STATUS[code], headers: headers('application/json'), body };
     }
