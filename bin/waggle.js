@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // Plain JavaScript that Node 20 can run: it finds Node 24 and a current bundle, and hands over.
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import module from 'node:module';
 import { fileURLToPath } from 'node:url';
@@ -41,10 +41,12 @@ function isCurrent(list) {
   }
 }
 
-async function rebuild(script, step) {
-  await (await import(`../scripts/${script}`))[step]();
-  // Or its process would keep hundreds of megabytes for as long as the command lasts.
-  await (await import('esbuild')).stop();
+/** In a process of its own, or this one would keep the bundler's memory for as long as the command lasts. */
+function rebuild(part) {
+  const { status } = spawnSync(process.execPath, [here('scripts/build.ts'), part], {
+    stdio: ['ignore', 2, 2],
+  });
+  if (status !== 0) process.exit(1);
 }
 
 if (Number.parseInt(process.versions.node, 10) < 24) {
@@ -55,9 +57,7 @@ if (Number.parseInt(process.versions.node, 10) < 24) {
   process.channel?.unref();
 
   const isCheckout = existsSync(here('scripts/bundle.ts'));
-  if (isCheckout && !isCurrent('dist/cli/sources.json')) await rebuild('bundle.ts', 'bundleCli');
-  if (isCheckout && process.argv[2] === 'up' && !isCurrent('dist/web-sources.json')) {
-    await rebuild('bundle-web.ts', 'bundleWeb');
-  }
+  if (isCheckout && !isCurrent('dist/cli/sources.json')) rebuild('cli');
+  if (isCheckout && process.argv[2] === 'up' && !isCurrent('dist/web-sources.json')) rebuild('web');
   await import('../dist/cli/main.js');
 }

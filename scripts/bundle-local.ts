@@ -2,8 +2,9 @@
  * What it takes to bundle a local cell. dynalite and fauxqs would otherwise load from some 400 files. Their versions
  * are pinned, and an upgrade that moves what is patched here fails the build.
  */
-import { readFile } from 'node:fs/promises';
-import type { Plugin } from 'esbuild';
+import { readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import type { Plugin } from 'rolldown';
 
 /** The one package that stays outside the bundles, since it is native code. */
 export const LEVELDB = 'classic-level';
@@ -19,22 +20,26 @@ const STAND_INS: Record<string, string> = {
   '@fastify/fast-json-stringify-compiler': NO_SCHEMAS,
 };
 
+const STAND_IN = '\0stand-in:';
+
 export const localMode: Plugin = {
   name: 'local-mode',
-  setup(build) {
-    const namespace = 'stand-in';
-    build.onResolve({ filter: new RegExp(`^(${Object.keys(STAND_INS).join('|')})$`) }, ({ path }) => ({
-      path,
-      namespace,
-    }));
-    build.onLoad({ filter: /./, namespace }, ({ path }) => ({ contents: STAND_INS[path] }));
+  resolveId: {
+    filter: { id: new RegExp(`^(${Object.keys(STAND_INS).join('|')})$`) },
+    handler: (name) => STAND_IN + name,
+  },
+  load: { filter: { id: /^\0stand-in:/ }, handler: (id) => STAND_INS[id.slice(STAND_IN.length)] },
 
-    // esbuild bundles every file that a computed path could name, and finds one only by its whole name.
-    build.onLoad({ filter: /node_modules\/dynalite\/index\.js$/ }, async ({ path }) => {
-      const source = await readFile(path, 'utf8');
-      const contents = source.replaceAll("/' + action)", "/' + action + '.js')");
-      if (contents === source) throw new Error('dynalite no longer loads its actions by computed paths');
-      return { contents };
-    });
+  // A computed path becomes a choice among all the files that it could name.
+  transform: {
+    filter: { id: /node_modules\/dynalite\/index\.js$/ },
+    handler(source, id) {
+      const patched = source.replace(/require\('\.\/(\w+)\/' \+ action\)/g, (_, folder) => {
+        const names = readdirSync(join(id, '..', folder)).map((file) => basename(file, '.js'));
+        return `({ ${names.map((name) => `${name}: () => require('./${folder}/${name}')`)} })[action]()`;
+      });
+      if (patched === source) throw new Error('dynalite no longer loads its actions by computed paths');
+      return patched;
+    },
   },
 };

@@ -1,14 +1,21 @@
 import { execFile } from 'node:child_process';
 import { hash } from 'node:crypto';
-import { copyFile, mkdir, rename, stat, writeFile } from 'node:fs/promises';
+import { copyFile, mkdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { promisify } from 'node:util';
-import { type BuildOptions, build, type Plugin } from 'esbuild';
+import {
+  build,
+  type InputOptions,
+  type OutputOptions,
+  type Plugin,
+  type RolldownBuild,
+  rolldown,
+} from 'rolldown';
 import { FUNCTIONS } from '../cells/topology.ts';
 import { ROUTER_FUNCTIONS } from '../router/topology.ts';
+import { literalSdkKeys, pureConstants } from './bundle-lean.ts';
 import { LEVELDB, localMode } from './bundle-local.ts';
-import { leanSdk } from './bundle-sdk.ts';
 
 export const ROOT = join(import.meta.dirname, '..');
 export const DIST = join(ROOT, 'dist');
@@ -17,48 +24,53 @@ export const DIST = join(ROOT, 'dist');
 export type Inputs = string[];
 
 const COMMON = {
-  absWorkingDir: ROOT,
-  bundle: true,
+  cwd: ROOT,
   platform: 'node',
-  target: 'node24',
-  format: 'esm',
-  // The AWS SDK's ES modules can be shaken down to the commands in use.
-  mainFields: ['module', 'main'],
-  // CommonJS dependencies still require Node's own modules.
-  banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
-  plugins: [leanSdk],
-  metafile: true,
-  logLevel: 'warning',
-} satisfies BuildOptions;
+  tsconfig: false,
+  resolve: {
+    // ES modules can be shaken down to what is in use. yaml offers its own only to browsers.
+    mainFields: ['module', 'main'],
+    conditionNames: ['module', 'node'],
+    alias: { yaml: join(ROOT, 'node_modules/yaml/browser/index.js') },
+  },
+  plugins: [pureConstants, literalSdkKeys],
+  logLevel: 'warn',
+} satisfies InputOptions;
 
-/** Names stay, for readable stack traces. The licences go into a file of their own. */
 const COMPACT = {
-  minifySyntax: true,
-  minifyWhitespace: true,
-  lineLimit: 200,
-  legalComments: 'none',
-} as const;
+  // Lines and the names of functions stay, for readable stack traces.
+  minify: { mangle: { keepNames: true }, codegen: { removeWhitespace: false } },
+  // The licences go into a file of their own.
+  comments: false,
+  // Few of Zod's schemas parse enough values to earn the code that it would generate for them.
+  intro: 'globalThis.__zod_globalConfig ??= { jitless: true };',
+} satisfies OutputOptions;
 
 export const BUNDLED_FUNCTIONS = [...Object.keys(FUNCTIONS), ...Object.keys(ROUTER_FUNCTIONS), 'canary'];
 
 /** And what their machines boot with: the runner, and the script that the autoscaler reads from beside itself. */
 export async function bundleFunctions(outdir = join(DIST, 'functions')): Promise<Inputs> {
-  const sources = Object.fromEntries(BUNDLED_FUNCTIONS.map((name) => [name, `functions/${name}.ts`]));
-  const inputs = await bundleForLambda({ ...sources, machine: 'runner/machine.ts' }, outdir);
+  const inputs = await Promise.all([
+    ...BUNDLED_FUNCTIONS.map((name) => bundleForLambda(`functions/${name}.ts`, join(outdir, name))),
+    bundleMachine(join(outdir, 'machine')),
+  ]);
   await copyFile(join(ROOT, 'cells/fleet/providers/boot.sh'), join(outdir, 'autoscaler/boot.sh'));
-  return inputs;
+  return inputs.flat();
 }
 
-/** One self-contained `<name>/index.mjs` for each source. */
-export async function bundleForLambda(sources: Record<string, string>, outdir: string): Promise<Inputs> {
-  const { metafile } = await build({
-    ...COMMON,
-    entryPoints: Object.entries(sources).map(([name, source]) => ({ in: source, out: `${name}/index` })),
-    outdir,
-    outExtension: { '.js': '.mjs' },
-    ...COMPACT,
-  });
-  return Object.keys(metafile.inputs);
+/** `index.mjs`, and beside it what that loads with `import()`, which a cold start then need not parse. */
+export async function bundleForLambda(input: string, dir: string, codeSplitting = true): Promise<Inputs> {
+  await rm(dir, { recursive: true, force: true });
+  // By this, what is shared with the later files stays in the first.
+  await using bundle = await rolldown({ ...COMMON, input, preserveEntrySignatures: 'allow-extension' });
+  const names = { entryFileNames: 'index.mjs', chunkFileNames: '[name]-[hash].mjs' };
+  await bundle.write({ ...COMPACT, ...names, dir, codeSplitting });
+  return await inputsOf(bundle);
+}
+
+/** One file, which is all that a machine downloads. */
+export function bundleMachine(dir: string): Promise<Inputs> {
+  return bundleForLambda('runner/machine.ts', dir, false);
 }
 
 /** `waggle-ci/cdk` and its types. It lies directly in dist/, from where it finds the functions. */
@@ -67,11 +79,10 @@ export async function bundleConstructs(dist = DIST): Promise<void> {
   await Promise.all([
     build({
       ...COMMON,
-      target: 'node20',
-      banner: {},
-      entryPoints: ['lib/index.ts'],
-      outfile: join(dist, 'cdk.js'),
-      packages: 'external',
+      input: 'lib/index.ts',
+      external: /^[^./]/,
+      transform: { target: 'node20' },
+      output: { file: join(dist, 'cdk.js') },
     }),
     promisify(execFile)(process.execPath, tsc, { cwd: ROOT }),
   ]);
@@ -83,59 +94,67 @@ const PROGRAMS = {
   machine: 'runner/machine.ts',
 };
 
+const BUILTIN = '\0builtin:';
+
 /** A script has no `import` statements. This way, one of Node's own modules also loads only when it is needed. */
 const builtinsOnDemand: Plugin = {
   name: 'builtins',
-  setup(build) {
-    const namespace = 'node-builtin';
-    build.onResolve({ filter: /^node:|^[a-z_0-9/]+$/ }, ({ path, kind }) =>
-      isBuiltin(path) && kind !== 'require-call' ? { path, namespace } : undefined,
-    );
-    build.onLoad({ filter: /./, namespace }, ({ path }) => ({
-      contents: `module.exports = require('${path}');`,
-    }));
+  resolveId: {
+    filter: { id: /^node:|^[a-z_0-9/]+$/ },
+    handler: (name, _importer, { kind }) =>
+      isBuiltin(name) && kind !== 'require-call'
+        ? { id: BUILTIN + name, moduleSideEffects: false }
+        : undefined,
+  },
+  load: {
+    filter: { id: /^\0builtin:/ },
+    handler: (id) => `module.exports = require('${id.slice(BUILTIN.length)}');`,
   },
 };
 
-/**
- * The command line and what it starts, each as one script for bin/run-script.js. What they load with `import()` is in
- * there too, and runs on demand. Several commands may find the build stale, and build at once.
- */
+/** The command line and what it starts. Several commands may find the build stale, and build at once. */
 export async function bundleCli(): Promise<Inputs> {
   const outdir = join(DIST, 'cli');
   const startedAt = Date.now();
-  const { outputFiles, metafile } = await build({
-    ...COMMON,
-    ...COMPACT,
-    entryPoints: PROGRAMS,
-    outdir,
-    outExtension: { '.js': '.script.js' },
-    // Most of Zod's schemas parse too few values here to earn the code that it would generate for them.
-    banner: {
-      js: "(async (importMeta, require) => { 'use strict'; globalThis.__zod_globalConfig ??= { jitless: true };",
-    },
-    footer: { js: '})' },
-    define: { 'import.meta': 'importMeta' },
-    external: [LEVELDB],
-    plugins: [...COMMON.plugins, localMode, builtinsOnDemand],
-    write: false,
-  });
-  const sources = await sourcesOf(Object.keys(metafile.inputs), startedAt);
-
   await mkdir(outdir, { recursive: true });
-  for (const { path, text } of outputFiles) await replaceFile(path, `// ${hash('sha256', text)}\n${text}`);
-  for (const name of Object.keys(PROGRAMS)) {
-    await replaceFile(
-      join(outdir, `${name}.js`),
-      `import { runScript } from '../../bin/run-script.js';\nawait runScript(import.meta);\n`,
-    );
-  }
+  const each = Object.entries(PROGRAMS).map(([name, input]) => bundleScript(input, join(outdir, name)));
+  const inputs = (await Promise.all(each)).flat();
   // Last, since it calls the build current.
-  await replaceFile(join(outdir, 'sources.json'), JSON.stringify(sources));
-  return Object.keys(metafile.inputs);
+  await replaceFile(join(outdir, 'sources.json'), JSON.stringify(await sourcesOf(inputs, startedAt)));
+  return inputs;
 }
 
-const BUILD_SCRIPTS = ['bundle', 'bundle-local', 'bundle-sdk', 'bundle-web'].map(
+/** One script for bin/run-script.js. What it loads with `import()` is in there too, and runs on demand. */
+async function bundleScript(input: string, name: string): Promise<Inputs> {
+  await using bundle = await rolldown({
+    ...COMMON,
+    input,
+    external: [LEVELDB],
+    transform: {
+      define: {
+        'import.meta': 'importMeta',
+        __dirname: 'importMeta.dirname',
+        __filename: 'importMeta.filename',
+      },
+    },
+    plugins: [...COMMON.plugins, localMode, builtinsOnDemand],
+  });
+  const { output } = await bundle.generate({ ...COMPACT, codeSplitting: false, polyfillRequire: false });
+  const body = output[0].code.replace(/^export \{\};$/m, '');
+  const script = `(async (importMeta, require) => { 'use strict';\n${body}\n})`;
+  await replaceFile(`${name}.script.js`, `// ${hash('sha256', script)}\n${script}`);
+  await replaceFile(
+    `${name}.js`,
+    `import { runScript } from '../../bin/run-script.js';\nawait runScript(import.meta);\n`,
+  );
+  return await inputsOf(bundle);
+}
+
+async function inputsOf(bundle: RolldownBuild): Promise<Inputs> {
+  return (await bundle.watchFiles).map((path) => relative(ROOT, path));
+}
+
+const BUILD_SCRIPTS = ['bundle', 'bundle-lean', 'bundle-local', 'bundle-web'].map(
   (name) => `scripts/${name}.ts`,
 );
 
@@ -143,8 +162,7 @@ const BUILD_SCRIPTS = ['bundle', 'bundle-local', 'bundle-sdk', 'bundle-web'].map
 export async function sourcesOf(inputs: string[], startedAt: number): Promise<Record<string, number>> {
   const sources: Record<string, number> = {};
   for (const path of [...inputs, 'package-lock.json', ...BUILD_SCRIPTS]) {
-    // The second are a plugin's, and have no file.
-    if (path.includes('node_modules/') || /^[\w-]+:/.test(path)) continue;
+    if (path.includes('node_modules/')) continue;
     const { mtimeMs } = await stat(join(ROOT, path));
     // A file that was saved during the build may have been read before that.
     sources[path] = mtimeMs < startedAt ? mtimeMs : 0;

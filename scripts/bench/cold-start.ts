@@ -5,6 +5,9 @@
  *
  * `worstOverBareSdk` is of whole processes, since Lambda too starts Node for each. `worstImportOverBareSdk` is of the
  * import alone, and `worstReadyOverBareSdk` of the import and that invocation.
+ *
+ * The bare bundle is one file, as a Lambda bundle usually is. Ours are split, so that they load the SDK's other sources
+ * of credentials only on demand. `worstOverSplitBareSdk` gives the bare one that advantage too.
  */
 import { mkdtempDisposable } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -20,6 +23,7 @@ import { exec, inTurn } from './processes.ts';
 import { percentile, type Scenario } from './scenario.ts';
 
 const TURNS = 11;
+const BARE = 'scripts/bench/bare-sdk.ts';
 const RUNTIME = join(import.meta.dirname, 'first-invocation.js');
 
 /** Nothing listens there, and nothing is sent. */
@@ -67,18 +71,24 @@ export const scenario: Scenario = {
   async run() {
     await using scratch = await mkdtempDisposable(join(tmpdir(), 'waggle-bench-'));
     await bundleFunctions(scratch.path);
-    await bundleForLambda({ bare: 'scripts/bench/bare-sdk.ts' }, scratch.path);
+    await bundleForLambda(BARE, join(scratch.path, 'bare'), false);
+    await bundleForLambda(BARE, join(scratch.path, 'split'));
 
-    const contestants = ['bare', ...BUNDLED_FUNCTIONS].map((name) => [name, () => start(scratch.path, name)]);
+    const contestants = ['bare', 'split', ...BUNDLED_FUNCTIONS].map((name) => [
+      name,
+      () => start(scratch.path, name),
+    ]);
     const samples = await inTurn<Sample>(Object.fromEntries(contestants), TURNS);
     const median = (name: string, of: keyof Sample) =>
       percentile(samples.get(name)?.map((sample) => sample[of]) ?? [], 50);
-    const worst = (of: keyof Sample) =>
-      Math.max(...BUNDLED_FUNCTIONS.map((name) => median(name, of))) / median('bare', of);
+    const worst = (of: keyof Sample, over = 'bare') =>
+      Math.max(...BUNDLED_FUNCTIONS.map((name) => median(name, of))) / median(over, of);
     return {
       worstOverBareSdk: worst('processMs'),
       worstImportOverBareSdk: worst('importMs'),
       worstReadyOverBareSdk: worst('readyMs'),
+      worstOverSplitBareSdk: worst('processMs', 'split'),
+      splitBareSdkMs: median('split', 'processMs'),
       bareSdkMs: median('bare', 'processMs'),
       bareSdkImportMs: median('bare', 'importMs'),
       ...Object.fromEntries(BUNDLED_FUNCTIONS.map((name) => [name, median(name, 'processMs')])),

@@ -22,7 +22,7 @@ import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
 import { putPool } from '../../protocol/admin.ts';
-import { bundleForLambda } from '../../scripts/bundle.ts';
+import { bundleMachine } from '../../scripts/bundle.ts';
 import type { Json } from '../deployed/assembly.ts';
 import { startTestStack, until } from '../support/stack.ts';
 import { startStandIn } from './aws/stand-in.ts';
@@ -63,7 +63,7 @@ function writeScript(path: string, text: string) {
 describe.runIf(process.platform === 'linux')('the boot script', () => {
   beforeAll(async () => {
     chmodSync(folder, 0o755);
-    await bundleForLambda({ machine: 'runner/machine.ts' }, folder);
+    await bundleMachine(join(folder, 'machine'));
     for (const tool of ['npm', 'npx']) {
       writeScript(
         join(folder, `package/bin/${tool}-cli.js`),
