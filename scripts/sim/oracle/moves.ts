@@ -1,33 +1,43 @@
-/** A run lives in one cell and has a number of its own. In the end the new cell has all, and the old one nothing. */
+/** A run is under way in one cell at a time, and has a number of its own. In the end the new cell has all, and the old one nothing. */
 import { Run } from '../../../cells/runs/run.ts';
 import { decode, keyOf } from '../../../cells/store/item.ts';
 import type { Invariant } from '../stage.ts';
 import { SECOND } from '../timeline.ts';
-import { MOVER } from '../workload/moving.ts';
+import { MOVER } from '../workload/scenario.ts';
 import type { World } from '../world.ts';
 
 /** For a wish to reach the other cell, and the answer to come back. */
 export const LETTERS_MS = 4 * SECOND;
 
-/** The cell in which each run began. */
+/** The cell in which each run began, or to which it was carried before it had ended. */
 export function homesOf(world: World): (run: { id: string }) => string | undefined {
   const homes = new Map<string, string>();
   world.listen((fact) => {
     if (fact.kind !== 'write' || !fact.pk.startsWith('run#')) return;
     const [, , id = ''] = fact.pk.split('#');
     if (!homes.has(id)) homes.set(id, fact.cell);
+    if (!fact.item || homes.get(id) === fact.cell) return;
+    const { endedAt, shelved } = decode({ schema: Run, packed: true }, fact.item).value;
+    if (endedAt === undefined && !shelved) homes.set(id, fact.cell);
   });
   return ({ id }) => homes.get(id);
 }
 
 export const moves: Invariant = ({ world, cells: [from, to], history }, fail) => {
-  const homeOf = homesOf(world);
+  const began = new Map<string, string>();
   const numbered = new Map<string, string>();
+  /** By run: how the old cell left it. */
+  const shelf = new Map<string, string>();
   world.listen((fact) => {
     if (fact.kind !== 'write' || !fact.item || !fact.pk.startsWith(`run#${MOVER}#`)) return;
-    const { id, number, repository, file, endedAt } = decode({ schema: Run, packed: true }, fact.item).value;
-    const home = homeOf({ id });
-    if (home !== fact.cell && endedAt === undefined)
+    const { value, revision } = decode({ schema: Run, packed: true }, fact.item);
+    const { id, number, repository, file, endedAt, shelved } = value;
+    if (fact.cell === from?.name && (shelf.get(id) ?? revision) !== revision)
+      fail(`run ${id} has changed since it was shelved`);
+    if (shelved) shelf.set(id, revision);
+    const home = began.get(id) ?? fact.cell;
+    began.set(id, home);
+    if (home !== fact.cell && endedAt === undefined && !shelf.has(id))
       fail(`run ${id} began in ${home}, and is under way in ${fact.cell}`);
     const [first = ''] = id.split('.');
     const place = `${repository} ${file} ${number}`;

@@ -3,7 +3,7 @@ import { TURN_MS } from '../../../cells/moves/loans.ts';
 import { Offer } from '../../../cells/scheduler/ready-queue.ts';
 import type { Invariant, Stage } from '../stage.ts';
 import { SECOND } from '../timeline.ts';
-import { MOVER } from '../workload/moving.ts';
+import { MOVER } from '../workload/scenario.ts';
 import { nameOf } from './history.ts';
 import { mayRun } from './limits.ts';
 import { homesOf, LETTERS_MS } from './moves.ts';

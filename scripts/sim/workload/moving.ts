@@ -18,9 +18,7 @@ import type { Dice } from '../dice.ts';
 import type { Stage, Workload } from '../stage.ts';
 import { SECOND } from '../timeline.ts';
 import { unlessConflict } from './people.ts';
-import type { Scenario } from './scenario.ts';
-
-export const MOVER = 'ant';
+import { MOVER, type Scenario } from './scenario.ts';
 
 /** Longer than a table outage and a late landing together. Production's would be most of a seed's time. */
 const SETTLE_MS = 200 * SECOND;

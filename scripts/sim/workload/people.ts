@@ -1,11 +1,12 @@
 /** The tenants' people: they push, push the same again, cancel, re-run and review. */
+import { keyOf } from '../../../cells/store/item.ts';
 import { ApiError } from '../../../protocol/errors.ts';
 import { submitEvent } from '../../../protocol/events.ts';
 import { cancelRun, rerun, reviewJob } from '../../../protocol/runs.ts';
 import type { SeenRun } from '../oracle/history.ts';
 import type { Stage, Workload } from '../stage.ts';
 import { SECOND } from '../timeline.ts';
-import type { EventSpec } from './scenario.ts';
+import { type EventSpec, MOVER } from './scenario.ts';
 import { filesOf } from './yaml.ts';
 
 export const people: Workload = (stage) => {
@@ -52,21 +53,44 @@ async function submit({ cell, tokens, history }: Stage, event: EventSpec): Promi
   answered();
 }
 
-async function cancel({ cell, tokens, world }: Stage, run: SeenRun): Promise<void> {
+async function cancel(stage: Stage, run: SeenRun): Promise<void> {
+  const { cell, tokens, world } = stage;
   const force = world.dice.chance(0.3);
   run.cancelAsked = true;
-  await cell.gateway.call(tokens.member(run.event.tenant), cancelRun, { run: run.id, force });
+  await onceItHasArrived(stage, () =>
+    cell.gateway.call(tokens.member(run.event.tenant), cancelRun, { run: run.id, force }),
+  );
   run.cancelled = force ? 'forced' : 'gently';
 }
 
 async function review(
-  { cell, tokens, world }: Stage,
+  stage: Stage,
   { run, job, path }: { run: SeenRun; job: string; path: string },
 ): Promise<void> {
+  const { cell, cells, tokens, world } = stage;
+  const [, to] = cells;
+  // Some leave it until the move has carried the run over.
+  if (to && run.event.tenant === MOVER && world.dice.chance(0.7)) {
+    const isThere = () => to.dynamodb.items().some((item) => keyOf(item).pk === `run#${MOVER}#${run.id}`);
+    while (!isThere()) await world.timeline.sleep(20 * SECOND);
+  }
   const approve = world.dice.chance(0.8);
   run.reviews.set(path, approve);
   // The job may have been cancelled meanwhile.
-  await cell.gateway.call(tokens.member(run.event.tenant), reviewJob, { job, approve }).catch(unlessConflict);
+  await onceItHasArrived(stage, () =>
+    cell.gateway.call(tokens.member(run.event.tenant), reviewJob, { job, approve }),
+  ).catch(unlessConflict);
+}
+
+/** A run that a move has shelved takes no command. */
+async function onceItHasArrived(stage: Stage, ask: () => Promise<unknown>): Promise<void> {
+  try {
+    await ask();
+  } catch (error) {
+    if (!(error instanceof ApiError && error.message.includes('on its way'))) throw error;
+    await stage.world.timeline.sleep(20 * SECOND);
+    await onceItHasArrived(stage, ask);
+  }
 }
 
 async function runAgain({ cell, cells, tokens, world, history }: Stage, run: SeenRun): Promise<void> {

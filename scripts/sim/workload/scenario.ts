@@ -5,6 +5,9 @@ import type { Dice } from '../dice.ts';
 import { SECOND } from '../timeline.ts';
 import { drawWorkflow, type WorkflowSpec } from './workflows.ts';
 
+/** The tenant that changes cells, in the seeds that have a move. */
+export const MOVER = 'ant';
+
 interface TenantSpec {
   name: string;
   weight: number;
