@@ -30,13 +30,19 @@ jobs:
 `;
 const GREETING = 'Hello from the working tree';
 
-const APP = `import { App } from 'aws-cdk-lib';
-import { addWaggle } from 'waggle-ci/cdk';
+const APP = `import { App, Stack } from 'aws-cdk-lib';
+import { addWaggle, Cell } from 'waggle-ci/cdk';
 
 const app = new App({ outdir: 'cdk.out' });
-addWaggle(app, { cells: [{ name: 'one' }] });
+const { cells } = addWaggle(app, { cells: [{ name: 'one' }, { name: 'two' }] });
+console.log(cells.map((cell) => cell.name).join());
+new Cell(new Stack(app, 'own'), 'Cell', { name: 'alone' });
 app.synth();
+
+// @ts-expect-error
+export const mistake = () => addWaggle(app, { cells: [{ name: 'one', lambdaQuota: 'many' }] });
 `;
+const STACKS = ['own', 'waggle-one', 'waggle-router', 'waggle-two'];
 
 const Up = z.object({ url: z.string(), tokens: z.object({ tenant: z.string() }) });
 
@@ -142,11 +148,21 @@ async function firstJson(output: Readable): Promise<unknown> {
   return JSON.parse(text);
 }
 
+/** With the checkout's compiler and Node's types, and the installed package's own. */
+async function compileApp(shell: Shell): Promise<void> {
+  await writeFile(join(shell.cwd, 'app.mts'), APP);
+  const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
+  const types = ['--typeRoots', join(ROOT, 'node_modules/@types'), '--types', 'node'];
+  await run(shell, 'node', tsc, '--strict', '--module', 'nodenext', ...types, 'app.mts');
+}
+
 async function checkSynth(shell: Shell): Promise<void> {
-  await writeFile(join(shell.cwd, 'app.mjs'), APP);
-  await run(shell, 'node', 'app.mjs');
+  assert.equal(await run(shell, 'node', 'app.mjs'), 'one,two\n');
   const made = await readdir(join(shell.cwd, 'cdk.out'));
-  for (const stack of ['waggle-one', 'waggle-router']) assert(made.includes(`${stack}.template.json`));
+  assert.deepEqual(
+    made.filter((file) => file.endsWith('.template.json')).sort(),
+    STACKS.map((stack) => `${stack}.template.json`),
+  );
   await rm(join(shell.cwd, 'cdk.out'), { recursive: true });
 }
 
@@ -174,5 +190,6 @@ for (const [name, source] of Object.entries(sources)) {
     (peer) => `${peer}@${manifest.devDependencies[peer]}`,
   );
   await step(`${name}: install the CDK`, () => install(shellIn(folder, process.execPath), ...cdk));
+  await step(`${name}: type-check a CDK app`, () => compileApp(shellIn(folder, process.execPath)));
   await onEachNode('synth', checkSynth);
 }
