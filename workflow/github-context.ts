@@ -13,8 +13,6 @@ interface RunFacts {
   runId: string;
   runNumber: number;
   runAttempt: number;
-  /** Who asked for this attempt, when that is not the actor. */
-  triggeringActor?: string;
   /** The git host's, where that is not github.com. */
   addresses?: typeof GITHUB_COM;
 }
@@ -54,7 +52,7 @@ export function githubContext(facts: RunFacts): Record<string, unknown> {
     repositoryUrl: `git://${new URL(addresses.server).host}/${repository}.git`,
     actor,
     actor_id: payloadText(payload, 'sender', 'id') ?? '',
-    triggering_actor: facts.triggeringActor ?? actor,
+    triggering_actor: actor,
     workflow: workflow.name ?? workflow.file,
     workflow_ref: `${repository}/${workflow.file}@${ref}`,
     workflow_sha: sha,
