@@ -4,7 +4,7 @@ import type { IConstruct } from 'constructs';
 /** The rules of cdk-nag's AwsSolutions pack that Waggle departs from, and why. */
 const REASONS = {
   APIG4:
-    'The functions check the bearer token of every request. Only /health and OIDC discovery are public, and a log is also read with a signed permit.',
+    'The functions check the bearer token or session of every request, and the signature of a GitHub delivery or a log permit. Only /health, /v1/site and OIDC discovery are public.',
   CFR1: 'Whoever has a token may use it from anywhere, as at the API behind it.',
   CFR2: 'The API behind it checks and throttles every request and can be called directly, so a WAF here would guard only public files.',
   CFR3: "The API has its own access log. CloudFront's would hold viewers' permits, in two lines a second for each viewer.",
