@@ -1,11 +1,11 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import type { Metrics } from '@aws-lambda-powertools/metrics';
-import type { Objects } from './archives/objects.ts';
 import type { CellConfig, Settings } from './config.ts';
 import type { Providers } from './fleet/provider.ts';
 import type { Clock, Random } from './host.ts';
 import type { Keyring } from './secrets/keyring.ts';
 import type { Bucket } from './store/bucket.ts';
+import type { Objects } from './store/objects.ts';
 import type { Queues } from './store/queues.ts';
 import type { Table } from './store/table.ts';
 import type { BucketName } from './topology.ts';

@@ -5,7 +5,6 @@ import type { Metrics } from '@aws-lambda-powertools/metrics';
 import type { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import type { S3Client } from '@aws-sdk/client-s3';
 import type { SQSClient } from '@aws-sdk/client-sqs';
-import { Objects } from '../cells/archives/objects.ts';
 import type { Cell } from '../cells/cell.ts';
 import { CellConfig, type CellConfigInput } from '../cells/config.ts';
 import type { Providers } from '../cells/fleet/provider.ts';
@@ -13,6 +12,7 @@ import type { Clock, Random } from '../cells/host.ts';
 import { fileKeyring, type Keyring } from '../cells/secrets/keyring.ts';
 import { kmsKeyring } from '../cells/secrets/kms-keyring.ts';
 import { Bucket } from '../cells/store/bucket.ts';
+import { Objects } from '../cells/store/objects.ts';
 import { Queues } from '../cells/store/queues.ts';
 import { Table } from '../cells/store/table.ts';
 

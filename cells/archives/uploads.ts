@@ -7,6 +7,7 @@ import type { Cell } from '../cell.ts';
 import { randomId } from '../ids.ts';
 import { fenced } from '../jobs/credentials.ts';
 import { readJob } from '../jobs/store.ts';
+import type { ObjectHeaders } from '../store/objects.ts';
 import type { JobCaller } from '../tenants/authorize.ts';
 import {
   changeManifest,
@@ -19,7 +20,6 @@ import {
   readManifest,
   type Target,
 } from './manifest.ts';
-import type { ObjectHeaders } from './objects.ts';
 import { holdUpload } from './open-uploads.ts';
 
 /** Within the day after which the bucket itself aborts an upload. */

@@ -13,7 +13,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Objects } from '../../cells/archives/objects.ts';
+import { Objects } from '../../cells/store/objects.ts';
 import { lightFetch } from '../../local/light-fetch.ts';
 import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
 import { createToken } from '../../protocol/admin.ts';

@@ -14,7 +14,7 @@ import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import pMap from 'p-map';
 import { ApiError } from '../../protocol/errors.ts';
 import { PART_BYTES } from '../../protocol/uploads.ts';
-import { Corrupt } from '../store/errors.ts';
+import { Corrupt } from './errors.ts';
 
 const PART_URL_SECONDS = 900;
 const BAD_PARTS = ['InvalidPart', 'InvalidPartOrder', 'EntityTooSmall'];
