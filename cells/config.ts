@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { CellName } from '../protocol/cells.ts';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../protocol/time.ts';
 import { BootConfig, ProvidersConfig } from './fleet/providers/config.ts';
 import { HookSettings } from './webhooks/settings.ts';
@@ -114,7 +115,7 @@ export type AdminToken = z.infer<typeof AdminToken>;
 
 /** Where a cell's resources are. It holds no secret. */
 export const CellConfig = z.strictObject({
-  name: z.string().regex(/^[a-z0-9]{1,20}$/, 'a cell name is 1 to 20 lower-case letters or digits'),
+  name: CellName,
   table: z.string(),
   buckets: z.object({ runs: z.string(), logs: z.string(), cache: z.string() }),
   /** A queue's URL is this and its name. */

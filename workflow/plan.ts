@@ -119,7 +119,6 @@ export function jobRuns(job: Job, contexts: Contexts, status: Status, batch?: Ba
 }
 
 export function expandJob(
-  _workflow: Workflow,
   job: Job,
   contexts: Contexts,
   matrixFilter: Record<string, string[]>,

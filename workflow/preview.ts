@@ -110,7 +110,7 @@ class Preview {
     if (variants.length === 0)
       return once('skipped', 'no job of its matrix is left after "exclude" and the values asked for');
     // For its errors alone: those of the time-out, the concurrency group and the like.
-    this.#ifKnown(() => expandJob(frame.workflow, job, contexts, filter));
+    this.#ifKnown(() => expandJob(job, contexts, filter));
 
     if (job.kind === 'steps') return this.#stepsLegs(frame, job, contexts, variants) ?? later('"runs-on"');
     const key = calledFile(frame.workflow.file, job);

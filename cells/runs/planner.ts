@@ -162,11 +162,7 @@ interface Site {
 async function expand(draft: Draft, sources: Sources, site: Site): Promise<Partial<Node>> {
   const { node, scope, job, contexts, batch } = site;
   const definition = await sources.definition();
-  const {
-    failFast,
-    maxParallel,
-    legs: matrix,
-  } = expandJob(scope.workflow, job, contexts, definition.matrix, batch);
+  const { failFast, maxParallel, legs: matrix } = expandJob(job, contexts, definition.matrix, batch);
   if (matrix.length === 0) return { legs: [doneLeg('skipped', 'none of its matrix was selected')] };
   if (legCount(draft.run) + matrix.length > RUN_LIMITS.legs) {
     refuse(job.at, `a run may have ${RUN_LIMITS.legs} jobs, with those of its matrices`);

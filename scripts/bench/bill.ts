@@ -22,7 +22,7 @@ export const PRICE = {
 /** Assumed, since emulators answer sooner than AWS. Every call is billed as if none overlapped. */
 const ASSUMED = { invocationMs: 5, dynamodbMs: 8, sqsMs: 20, s3Ms: 40, logBytesPerInvocation: 400 };
 
-export interface Usage {
+interface Usage {
   gatewayRequests: number;
   invocations: number;
   gigabyteSeconds: number;

@@ -14,7 +14,7 @@ const parsed = (settings, file = 'ci.yml') =>
 
 function planned(settings, vars = {}, batch = new Batch()) {
   const workflow = parsed({ jobs: { a: job(settings) } });
-  return expandJob(workflow, workflow.jobs[0], { ...NO_CONTEXTS, vars }, {}, batch);
+  return expandJob(workflow.jobs[0], { ...NO_CONTEXTS, vars }, {}, batch);
 }
 
 const withMatrix = (matrix) => planned({ strategy: { matrix: '${{ vars.matrix }}' } }, { matrix });

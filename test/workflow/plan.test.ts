@@ -5,7 +5,7 @@ import { chooser, job, NO_CONTEXTS, refusal, workflowOf } from './fixtures.ts';
 
 function expand(settings, { outputs = {}, filter = {} } = {}) {
   const workflow = workflowOf({ jobs: { a: job(settings) } });
-  return expandJob(workflow, workflow.jobs[0], { ...NO_CONTEXTS, needs: { setup: { outputs } } }, filter);
+  return expandJob(workflow.jobs[0], { ...NO_CONTEXTS, needs: { setup: { outputs } } }, filter);
 }
 
 const legs = (matrix, options) => expand({ strategy: { matrix } }, options).legs;
@@ -93,12 +93,7 @@ describe('a matrix', () => {
     );
     const name = '${{ github.event.commits[matrix.n].id }}';
     const workflow = workflowOf({ jobs: { a: job({ name, strategy: { matrix: { n: range(256) } } }) } });
-    const expansion = expandJob(
-      workflow,
-      workflow.jobs[0],
-      { ...NO_CONTEXTS, github: { event: { commits } } },
-      {},
-    );
+    const expansion = expandJob(workflow.jobs[0], { ...NO_CONTEXTS, github: { event: { commits } } }, {});
     expect(expansion.legs.map((leg) => leg.name)).toEqual(range(256).map(String));
     expect(reads).toBe(1);
   });
