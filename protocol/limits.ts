@@ -5,6 +5,8 @@ const MiB = 1024 * KiB;
 export const LIMITS = {
   requestBytes: 4 * MiB,
   jsonDepth: 100,
+  /** Parsed, each takes up to 60 bytes, and a function may hold ten events at once. */
+  jsonValues: 250_000,
   workflowFiles: 300,
   changedFiles: 3000,
   /** What an event may narrow its runs to. Each is compared with every job. */

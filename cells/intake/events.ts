@@ -154,7 +154,7 @@ export async function noteProgress(
   progress: Progress,
 ): Promise<void> {
   const done = workflowsDone(progress);
-  const reason = `its workflows are read in turns, so that other events can start. ${done} have been`;
+  const reason = `its workflows are read in turns, so that other events can start: ${done} so far`;
   await cell.table.change(
     RECEIPT,
     receiptKey(tenant, id),

@@ -10,6 +10,7 @@ import { authorize, type Callers } from '../../cells/tenants/authorize.ts';
 import { ApiError, STATUS } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { type Access, hasBody, type Route } from '../../protocol/route.ts';
+import { sum } from '../../protocol/sum.ts';
 import { Cacheable } from './cacheable.ts';
 import { WithCookie, withItsCookie } from './cookies.ts';
 import { type Handler, withTelemetry } from './lambda.ts';
@@ -147,13 +148,17 @@ function bodyOf({ body = '', isBase64Encoded }: APIGatewayProxyEventV2): object 
   if (typeof json !== 'object' || json === null || Array.isArray(json)) {
     throw new ApiError('invalid', 'the body must be a JSON object');
   }
-  if (isDeeperThan(json, LIMITS.jsonDepth)) {
-    throw new ApiError('too-large', `the body is nested more than ${LIMITS.jsonDepth} deep`);
+  if (valuesIn(json, 0) > LIMITS.jsonValues) {
+    throw new ApiError('too-large', `the body has more than ${LIMITS.jsonValues} values`);
   }
   return json;
 }
 
-function isDeeperThan(value: unknown, depth: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return depth === 0 || Object.values(value).some((inner) => isDeeperThan(inner, depth - 1));
+/** Refuses what is nested too deep to count. */
+function valuesIn(value: unknown, depth: number): number {
+  if (typeof value !== 'object' || value === null) return 1;
+  if (depth === LIMITS.jsonDepth) {
+    throw new ApiError('too-large', `the body is nested more than ${LIMITS.jsonDepth} deep`);
+  }
+  return 1 + sum(Object.values(value), (inner) => valuesIn(inner, depth + 1));
 }

@@ -39,6 +39,7 @@ describe('a request', () => {
 
   test.for([
     ['depth', LIMITS.jsonDepth, (n) => submit({ payload: range(n - 2).reduce((a) => ({ a }), {}) })],
+    ['values', LIMITS.jsonValues, (n) => submit({ payload: { a: Array(n).fill(0) } })],
     ['workflows', LIMITS.workflowFiles, (n) => submit({ workflows: Array(n).fill(WORKFLOW_FILE) })],
     ['changed files', LIMITS.changedFiles, (n) => submit({ changedFiles: Array(n).fill('a') })],
     ['chosen jobs', LIMITS.chosenJobs, (n) => submit({ jobs: Array(n).fill('a') })],
