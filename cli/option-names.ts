@@ -1,5 +1,6 @@
 /** The API's schemas check what the user typed, and name their own fields. The user knows only the command's options. */
-import type { Command } from 'commander';
+import type { Command, Option } from 'commander';
+import type { ApiError } from '../protocol/errors.ts';
 import type { Fault } from './bad-input.ts';
 
 /** The options that fill a field of another name. */
@@ -30,8 +31,24 @@ const SOURCES = new Map(
 
 /** Says where the value was given, and never repeats it: it may be a secret. */
 export function describeFault(fault: Fault, command: Command): string {
-  const source = byField(fault, command) ?? byValue(fault, command) ?? fault.path.join('.');
+  const source =
+    byField(fault, command) ??
+    byValue(fault, command) ??
+    fault.path.findLast((step) => typeof step === 'string');
   return source ? `${source}: ${fault.message}` : fault.message;
+}
+
+/** A server's refusal, with the option in place of each field that it names. */
+export function describeRefusal({ message, fields = [] }: ApiError, command: Command): string {
+  return fields.reduce((text, field) => {
+    const flag = optionFor(field, command.options)?.long;
+    return flag ? text.replaceAll(`"${field}"`, flag) : text;
+  }, message);
+}
+
+function optionFor(field: string, options: readonly Option[]): Option | undefined {
+  const flags = SOURCES.get(field);
+  return options.find((each) => (flags ? flags.includes(each.long ?? '') : each.attributeName() === field));
 }
 
 function byField({ path }: Fault, command: Command): string | undefined {
@@ -40,10 +57,7 @@ function byField({ path }: Fault, command: Command): string | undefined {
     (option) => command.getOptionValue(option.attributeName()) !== undefined,
   );
   for (const [index, field] of fields.entries()) {
-    const flags = SOURCES.get(field);
-    const option = given.find((each) =>
-      flags ? flags.includes(each.long ?? '') : each.attributeName() === field,
-    );
+    const option = optionFor(field, given);
     if (option) return [option.long, ...fields.slice(index + 1)].join(' ');
   }
   return undefined;

@@ -4,7 +4,7 @@ import { ApiError } from '../protocol/errors.ts';
 import { WorkflowError } from '../workflow/problem.ts';
 import { BadFields, BadInput, EXIT, type ExitCode } from './bad-input.ts';
 import { safeLines } from './display/text.ts';
-import { describeFault } from './option-names.ts';
+import { describeFault, describeRefusal } from './option-names.ts';
 
 /** Prints what ended the command. Only a fault of Waggle's own gets a stack trace. */
 export function reportError(error: unknown, command: Command): ExitCode {
@@ -20,7 +20,10 @@ export function reportError(error: unknown, command: Command): ExitCode {
   }
   if (error instanceof BadInput) return report(`waggle: ${error.message}`, EXIT.badInput);
   if (error instanceof ApiError)
-    return report(`waggle: ${error.message}`, error.retryable ? EXIT.failure : EXIT.badInput);
+    return report(
+      `waggle: ${describeRefusal(error, command)}`,
+      error.retryable ? EXIT.failure : EXIT.badInput,
+    );
   if (error instanceof Error && 'syscall' in error) return report(`waggle: ${error.message}`, EXIT.failure);
   return report(`waggle: unexpected error: ${inspect(error)}`, EXIT.failure);
 }

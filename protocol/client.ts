@@ -101,8 +101,8 @@ export class Client {
     if (response.ok && json) return route.reply.parse(json);
     const refusal = ErrorBody.safeParse(json);
     if (refusal.success) {
-      const { code, message, url } = refusal.data.error;
-      throw new ApiError(code, message, { url });
+      const { code, message, ...details } = refusal.data.error;
+      throw new ApiError(code, message, details);
     }
     // Not the cell's own answer: a gateway's, a proxy's, or the wrong server's.
     const passing = response.status >= 500 || response.status === 429;

@@ -24,6 +24,8 @@ export const ErrorBody = z.object({
     code: z.custom<ErrorCode>((code) => typeof code === 'string' && Object.hasOwn(STATUS, code)),
     message: z.string(),
     url: z.string().optional(),
+    /** The fields of the request that the message names in double quotes. A client may put its own names there. */
+    fields: z.array(z.string()).optional(),
   }),
 });
 
@@ -32,17 +34,27 @@ export class ApiError extends Error {
   override readonly name = 'ApiError';
   readonly code: ErrorCode;
   readonly url: string | undefined;
+  readonly fields: string[] | undefined;
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions & { url?: string }) {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    options?: ErrorOptions & { url?: string; fields?: string[] },
+  ) {
     super(message, options);
     this.code = code;
     this.url = options?.url;
+    this.fields = options?.fields;
   }
 
   /** Every route can be repeated safely, so this is only about whether repeating can help. */
   get retryable(): boolean {
     return STATUS[this.code] >= 500;
   }
+}
+
+export function strayCursor(page = 'an earlier page'): ApiError {
+  return new ApiError('invalid', `"after" must be the "next" of ${page}`, { fields: ['after'] });
 }
 
 export function isRetryable(error: unknown): error is ApiError {

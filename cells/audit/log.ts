@@ -4,7 +4,7 @@
  * has every record and outlives tenants. A tenant's own log is moved and removed with it.
  */
 import pMap from 'p-map';
-import { ApiError } from '../../protocol/errors.ts';
+import { ApiError, strayCursor } from '../../protocol/errors.ts';
 import { type AuditPage, AuditRecord } from '../../protocol/records.ts';
 import type { Access, Route } from '../../protocol/route.ts';
 import { removeTenant } from '../../protocol/tenancy.ts';
@@ -69,7 +69,7 @@ export function nameFor({ at }: AuditRecord, random: Random): string {
 
 export function checkCursor(after: string | undefined): void {
   if (after === undefined || NAME.test(after)) return;
-  throw new ApiError('invalid', '"after" must be the "next" of an earlier page');
+  throw strayCursor();
 }
 
 /** A cell's log, or the router's. */

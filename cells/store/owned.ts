@@ -1,6 +1,6 @@
 /** Reads the index of what each tenant owns. It lags, so it only nominates. */
 import * as z from 'zod';
-import { ApiError } from '../../protocol/errors.ts';
+import { strayCursor } from '../../protocol/errors.ts';
 import type { Cell } from '../cell.ts';
 import { TABLE } from '../topology.ts';
 import { type Attributes, type Key, keyAttributes, keyOf } from './item.ts';
@@ -59,7 +59,7 @@ function cursorOf({ listedAs, pk, sk }: Attributes): string {
 function startKey(tenant: string, prefix: string, cursor: string): Attributes {
   const [listedAs, pk, sk] = parseCursor(cursor) ?? [];
   if (!listedAs?.startsWith(prefix) || !pk || !sk) {
-    throw new ApiError('invalid', '"after" must be the "next" of an earlier page');
+    throw strayCursor();
   }
   return { ownedBy: { S: tenant }, listedAs: { S: listedAs }, ...keyAttributes({ pk, sk }) };
 }

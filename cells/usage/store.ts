@@ -3,7 +3,7 @@
  * only ever replaced by a later sum of the same run. So a repeated write counts nothing twice.
  */
 import * as z from 'zod';
-import { ApiError } from '../../protocol/errors.ts';
+import { ApiError, strayCursor } from '../../protocol/errors.ts';
 import { RunId } from '../../protocol/names.ts';
 import { Day, totalled, Usage } from '../../protocol/records.ts';
 import { sum } from '../../protocol/sum.ts';
@@ -52,9 +52,10 @@ export async function readUsage(
   tenant: string,
   { from, to, limit, after }: UsageQuery,
 ): Promise<{ usage: Usage[]; next?: string }> {
-  if (from > to) throw new ApiError('invalid', `"from", ${from}, is later than "to", ${to}`);
+  if (from > to)
+    throw new ApiError('invalid', `"from", ${from}, is later than "to", ${to}`, { fields: ['from', 'to'] });
   if (after !== undefined && !isWithin(after, from, to)) {
-    throw new ApiError('invalid', '"after" must be the "next" of an earlier page, for the same days');
+    throw strayCursor('an earlier page, for the same days');
   }
   const pk = partition(tenant);
   const items = await cell.table.raw.query({

@@ -96,8 +96,8 @@ export function httpHandler<Place extends Pick<Cell, 'log' | 'metrics'>>(
     try {
       return reply(200, await answer(event));
     } catch (error) {
-      const { code, message, url } = refusalFor(place, error);
-      return reply(STATUS[code], { error: { code, message, url } });
+      const { code, message, url, fields } = refusalFor(place, error);
+      return reply(STATUS[code], { error: { code, message, url, fields } });
     }
   });
 }

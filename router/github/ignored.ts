@@ -1,6 +1,6 @@
 /** The deliveries that went to no tenant, for an admin who wonders where an event is. */
 import { decode, type Kind } from '../../cells/store/item.ts';
-import { ApiError } from '../../protocol/errors.ts';
+import { strayCursor } from '../../protocol/errors.ts';
 import { IgnoredDelivery } from '../../protocol/github.ts';
 import { DAY_MS } from '../../protocol/time.ts';
 import type { Router } from '../router.ts';
@@ -23,8 +23,7 @@ export async function listIgnored(
   router: Router,
   { limit, after }: { limit: number; after?: string },
 ): Promise<{ deliveries: IgnoredDelivery[]; next?: string }> {
-  if (after !== undefined && !/^\d{4}-[\w:.-]{1,100}$/.test(after))
-    throw new ApiError('invalid', '"after" must be the "next" of an earlier page');
+  if (after !== undefined && !/^\d{4}-[\w:.-]{1,100}$/.test(after)) throw strayCursor();
   const items = await router.table.raw.query({
     KeyConditionExpression: 'pk = :pk AND sk < :after',
     // `~` follows every digit.
