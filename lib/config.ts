@@ -2,8 +2,10 @@
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import * as z from 'zod';
 import { CellConfig, Settings } from '../cells/config.ts';
+import { inPlainWords } from '../protocol/plain-words.ts';
 import { PoolOrder } from '../protocol/pools.ts';
 import { CellAddress, RouterSettings } from '../router/config.ts';
+import { unknownName } from '../workflow/unknown-names.ts';
 import { ProviderOptions } from './providers/options.ts';
 
 const Account = z.string('an account id is 12 digits, in quotes').regex(/^\d{12}$/);
@@ -135,9 +137,39 @@ export function checked<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,
 ): z.output<Schema> {
-  const result = schema.safeParse(value);
-  if (!result.success) throw new ConfigError(`${what} is wrong:\n${z.prettifyError(result.error)}`);
-  return result.data;
+  const result = schema.safeParse(value, {
+    error: (issue) => unknownName(issue) ?? wrongType(issue) ?? inPlainWords(issue),
+  });
+  if (result.success) return result.data;
+  throw new ConfigError(
+    listed(
+      what,
+      result.error.issues.map(({ path, message }) =>
+        path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message,
+      ),
+    ),
+  );
+}
+
+const TYPES = new Map(
+  Object.entries({
+    string: 'text, in quotes',
+    number: 'a number',
+    int: 'a whole number',
+    boolean: 'true or false',
+    array: 'a list, in [ ]',
+    object: 'an object, in { }',
+  }),
+);
+
+function wrongType(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code !== 'invalid_type') return undefined;
+  const type = TYPES.get(issue.expected);
+  return issue.input === undefined ? 'it is missing' : type && `it must be ${type}`;
+}
+
+function listed(what: string, mistakes: string[]): string {
+  return `${what} is wrong:\n✖ ${mistakes.join('\n✖ ')}`;
 }
 
 export class ConfigError extends Error {
@@ -163,7 +195,7 @@ export function readDeployment(config: DeploymentConfig): Deployment {
   };
   const deployment = checked(what, Entries, entries);
   const found = [...conflicts(deployment)];
-  if (found.length > 0) throw new ConfigError(`${what} is wrong:\n✖ ${found.join('\n✖ ')}`);
+  if (found.length > 0) throw new ConfigError(listed(what, found));
   return deployment;
 }
 

@@ -40,6 +40,7 @@ const RULES: Record<string, Rule> = {
       'router/config.ts',
       'canary/config.ts',
       'protocol/',
+      'workflow/unknown-names.ts',
       'waggle.config.ts',
     ],
   },

@@ -12,6 +12,7 @@ import {
   type Scalar,
   type Template,
 } from './template.ts';
+import { unknownName } from './unknown-names.ts';
 
 export type { Scope, Status } from './interpreter.ts';
 
@@ -71,14 +72,22 @@ export function evaluateAs<T>(shape: z.ZodType<T>, template: Template, scope: Sc
 }
 
 export function conform<T>(shape: z.ZodType<T>, value: Json, template: Template): T {
-  const result = shape.safeParse(value);
+  const result = shape.safeParse(value, { error: unknownName });
   if (result.success) return result.data;
   throw new WorkflowError(
-    result.error.issues.map(({ path, message }) => ({
+    result.error.issues.map(({ code, path, message }) => ({
       ...locate(template, path),
-      message: path.length > 0 ? `${path.join('.')}: ${message}` : message,
+      // Our own checks name what they refuse.
+      message: code === 'custom' ? message : subjectOf(path) + message,
     })),
   );
+}
+
+/** The nearest key, which the position does not show when it is missing or came from an expression. */
+function subjectOf(path: PropertyKey[]): string {
+  const key = path.findLast((step) => typeof step === 'string');
+  if (key === undefined) return '';
+  return key === path.at(-1) ? `"${key}": ` : `an item of "${key}": `;
 }
 
 /** The position of the part of a template that gave the value at `path`. */

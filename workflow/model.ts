@@ -33,6 +33,8 @@ export interface Trigger {
   workflows?: string[];
   /** Keys that mean nothing for this event. */
   ignored: Field[];
+  /** All that stands under the event, as written. */
+  settings: Template;
   at: Position;
 }
 

@@ -17,8 +17,12 @@ const Schedules = z
   .array(
     z.strictObject(
       {
-        cron: Text.refine(isCron, 'not a cron expression of five fields'),
-        timezone: Text.refine(isTimeZone, 'not the name of a time zone, such as Europe/Paris').optional(),
+        cron: Text.refine(isCron, {
+          error: ({ input }) => `"${input}" is not a cron expression of five fields, such as "30 5 * * 1"`,
+        }),
+        timezone: Text.refine(isTimeZone, {
+          error: ({ input }) => `"${input}" is not the name of a time zone, such as Europe/Paris`,
+        }).optional(),
       },
       expected('a mapping with "cron"'),
     ),
@@ -47,7 +51,7 @@ function readTrigger({ name: event, value: settings, at }: Field): Trigger {
   if (event === '') refuse(at, '"on" names no event');
   if (!eventNames().includes(event))
     refuse(at, `"${event}" is not an event.${didYouMean(event, eventNames())}`);
-  if (event === 'schedule') return { ignored: [], at };
+  if (event === 'schedule') return { ignored: [], settings, at };
   if (settings.kind !== 'mapping' && !isBlank(settings)) {
     refuse(settings.at, `expected a mapping or nothing under "${event}"`);
   }
@@ -71,6 +75,7 @@ function readTrigger({ name: event, value: settings, at }: Field): Trigger {
     tags: filter('tags'),
     paths: filter('paths'),
     ignored,
+    settings,
     at,
   };
 }

@@ -8,13 +8,30 @@ const domain = (region: string) => ({
   certificateArn: `arn:aws:acm:${region}:111111111111:certificate/1`,
 });
 
+const withProvider = (provider: object) => ({
+  cells: [{ name: 'a', pools: [{ name: 'p', labels: ['x'], providers: [provider] }] }],
+});
+
 test.each<[object, string]>([
   [{ cells: [] }, 'list at least one cell'],
-  [{ cells: [{ name: 'My-Cell' }] }, 'lower-case letters or digits\n  → at cells[0].name'],
+  [{ cells: [{ name: 'My-Cell' }] }, 'cells[0].name: a cell name is 1 to 20'],
   [{ cells: [{ name: 'router' }] }, 'the router has that name'],
   [{ cells: [{ name: 'a' }, { name: 'a' }] }, 'the name "a" is used twice'],
-  [{ cells: [{ name: 'a', regoin: 'eu-west-1' }] }, 'Unrecognized key: "regoin"'],
-  [{ cell: [], cells: [{ name: 'a' }] }, 'Unrecognized key: "cell"'],
+  [
+    { cells: [{ name: 'a', regoin: 'eu-west-1' }] },
+    'cells[0]: "regoin" is not a key here. Did you mean "region"?',
+  ],
+  [{ cell: [], cells: [{ name: 'a' }] }, '✖ "cell" is not a key here. Did you mean "cells"?'],
+  [{ cells: [{ name: 'a', settings: { leasMs: 1 } }] }, 'Did you mean "leaseMs"?'],
+  [{ cells: [{ name: 'a', providers: { kubernetes: {} } }] }, 'The keys are ec2, fargate, network'],
+  [
+    withProvider({ provider: 'fargat' }),
+    'provider: "fargat" is not one of ec2, fargate, local. Did you mean "fargate"?',
+  ],
+  [withProvider({ provider: 'ec2', market: 'ondemand' }), 'Did you mean "on-demand"?'],
+  [{ cells: [{}] }, 'cells[0].name: it is missing'],
+  [{ retainData: 'no', cells: [{ name: 'a' }] }, 'retainData: it must be true or false'],
+  [{ lambdaQuota: 1, cells: [{ name: 'a' }] }, 'lambdaQuota: it must be at least 10'],
   [{ account: 111111111111, cells: [{ name: 'a' }] }, 'an account id is 12 digits, in quotes'],
   [{ dashboardDomain: {}, cells: [{ name: 'a' }] }, 'put it in "router" or in a cell'],
   [

@@ -152,7 +152,7 @@ describe('a typed value', () => {
       D: '',
     });
     expect(refusal(() => evaluateStringMap(step({ env: { A: '${{ vars }}' } }).env, scope))).toBe(
-      'ci.yml:8:14: A: expected a string, got a mapping',
+      'ci.yml:8:14: "A": expected a string, got a mapping',
     );
   });
 

@@ -56,6 +56,28 @@ test.for([
   ],
   ["'main'", '"main"', '7:9: unexpected "main": text in an expression takes single quotes'],
   ['==', '=', '7:9: "=" is not an operator. Did you mean "=="?'],
+  [
+    'push',
+    '{ schedule: [cron: 0 5 * *] }',
+    '1:24: "0 5 * *" is not a cron expression of five fields, such as "30 5 * * 1"',
+  ],
+  [
+    'push',
+    '{ schedule: [{ cron: 0 5 * * *, timezone: Paris }] }',
+    '1:47: "Paris" is not the name of a time zone, such as Europe/Paris',
+  ],
+  [
+    'push',
+    '{ schedule: [{ cron: 0 5 * * *, timzone: UTC }] }',
+    '1:18: "timzone" is not a key here. Did you mean "timezone"?',
+  ],
+  ['push', '{ schedule: [{}] }', '1:18: "cron": expected a string, got nothing'],
+  ['push', '{ schedule: [daily] }', '1:18: expected a mapping with "cron", got a string'],
+  [
+    'push',
+    '{ workflow_dispatch: { inputs: { a: { type: strng } } } }',
+    '1:49: "strng" is not one of string, boolean, number, choice, environment. Did you mean "string"?',
+  ],
   ['&&', 'and', '13:13: "and" is not an operator. Did you mean "&&"?'],
 ])('%s written as %j gets one message, which says what to do', ([right, wrong, message]) => {
   expect(refusal(() => parseWorkflow('ci.yml', VALID.replace(right, wrong)))).toBe(`ci.yml:${message}`);
