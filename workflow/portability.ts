@@ -2,7 +2,7 @@
 import { Literal } from '@actions/expressions/ast';
 import { nodesOf, propertiesRead } from './expression.ts';
 import type { Job, Step, StepsJob, Workflow } from './model.ts';
-import type { Position, Problem } from './problem.ts';
+import { inOrder, type Position, type Problem } from './problem.ts';
 import { expressionsIn, field, oneOrMany, scalarsIn, sourceText, type Template } from './template.ts';
 
 const UPLOADED = 'unless the run comes from GitHub';
@@ -89,14 +89,11 @@ const ID_TOKEN = "ID tokens come from Waggle's issuer, not GitHub's: whoever che
 
 export function portabilityWarnings(workflow: Workflow): Problem[] {
   const owners = [workflow, ...workflow.jobs];
-  const warnings = [
+  return inOrder([
     ...eventWarnings(workflow),
     ...owners.flatMap(ownerWarnings),
     ...workflow.jobs.flatMap((job) => (job.kind === 'steps' ? jobWarnings(job) : [])),
-  ];
-  // An anchor's content is reported once, however many aliases repeat it.
-  const distinct = new Map(warnings.map((warning) => [JSON.stringify(warning), warning]));
-  return [...distinct.values()].sort((a, b) => a.line - b.line || a.column - b.column);
+  ]);
 }
 
 function eventWarnings({ on }: Workflow): Problem[] {

@@ -16,6 +16,12 @@ export function formatProblem({ file, line, column, message }: Problem): string 
   return `${file}:${line}:${column}: ${message}`;
 }
 
+/** Those of one file. An anchor's content is reported once, however many aliases repeat it. */
+export function inOrder(problems: Problem[]): Problem[] {
+  const distinct = new Map(problems.map((problem) => [formatProblem(problem), problem]));
+  return [...distinct.values()].sort((a, b) => a.line - b.line || a.column - b.column);
+}
+
 /** The author's fault, found while parsing or evaluating. Trying again cannot help. */
 export class WorkflowError extends Error {
   override readonly name = 'WorkflowError';

@@ -6,7 +6,8 @@ import { loadCalls, remoteFile } from '../../workflow/call.ts';
 import type { Workflow } from '../../workflow/model.ts';
 import { parseWorkflow } from '../../workflow/parse.ts';
 import { portabilityWarnings } from '../../workflow/portability.ts';
-import { formatProblem, type Problem, WorkflowError } from '../../workflow/problem.ts';
+import { formatProblem, inOrder, type Problem, WorkflowError } from '../../workflow/problem.ts';
+import { actionSlips, workflowSlips } from '../../workflow/slips.ts';
 import { BadInput, EXIT, type ExitCode } from '../bad-input.ts';
 import { count, oneLine, printJson } from '../display/text.ts';
 import { pathOf, readCalled, readWorkflowText, WORKFLOWS_FOLDER, workflowsIn } from '../workflow-files.ts';
@@ -14,7 +15,7 @@ import { pathOf, readCalled, readWorkflowText, WORKFLOWS_FOLDER, workflowsIn } f
 interface Verdict {
   file: string;
   errors: Problem[];
-  /** What is valid, and would not run here as it does on GitHub. */
+  /** What is valid, but looks like a slip or would not run here as it does on GitHub. */
   warnings: Problem[];
 }
 
@@ -73,12 +74,17 @@ async function checkFile(file: string): Promise<Verdict> {
   try {
     const source = await readWorkflowText(file);
     if (/^action\.ya?ml$/.test(basename(file)) && !isAmongWorkflows(file)) {
-      parseAction(file, source);
-      return { file, errors: [], warnings: [] };
+      const action = parseAction(file, source);
+      return {
+        file,
+        errors: [],
+        warnings: action.kind === 'composite' ? inOrder(actionSlips(action, source)) : [],
+      };
     }
     const workflow = parseWorkflow(file, source);
     await checkLocalCalls(workflow);
-    return { file, errors: [], warnings: portabilityWarnings(workflow) };
+    const warnings = inOrder([...workflowSlips(workflow, source), ...portabilityWarnings(workflow)]);
+    return { file, errors: [], warnings };
   } catch (error) {
     if (error instanceof WorkflowError) return { file, errors: error.problems, warnings: [] };
     if (error instanceof BadInput)

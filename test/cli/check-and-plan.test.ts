@@ -29,12 +29,14 @@ test('check reports every file, with line, column and cause', async () => {
   expect(stderr).toMatch(/ci\.yml:4:3: .*workflow_call/);
 });
 
-test('check only warns of what would not run as on GitHub', async () => {
+test('check only warns of slips, and of what would not run as on GitHub', async () => {
   const box = sandbox();
-  box.write({ [CI]: workflow(`  a: { ${STEP} }`, '{ release: { branches: [main] } }') });
+  box.write({ [CI]: workflow(`  a: { ${STEP} }`, '{ release: { branches: [main], types: [publish] } }') });
   expect(await box.waggle(['check'])).toMatchObject({
     code: 0,
-    stderr: expect.stringMatching(/ci\.yml:2:\d+: warning: /),
+    stderr: expect.stringMatching(
+      /ci\.yml:2:\d+: warning: .*"branches"\n.*ci\.yml:2:\d+: warning: .*"published"\?\n$/,
+    ),
   });
 });
 

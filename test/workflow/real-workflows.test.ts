@@ -6,6 +6,7 @@ import { githubContext } from '../../workflow/github-context.ts';
 import { parseWorkflow } from '../../workflow/parse.ts';
 import { portabilityWarnings } from '../../workflow/portability.ts';
 import { previewRun } from '../../workflow/preview.ts';
+import { workflowSlips } from '../../workflow/slips.ts';
 import { dispatchInputs } from '../../workflow/trigger.ts';
 
 const ROOT = join(import.meta.dirname, '../../../shared/workflows');
@@ -66,6 +67,16 @@ describe('the workflows of public projects', () => {
     for (const event of workflow.on.keys())
       expect(preview(path, event).length).toBeGreaterThanOrEqual(workflow.jobs.length);
     expect(workflow.jobs.flatMap((job) => job.unsupported ?? [])).toEqual([]);
+  });
+
+  test('have no slips but three matrix keys that their jobs do lack', ({ skip }) => {
+    skip(files.length === 0, `${ROOT} is absent`);
+    const slips = files.flatMap((path) =>
+      workflowSlips(parse(path), read(path)).map(({ message }) => `${path} ${message.split(' ')[0]}`),
+    );
+    expect(slips).toEqual(
+      ['rustflags', 'target', 'rust'].map((key) => `tokio-rs__tokio/ci.yml matrix.${key}`),
+    );
   });
 
   test.for(files)('%s means the same with a byte-order mark and CRLF', (path) => {
