@@ -16,8 +16,10 @@ export interface GroundOptions {
 }
 
 export interface Ground {
-  /** What the names of its tables, buckets and queues have in them. Unique, so that many can share one endpoint. */
+  /** What the names of its router's table, bucket and queues have in them. Unique, so that many can share one endpoint. */
   name: string;
+  /** The same before a cell's letter. On emulators of its own there is none, so a cell calls itself what people call it. */
+  cellPrefix: string;
   /** For keys and tokens. */
   folder: string;
   backend: Backend;
@@ -58,7 +60,14 @@ export async function prepareGround(options: GroundOptions, cleanup: AsyncDispos
     createClients(backend, options.throwaway ? 'throwaway' : 'polling'),
     destroyClients,
   );
-  return { name, folder, backend, clients, throwaway: options.throwaway ?? false };
+  return {
+    name,
+    cellPrefix: emulated ? '' : name,
+    folder,
+    backend,
+    clients,
+    throwaway: options.throwaway ?? false,
+  };
 }
 
 export async function keptToken({ folder }: Ground, file: string): Promise<string> {

@@ -66,7 +66,7 @@ export async function startCell(ground: Ground, letter: string, options: CellOpt
   ]);
   const keyFile = join(folder, `${letter}.key`);
   const [resources, adminToken] = await Promise.all([
-    provision(clients, ground.name + letter, backend.sqs.url),
+    provision(clients, ground.cellPrefix + letter, backend.sqs.url),
     keptToken(ground, `${letter}.token`),
     keptSecret(keyFile, async () => randomBytes(32)),
   ]);
