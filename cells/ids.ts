@@ -36,15 +36,6 @@ export function chance(random: Random): number {
   return Buffer.from(random(4)).readUInt32BE() / 2 ** 32;
 }
 
-export function runId(firstAttempt: string, attempt: number): string {
-  return attempt === 1 ? firstAttempt : `${firstAttempt}.${attempt}`;
-}
-
-export function splitRunId(run: string): { firstAttempt: string; attempt: number } {
-  const [firstAttempt = '', attempt = '1'] = run.split('.');
-  return { firstAttempt, attempt: Number(attempt) };
-}
-
 interface JobAddress {
   run: string;
   node: number;

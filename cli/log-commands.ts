@@ -6,7 +6,7 @@ const load = () => import('./commands/logs.ts');
 
 export function logCommands(program: Command): void {
   withRequest(program.command('logs'))
-    .argument('<ID>', 'a run\'s or a job\'s id, as "run" prints it')
+    .argument('<ID>', 'a run\'s or a job\'s id, as "runs" and "why" print them')
     .summary("print a job's log, or those of a run's jobs")
     .description(
       "Prints a job's log, or those of a run's jobs. With --json, each line is an object on a line of its own.",

@@ -111,11 +111,11 @@ Examples:
 function jobCommands(program: Command): void {
   const load = () => import('./commands/jobs.ts');
   const onRun = (name: string) =>
-    withRequest(program.command(name)).argument('<RUN>', 'a run\'s id, as "run" prints it');
+    withRequest(program.command(name)).argument('<RUN>', 'a run\'s id, as "runs" prints it');
 
   withRequest(program.command('why'))
-    .argument('<ID>', 'the id of a job, or of a run or an event that has no jobs yet')
-    .description('say why a job waits, was skipped or ended as it did')
+    .argument('<ID>', "a run's id, as \"runs\" prints it, or a job's or an event's")
+    .description('say why a run or a job waits, was skipped or ended as it did')
     .action(async (id, options) => (await import('./commands/why.ts')).why(id, options));
   logCommands(program);
   onRun('cancel')

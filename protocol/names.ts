@@ -20,6 +20,15 @@ export const EventId = z.string().regex(/^[\w-]{8,64}$/, 'an event id is 8 to 64
 /** A re-run is a run of its own: the first attempt's id, a dot, and the attempt. */
 export const RunId = z.string().regex(/^[0-9a-z]{16}(\.\d{1,2})?$/, 'not a run id');
 
+export function runId(firstAttempt: string, attempt: number): string {
+  return attempt === 1 ? firstAttempt : `${firstAttempt}.${attempt}`;
+}
+
+export function splitRunId(run: string): { firstAttempt: string; attempt: number } {
+  const [firstAttempt = '', attempt = '1'] = run.split('.');
+  return { firstAttempt, attempt: Number(attempt) };
+}
+
 /** The run's id, the job's number in the run, and its place in that job's matrix. */
 export const JobId = z.string().regex(/^[0-9a-z]{16}(\.\d{1,2})?-\d{1,5}-\d{1,3}$/, 'not a job id');
 

@@ -1,11 +1,13 @@
 /** A job's writes to the artifacts of its run. Each is fenced by the job's epoch. */
+
 import { type Artifact, fileNameOf, type NewArtifact } from '../../protocol/artifacts.ts';
 import { ApiError } from '../../protocol/errors.ts';
+import { splitRunId } from '../../protocol/names.ts';
 import { ARCHIVE_BYTES, type Commit, type Upload } from '../../protocol/uploads.ts';
 import { type ArtifactTarget, dropManifest } from '../archives/manifest.ts';
 import { beginUpload, commitUpload, noSuchUpload, ownUpload, requireLease } from '../archives/uploads.ts';
 import type { Cell } from '../cell.ts';
-import { sha256, splitJobId, splitRunId } from '../ids.ts';
+import { sha256, splitJobId } from '../ids.ts';
 import type { JobCaller } from '../tenants/authorize.ts';
 import { RETENTION_MS } from '../topology.ts';
 import { requireRoom } from './room.ts';

@@ -1,10 +1,12 @@
 /** A run's artifacts, one item to a name. All attempts share them, so that a re-run finds what its kept jobs made. */
+
 import * as z from 'zod';
 import { Artifact } from '../../protocol/artifacts.ts';
 import { ApiError } from '../../protocol/errors.ts';
+import { splitRunId } from '../../protocol/names.ts';
 import { downloadUrl } from '../archives/blobs.ts';
 import type { Cell } from '../cell.ts';
-import { derivedId, splitRunId } from '../ids.ts';
+import { derivedId } from '../ids.ts';
 import type { Key, Kind } from '../store/item.ts';
 
 export const StoredArtifact = z.object({ artifact: Artifact, manifest: z.string(), epoch: z.int() });

@@ -1,10 +1,9 @@
 /** What each kind of check run says. Pure. */
 import type { Check, CheckAnnotation } from '../../forge/forge.ts';
 import type { BrokenFile } from '../../protocol/checks.ts';
-import type { Conclusion } from '../../protocol/names.ts';
+import { type Conclusion, splitRunId } from '../../protocol/names.ts';
 import type { Annotation, Report } from '../../protocol/runner.ts';
 import type { JobView } from '../../protocol/runs.ts';
-import { splitRunId } from '../ids.ts';
 import type { Leg, Run } from '../runs/run.ts';
 import { clipBytes, code, oneLine } from './text.ts';
 

@@ -2,11 +2,11 @@
 import { openDelivery } from '../../forge/github/events.ts';
 import type { RunChanged } from '../../protocol/announcements.ts';
 import { GITHUB_EVENT_PREFIX } from '../../protocol/events.ts';
-import { JsonObject } from '../../protocol/names.ts';
+import { JsonObject, splitRunId } from '../../protocol/names.ts';
 import { payloadText } from '../../workflow/github-context.ts';
 import { workflowRunPayload } from '../announcements/payloads.ts';
 import type { Cell } from '../cell.ts';
-import { derivedId, splitRunId } from '../ids.ts';
+import { derivedId } from '../ids.ts';
 import type { AcceptedEvent, AwaitedEvent } from '../intake/events.ts';
 import { readRun } from '../runs/store.ts';
 import { Corrupt } from '../store/errors.ts';

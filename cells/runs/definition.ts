@@ -2,9 +2,8 @@
 import * as z from 'zod';
 import { Snapshot, Submission } from '../../protocol/events.ts';
 import { ForgeLink } from '../../protocol/github.ts';
-import { JsonObject, Strings } from '../../protocol/names.ts';
+import { JsonObject, Strings, splitRunId } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
-import { splitRunId } from '../ids.ts';
 import { Sealed } from '../secrets/keyring.ts';
 import { immutable } from '../store/cached.ts';
 import { tenantFolder } from '../store/ownership.ts';

@@ -1,7 +1,8 @@
 /** The next attempt of a run that has ended. Pure. The earlier attempt stays as it was. */
+
 import { ApiError } from '../../protocol/errors.ts';
+import { runId, splitRunId } from '../../protocol/names.ts';
 import { DAY_MS } from '../../protocol/time.ts';
-import { runId, splitRunId } from '../ids.ts';
 import { inheritingReview } from './approval.ts';
 import { type Leg, type LegAddress, type Node, ROOT, type Run, rootNode } from './run.ts';
 import { addressesOf, Tree } from './tree.ts';

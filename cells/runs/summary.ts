@@ -1,7 +1,8 @@
 /** A run without its jobs. Pure. */
+
 import type * as z from 'zod';
+import { splitRunId } from '../../protocol/names.ts';
 import { RunSummary } from '../../protocol/runs.ts';
-import { splitRunId } from '../ids.ts';
 import type { Leg, Run } from './run.ts';
 import { Tree } from './tree.ts';
 

@@ -9,6 +9,7 @@ import { logLines } from '../display/log-lines.ts';
 import { Progress } from '../display/progress.ts';
 import { count, oneLine, painter, safeLines } from '../display/text.ts';
 import { type Following, followRun } from '../follow.ts';
+import { notAnId } from '../ids.ts';
 import { patiently } from '../patiently.ts';
 import { answer, ask, type RequestOptions } from '../request.ts';
 import { connect } from '../server.ts';
@@ -24,7 +25,7 @@ const RUN_POLL_MS = 500;
 
 export async function logs(id: string, options: LogOptions): Promise<void> {
   if (JobId.safeParse(id).success) return jobLog(id, options);
-  if (!RunId.safeParse(id).success) throw new BadInput(`"${oneLine(id)}" is not the id of a run or a job`);
+  if (!RunId.safeParse(id).success) throw notAnId(id, 'a run or a job');
   if (options.attempt) throw new BadInput("--attempt takes a job's id. A re-run has an id of its own");
   if (options.raw) throw new BadInput(`--raw takes a job's id. "waggle logs ${id}" shows them`);
   return options.follow ? followJobs(id, options) : jobLogs(id, options);
@@ -38,11 +39,17 @@ async function jobLog(job: string, options: LogOptions): Promise<void> {
 }
 
 async function jobLogs(run: string, options: LogOptions): Promise<void> {
-  const { jobs } = await ask(options, getRun, { run });
-  const wanted = jobs.filter(
-    ({ attempts, conclusion }) => attempts > 0 && (!options.failed || conclusion === 'failure'),
-  );
-  if (wanted.length === 0) console.error(`No job of ${run} has ${options.failed ? 'failed' : 'started'}`);
+  const { jobs, conclusion } = await ask(options, getRun, { run });
+  const chosen = jobs.filter((job) => !options.failed || job.conclusion === 'failure');
+  const wanted = chosen.filter(({ attempts }) => attempts > 0);
+  const why = `"waggle why ${run}" says why`;
+  if (!options.failed) {
+    if (wanted.length === 0) console.error(`No job of ${run} has started. ${why}`);
+  } else if (wanted.length < chosen.length || (chosen.length === 0 && conclusion === 'failure')) {
+    console.error(`${run} has a failure outside any step, which left no log. ${why}`);
+  } else if (chosen.length === 0) {
+    console.error(`No job of ${run} has failed${conclusion ? '' : ' so far'}`);
+  }
   const paint = painter(process.stdout);
   for (const { id, name } of wanted) {
     if (!options.json) console.log(`${paint('cyan', oneLine(name))} ${paint('dim', id)}`);

@@ -98,6 +98,10 @@ export async function up({
         `export WAGGLE_RUNNER_TOKEN=${tokens.runner}\n`,
       ].join('\n'),
     );
+    if (demo)
+      console.error(
+        'Then try "waggle runs". The runs of the branch "coupons" fail, and "waggle why RUN" says why.',
+      );
   }
 
   await stopping;

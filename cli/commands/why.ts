@@ -1,13 +1,31 @@
 /** Before a job exists, what waits is its run or its event. So `why` takes the id of any of the three. */
+import { ApiError } from '../../protocol/errors.ts';
 import { getEvent } from '../../protocol/events.ts';
 import { EventId, JobId, RunId } from '../../protocol/names.ts';
 import { explainJob, getRun } from '../../protocol/runs.ts';
+import { notAnId } from '../ids.ts';
 import { answer, ask, type RequestOptions } from '../request.ts';
+
+const ENDINGS = {
+  success: 'succeeded',
+  failure: 'failed',
+  cancelled: 'was cancelled',
+  skipped: 'was skipped',
+};
 
 export async function why(id: string, options: RequestOptions): Promise<void> {
   if (RunId.safeParse(id).success) return whyRun(id, options);
-  if (!JobId.safeParse(id).success && EventId.safeParse(id).success) return whyEvent(id, options);
-  const explanation = await ask(options, explainJob, { job: id });
+  if (JobId.safeParse(id).success) return whyJob(id, options);
+  const unknown = notAnId(id, 'a run, a job or an event');
+  if (!EventId.safeParse(id).success) throw unknown;
+  // Nearly anything has the form of an event's id, such as a run's that was cut short.
+  await whyEvent(id, options).catch((error: unknown) => {
+    throw error instanceof ApiError && error.code === 'not-found' ? unknown : error;
+  });
+}
+
+async function whyJob(job: string, options: RequestOptions): Promise<void> {
+  const explanation = await ask(options, explainJob, { job });
   answer(options, explanation, [explanation.message]);
 }
 
@@ -17,9 +35,11 @@ async function whyRun(run: string, options: RequestOptions): Promise<void> {
   for (const { id, name } of jobs.filter((job) => job.state !== 'running' && job.conclusion !== 'success')) {
     explained.push({ id, name, ...(await ask(options, explainJob, { job: id })) });
   }
+  const hasFailedLog = jobs.some((job) => job.conclusion === 'failure' && job.attempts > 0);
   answer(options, { state, conclusion, reason, jobs: explained }, [
-    `The run is ${state}${conclusion ? ` (${conclusion})` : ''}${reason ? `: ${reason}` : ''}.`,
+    `The run ${conclusion ? ENDINGS[conclusion] : `is ${state}`}${reason ? `: ${reason}` : ''}.`,
     ...explained.map(({ id, name, message }) => `${name} (${id}): ${message}`),
+    ...(hasFailedLog ? [`To see the steps that failed: waggle logs --failed ${run}`] : []),
   ]);
 }
 
