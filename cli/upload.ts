@@ -1,6 +1,6 @@
 import { openAsBlob } from 'node:fs';
 import pMap from 'p-map';
-import type { Client } from '../protocol/client.ts';
+import type { Client, Send } from '../protocol/client.ts';
 import { ApiError } from '../protocol/errors.ts';
 import { createSnapshot, type Snapshot } from '../protocol/events.ts';
 import { LIMITS } from '../protocol/limits.ts';
@@ -15,7 +15,7 @@ export async function uploadSnapshot(
   client: Client,
   { file, shallow, refs }: Pack,
   signal: AbortSignal,
-  send: typeof fetch = fetch,
+  send: Send = fetch,
 ): Promise<Snapshot> {
   const { snapshotPartBytes: size, snapshotParts: most } = LIMITS;
   const pack = await openAsBlob(file);
@@ -38,12 +38,7 @@ export async function uploadSnapshot(
   return { id, parts: parts.length, shallow, refs };
 }
 
-async function put(
-  send: typeof fetch,
-  url: string,
-  body: Blob | undefined,
-  signal: AbortSignal,
-): Promise<void> {
+async function put(send: Send, url: string, body: Blob | undefined, signal: AbortSignal): Promise<void> {
   const failed = `cannot upload the snapshot to ${new URL(url).origin}`;
   const response = await send(url, { method: 'PUT', body, signal }).catch((cause: unknown) => {
     signal.throwIfAborted();

@@ -99,9 +99,11 @@ export function createClients(backend: Backend, purpose: 'function' | 'polling' 
       forcePathStyle: true,
       useArnRegion: false,
       disableS3ExpressSessionAuth: true,
-      cacheEndpoints: purpose === 'throwaway',
       sigv4aSigningRegionSet: [REGION],
       ...options,
+      ...thrift(backend.s3),
+      // Calls would share a context, which holds the endpoint, and so the bucket.
+      cacheMiddleware: false,
     }),
   };
 }

@@ -39,7 +39,7 @@ const fauxqs = await createFauxqs(dataDir && join(dataDir, 'sqs-s3'));
 requireAccessKey(table, accessKeys.dynamodb);
 requireAccessKey(fauxqs.server, accessKeys.sqsAndS3);
 serveLink(ports.dynamodb, table);
-serveLink(ports.sqs, fauxqs.server);
+serveLink(ports.sqsAndS3, fauxqs.server);
 
 const urls: EmulatorUrls = {
   dynamodb: await listenOnLoopback(table),

@@ -12,7 +12,7 @@ export interface EmulatorOptions {
 }
 
 export interface ThreadData extends EmulatorOptions {
-  ports: { dynamodb: MessagePort; sqs: MessagePort };
+  ports: Record<keyof EmulatorUrls, MessagePort>;
 }
 
 export type EmulatorUrls = EmulatorOptions['accessKeys'];
@@ -24,8 +24,11 @@ export interface Emulators {
 
 /** Starts dynalite and fauxqs on free loopback ports. */
 export function startEmulators(options: EmulatorOptions): Emulators {
-  const [dynamodb, sqs] = [new MessageChannel(), new MessageChannel()];
-  const workerData: ThreadData = { ...options, ports: { dynamodb: dynamodb.port2, sqs: sqs.port2 } };
+  const [dynamodb, sqsAndS3] = [new MessageChannel(), new MessageChannel()];
+  const workerData: ThreadData = {
+    ...options,
+    ports: { dynamodb: dynamodb.port2, sqsAndS3: sqsAndS3.port2 },
+  };
   // `.ts` beside the source, `.js` beside the bundle.
   const worker = new Worker(new URL(`emulator-thread${extname(import.meta.url)}`, import.meta.url), {
     workerData,
@@ -39,16 +42,13 @@ export function startEmulators(options: EmulatorOptions): Emulators {
   // Once they are up nothing listens for the thread's errors, so a crash ends the process, as it should.
   const backend = once(worker, 'message').then(([message]): Backend => {
     const urls: EmulatorUrls = message;
-    const sqsAndS3 = { url: urls.sqsAndS3, accessKey: options.accessKeys.sqsAndS3 };
-    return {
-      dynamodb: {
-        url: urls.dynamodb,
-        accessKey: options.accessKeys.dynamodb,
-        link: new ThreadLink(dynamodb.port1),
-      },
-      sqs: { ...sqsAndS3, link: new ThreadLink(sqs.port1) },
-      s3: sqsAndS3,
-    };
+    const service = (name: keyof EmulatorUrls, { port1 }: MessageChannel) => ({
+      url: urls[name],
+      accessKey: options.accessKeys[name],
+      link: new ThreadLink(port1),
+    });
+    const fauxqs = service('sqsAndS3', sqsAndS3);
+    return { dynamodb: service('dynamodb', dynamodb), sqs: fauxqs, s3: fauxqs };
   });
   return {
     backend,

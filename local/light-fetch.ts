@@ -1,34 +1,56 @@
-import { once } from 'node:events';
-import { type IncomingMessage, request } from 'node:http';
-
 /**
  * The same requests as `fetch` makes of a local cell, for less CPU: the built-in one first compiles a parser, and
- * wraps every body in web streams. It takes plain HTTP and whole bodies, and follows no redirect.
+ * wraps every body in web streams. These take plain HTTP and whole bodies, and follow no redirect.
  */
-export const lightFetch: typeof fetch = async (url, { method, headers, body, signal } = {}) => {
-  const bytes = body instanceof Blob ? await body.bytes() : body;
-  const sent = request(String(url), {
-    method,
-    headers: Object.fromEntries(new Headers(headers)),
-    signal: signal ?? undefined,
-  });
+import { addAbortListener, once } from 'node:events';
+import { type IncomingMessage, request, type Server } from 'node:http';
+import type { Reply, Send } from '../protocol/client.ts';
+import { exchange } from './exchange.ts';
+
+export const lightFetch: Send = async (url, { method, headers, body, signal }) => {
+  const bytes = await whole(body);
+  const sent = request(url, { method, headers, signal });
   // Once the response has begun, reading it meets the same error.
   sent.on('error', () => {});
   const [response]: IncomingMessage[] = await once(sent.end(bytes), 'response');
-  return new WholeResponse(Buffer.concat((await response?.toArray()) ?? []), {
-    status: response?.statusCode,
-    headers: { 'content-type': response?.headers['content-type'] ?? '' },
-  });
+  return replyOf(
+    response?.statusCode ?? 0,
+    response?.headers ?? {},
+    Buffer.concat((await response?.toArray()) ?? []),
+  );
 };
 
-class WholeResponse extends Response {
-  readonly #bytes: Buffer;
+/** What is meant for `server`, which listens in this thread at `origin`, does not go through a socket. */
+export function shortcutTo(server: Server, origin: string): Send {
+  const { host } = new URL(origin);
+  return async (url, init) => {
+    if (!url.startsWith(`${origin}/`)) return lightFetch(url, init);
+    const { method = 'GET', headers, signal } = init;
+    const body = (await whole(init.body)) ?? '';
+    signal?.throwIfAborted();
+    const { promise: aborted, reject } = Promise.withResolvers<never>();
+    using _ = signal && addAbortListener(signal, () => reject(signal.reason));
+    const answering = exchange(server, {
+      method,
+      url: url.slice(origin.length),
+      headers: { ...headers, host },
+      body,
+    });
+    const answer = await Promise.race([answering, aborted]);
+    return replyOf(answer.statusCode, answer.headers, Buffer.from(answer.body));
+  };
+}
 
-  constructor(bytes: Buffer, init: ResponseInit) {
-    super(null, init);
-    this.#bytes = bytes;
-  }
+async function whole(body: string | Blob | undefined): Promise<string | Uint8Array | undefined> {
+  return typeof body === 'object' ? body.bytes() : body;
+}
 
-  override text = async (): Promise<string> => this.#bytes.toString();
-  override arrayBuffer = async (): Promise<ArrayBuffer> => new Uint8Array(this.#bytes).buffer;
+function replyOf(status: number, headers: IncomingMessage['headers'], bytes: Buffer): Reply {
+  return {
+    status,
+    ok: status >= 200 && status < 300,
+    headers: { get: (name) => headers[name]?.toString() ?? null },
+    text: async () => bytes.toString(),
+    arrayBuffer: async () => new Uint8Array(bytes).buffer,
+  };
 }

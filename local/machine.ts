@@ -7,7 +7,7 @@ import { availableParallelism, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { createToken, putPool, putTenant } from '../protocol/admin.ts';
-import { Client } from '../protocol/client.ts';
+import { Client, type Send } from '../protocol/client.ts';
 import { changePool, createMachineToken, listPools } from '../protocol/pools.ts';
 import { type AgentEvent, runAgent } from '../runner/agent.ts';
 import type { Environment } from '../runner/execution.ts';
@@ -15,7 +15,6 @@ import { removeTree } from '../runner/remove-tree.ts';
 import { CannotStart } from './cannot-start.ts';
 import { replaceSecret } from './data-dir.ts';
 import { CELL_NAMES, startDeployment } from './deployment.ts';
-import { lightFetch } from './light-fetch.ts';
 import { ProcessProvider } from './process-provider.ts';
 import { type StackOptions, startStack } from './stack.ts';
 
@@ -34,8 +33,8 @@ export interface MachineOptions
   runners?: number;
   /** Where the runners keep actions and tools. */
   stateDir: string;
-  /** Where the runners keep the dependency cache, if it is to outlast the cell. */
-  cacheDir?: string;
+  /** Where the runners keep the dependency cache, if it is to outlast the cell. Asked once the cell is up. */
+  cacheDir?: () => Promise<string>;
   env: Environment;
   onRunnerEvent?: (runner: string, event: AgentEvent) => void;
 }
@@ -45,7 +44,7 @@ export interface Machine {
   tokens: { admin: string; tenant: string; runner: string };
   runners: number;
   /** A quicker way to it and to its signed URLs than the built-in one, where there is one. */
-  fetch?: typeof fetch;
+  fetch?: Send;
   /** Cancels the running jobs and stops the cell. `kill` cuts their `always()` steps short. */
   stop(kill: AbortSignal): Promise<void>;
 }
@@ -69,7 +68,7 @@ interface Front {
   adminToken: string;
   /** The cells' names at the router. A lone cell has none. */
   cells: (string | undefined)[];
-  fetch?: typeof fetch;
+  fetch?: Send;
   stop(): Promise<void>;
 }
 
@@ -108,12 +107,13 @@ export async function startMachine(options: MachineOptions): Promise<Machine> {
   if (options.mode === 'processes')
     await Promise.all(front.cells.map((cell) => scaleTo(front, cell, runners)));
   else {
+    const cacheDir = await options.cacheDir?.();
     const seat = async (name: string): Promise<void> => {
       while (!cancel.signal.aborted) {
         const token =
           tokens.runners[0] || (await adminOf(front).call(createMachineToken, { pool: NAME })).token;
         await runAgent({
-          ...{ url: front.url, token, name, workDir, stateDir, cacheDir: options.cacheDir, env },
+          ...{ url: front.url, token, name, workDir, stateDir, cacheDir, env },
           fetch: front.fetch,
           signal: cancel.signal,
           kill: kill.signal,
@@ -153,7 +153,7 @@ async function startFront(
   const ground = { dataDir, throwaway: options.throwaway, endpoint: options.env.WAGGLE_AWS_ENDPOINT };
   if (count === undefined) {
     const stack = await startStack({ ...ground, port, settings, onLog, providers });
-    return { ...stack, cells: [undefined], fetch: ground.endpoint ? undefined : lightFetch };
+    return { ...stack, cells: [undefined] };
   }
   if (count < cellsBefore) {
     throw new CannotStart(

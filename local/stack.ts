@@ -3,6 +3,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { CellConfig, type CellConfigInput } from '../cells/config.ts';
+import type { Send } from '../protocol/client.ts';
 import type { Clients } from './clients.ts';
 import { keptSecret } from './data-dir.ts';
 import { type Ground, type GroundOptions, keptToken, prepareGround } from './ground.ts';
@@ -23,6 +24,8 @@ export interface Stack {
   config: CellConfig;
   /** The host's own, which provision and poll. No function uses them. */
   clients: Clients;
+  /** A throwaway cell on the emulators has a quicker way to it and to its signed URLs than the built-in one. */
+  fetch?: Send;
   stop(): Promise<void>;
 }
 
@@ -83,9 +86,9 @@ export async function startCell(ground: Ground, letter: string, options: CellOpt
     },
   });
   await using cleanup = new AsyncDisposableStack();
-  const url = await hostFunctions({ options, config, ground, cleanup });
+  const { url, fetch } = await hostFunctions({ options, config, ground, cleanup });
   if (!ground.throwaway) keepHeapsSmall();
-  return { url, adminToken, config, clients, stop: stopperOf(cleanup) };
+  return { url, fetch, adminToken, config, clients, stop: stopperOf(cleanup) };
 }
 
 /**

@@ -1,55 +1,47 @@
-/**
- * Carries the SDK's requests to an emulator as messages between threads. Both see the same HTTP as over a socket,
- * whose streams and parsers would take about as long as the SDK and the emulator themselves.
- */
-import { IncomingMessage, type OutgoingHttpHeaders, type Server, ServerResponse } from 'node:http';
-import { Socket } from 'node:net';
+/** Carries the SDK's requests to an emulator as messages between threads. Both see the same HTTP as over a socket. */
+import type { Server } from 'node:http';
+import { stringify } from 'node:querystring';
+import { Readable } from 'node:stream';
 import type { MessagePort } from 'node:worker_threads';
+import { exchange, type WholeAnswer, type WholeRequest } from './exchange.ts';
 
-/** DynamoDB's and SQS's are all a POST of JSON to `/`. */
-interface JsonRequest {
-  headers: Record<string, string>;
-  body?: string | Uint8Array;
+/** A cell sends no streams. */
+interface SdkRequest extends Pick<WholeRequest, 'method' | 'headers'> {
+  path: string;
+  query?: Record<string, string | string[] | null>;
+  body?: WholeRequest['body'];
 }
-
-interface Answer {
-  statusCode: number;
-  headers: Record<string, string>;
-  body: string;
-}
-
-const UTF8 = new TextDecoder();
 
 /** What the SDK takes as a `requestHandler`. */
 export class ThreadLink {
   readonly #port: MessagePort;
-  readonly #waiting = new Map<number, (answer: Answer) => void>();
+  readonly #waiting = new Map<number, (answer: WholeAnswer) => void>();
   #sent = 0;
 
   constructor(port: MessagePort) {
-    this.#port = port.on('message', ([id, answer]: [number, Answer]) => this.#waiting.get(id)?.(answer));
+    this.#port = port.on('message', ([id, answer]: [number, WholeAnswer]) => this.#waiting.get(id)?.(answer));
   }
 
   async handle(
-    { headers, body = '' }: JsonRequest,
+    { method, path, query, headers, body = '' }: SdkRequest,
     options?: { abortSignal?: object },
-  ): Promise<{ response: Omit<Answer, 'body'> & { body: Uint8Array } }> {
-    const abortSignal = options?.abortSignal instanceof AbortSignal ? options.abortSignal : undefined;
-    abortSignal?.throwIfAborted();
-    const id = this.#sent++;
-    const { promise, resolve, reject } = Promise.withResolvers<Answer>();
-    const abort = () => reject(abortSignal?.reason);
-    this.#waiting.set(id, resolve);
-    abortSignal?.addEventListener('abort', abort);
-    try {
-      // As text, since bytes would take their whole pool along.
-      this.#port.postMessage([id, { headers, body: typeof body === 'string' ? body : UTF8.decode(body) }]);
-      const answer = await promise;
-      return { response: { ...answer, body: Buffer.from(answer.body) } };
-    } finally {
-      this.#waiting.delete(id);
-      abortSignal?.removeEventListener('abort', abort);
-    }
+  ): Promise<{ response: Omit<WholeAnswer, 'body'> & { body: Uint8Array | Readable } }> {
+    const search = stringify(query);
+    const named = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]);
+    const answer = await this.#ask(
+      {
+        method,
+        url: search ? `${path}?${search}` : path,
+        headers: Object.fromEntries(named),
+        body: own(body),
+      },
+      options?.abortSignal instanceof AbortSignal ? options.abortSignal : undefined,
+    );
+    const bytes = Buffer.from(answer.body);
+    // Only an object's content has to be a stream.
+    return {
+      response: { ...answer, body: method === 'GET' ? Readable.from(bytes, { objectMode: false }) : bytes },
+    };
   }
 
   updateHttpClientConfig(): void {}
@@ -57,49 +49,33 @@ export class ThreadLink {
   httpHandlerConfigs(): Record<string, never> {
     return {};
   }
+
+  async #ask(request: WholeRequest, signal: AbortSignal | undefined): Promise<WholeAnswer> {
+    signal?.throwIfAborted();
+    const id = this.#sent++;
+    const { promise, resolve, reject } = Promise.withResolvers<WholeAnswer>();
+    const abort = () => reject(signal?.reason);
+    this.#waiting.set(id, resolve);
+    signal?.addEventListener('abort', abort);
+    try {
+      this.#port.postMessage([id, request]);
+      return await promise;
+    } finally {
+      this.#waiting.delete(id);
+      signal?.removeEventListener('abort', abort);
+    }
+  }
 }
 
 /** The other end, in the emulator's thread. */
 export function serveLink(port: MessagePort, server: Server): void {
-  const unconnected = new Socket();
-  port.on('message', ([id, { headers, body }]: [number, JsonRequest]) => {
-    const request = Object.assign(new IncomingMessage(unconnected), {
-      method: 'POST',
-      url: '/',
-      headers,
-      complete: true,
-    });
-    request.push(body);
-    request.push(null);
-    server.emit('request', request, new WholeResponse(request, (answer) => port.postMessage([id, answer])));
+  port.on('message', async ([id, request]: [number, WholeRequest]) => {
+    const answer = await exchange(server, request);
+    port.postMessage([id, { ...answer, body: own(answer.body) }]);
   });
 }
 
-/** Both emulators give their JSON to `end` in one piece. */
-class WholeResponse extends ServerResponse {
-  readonly #deliver: (answer: Answer) => void;
-
-  constructor(request: IncomingMessage, deliver: (answer: Answer) => void) {
-    super(request);
-    this.#deliver = deliver;
-  }
-
-  override writeHead(statusCode: number, headers?: unknown): this {
-    this.statusCode = statusCode;
-    for (const [name, value] of Object.entries(headers ?? {})) this.setHeader(name, value);
-    return this;
-  }
-
-  override end(body?: unknown): this {
-    this.#deliver({
-      statusCode: this.statusCode,
-      headers: asText(this.getHeaders()),
-      body: String(body ?? ''),
-    });
-    return this;
-  }
-}
-
-function asText(headers: OutgoingHttpHeaders): Record<string, string> {
-  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, String(value)]));
+/** A Buffer would take its whole pool along. */
+function own(body: string | Uint8Array): string | Uint8Array {
+  return typeof body === 'string' ? body : new Uint8Array(body);
 }

@@ -6,12 +6,14 @@ import type { CellConfig } from '../cells/config.ts';
 import type { Providers } from '../cells/fleet/provider.ts';
 import { FUNCTIONS, type FunctionName, QUEUES, queueName } from '../cells/topology.ts';
 import { connectCell } from '../functions/connect.ts';
+import type { Send } from '../protocol/client.ts';
 import { LOG_STREAM } from '../protocol/logs.ts';
 import { type Clients, createClients, destroyClients } from './clients.ts';
 import { consume } from './event-source.ts';
 import { createGateway, type Integration } from './gateway.ts';
 import type { Ground } from './ground.ts';
 import { type Cell, HANDLERS, type Handler, type Load, lambdaContext, oneAtATime } from './handlers.ts';
+import { shortcutTo } from './light-fetch.ts';
 import { createLogger, type LogRecord } from './logger.ts';
 import { listenOnLoopback } from './loopback.ts';
 import { queueArn } from './provision.ts';
@@ -56,8 +58,12 @@ interface Hosting {
   cleanup: AsyncDisposableStack;
 }
 
-/** Returns the API's URL. */
-export async function hostFunctions({ options, config, ground, cleanup }: Hosting): Promise<string> {
+export async function hostFunctions({
+  options,
+  config,
+  ground,
+  cleanup,
+}: Hosting): Promise<{ url: string; fetch?: Send }> {
   const { backend, clients, throwaway } = ground;
   const { onLog = () => {}, aroundInvoke = (invoke) => invoke() } = options;
   const stopping = new AbortController();
@@ -73,13 +79,15 @@ export async function hostFunctions({ options, config, ground, cleanup }: Hostin
   cleanup.defer(gateway.stop);
   const providers = options.providers?.(url);
 
+  const connectOn = (own: Clients, logger: Cell['log']): Cell =>
+    connectCell({ ...config, dashboardUrl: url }, { clients: own, providers, logger });
+  // With one config, the functions also share what they have cached.
+  const shared = throwaway && connectOn(clients, hostLogger);
   const connect = (name: FunctionName): Cell => {
-    const own = throwaway ? clients : cleanup.adopt(createClients(backend, 'function'), destroyClients);
+    const own = shared ? clients : cleanup.adopt(createClients(backend, 'function'), destroyClients);
     options.instrument?.(own, name);
-    return connectCell(
-      { ...config, dashboardUrl: url },
-      { clients: own, providers, logger: createLogger(name, onLog) },
-    );
+    const log = createLogger(name, onLog);
+    return shared ? { ...shared, log } : connectOn(own, log);
   };
   /** Loads and connects a function, at once or for its first invocation. */
   const prepare = async <Event, Result>(
@@ -166,5 +174,5 @@ export async function hostFunctions({ options, config, ground, cleanup }: Hostin
     stopping.abort();
     await Promise.all([gateway.stop(), ...loops]);
   });
-  return url;
+  return { url, fetch: throwaway && backend.s3.link ? shortcutTo(gateway, url) : undefined };
 }

@@ -3,6 +3,23 @@ import { CELL_HEADER, isLoopback, keepsTokensPrivate } from './cells.ts';
 import { ApiError, ErrorBody } from './errors.ts';
 import { hasBody, type Route } from './route.ts';
 
+/** As much of `fetch` as a client needs, so that a local cell can offer a cheaper one. */
+export type Send = (url: string, init: SendOptions) => Promise<Reply>;
+
+export interface SendOptions {
+  method?: string;
+  headers?: Record<string, string>;
+  body?: string | Blob;
+  redirect?: 'error';
+  signal?: AbortSignal;
+}
+
+export interface Reply extends Pick<Response, 'ok' | 'status' | 'text' | 'arrayBuffer'> {
+  headers: Pick<Headers, 'get'>;
+  /** Without it, the reply cannot be streamed. */
+  body?: Response['body'];
+}
+
 interface ClientOptions {
   url: string;
   token?: string;
@@ -10,7 +27,7 @@ interface ClientOptions {
   cell?: string;
   /** Throw `moved` and `elsewhere`, and do not follow them. A page may call its own origin alone. */
   stays?: boolean;
-  fetch?: typeof fetch;
+  fetch?: Send;
 }
 
 interface CallOptions {
@@ -77,7 +94,7 @@ export class Client {
     const { token, cell, fetch: send = fetch } = this.#options;
     const { target, body } = encodeRequest(route, input);
     const timeout = AbortSignal.timeout(TIMEOUT_MS);
-    let response: Response;
+    let response: Reply;
     let text: string;
     try {
       response = await send(url + target, {

@@ -1,6 +1,6 @@
 /** Follows a job's log, in a browser or in Node: by a stream where there is room, else by cached segments. */
 import { EventSourceParserStream } from 'eventsource-parser/stream';
-import { Client, encodeRequest } from './client.ts';
+import { Client, encodeRequest, type Send } from './client.ts';
 import { ApiError, isRetryable } from './errors.ts';
 import { type LogLine, numbered } from './log-lines.ts';
 import {
@@ -27,7 +27,7 @@ interface FollowOptions {
   /** In place of the one that the cell names. A page may only call its own origin. */
   edge?: string;
   /** For requests to the edge. */
-  fetch?: typeof fetch;
+  fetch?: Send;
   onState?(state: FollowState): void;
 }
 

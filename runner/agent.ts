@@ -1,3 +1,4 @@
+import type { Send } from '../protocol/client.ts';
 import { ApiError } from '../protocol/errors.ts';
 import { leavePool, machineOf } from '../protocol/machines.ts';
 import { type AgentEvent, connect } from './connection.ts';
@@ -24,7 +25,7 @@ interface AgentOptions extends Host {
   /** Runs a job in place of the step executor. */
   execute?: Execute;
   /** Makes its HTTP requests, in place of the built-in one and any proxy. */
-  fetch?: typeof fetch;
+  fetch?: Send;
 }
 
 /** Loaded on first use: the parser is heavy, and an idle runner or a benchmark never needs it. */

@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici';
-import { Client } from '../protocol/client.ts';
+import { Client, type Send, type SendOptions } from '../protocol/client.ts';
 import { ApiError } from '../protocol/errors.ts';
 import type { Outcome } from '../protocol/runner.ts';
 import type { Environment } from './execution.ts';
@@ -19,13 +19,13 @@ export type AgentEvent =
 export interface Connection {
   client: Client;
   /** For signed requests, which go to SQS and S3 and carry no token of ours. */
-  fetch: typeof fetch;
+  fetch: Send;
   emit(event: AgentEvent): void;
   onRetry(error: ApiError, waitMs: number): void;
 }
 
 export async function connect(
-  { url, token, env, ...given }: { url: string; token: string; env: Environment; fetch?: typeof fetch },
+  { url, token, env, ...given }: { url: string; token: string; env: Environment; fetch?: Send },
   emit: (event: AgentEvent) => void,
 ): Promise<Connection> {
   const send = given.fetch ?? (await fetchThroughProxy(env));
@@ -38,7 +38,7 @@ export async function connect(
 }
 
 /** Sends a signed request. Any failure is worth a fresh signature, so all count as `unavailable`. */
-export async function fetchSigned(connection: Connection, url: string, init: RequestInit): Promise<Buffer> {
+export async function fetchSigned(connection: Connection, url: string, init: SendOptions): Promise<Buffer> {
   try {
     const response = await connection.fetch(url, { ...init, redirect: 'error' });
     const body = Buffer.from(await response.arrayBuffer());
@@ -49,7 +49,7 @@ export async function fetchSigned(connection: Connection, url: string, init: Req
   }
 }
 
-async function fetchThroughProxy(env: Environment): Promise<typeof fetch> {
+async function fetchThroughProxy(env: Environment): Promise<Send> {
   const dispatcher = await proxyDispatcher(env);
   if (!dispatcher) return fetch;
   const options: object = { dispatcher };

@@ -49,12 +49,12 @@ export function immutable<Args extends string[], T extends object>(lookUp: Looku
   };
 }
 
-/** One process may host many function instances, of many cells. They share nothing. */
+/** One process may host many function instances, of many cells. Each has a config of its own. */
 export function perCell<T>(create: () => T): (cell: Cell) => T {
-  const instances = new WeakMap<Cell, T>();
+  const instances = new WeakMap<Cell['config'], T>();
   return (cell) => {
-    const instance = instances.get(cell) ?? create();
-    instances.set(cell, instance);
+    const instance = instances.get(cell.config) ?? create();
+    instances.set(cell.config, instance);
     return instance;
   };
 }

@@ -1,16 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
-import type { LogRecord } from '../../local/logger.ts';
-import { Client } from '../../protocol/client.ts';
+import type { Client } from '../../protocol/client.ts';
 import { Submission, submitEvent } from '../../protocol/events.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { getJob, type JobView, type RunView } from '../../protocol/runs.ts';
 import { keepArtifacts } from '../artifact-files.ts';
 import { BadInput, EXIT, type ExitCode, validated } from '../bad-input.ts';
-import { watchFaults } from '../cell-faults.ts';
 import { Progress } from '../display/progress.ts';
 import { printJson } from '../display/text.ts';
-import { cacheFolder, dependenciesFolder } from '../folders.ts';
 import { awaitEvent, type Following, followRun } from '../follow.ts';
 import { catchInterrupts, type Interrupts } from '../interrupts.ts';
 import { namedValues } from '../named-values.ts';
@@ -18,6 +15,7 @@ import { patiently } from '../patiently.ts';
 import { type Chosen, type Selection, type SelectionOptions, select } from '../selection.ts';
 import { configuredUrl, connect, type ServerOptions } from '../server.ts';
 import { snapshotScope } from '../snapshot-scope.ts';
+import { Throwaway } from '../throwaway.ts';
 import { uploadSnapshot } from '../upload.ts';
 
 interface RunOptions extends SelectionOptions, ServerOptions {
@@ -54,19 +52,28 @@ function isRemote(options: RunOptions): boolean {
   return !options.local && Boolean(configuredUrl(options) ?? options.token);
 }
 
+function remote(client: Client): Pick<Throwaway, 'ready'> & AsyncDisposable {
+  return {
+    ready: async () => ({ client, broken: new AbortController().signal }),
+    async [Symbol.asyncDispose]() {},
+  };
+}
+
 async function runWorkflows(options: RunOptions, interrupts: Interrupts): Promise<RunView[]> {
   const server = isRemote(options) ? connect(options, 'tenant') : undefined;
   if (server && options.runners !== undefined)
     throw new BadInput('--runners is for a throwaway cell, and a server is configured. Add --local');
   const secrets = await namedValues('--secret', options.secretFile ?? [], options.secret ?? []);
-  await using selection = await select(options, interrupts.first);
+  const selecting = select(options, interrupts.first);
+  await using cell = server ? remote(server) : new Throwaway(options, selecting);
+  await using selection = await selecting;
   const submissions = selection.chosen.map((chosen) => toSubmission(selection, chosen, secrets, options));
 
   const progress = new Progress(options.json ? process.stderr : process.stdout, {
     nameWorkflows: submissions.length > 1,
     showIds: server !== undefined,
   });
-  await using cleanup = new AsyncDisposableStack();
+  using cleanup = new DisposableStack();
   cleanup.defer(() => progress.close());
   for (const line of selection.passedOver) progress.note(`Not run: ${line}`);
   interrupts.first.addEventListener('abort', () =>
@@ -77,19 +84,11 @@ async function runWorkflows(options: RunOptions, interrupts: Interrupts): Promis
   const sources = submissions.flatMap(({ files }) => Object.values(files));
   const { commit, event, inputs, vars } = selection;
   const packing = commit.pack(snapshotScope(sources, [event.payload, inputs, vars]));
-  // Git packs while the cell starts. A failure of it is met below, once the cell is there to be stopped.
-  packing.catch(() => {});
-  const { broken, see } = watchFaults(() => performance.now());
-  const onLog = (record: LogRecord) => {
-    const { level, service, message, error } = record;
-    if (level === 'ERROR' || process.env.WAGGLE_DEBUG)
-      progress.note(`${service}: ${message} ${JSON.stringify(error) ?? ''}`);
-    see(record);
-  };
-  const { client, fetch } = server
-    ? { client: server }
-    : await startThrowaway(options, selection, onLog, cleanup);
-  const snapshot = await uploadSnapshot(client, await packing, interrupts.first, fetch);
+  const [{ client, fetch, broken }, pack] = await Promise.all([
+    cell.ready((text) => progress.note(text)),
+    packing,
+  ]);
+  const snapshot = await uploadSnapshot(client, pack, interrupts.first, fetch);
 
   interrupts.first.throwIfAborted();
   const stops = { first: interrupts.first, second: AbortSignal.any([interrupts.second, broken]) };
@@ -148,29 +147,6 @@ function toSubmission(
     );
   }
   return submission;
-}
-
-async function startThrowaway(
-  { runners, payload }: RunOptions,
-  { repository }: Selection,
-  onLog: (record: LogRecord) => void,
-  cleanup: AsyncDisposableStack,
-): Promise<{ client: Client; fetch?: typeof fetch }> {
-  const { startMachine } = await import('../../local/machine.ts');
-  const machine = await startMachine({
-    throwaway: true,
-    runners,
-    // Only a payload can say that the event comes from a fork.
-    mode: payload === undefined ? undefined : 'single-use',
-    stateDir: cacheFolder(),
-    cacheDir: await dependenciesFolder(repository.source),
-    env: process.env,
-    onLog,
-  });
-  // By now every job has ended, or nobody waits for it.
-  cleanup.defer(() => machine.stop(AbortSignal.abort()));
-  const { url, tokens, fetch } = machine;
-  return { client: new Client({ url, token: tokens.tenant, fetch }), fetch };
 }
 
 async function start(following: Following, submission: Submission): ReturnType<typeof awaitEvent> {

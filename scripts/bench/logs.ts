@@ -17,7 +17,7 @@ import { Objects } from '../../cells/store/objects.ts';
 import { lightFetch } from '../../local/light-fetch.ts';
 import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
 import { createToken } from '../../protocol/admin.ts';
-import { Client } from '../../protocol/client.ts';
+import { Client, type Send } from '../../protocol/client.ts';
 import { getEvent, submitEvent } from '../../protocol/events.ts';
 import { followLog } from '../../protocol/follow-log.ts';
 import { type LogLine, rawText } from '../../protocol/log-lines.ts';
@@ -126,8 +126,7 @@ async function watch(
 ): Promise<number[]> {
   const script = `let n = 0; (function say() { console.log("tick", n, Date.now()); if (++n < ${lines}) setTimeout(say, (n * 37) % ${2 * gapMs}) })()`;
   const job = await queue(stage, `"${process.execPath}" -e '${script}'`);
-  const fetcher: typeof fetch = (url, init) =>
-    (String(url).includes(LOG_STREAM.path) ? fetch : lightFetch)(url, init);
+  const fetcher: Send = (url, init) => (url.includes(LOG_STREAM.path) ? fetch : lightFetch)(url, init);
   const view = async (n: number): Promise<number[]> => {
     await sleep((n / viewers) * ARRIVAL_MS);
     const delays: number[] = [];

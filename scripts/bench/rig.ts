@@ -111,12 +111,12 @@ export class Rig {
     const agent = runAgent({
       ...{ url: this.stack.url, token, name, workDir: '', stateDir: '', env: {}, signal: this.#stop.signal },
       fetch: (url, init) => {
-        if (!String(url).startsWith(`${this.stack.url}/`)) {
+        if (!url.startsWith(`${this.stack.url}/`)) {
           this.meter.note({
             by: 'runner',
             service: 'sqs',
             command: 'ReceiveMessage',
-            input: JSON.parse(String(init?.body)),
+            input: JSON.parse(String(init.body)),
           });
         }
         return lightFetch(url, init);

@@ -1,0 +1,66 @@
+/** The cell of a `waggle run` that has no server. It starts while git takes the snapshot. */
+import type { LogRecord } from '../local/logger.ts';
+import type { Machine } from '../local/machine.ts';
+import { Client, type Send } from '../protocol/client.ts';
+import { watchFaults } from './cell-faults.ts';
+import { cacheFolder, dependenciesFolder } from './folders.ts';
+import type { Selection } from './selection.ts';
+
+interface Reached {
+  client: Client;
+  /** For signed URLs. */
+  fetch?: Send;
+  /** Aborts once the cell is beyond hope. */
+  broken: AbortSignal;
+}
+
+interface ThrowawayOptions {
+  runners?: number;
+  payload?: string;
+}
+
+export class Throwaway implements AsyncDisposable {
+  readonly #faults = watchFaults(() => performance.now());
+  readonly #starting: Promise<Machine>;
+  #note: (text: string) => void = console.error;
+
+  constructor(options: ThrowawayOptions, selecting: Promise<Selection>) {
+    this.#starting = this.#start(options, selecting);
+    // Its failure is met in `ready`, unless the selection's comes first.
+    this.#starting.catch(() => {});
+  }
+
+  /** From now on, what the cell complains of goes to `note`. */
+  async ready(note: (text: string) => void): Promise<Reached> {
+    this.#note = note;
+    const { url, tokens, fetch } = await this.#starting;
+    return { client: new Client({ url, token: tokens.tenant, fetch }), fetch, broken: this.#faults.broken };
+  }
+
+  /** By now every job has ended, or nobody waits for it. */
+  async [Symbol.asyncDispose](): Promise<void> {
+    const machine = await this.#starting.catch(() => undefined);
+    await machine?.stop(AbortSignal.abort());
+  }
+
+  async #start({ runners, payload }: ThrowawayOptions, selecting: Promise<Selection>): Promise<Machine> {
+    const { startMachine } = await import('../local/machine.ts');
+    return startMachine({
+      throwaway: true,
+      runners,
+      // Only a payload can say that the event comes from a fork.
+      mode: payload === undefined ? undefined : 'single-use',
+      stateDir: cacheFolder(),
+      cacheDir: async () => dependenciesFolder((await selecting).repository.source),
+      env: process.env,
+      onLog: (record) => this.#onLog(record),
+    });
+  }
+
+  #onLog(record: LogRecord): void {
+    const { level, service, message, error } = record;
+    if (level === 'ERROR' || process.env.WAGGLE_DEBUG)
+      this.#note(`${service}: ${message} ${JSON.stringify(error) ?? ''}`);
+    this.#faults.see(record);
+  }
+}
