@@ -2,14 +2,13 @@
  * Reads a log by line numbers, from its chunks or from the object that has replaced them. That object is
  * whole before any chunk goes, so a reader that misses a chunk finds it.
  */
-import { LRUCache } from 'lru-cache';
 import { ApiError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { entriesBetween } from '../../protocol/log-lines.ts';
 import type { LogSegment, LogStep } from '../../protocol/logs.ts';
 import type { Cell } from '../cell.ts';
 import { FAN_OUT } from '../store/batches.ts';
-import { perCell } from '../store/cached.ts';
+import { immutable } from '../store/cached.ts';
 import { Corrupt } from '../store/errors.ts';
 import { type Block, type Contents, contentsOf, indexBytes, unpackBlock } from './format.ts';
 import { chunkKey, compactedKey, isToBeCompacted, type Log } from './log.ts';
@@ -30,26 +29,16 @@ export class LogGone extends ApiError {
   }
 }
 
-/** The start of each object that was read lately. None ever changes. */
-const startsOf = perCell(
-  () =>
-    new LRUCache<string, Contents & { start: Buffer }>({
-      maxSize: 16 << 20,
-      sizeCalculation: ({ start, extents }) => start.length + 500 * (1 + extents.length),
-    }),
+/** An object's index and its first bytes, or with none asked for, all of it. */
+const openObject = immutable(
+  async (cell, key: string, firstBytes?: number): Promise<(Contents & { start: Buffer }) | undefined> => {
+    let start = await cell.logObjects.read(key, firstBytes ? [0, firstBytes] : undefined);
+    if (start && indexBytes(start) > start.length)
+      start = await cell.logObjects.read(key, [0, indexBytes(start)]);
+    return start && { ...contentsOf(key, start), start };
+  },
+  ({ start, extents }) => start.length + 500 * extents.length,
 );
-
-async function openObject(cell: Cell, key: string, firstBytes?: number) {
-  const known = startsOf(cell).get(key);
-  if (known) return known;
-  let start = await cell.logObjects.read(key, firstBytes ? [0, firstBytes] : undefined);
-  if (start && indexBytes(start) > start.length)
-    start = await cell.logObjects.read(key, [0, indexBytes(start)]);
-  if (!start) return undefined;
-  const opened = { ...contentsOf(key, start), start };
-  startsOf(cell).set(key, opened);
-  return opened;
-}
 
 export async function readChunk(cell: Cell, log: Log, sequence: number): Promise<PlacedBlock> {
   const key = chunkKey(log, sequence);

@@ -27,24 +27,28 @@ export function cached<Args extends string[], T>(lookUp: Lookup<Args, T>): Looku
 }
 
 /**
- * Remembers what never changes, in at most about 16 MB of JSON. Callers must not alter what they get.
- * It forgets before a removed tenant's name is free again.
+ * Remembers what never changes, in at most about 16 MB. Callers must not alter what they get. "None" is not
+ * remembered, and the rest is forgotten before a removed tenant's name is free again.
  */
-export function immutable<Args extends string[], T extends object>(lookUp: Lookup<Args, T>): Lookup<Args, T> {
+export function immutable<Args extends (string | number | undefined)[], T extends object | undefined>(
+  lookUp: Lookup<Args, T>,
+  sizeOf: (value: NonNullable<T>) => number = (value) => JSON.stringify(value).length,
+): Lookup<Args, T> {
   const cacheOf = perCell(
-    () =>
-      new LRUCache<string, { value: T; at: number }>({
-        max: 500,
-        maxSize: 16 << 20,
-        sizeCalculation: ({ value }) => JSON.stringify(value).length,
-      }),
+    () => new LRUCache<string, { value: T; at: number }>({ max: 500, maxSize: 16 << 20 }),
   );
   return async (cell, ...args) => {
     const [cache, key, now] = [cacheOf(cell), args.join('\n'), cell.clock.now()];
+    const isFresh = (entry?: { at: number }) => entry && now - entry.at < cell.settings.removalQuietMs;
     const known = cache.get(key);
-    if (known && now - known.at < cell.settings.removalQuietMs) return known.value;
+    if (known && isFresh(known)) return known.value;
     const value = await lookUp(cell, ...args);
-    cache.set(key, { value, at: now });
+    // Or a process that lasts would fill every cache with what it can no longer use.
+    for (const other of cache.rkeys()) {
+      if (isFresh(cache.peek(other))) break;
+      cache.delete(other);
+    }
+    if (value) cache.set(key, { value, at: now }, { size: sizeOf(value) });
     return value;
   };
 }
