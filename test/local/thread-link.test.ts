@@ -1,9 +1,17 @@
 import { GetItemCommand, PutItemCommand } from '@aws-sdk/client-dynamodb';
+import { GetObjectCommand, ListObjectsV2Command, PutObjectCommand } from '@aws-sdk/client-s3';
 import { CreateQueueCommand, ReceiveMessageCommand, SendMessageCommand } from '@aws-sdk/client-sqs';
 import { afterAll, expect, test } from 'vitest';
 import { startStack } from '../../local/stack.ts';
+import { health } from '../../protocol/admin.ts';
+import { Client } from '../../protocol/client.ts';
 
-const { clients, config, stop } = await startStack({ throwaway: true, functions: [] });
+const held = Promise.withResolvers();
+const { clients, config, url, fetch, stop } = await startStack({
+  throwaway: true,
+  functions: ['api'],
+  aroundInvoke: (invoke, _, { headers }) => (headers.authorization ? held.promise.then(invoke) : invoke()),
+});
 afterAll(stop);
 
 const TEXT = 'naïve 蜂'.repeat(5000);
@@ -37,4 +45,35 @@ test('a long poll holds up no other call, and can be given up', async () => {
   await expect(
     clients.sqs.send(new SendMessageCommand({ QueueUrl: `${QueueUrl}-not`, MessageBody: 'x' })),
   ).rejects.toMatchObject({ name: 'QueueDoesNotExist' });
+});
+
+test('objects that are written at once each reach their own bucket, whatever their key and bytes', async () => {
+  const Key = 'a b/蜂+%2F?&=';
+  const buckets = Object.values(config.buckets);
+  const bytesOf = (bucket) => Buffer.concat([Buffer.of(0, 255, 128), Buffer.from(bucket)]);
+  await Promise.all(
+    buckets.map((Bucket) => clients.s3.send(new PutObjectCommand({ Bucket, Key, Body: bytesOf(Bucket) }))),
+  );
+  for (const Bucket of buckets) {
+    const { Body } = await clients.s3.send(new GetObjectCommand({ Bucket, Key }));
+    expect(Buffer.from(await Body.transformToByteArray())).toEqual(bytesOf(Bucket));
+    const { Contents } = await clients.s3.send(new ListObjectsV2Command({ Bucket, Prefix: 'a b/蜂+' }));
+    expect(Contents).toMatchObject([{ Key }]);
+  }
+  await expect(
+    clients.s3.send(new GetObjectCommand({ Bucket: buckets[0], Key: 'none' })),
+  ).rejects.toMatchObject({ name: 'NoSuchKey' });
+});
+
+test('the short way to the gateway gives its answers and refusals, and a call can be given up', async () => {
+  expect(await new Client({ url, fetch }).call(health, {})).toEqual({ cell: config.name });
+  await expect(new Client({ url, fetch }).call({ ...health, path: '/v1/none' }, {})).rejects.toMatchObject({
+    code: 'not-found',
+  });
+
+  const impatient = new AbortController();
+  const abandoned = new Client({ url, fetch, token: 'held' }).call(health, {}, { signal: impatient.signal });
+  setImmediate(() => impatient.abort(new Error('enough')));
+  await expect(abandoned).rejects.toThrow('enough');
+  held.resolve();
 });
