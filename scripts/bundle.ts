@@ -40,6 +40,8 @@ const COMMON = {
 const COMPACT = {
   // Lines and the names of functions stay, for readable stack traces.
   minify: { mangle: { keepNames: true }, codegen: { removeWhitespace: false } },
+  // One character beyond Latin-1 would double the memory that a file takes.
+  charset: 'ascii',
   // The licences go into a file of their own.
   comments: false,
   // Few of Zod's schemas parse enough values to earn the code that it would generate for them.
