@@ -277,7 +277,8 @@ describe('the router', () => {
       passedOn++;
       return fetch(...args);
     };
-    deployment = await startDeployment({ cells: { a: {} }, router: { fetch: counting } });
+    // At each tick the router would ask its cells for parked messages.
+    deployment = await startDeployment({ cells: { a: {} }, router: { fetch: counting, tickMs: 3600_000 } });
     const admin = new Client({ url: deployment.router.url, token: deployment.router.adminToken });
     await admin.call(putTenant, { name: 'x' });
     await admin.call(putPool, { name: 'x', labels: ['x'], reuse: true });
