@@ -1,4 +1,7 @@
 /** Builds the router from `router/topology.ts`, on simulated services of its own. */
+// The API loads these on first use. Loading takes real time, for which virtual time does not wait.
+import '../../../cells/moves/pack.ts';
+import '../../../cells/moves/relay.ts';
 import { sha256 } from '../../../cells/ids.ts';
 import type { Host } from '../../../functions/connect.ts';
 import { connectRouter } from '../../../functions/connect-router.ts';
