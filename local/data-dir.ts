@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CannotStart } from './cannot-start.ts';
 
-export interface DataDir {
+interface DataDir {
   path: string;
   release(): Promise<void>;
 }

@@ -9,13 +9,13 @@ import { type CellOptions, type Stack, startCell, stopperOf } from './stack.ts';
 
 export const CELL_NAMES = [...'abcdefghijklmnopqrstuvwxyz'];
 
-export interface DeploymentOptions extends GroundOptions {
+interface DeploymentOptions extends GroundOptions {
   /** By name, which is a letter. */
   cells: Record<string, CellOptions & Pick<CellAddressInput, 'capacity' | 'dedicatedTo'>>;
   router?: RouterOptions;
 }
 
-export interface Deployment {
+interface Deployment {
   router: LocalRouter;
   cells: Map<string, Stack>;
   stop(): Promise<void>;

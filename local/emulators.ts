@@ -4,7 +4,7 @@ import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
 import type { Backend } from './clients.ts';
 import { ThreadLink } from './thread-link.ts';
 
-export interface EmulatorOptions {
+interface EmulatorOptions {
   /** Without one, everything is held in memory. */
   dataDir: string | undefined;
   /** Two keys, since runners get signed SQS and S3 requests and so learn the second. */
@@ -17,7 +17,7 @@ export interface ThreadData extends EmulatorOptions {
 
 export type EmulatorUrls = EmulatorOptions['accessKeys'];
 
-export interface Emulators {
+interface Emulators {
   backend: Promise<Backend>;
   stop(): Promise<void>;
 }

@@ -19,7 +19,7 @@ export interface Integration {
   ): Promise<APIGatewayProxyStructuredResultV2 | Streamed>;
 }
 
-export interface Gateway extends Server {
+interface Gateway extends Server {
   /** Also waits for the streams, which have seats to give back. */
   stop(): Promise<void>;
 }

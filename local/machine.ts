@@ -20,8 +20,7 @@ import { type StackOptions, startStack } from './stack.ts';
 
 export { CannotStart };
 
-export interface MachineOptions
-  extends Pick<StackOptions, 'dataDir' | 'throwaway' | 'port' | 'settings' | 'onLog'> {
+interface MachineOptions extends Pick<StackOptions, 'dataDir' | 'throwaway' | 'port' | 'settings' | 'onLog'> {
   /** How many, behind a router. Without it, one cell and no router. */
   cells?: number;
   /**

@@ -8,7 +8,7 @@ import type { AgentEvent } from '../runner/agent.ts';
 import type { Environment } from '../runner/execution.ts';
 import { removeTree } from '../runner/remove-tree.ts';
 
-export interface ProcessOptions {
+interface ProcessOptions {
   /** Each machine gets a folder of its own in here. */
   workDir: string;
   /** Where all of them keep actions and tools. */

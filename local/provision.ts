@@ -27,7 +27,7 @@ import { type Clients, REGION } from './clients.ts';
 /** The account that emulators file everything under. */
 const ACCOUNT = '000000000000';
 
-export type Resources = Pick<CellConfig, 'name' | 'table' | 'buckets' | 'queueUrlPrefix'>;
+type Resources = Pick<CellConfig, 'name' | 'table' | 'buckets' | 'queueUrlPrefix'>;
 
 export function queueArn(name: string): string {
   return `arn:aws:sqs:${REGION}:${ACCOUNT}:${name}`;

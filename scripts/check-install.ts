@@ -98,7 +98,7 @@ async function installOldestNode(folder: string): Promise<string> {
 async function installWaggle(shell: Shell, source: string): Promise<void> {
   await install(shell, source);
   const has = (path: string) => existsSync(join(shell.cwd, 'node_modules', path));
-  for (const unwanted of ['aws-cdk-lib', 'esbuild', '@aws-sdk'])
+  for (const unwanted of ['aws-cdk-lib', 'esbuild', 'rolldown', '@aws-sdk'])
     assert(!has(unwanted), `${unwanted} came along`);
   assert(has('waggle-ci/dist/NOTICES.txt'), 'the notices of what is bundled are missing');
 

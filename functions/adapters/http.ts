@@ -17,7 +17,7 @@ import { type Handler, withTelemetry } from './lambda.ts';
 
 export type HttpHandler = Handler<APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2>;
 
-export interface Call<A extends Access> {
+interface Call<A extends Access> {
   cell: Cell;
   caller: Callers[A];
   /** The address at which the caller reached the cell. */

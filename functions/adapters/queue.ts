@@ -12,7 +12,7 @@ import { type Handler, withTelemetry } from './lambda.ts';
 
 export type QueueHandler = Handler<SQSEvent, SQSBatchResponse>;
 
-export interface Consumer<Q extends QueueName> {
+interface Consumer<Q extends QueueName> {
   queue: Q;
   schema: z.ZodType<Messages[Q]>;
   /** Messages of a batch with the same subject are handled in one call, and share its fate. */

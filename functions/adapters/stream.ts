@@ -6,7 +6,7 @@ import { STATUS } from '../../protocol/errors.ts';
 import { refusalFor } from './http.ts';
 import { type Handler, onLambda, withTelemetry } from './lambda.ts';
 
-export interface StreamRequest {
+interface StreamRequest {
   event: APIGatewayProxyEventV2;
   /** The client has left. */
   gone: AbortSignal;

@@ -12,7 +12,7 @@ import { putEnvironment, secretRoutes, variableRoutes } from '../../protocol/sec
 import { closeServer, listenOnLoopback } from '../loopback.ts';
 import { FLOOD, LEDGER, LONG_LOG, shop } from './workflows.ts';
 
-export interface Demo {
+interface Demo {
   /** A tenant admin's, by tenant. */
   tokens: Record<'shop' | 'payments' | 'batch', string>;
   stop(): Promise<void>;
