@@ -1,4 +1,6 @@
 /** What the canary proves, in order, and where to look when it cannot. */
+import { messageOf } from '../protocol/errors.ts';
+
 export const STAGES = {
   api: {
     proves: 'the API answers',
@@ -54,7 +56,7 @@ export class CanaryFault extends Error {
   readonly stage: Stage;
 
   constructor(stage: Stage, cause: unknown) {
-    super(cause instanceof Error ? cause.message : String(cause), { cause });
+    super(messageOf(cause), { cause });
     this.stage = stage;
   }
 }

@@ -35,18 +35,3 @@ export function shardOf(name: string, count: number): number {
 export function chance(random: Random): number {
   return Buffer.from(random(4)).readUInt32BE() / 2 ** 32;
 }
-
-interface JobAddress {
-  run: string;
-  node: number;
-  leg: number;
-}
-
-export function jobId({ run, node, leg }: JobAddress): string {
-  return `${run}-${node}-${leg}`;
-}
-
-export function splitJobId(job: string): JobAddress {
-  const [run = '', node, leg] = job.split('-');
-  return { run, node: Number(node), leg: Number(leg) };
-}

@@ -1,4 +1,5 @@
 /** The event that GitHub would send about the working tree. */
+import { messageOf } from '../protocol/errors.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import type { JsonObject } from '../protocol/names.ts';
 import { eventNames } from '../workflow/events.ts';
@@ -32,7 +33,7 @@ export async function readPayload(file: string): Promise<JsonObject> {
   try {
     payload = JSON.parse(text);
   } catch (error) {
-    throw new BadInput(`${file} is not JSON: ${oneLine(error instanceof Error ? error.message : '')}`);
+    throw new BadInput(`${file} is not JSON: ${oneLine(messageOf(error))}`);
   }
   if (!isObject(payload)) throw new BadInput(`${file} must hold a JSON object, as a webhook's body does`);
   return payload;

@@ -60,3 +60,9 @@ export function strayCursor(page = 'an earlier page'): ApiError {
 export function isRetryable(error: unknown): error is ApiError {
   return error instanceof ApiError && error.retryable;
 }
+
+export function messageOf(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  // `fetch` hides what went wrong behind "fetch failed".
+  return error.message === 'fetch failed' && error.cause ? messageOf(error.cause) : error.message;
+}

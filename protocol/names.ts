@@ -32,6 +32,21 @@ export function splitRunId(run: string): { firstAttempt: string; attempt: number
 /** The run's id, the job's number in the run, and its place in that job's matrix. */
 export const JobId = z.string().regex(/^[0-9a-z]{16}(\.\d{1,2})?-\d{1,5}-\d{1,3}$/, 'not a job id');
 
+interface JobAddress {
+  run: string;
+  node: number;
+  leg: number;
+}
+
+export function jobId({ run, node, leg }: JobAddress): string {
+  return `${run}-${node}-${leg}`;
+}
+
+export function splitJobId(job: string): JobAddress {
+  const [run = '', node, leg] = job.split('-');
+  return { run, node: Number(node), leg: Number(leg) };
+}
+
 export const Conclusion = z.enum(['success', 'failure', 'cancelled', 'skipped']);
 export type Conclusion = z.infer<typeof Conclusion>;
 

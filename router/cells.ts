@@ -1,9 +1,10 @@
 /** The cells: where they are, which the config says, and whether they take tenants, which an operator does. */
+
 import * as z from 'zod';
 import type { Kind } from '../cells/store/item.ts';
 import { readSecret } from '../cells/store/secrets-manager.ts';
 import { Client } from '../protocol/client.ts';
-import { ApiError } from '../protocol/errors.ts';
+import { ApiError, messageOf } from '../protocol/errors.ts';
 import { CellMode, type CellView } from '../protocol/router.ts';
 import { getLoad } from '../protocol/tenancy.ts';
 import { type CellAddress, CellAddresses } from './config.ts';
@@ -81,6 +82,6 @@ async function loadOf(router: Router, name: string): Promise<Pick<CellView, 'run
     const { running } = await cell.call(getLoad, {}, { signal: AbortSignal.timeout(LOAD_TIMEOUT_MS) });
     return { running };
   } catch (error) {
-    return { problem: error instanceof Error ? error.message : String(error) };
+    return { problem: messageOf(error) };
   }
 }

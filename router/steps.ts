@@ -1,6 +1,7 @@
 /** The work of one step of a move. All of it can be repeated, by two movers at once if need be. */
+
 import { isDeepStrictEqual } from 'node:util';
-import { ApiError } from '../protocol/errors.ts';
+import { ApiError, messageOf } from '../protocol/errors.ts';
 import * as moves from '../protocol/moves.ts';
 import { adminOf } from './cells.ts';
 import { deliver, type Ends } from './courier.ts';
@@ -18,7 +19,7 @@ export async function takeStep(router: Router, tenant: string, move: Move): Prom
     return await (overlaps(move) ? withLetters(ends, () => work(ends, move)) : work(ends, move));
   } catch (error) {
     router.log.warn('a step of a move failed', { tenant, stage: move.stage, error });
-    const reason = (error instanceof Error ? error.message : String(error)).slice(0, 500);
+    const reason = messageOf(error).slice(0, 500);
     return { kind: 'failed', reason, lasting: error instanceof ApiError && !error.retryable };
   }
 }

@@ -1,9 +1,8 @@
 import type { Dispatcher } from 'undici';
 import { Client, type Send, type SendOptions } from '../protocol/client.ts';
-import { ApiError } from '../protocol/errors.ts';
+import { ApiError, messageOf } from '../protocol/errors.ts';
 import type { Outcome } from '../protocol/runner.ts';
 import type { Environment } from './execution.ts';
-import { messageOf } from './failure.ts';
 
 export type AgentEvent =
   /** The cell accepted the token, or a job is over: the runner is waiting for work. */

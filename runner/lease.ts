@@ -1,12 +1,12 @@
 import type { Client } from '../protocol/client.ts';
-import { ApiError } from '../protocol/errors.ts';
+import { ApiError, messageOf } from '../protocol/errors.ts';
 import { getGitHubToken } from '../protocol/github-token.ts';
 import type { LogChunk } from '../protocol/logs.ts';
 import { handBackJob } from '../protocol/machines.ts';
 import { completeJob, heartbeat, type Outcome, type Pace } from '../protocol/runner.ts';
 import type { Connection } from './connection.ts';
 import type { Execute, Host, JobResult } from './execution.ts';
-import { clip, messageOf } from './failure.ts';
+import { clip } from './failure.ts';
 import { LogQueue } from './log-queue.ts';
 import type { Claim } from './offers.ts';
 import { persist } from './retry.ts';

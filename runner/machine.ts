@@ -6,10 +6,9 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { ApiError } from '../protocol/errors.ts';
+import { ApiError, messageOf } from '../protocol/errors.ts';
 import { machineOf } from '../protocol/machines.ts';
 import { type AgentEvent, runAgent } from './agent.ts';
-import { messageOf } from './failure.ts';
 import { refusesToken } from './offers.ts';
 import { SpotNotice } from './spot-notice.ts';
 

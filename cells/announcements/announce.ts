@@ -1,7 +1,7 @@
 /** Sends announcements. Whoever calls this owes them until it has returned, and repeats it after a crash. */
 import type { Announcement, JobAction, JobChanged, Listener } from '../../protocol/announcements.ts';
+import { splitJobId } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
-import { splitJobId } from '../ids.ts';
 import type { Audience } from './audience.ts';
 
 export function jobChanged(tenant: string, job: string, action: JobAction): JobChanged {

@@ -3,11 +3,10 @@
  * they were at its action, however late it is built. Its links lead to Waggle, since GitHub has no such run.
  */
 import type { JobAction, RunAction } from '../../protocol/announcements.ts';
-import { type JsonObject, runId, splitRunId } from '../../protocol/names.ts';
+import { type JsonObject, runId, splitJobId, splitRunId } from '../../protocol/names.ts';
 import { type Page, pageUrl } from '../../protocol/pages.ts';
 import { payloadText } from '../../workflow/github-context.ts';
 import type { Cell } from '../cell.ts';
-import { splitJobId } from '../ids.ts';
 import { readJob } from '../jobs/store.ts';
 import { getDefinition } from '../runs/definition.ts';
 import { readRun } from '../runs/store.ts';

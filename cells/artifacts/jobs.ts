@@ -2,12 +2,12 @@
 
 import { type Artifact, fileNameOf, type NewArtifact } from '../../protocol/artifacts.ts';
 import { ApiError } from '../../protocol/errors.ts';
-import { splitRunId } from '../../protocol/names.ts';
+import { splitJobId, splitRunId } from '../../protocol/names.ts';
 import { ARCHIVE_BYTES, type Commit, type Upload } from '../../protocol/uploads.ts';
 import { type ArtifactTarget, dropManifest } from '../archives/manifest.ts';
 import { beginUpload, commitUpload, noSuchUpload, ownUpload, requireLease } from '../archives/uploads.ts';
 import type { Cell } from '../cell.ts';
-import { sha256, splitJobId } from '../ids.ts';
+import { sha256 } from '../ids.ts';
 import type { JobCaller } from '../tenants/authorize.ts';
 import { RETENTION_MS } from '../topology.ts';
 import { requireRoom } from './room.ts';

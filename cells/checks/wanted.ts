@@ -2,10 +2,9 @@
 import type { Check } from '../../forge/forge.ts';
 import type { BrokenFile } from '../../protocol/checks.ts';
 import type { ForgeLink } from '../../protocol/github.ts';
-import { JobId } from '../../protocol/names.ts';
+import { JobId, splitJobId } from '../../protocol/names.ts';
 import { type Page, pageUrl } from '../../protocol/pages.ts';
 import type { Cell } from '../cell.ts';
-import { splitJobId } from '../ids.ts';
 import { getReport } from '../jobs/reports.ts';
 import { readJob } from '../jobs/store.ts';
 import type { LegAddress } from '../runs/run.ts';

@@ -1,5 +1,7 @@
 /** Shares a launch out among a pool's providers, in their order, and carries it out. */
+
 import pMap from 'p-map';
+import { messageOf } from '../../protocol/errors.ts';
 import { isSpot } from '../../protocol/pools.ts';
 import type { Provision } from '../../protocol/provisions.ts';
 import type { Cell } from '../cell.ts';
@@ -135,7 +137,7 @@ async function record(
 }
 
 function failureOf(error: unknown): Failure {
-  const detail = (error instanceof Error ? error.message : String(error)).slice(0, 300);
+  const detail = messageOf(error).slice(0, 300);
   if (error instanceof NoCapacity) return { kind: 'no-capacity', detail };
   return { kind: error instanceof ProviderFault ? 'fault' : 'error', detail };
 }

@@ -2,11 +2,10 @@
 import { Button, openDelivery } from '../../forge/github/events.ts';
 import { ApiError } from '../../protocol/errors.ts';
 import { reviewRun as reviewRoute } from '../../protocol/github.ts';
-import { RunId, runId, splitRunId } from '../../protocol/names.ts';
+import { RunId, runId, splitJobId, splitRunId } from '../../protocol/names.ts';
 import { rerun as rerunRoute } from '../../protocol/runs.ts';
 import { audited } from '../audit/log.ts';
 import type { Cell } from '../cell.ts';
-import { splitJobId } from '../ids.ts';
 import { livesHere } from '../moves/passage.ts';
 import { currentTenant } from '../moves/whereabouts.ts';
 import { rerun, reviewRun } from '../runs/commands.ts';

@@ -1,8 +1,9 @@
 /** What a job owes once its state is written. All of it can be repeated, and the sweeper does so after a crash. */
+
+import { splitJobId } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
 import { releaseMachine } from '../fleet/identity.ts';
 import { retireTokens } from '../github-token/store.ts';
-import { splitJobId } from '../ids.ts';
 import { oweCompaction } from '../logs/compaction-debt.ts';
 import { note, ring } from '../scheduler/bell.ts';
 import { listPools } from '../scheduler/pools.ts';

@@ -1,6 +1,6 @@
 import { ApiError } from '../../protocol/errors.ts';
+import { splitJobId } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
-import { splitJobId } from '../ids.ts';
 import { type Definition, getDefinition } from '../runs/definition.ts';
 import { getPlan, legOf, type Plan, type PlannedLeg } from '../runs/plan.ts';
 import { fenced, type JobCredential } from './credentials.ts';

@@ -4,9 +4,10 @@
  */
 import pMap from 'p-map';
 import { type ParkedLot, ParkedMessage, type Stub } from '../../protocol/moves.ts';
+import { splitJobId } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
 import { findDelivery } from '../github/deliveries.ts';
-import { derivedId, splitJobId } from '../ids.ts';
+import { derivedId } from '../ids.ts';
 import { readRun } from '../runs/store.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { decode, type Key, type Kind, keyOf } from '../store/item.ts';

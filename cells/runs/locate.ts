@@ -1,7 +1,7 @@
 /** Finds a run or a job for a caller. What is not the caller's does not exist. */
 import { ApiError } from '../../protocol/errors.ts';
+import { splitJobId } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
-import { splitJobId } from '../ids.ts';
 import type { Job } from '../jobs/job.ts';
 import { readJob } from '../jobs/store.ts';
 import type { Member } from '../tenants/authorize.ts';

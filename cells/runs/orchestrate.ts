@@ -1,11 +1,12 @@
 /** Folds a batch of news into one run with one write, and then does what that write promised. */
 import pMap from 'p-map';
 import type { RunMessage } from '../../protocol/messages.ts';
+import { splitJobId } from '../../protocol/names.ts';
 import { totalled } from '../../protocol/records.ts';
 import type { Cell } from '../cell.ts';
 import type { Member } from '../groups/group.ts';
 import { leaveGroup, membersOf } from '../groups/store.ts';
-import { randomId, splitJobId } from '../ids.ts';
+import { randomId } from '../ids.ts';
 import { settleJob } from '../jobs/store.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { recordUsage } from '../usage/store.ts';

@@ -1,6 +1,5 @@
 /** Finds things in a run's tree, and reads results off it. Pure. */
-import { type Conclusion, runId, splitRunId } from '../../protocol/names.ts';
-import { jobId } from '../ids.ts';
+import { type Conclusion, jobId, runId, splitRunId } from '../../protocol/names.ts';
 import { Corrupt } from '../store/errors.ts';
 import { type Leg, type LegAddress, type Node, ROOT, type Run } from './run.ts';
 

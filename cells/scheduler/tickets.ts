@@ -3,10 +3,9 @@
  * so a refused offer keeps its place. One that outlives its epoch is deleted when it is offered.
  */
 import * as z from 'zod';
-import { Instant, JobId, TenantName } from '../../protocol/names.ts';
+import { Instant, JobId, splitJobId, TenantName } from '../../protocol/names.ts';
 import { DAY_MS } from '../../protocol/time.ts';
 import type { Cell } from '../cell.ts';
-import { splitJobId } from '../ids.ts';
 import type { Key, Kind } from '../store/item.ts';
 
 export const Ticket = z.object({

@@ -2,10 +2,12 @@
  * The one place that connects to a tenant's URL. The socket is given only addresses that have passed the
  * guard, so a name that changes between check and connection gains nothing. A redirect is just an answer.
  */
+
 import { Resolver } from 'node:dns/promises';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';
+import { messageOf } from '../../protocol/errors.ts';
 import { Barred, knownAddresses, permitted } from './addresses.ts';
 import type { HookSettings } from './settings.ts';
 
@@ -115,5 +117,5 @@ async function startOf(answer: AsyncIterable<Buffer>): Promise<string> {
 function inWords(error: unknown): string {
   if (error instanceof AggregateError) return inWords(error.errors[0]);
   // What Node adds after a semicolon is advice for whoever runs it, which a tenant does not.
-  return (error instanceof Error ? error.message : String(error)).replace(/;.*/s, '').slice(0, 200);
+  return messageOf(error).replace(/;.*/s, '').slice(0, 200);
 }

@@ -1,8 +1,10 @@
 /** Calls to GitHub's REST API: time-outs, paging, parsed replies, and failures sorted by what to do next. */
+
 import { request } from '@octokit/request';
 import { RequestError } from '@octokit/request-error';
 import type { Endpoints, ResponseHeaders } from '@octokit/types';
 import * as z from 'zod';
+import { messageOf } from '../../protocol/errors.ts';
 import type { Strings } from '../../protocol/names.ts';
 import { ForgeRefused, ForgeUnavailable, RateLimited } from '../errors.ts';
 import { addressesOf } from './addresses.ts';
@@ -89,7 +91,7 @@ function nextQuery({ link = '' }: ResponseHeaders): Strings | undefined {
 
 /** Octokit's error is left behind: it holds the request, and would carry its body into a log. */
 function failureOf(route: string, error: unknown, now: number): Error {
-  const message = error instanceof Error ? error.message.slice(0, 500) : String(error);
+  const message = messageOf(error).slice(0, 500);
   if (!(error instanceof RequestError) || !error.response)
     return new ForgeUnavailable(`GitHub did not answer ${route}: ${message}`);
   const { status, headers } = error.response;

@@ -1,4 +1,5 @@
 /** From an API Gateway event to a route's caller and input, and from its result or refusal to a reply. */
+
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
 import { addRoute, createRouter, findRoute } from 'rou3';
 import * as z from 'zod';
@@ -7,7 +8,7 @@ import type { Cell } from '../../cells/cell.ts';
 import { guardAdmin, guardTenant } from '../../cells/moves/guard.ts';
 import { TableUnavailable } from '../../cells/store/errors.ts';
 import { authorize, type Callers } from '../../cells/tenants/authorize.ts';
-import { ApiError, STATUS } from '../../protocol/errors.ts';
+import { ApiError, messageOf, STATUS } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { type Access, hasBody, type Route } from '../../protocol/route.ts';
 import { sum } from '../../protocol/sum.ts';
@@ -143,7 +144,7 @@ function bodyOf({ body = '', isBase64Encoded }: APIGatewayProxyEventV2): object 
   try {
     json = JSON.parse(new TextDecoder().decode(bytes) || '{}');
   } catch (error) {
-    throw new ApiError('invalid', `the body is not JSON: ${error instanceof Error && error.message}`);
+    throw new ApiError('invalid', `the body is not JSON: ${messageOf(error)}`);
   }
   if (typeof json !== 'object' || json === null || Array.isArray(json)) {
     throw new ApiError('invalid', 'the body must be a JSON object');

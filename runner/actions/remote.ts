@@ -5,9 +5,9 @@ import { createHash } from 'node:crypto';
 import { createReadStream, existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
+import { messageOf } from '../../protocol/errors.ts';
 import type { Strings } from '../../protocol/names.ts';
 import type { Environment } from '../execution.ts';
-import { messageOf } from '../failure.ts';
 import { exportCommit, type Git, type GitOptions, gitIn, initRepository } from '../git/git.ts';
 import { resolveRef, type Target } from '../git/refs.ts';
 

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { messageOf } from '../../protocol/errors.ts';
 import type { Strings } from '../../protocol/names.ts';
 import { evaluateStringMap } from '../../workflow/evaluate.ts';
 import type { CompositeAction, NodeAction, UsesStep } from '../../workflow/model.ts';
 import { runDockerAction } from '../containers/action.ts';
 import { startRelay } from '../containers/relay.ts';
 import { NODE_IN_CONTAINER } from '../containers/start.ts';
-import { messageOf } from '../failure.ts';
 import type { Tunnel } from '../gateway/gateway.ts';
 import { inheritedEnv } from '../inherited-env.ts';
 import { withScope } from '../job/contexts.ts';

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { messageOf } from '../../protocol/errors.ts';
 import type { Strings } from '../../protocol/names.ts';
 import type { ContainerLimits } from '../../protocol/pools.ts';
 import type { Environment } from '../execution.ts';
-import { messageOf } from '../failure.ts';
 import { inheritedEnv, pick } from '../inherited-env.ts';
 import type { JobLog } from '../output/job-log.ts';
 import { capture } from '../processes/capture.ts';

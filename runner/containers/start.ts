@@ -1,10 +1,10 @@
 // A job's `container` and `services`.
 import { split } from 'shlex';
 import * as z from 'zod';
+import { messageOf } from '../../protocol/errors.ts';
 import type { JsonObject, Strings } from '../../protocol/names.ts';
 import { evaluateAs, expected, type Scope, Text, TextList, TextMap } from '../../workflow/evaluate.ts';
 import type { StepsJob } from '../../workflow/model.ts';
-import { messageOf } from '../failure.ts';
 import type { Folders } from '../job/folders.ts';
 import type { JobLog } from '../output/job-log.ts';
 import { pause } from '../retry.ts';

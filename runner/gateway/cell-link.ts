@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import pMap from 'p-map';
 import { Agent, type Dispatcher, request } from 'undici';
 import type * as z from 'zod';
-import { ApiError } from '../../protocol/errors.ts';
+import { ApiError, messageOf } from '../../protocol/errors.ts';
 import type { Route } from '../../protocol/route.ts';
 import {
   type Commit,
@@ -15,7 +15,6 @@ import {
 } from '../../protocol/uploads.ts';
 import { type Connection, connect, proxyDispatcher } from '../connection.ts';
 import type { Host } from '../execution.ts';
-import { messageOf } from '../failure.ts';
 import { persist } from '../retry.ts';
 import type { Download } from './http.ts';
 import type { Archive } from './stores.ts';

@@ -1,6 +1,6 @@
 import { mkdir } from 'node:fs/promises';
+import { messageOf } from '../../protocol/errors.ts';
 import type { Environment } from '../execution.ts';
-import { messageOf } from '../failure.ts';
 import { inheritedEnv, pick } from '../inherited-env.ts';
 import { type CaptureOptions, capture } from '../processes/capture.ts';
 import { backoffMs, pause } from '../retry.ts';

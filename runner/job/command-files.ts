@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { messageOf } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
-import { messageOf } from '../failure.ts';
 import { parseEnvFile } from '../output/env-file.ts';
 import type { JobLog } from '../output/job-log.ts';
 import type { Effects } from '../output/step-output.ts';

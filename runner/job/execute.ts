@@ -1,3 +1,4 @@
+import { messageOf } from '../../protocol/errors.ts';
 import type { Outcome, Report } from '../../protocol/runner.ts';
 import { property } from '../../workflow/template.ts';
 import { actionsUrlOf } from '../actions/remote.ts';
@@ -5,7 +6,7 @@ import { Repositories } from '../actions/repositories.ts';
 import { Docker } from '../containers/docker.ts';
 import { printServiceLog } from '../containers/start.ts';
 import type { Delays, Execution, JobResult } from '../execution.ts';
-import { clip, messageOf } from '../failure.ts';
+import { clip } from '../failure.ts';
 import { Gateway } from '../gateway/gateway.ts';
 import { JobLog } from '../output/job-log.ts';
 import { Matchers } from '../output/matchers.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
+import { messageOf } from '../../protocol/errors.ts';
 import type { GitHubToken as Issued } from '../../protocol/github-token.ts';
 import type { JsonObject } from '../../protocol/names.ts';
 import type { Execution } from '../execution.ts';
-import { messageOf } from '../failure.ts';
 import { writeCredentials } from '../git/credentials.ts';
 import type { JobLog } from '../output/job-log.ts';
 import { persist } from '../retry.ts';

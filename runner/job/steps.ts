@@ -1,4 +1,6 @@
 // The rules that every step follows, whatever it runs: `env`, `if`, time-outs, cancellation, `continue-on-error`.
+
+import { messageOf } from '../../protocol/errors.ts';
 import type { Conclusion, JsonObject } from '../../protocol/names.ts';
 import {
   evaluateBoolean,
@@ -8,7 +10,6 @@ import {
 } from '../../workflow/evaluate.ts';
 import { hasPre, type PlannedStep } from '../actions/plan.ts';
 import { runAction } from '../actions/run-action.ts';
-import { messageOf } from '../failure.ts';
 import { nameCommandFiles } from './command-files.ts';
 import { withScope } from './contexts.ts';
 import { titleOf } from './headers.ts';

@@ -1,6 +1,7 @@
 import { CircleDashed, ExternalLink, FileX, Server } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import { Link, useParams } from 'react-router';
+import { splitJobId } from '../../protocol/names.ts';
 import { pagePath } from '../../protocol/pages.ts';
 import { explainJob, getJob, type RunView } from '../../protocol/runs.ts';
 import { queries, type Reply, useApi } from '../api/queries.ts';
@@ -35,7 +36,7 @@ export function JobPage() {
   const { job: id = '' } = useParams();
   const job = useApi(getJob, { job: id }, { every: lookMs });
   const [crowded, setCrowded] = useState(false);
-  const { data: run } = useRun(id.split('-')[0] ?? '', crowded ? RUNNING_LOOK_MS : SIBLINGS_LOOK_MS);
+  const { data: run } = useRun(splitJobId(id).run, crowded ? RUNNING_LOOK_MS : SIBLINGS_LOOK_MS);
   return (
     <div className="job-page">
       {run && (

@@ -1,6 +1,7 @@
 import { CirclePause } from 'lucide-react';
 import { Link, useParams } from 'react-router';
 import { reviewRun } from '../../protocol/github.ts';
+import { runId, splitRunId } from '../../protocol/names.ts';
 import { pagePath } from '../../protocol/pages.ts';
 import type { RunView } from '../../protocol/runs.ts';
 import { useAction } from '../api/queries.ts';
@@ -57,8 +58,7 @@ function tally({ jobs }: RunView): string {
 
 function Heading({ run }: { run: RunView }) {
   const status = statusOf(run);
-  const [first] = run.id.split('.');
-  const earlier = run.attempt > 2 ? `${first}.${run.attempt - 1}` : `${first}`;
+  const earlier = runId(splitRunId(run.id).firstAttempt, run.attempt - 1);
   return (
     <header className="heading">
       <title>{`${LOOKS[status].label}: ${titleOf(run)} · Waggle`}</title>
