@@ -112,12 +112,12 @@ export function timestamp(at: number): string {
   return new Date(at).toISOString().replace(/\.\d+Z$/, 'Z');
 }
 
-/** These two are for an event that did not come from GitHub, of which only names are known. */
+/** These two are for where only a name is known, as in an event that did not come from GitHub. */
 function repositoryNamed(fullName: string): JsonObject {
   const [owner = '', name = ''] = fullName.split('/');
   return { id: numberFor(fullName), name, full_name: fullName, owner: userNamed(owner) };
 }
 
-function userNamed(login: string): JsonObject {
+export function userNamed(login: string): JsonObject {
   return { id: numberFor(login), login };
 }

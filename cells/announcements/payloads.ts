@@ -13,7 +13,7 @@ import { readRun } from '../runs/store.ts';
 import { Tree } from '../runs/tree.ts';
 import { planOf } from '../runs/view.ts';
 import { findTenant } from '../tenants/tenants.ts';
-import { type Background, backgroundOf, numberFor, timestamp } from './background.ts';
+import { type Background, backgroundOf, numberFor, timestamp, userNamed } from './background.ts';
 
 /** What all payloads about one run are built from. */
 export interface Subject {
@@ -82,7 +82,8 @@ export function runPayload(subject: Subject, action: RunAction): JsonObject {
       run_started_at: timestamp(run.createdAt),
       updated_at: timestamp((ended && run.endedAt) || run.createdAt),
       actor: envelope.sender,
-      triggering_actor: envelope.sender,
+      triggering_actor:
+        run.rerunBy && run.rerunBy !== envelope.sender.login ? userNamed(run.rerunBy) : envelope.sender,
       ...{ url, html_url, jobs_url: url, logs_url: html_url, check_suite_url: url, workflow_url: url },
       ...{ artifacts_url: `${url}/artifacts`, cancel_url: `${url}/cancel`, rerun_url: `${url}/rerun` },
       previous_attempt_url: attempt > 1 ? api(`runs/${runId(firstAttempt, attempt - 1)}`) : null,

@@ -40,6 +40,7 @@ export async function pressButton(cell: Cell, tenant: string, id: string): Promi
   const press = {
     identifier: action?.identifier ?? (check ? 'rerequest' : 'rerun'),
     at: delivery.receivedAt,
+    by: sender.login,
   };
   const member: Member = { tenant, role: 'write', actor: `github:${sender.login}` };
   const owner = await currentTenant(cell, tenant);
@@ -62,7 +63,7 @@ async function act(
   cell: Cell,
   caller: Member,
   run: Run,
-  { identifier, at }: { identifier: string; at: number },
+  { identifier, at, by }: { identifier: string; at: number; by: string },
 ): Promise<void> {
   if (identifier === 'approve' || identifier === 'reject') {
     const input = { run: run.id, approve: identifier === 'approve' };
@@ -80,7 +81,7 @@ async function act(
       failedOnly: identifier === 'rerun-failed' || (identifier === 'rerequest' && failed),
     };
     await audited(cell, { route: rerunRoute, caller, input }, () =>
-      rerun(cell, caller, latest.id, input.failedOnly),
+      rerun(cell, caller, latest.id, input.failedOnly, by),
     );
   }
 }

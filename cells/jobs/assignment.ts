@@ -3,7 +3,6 @@ import type { Strings } from '../../protocol/names.ts';
 import type { Assignment, Frame } from '../../protocol/runner.ts';
 import type { SecretNames } from '../../workflow/secrets.ts';
 import type { Cell } from '../cell.ts';
-import { githubOf } from '../runs/definition.ts';
 import type { Caller } from '../runs/plan.ts';
 import { openGiven } from '../secrets/given.ts';
 import { openSecrets, variablesOf } from '../secrets/values.ts';
@@ -22,9 +21,8 @@ export async function assignmentFor(
   tokens: { lease: string; job: string; actions: string },
 ): Promise<Assignment> {
   const identity = await identityOf(cell, job);
-  const { definition, plan, leg, run } = identity;
+  const { definition, github, plan, leg, run } = identity;
   const { secrets, environmentSecrets, environmentVars } = await valuesFor(cell, identity);
-  const github = githubOf(definition, run);
   const frameOf = ({ file, key, needs, inputs, matrix, strategy }: Caller, vars: Strings): Frame => ({
     file,
     key,

@@ -1,7 +1,7 @@
 import { ApiError } from '../../protocol/errors.ts';
-import { splitJobId } from '../../protocol/names.ts';
+import { type JsonObject, splitJobId } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
-import { type Definition, getDefinition } from '../runs/definition.ts';
+import { type Definition, getDefinition, githubOf } from '../runs/definition.ts';
 import { getPlan, legOf, type Plan, type PlannedLeg } from '../runs/plan.ts';
 import { fenced, type JobCredential } from './credentials.ts';
 import type { Job } from './job.ts';
@@ -13,6 +13,7 @@ export interface JobIdentity {
   id: string;
   run: string;
   definition: Definition;
+  github: JsonObject;
   plan: Plan;
   leg: PlannedLeg;
 }
@@ -24,7 +25,8 @@ export async function identityOf(cell: Cell, job: Job): Promise<JobIdentity> {
     getDefinition(cell, tenant, run),
     getPlan(cell, tenant, run, job.plan),
   ]);
-  return { tenant, id, run, definition, plan, leg: legOf(plan, leg) };
+  const github = githubOf(definition, run, job.rerunBy);
+  return { tenant, id, run, definition, github, plan, leg: legOf(plan, leg) };
 }
 
 /** A job's token dies with its attempt. */

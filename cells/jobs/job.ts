@@ -41,6 +41,8 @@ const common = {
   fork: z.literal(true).optional(),
   /** Who hears when it starts. */
   audience: z.array(Listener).optional(),
+  /** Its run's, so that a claim need not read that. */
+  rerunBy: z.string().optional(),
   /** Its place in the queue, which it keeps when it is requeued. */
   queuedAt: Instant,
   /** Where its tickets are, while it is queued. */

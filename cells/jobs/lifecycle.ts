@@ -37,6 +37,7 @@ export type JobOrder = Pick<
   | 'fork'
   | 'routes'
   | 'audience'
+  | 'rerunBy'
 >;
 
 /** For a job that is written only to be ended. */
@@ -239,7 +240,7 @@ function closedAttempts(job: QueuedJob | LeasedJob, now: number): Attempt[] {
 function shared(job: Job) {
   const { tenant, id, plan, labels, priority, timeoutMs, repeatable, queuedAt, routes, epoch, attempts } =
     job;
-  const { audience } = job;
+  const { fork, audience, rerunBy } = job;
   return {
     tenant,
     id,
@@ -248,8 +249,9 @@ function shared(job: Job) {
     priority,
     timeoutMs,
     repeatable,
-    fork: job.fork,
+    fork,
     audience,
+    rerunBy,
     queuedAt,
     routes,
     epoch,

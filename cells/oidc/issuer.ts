@@ -4,7 +4,6 @@ import { ApiError } from '../../protocol/errors.ts';
 import type { Cell } from '../cell.ts';
 import { randomId } from '../ids.ts';
 import type { JobIdentity } from '../jobs/identity.ts';
-import { githubOf } from '../runs/definition.ts';
 import { getTenant } from '../tenants/tenants.ts';
 import { ALGORITHM, keyPairOf, signingKeyOf } from './keys.ts';
 
@@ -84,9 +83,8 @@ export async function issueIdToken(
     .sign(key);
 }
 
-function claimsOf({ definition, run, plan, leg }: JobIdentity): Record<string, unknown> {
+function claimsOf({ definition, github, plan, leg }: JobIdentity): Record<string, unknown> {
   const { repository, vouched, event } = definition;
-  const github = githubOf(definition, run);
   // Nobody vouches for this snapshot's branch or files, so no claim may pass for the real ones.
   const ref = vouched ? definition.ref : definition.ref.replace(/^refs\//, 'refs/snapshots/');
   const fileRef = (file: string) => (vouched && file.includes('@') ? file : `${repository}/${file}@${ref}`);

@@ -33,11 +33,17 @@ export async function reviewRun(cell: Cell, member: Member, id: string, approve:
   await edit(cell, await locateRun(cell, member, id), (draft) => review(draft, approve));
 }
 
-/** Asking twice for the attempt after one run makes one. */
-export async function rerun(cell: Cell, member: Member, id: string, failedOnly: boolean): Promise<string> {
+/** Asking twice for the attempt after one run makes one. `by` becomes `github.triggering_actor`. */
+export async function rerun(
+  cell: Cell,
+  member: Member,
+  id: string,
+  failedOnly: boolean,
+  by = member.actor,
+): Promise<string> {
   refuseNewWork(await getTenant(cell, member.tenant));
   const next = nextAttempt(await locateRun(cell, member, id), failedOnly, cell.clock.now());
-  await createRun(cell, next);
+  await createRun(cell, { ...next, rerunBy: by });
   return next.id;
 }
 

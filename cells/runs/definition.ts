@@ -59,6 +59,11 @@ export async function createDefinition(
   return created ? definition : getDefinition(cell, tenant, run);
 }
 
-export function githubOf(definition: Definition, run: string): JsonObject {
-  return { ...definition.github, run_attempt: String(splitRunId(run).attempt) };
+/** The `github` context of one attempt. */
+export function githubOf({ github }: Definition, run: string, rerunBy: string | undefined): JsonObject {
+  return {
+    ...github,
+    run_attempt: String(splitRunId(run).attempt),
+    triggering_actor: rerunBy ?? github.actor,
+  };
 }

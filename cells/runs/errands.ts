@@ -87,6 +87,7 @@ async function orderFor(
     repeatable: environment === undefined,
     fork: (await sources.definition()).fork === undefined ? undefined : true,
     audience: tree.run.audience?.job,
+    rerunBy: tree.run.rerunBy,
     routes: await sources.route(labels),
   };
 }

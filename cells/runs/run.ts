@@ -84,6 +84,8 @@ export const Run = z.object({
   title: z.string().optional(),
   subject: z.string().optional(),
   actor: z.string().optional(),
+  /** Who asked for this attempt, if it is a re-run. */
+  rerunBy: z.string().optional(),
   event: z.string(),
   ref: z.string(),
   sha: z.string(),

@@ -86,7 +86,7 @@ export class Sources {
 
   async scope(tree: Tree, address: LegAddress): Promise<Scope> {
     const definition = await this.definition();
-    const shared = { github: githubOf(definition, this.#run), vars: definition.vars };
+    const shared = { github: githubOf(definition, this.#run, tree.run.rerunBy), vars: definition.vars };
     const node = tree.node(address.node);
     if (!node.parent) {
       const contexts = { ...shared, inputs: definition.inputs };

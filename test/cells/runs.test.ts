@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { cancelRun, getJob, rerun } from '../../protocol/runs.ts';
+import { idOf } from '../../protocol/tokens.ts';
 import { startTestStack, type TestStack } from '../support/stack.ts';
 import { conclusions, finish, matrixOf, team, toldToCancel, workflow } from './fixtures.ts';
 
@@ -290,6 +291,21 @@ describe.concurrent('cancelling and re-running', () => {
     await expect(client.call(rerun, { run: again, failedOnly: true })).rejects.toThrow(
       'none of its jobs failed',
     );
+  });
+
+  test("a re-run's triggering actor is the token that asked, and its actor stays", async () => {
+    const { start, pool, client, token, waitForRun } = await team(stack);
+    const name = '${{ github.actor }} ${{ github.triggering_actor }}';
+    const run = await start(workflow({ a: { name } }), { actor: 'ann' });
+    const first = await pool.claim();
+    expect(first.name).toBe('ann ann');
+    await finish(first);
+    await waitForRun(run);
+
+    await client.call(rerun, { run });
+    const second = await pool.claim();
+    expect(second.name).toBe(`ann ${idOf(token)}`);
+    expect(second.frame.contexts.github).toMatchObject({ actor: 'ann', triggering_actor: idOf(token) });
   });
 
   test('a full re-run starts every job anew', async () => {

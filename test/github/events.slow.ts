@@ -168,14 +168,16 @@ describe.concurrent('other events', () => {
   });
 
   test("a check's Re-run repeats what failed, and a suite's repeats all, once for each press", async () => {
-    const team = await world.team();
+    const team = await world.team(undefined, { collaborators: { maintainer: 'write' } });
     const pool = await world.addPool(team.name, { cell: 'a', tenant: team.name });
     const sha = await github.push(team.repo, { files: filesOf({ ci: workflow({ good: {}, bad: {} }) }) });
+    const askers = [];
     const work = async (jobs: number, failing = '') => {
       const names = [];
       while (names.length < jobs) {
         const job = await pool.claim();
         names.push(job.name);
+        askers.push(job.frame.contexts.github.triggering_actor);
         await finish(job, job.name === failing ? 'failure' : 'success');
       }
       return names.sort();
@@ -187,7 +189,7 @@ describe.concurrent('other events', () => {
       github.checks.find((each) => each.head_sha === sha && each.conclusion === 'failure'),
     );
 
-    const pressed = await github.press(check, team.name);
+    const pressed = await github.press(check, 'maintainer');
     expect(await work(1)).toEqual(['bad']);
     await team.waitForRun(`${id}.2`);
     await github.deliver('check_run', pressed.payload, pressed.guid);
@@ -197,6 +199,7 @@ describe.concurrent('other events', () => {
     expect(await work(2)).toEqual(['bad', 'good']);
     await team.waitForRun(`${id}.3`);
     expect(await team.runs()).toHaveLength(3);
+    expect(askers.slice(2)).toEqual(['maintainer', team.name, team.name]);
   });
 
   test("a submission cannot pass for GitHub's", async () => {

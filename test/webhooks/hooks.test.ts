@@ -18,6 +18,7 @@ import { listAudit } from '../../protocol/records.ts';
 import { claimOffer } from '../../protocol/runner.ts';
 import { cancelRun, rerun, reviewJob } from '../../protocol/runs.ts';
 import { putEnvironment } from '../../protocol/secrets.ts';
+import { idOf } from '../../protocol/tokens.ts';
 import { finish, matrixOf, team, workflow } from '../cells/fixtures.ts';
 import { startTestStack, type TestStack, until } from '../support/stack.ts';
 import { destination, LOOPBACK, subscribe } from './fixtures.ts';
@@ -166,6 +167,22 @@ describe.concurrent('what is sent', () => {
     await acme.client.call(cancelRun, { run: again });
     await server.got(3);
     expect(story(server)).toEqual(['b completed cancelled', 'b queued', 'c completed cancelled']);
+  });
+
+  test('a re-run names who asked for it', async () => {
+    using server = await destination();
+    const acme = await team(stack);
+    const run = await acme.start(SKIPPED, { actor: 'ann' });
+    await acme.waitForRun(run);
+    await subscribe(acme, server.url, ['workflow_run']);
+    await acme.client.call(rerun, { run });
+    const again = await until(() =>
+      payloads(server).find(({ workflow_run }) => workflow_run.run_attempt === 2),
+    );
+    expect(again.workflow_run).toMatchObject({
+      actor: { login: 'ann' },
+      triggering_actor: { login: idOf(acme.token) },
+    });
   });
 
   test('a push goes as GitHub sent it, once, to the hooks of its repository', async () => {
