@@ -91,19 +91,16 @@ async function forCell(router: Router, event: APIGatewayProxyEventV2): Promise<u
   const owner = ownerOf(token);
   if (owner) return sendHome(router, owner, token);
   await requireAdmin(router, token);
-  if (event.rawPath === tenancy.whoAmI.path) return { role: 'admin' };
+  // A cell would overlook a last slash, so the router has to as well.
+  const path = `/${event.rawPath.split('/').filter(Boolean).join('/')}` as const;
+  if (path === tenancy.whoAmI.path) return { role: 'admin' };
   const { data: method } = Method.safeParse(event.requestContext.http.method);
   if (!method) throw new ApiError('not-found', 'no route has that method');
   const input = { ...givenTo({ method }, event) };
   const namesNone = !('tenant' in input) && event.headers[CELL_HEADER] === undefined;
-  if (method === listAudit.method && event.rawPath === listAudit.path && namesNone)
+  if (method === listAudit.method && path === listAudit.path && namesNone)
     return readWholeAudit(router, inputOf(listAudit, event, {}));
-  return passOn(router, {
-    method,
-    path: `/${event.rawPath.slice(1)}`,
-    input,
-    cell: event.headers[CELL_HEADER],
-  });
+  return passOn(router, { method, path, input, cell: event.headers[CELL_HEADER] });
 }
 
 /** A cloud that checks a token follows no `moved`, so the router fetches these for it. */

@@ -108,6 +108,8 @@ describe('a router', () => {
     const runner = admin.withToken((await adminOf('b').call(createToken, { grant })).token);
     expect(await runner.call(whoAmI, {})).toMatchObject({ grant });
     expect(runner.url).toBe(waggle.cell('b').url);
+    const slashed = await adminOf('b').call({ ...createToken, path: `${createToken.path}/` }, { grant });
+    expect(await admin.withToken(slashed.token).call(whoAmI, {})).toMatchObject({ grant });
 
     await adminOf('b').call(setBreaker, { mode: 'closed' });
     const modes = ['a', 'b'].map(async (cell) => (await adminOf(cell).call(getBreaker, {})).mode);
