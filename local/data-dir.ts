@@ -1,22 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { chmod, mkdir, mkdtemp, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { chmod, mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CannotStart } from './cannot-start.ts';
 
-interface DataDir {
-  path: string;
-  release(): Promise<void>;
-}
-
-/** A folder for a cell that keeps nothing. It is removed on release. */
-export async function scratchDataDir(): Promise<DataDir> {
-  const path = await mkdtemp(join(tmpdir(), 'waggle-cell-'));
-  return { path, release: () => rm(path, { recursive: true, force: true }) };
-}
-
-/** Takes a folder for this process alone, until it is released or the process dies. */
-export async function lockDataDir(path: string): Promise<DataDir> {
+/** Takes a data folder's `cell/` for this process alone, until it is disposed of or the process dies. */
+export async function lockDataDir(path: string): Promise<{ folder: string } & Disposable> {
   const folder = await privateFolder(path, 'cell').catch((cause: Error) => {
     throw new CannotStart(`cannot keep data in ${path}: ${cause.message}`, { cause });
   });
@@ -34,11 +22,11 @@ export async function lockDataDir(path: string): Promise<DataDir> {
       cause,
     });
   }
-  return { path, release: async () => lock.close() };
+  return { folder, [Symbol.dispose]: () => lock.close() };
 }
 
 /** A folder in the data folder that other users cannot enter, whoever made its parent. */
-export async function privateFolder(dataDir: string, name: string): Promise<string> {
+async function privateFolder(dataDir: string, name: string): Promise<string> {
   const path = join(dataDir, name);
   await mkdir(path, { recursive: true });
   await chmod(path, 0o700);

@@ -1,9 +1,11 @@
 /** What local cells stand on: a data folder, and the emulators or an endpoint in their place. */
 import { randomBytes } from 'node:crypto';
+import { mkdtempDisposableSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Backend, Clients } from './clients.ts';
-import { keptSecret, lockDataDir, privateFolder, scratchDataDir } from './data-dir.ts';
+import { keptSecret, lockDataDir } from './data-dir.ts';
 import { startEmulators } from './emulators.ts';
 
 export interface GroundOptions {
@@ -35,14 +37,20 @@ const Identity = z.object({
 
 const random = (bytes: number) => randomBytes(bytes).toString('hex');
 
+function newIdentity(): z.infer<typeof Identity> {
+  return { name: `local${random(4)}`, accessKeys: { dynamodb: random(16), sqsAndS3: random(16) } };
+}
+
+async function openDataDir(path: string, cleanup: AsyncDisposableStack) {
+  const { folder } = cleanup.use(await lockDataDir(path));
+  const kept = await keptSecret(join(folder, 'identity.json'), async () => JSON.stringify(newIdentity()));
+  return { folder, ...Identity.parse(JSON.parse(kept.toString())) };
+}
+
 export async function prepareGround(options: GroundOptions, cleanup: AsyncDisposableStack): Promise<Ground> {
-  const dataDir = await (options.dataDir ? lockDataDir(options.dataDir) : scratchDataDir());
-  cleanup.defer(dataDir.release);
-  const folder = await privateFolder(dataDir.path, 'cell');
-  const kept = await keptSecret(join(folder, 'identity.json'), async () =>
-    JSON.stringify({ name: `local${random(4)}`, accessKeys: { dynamodb: random(16), sqsAndS3: random(16) } }),
-  );
-  const { name, accessKeys } = Identity.parse(JSON.parse(kept.toString()));
+  const { folder, name, accessKeys } = options.dataDir
+    ? await openDataDir(options.dataDir, cleanup)
+    : { folder: cleanup.use(mkdtempDisposableSync(join(tmpdir(), 'waggle-cell-'))).path, ...newIdentity() };
 
   // The emulators' thread starts up while this one loads the SDK and the handlers.
   const emulators = options.endpoint

@@ -1,8 +1,8 @@
 /** Local cells that are ready for a workflow: one tenant, one pool, and this machine as its runners. */
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, readFile } from 'node:fs/promises';
+import { existsSync, mkdtempSync } from 'node:fs';
+import { mkdir, readdir, readFile } from 'node:fs/promises';
 import { availableParallelism, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
@@ -80,7 +80,7 @@ export async function startMachine(options: MachineOptions): Promise<Machine> {
   // A cell launches machines as soon as it is up, which is also when the data folder is known to be ours alone.
   const workDir = dataDir
     ? join(dataDir, 'cell', 'work', randomUUID().slice(0, 8))
-    : await mkdtemp(join(tmpdir(), 'waggle-work-'));
+    : mkdtempSync(join(tmpdir(), 'waggle-work-'));
   cleanup.defer(() => removeTree(workDir));
   const providers: ProcessProvider[] = [];
   const front = await startFront(options, known?.runners.length ?? 0, (url) => {
