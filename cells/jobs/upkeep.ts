@@ -1,7 +1,7 @@
 /** What the sweeper does for jobs and for the slots that they hold. */
 import type { Cell } from '../cell.ts';
 import { endLoans } from '../moves/cap.ts';
-import { routerFor } from '../scheduler/pools.ts';
+import { routeFinder } from '../scheduler/pools.ts';
 import { closeAudit, readShard, type Slot } from '../scheduler/slots.ts';
 import { isActive } from '../tenants/standing.ts';
 import { findTenant } from '../tenants/tenants.ts';
@@ -15,7 +15,7 @@ export async function sweepJob(cell: Cell, name: JobName, graceUntil: number): P
   const stored = await readJob(cell, name);
   if (stored?.dueAt === undefined || stored.dueAt > cell.clock.now()) return;
 
-  const routes = await routerFor(cell)(stored.value);
+  const routes = await routeFinder(cell)(stored.value);
   const held = stored.value.state === 'queued' && !isActive(await findTenant(cell, name.tenant));
   const job = await changeJob(
     cell,

@@ -8,7 +8,7 @@ import type { Cell } from '../cell.ts';
 import { derivedId } from '../ids.ts';
 import { getReport } from '../jobs/reports.ts';
 import { readJobs } from '../jobs/store.ts';
-import { type Router, routerFor } from '../scheduler/pools.ts';
+import { type FindRoutes, routeFinder } from '../scheduler/pools.ts';
 import type { PoolRoute } from '../scheduler/routing.ts';
 import { type Environment, getEnvironment } from '../secrets/environments.ts';
 import { FAN_OUT } from '../store/batches.ts';
@@ -29,7 +29,7 @@ export interface Scope {
 }
 
 export class Sources {
-  readonly #router: Router;
+  readonly #findRoutes: FindRoutes;
   readonly #cell: Cell;
   readonly #tenant: string;
   readonly #run: string;
@@ -39,7 +39,7 @@ export class Sources {
   readonly #outputs = new Map<string, Strings>();
 
   constructor(cell: Cell, tenant: string, run: string) {
-    this.#router = routerFor(cell);
+    this.#findRoutes = routeFinder(cell);
     this.#cell = cell;
     this.#tenant = tenant;
     this.#run = run;
@@ -51,7 +51,7 @@ export class Sources {
 
   async route(labels: string[]): Promise<PoolRoute[]> {
     const { fork } = await this.definition();
-    return this.#router({ tenant: this.#tenant, labels, fork: fork === undefined ? undefined : true });
+    return this.#findRoutes({ tenant: this.#tenant, labels, fork: fork === undefined ? undefined : true });
   }
 
   async workflow(file: string): Promise<Workflow> {

@@ -8,7 +8,7 @@
 import type { Cell } from '../cell.ts';
 import { randomId } from '../ids.ts';
 import { FORMAT } from '../store/format.ts';
-import { type Attributes, keyAttributes, number, soleKey } from '../store/item.ts';
+import { type Attributes, type Key, keyAttributes, number, soleKey } from '../store/item.ts';
 
 /** Stored as one letter, since every write is billed on the whole bell. */
 const LETTERS = {
@@ -45,7 +45,7 @@ const FLAG_MS = 3000;
 /** A crashed pass holds its FIFO group until the message returns. Wake-ups move on to a new group sooner. */
 const GROUP_MS = 5000;
 
-const bellKey = (pool: string) => soleKey('bell', pool);
+export const bellKey = (pool: string): Key => soleKey('bell', pool);
 
 export async function createBell(cell: Cell, pool: string): Promise<void> {
   await cell.table.raw.put(
@@ -87,7 +87,13 @@ export async function ring(cell: Cell, pool: string, item?: NewsItem): Promise<v
   await cell.queues.send('schedule', [{ message: { pool }, group: `${pool}#${Math.floor(now / GROUP_MS)}` }]);
 }
 
-function write(cell: Cell, pool: string, item: NewsItem | undefined, sets: string[], values: Attributes) {
+function write(
+  cell: Cell,
+  pool: string,
+  item: NewsItem | undefined,
+  sets: string[],
+  values: Attributes,
+): Promise<Attributes | undefined> {
   const count = item ? ['news.#item = if_not_exists(news.#item, :zero) + :one'] : [];
   return cell.table.raw.update(bellKey(pool), {
     UpdateExpression: `SET ${[...count, ...sets].join(', ')}`,

@@ -57,15 +57,20 @@ async function pass(cell: Cell, pool: string): Promise<boolean> {
 
   // Offers go first: one that the ledger never hears of does no harm, and one that was never sent would block the window.
   await sendOffers(cell, pool, send);
-  const { at, lookAt: asked = 0 } = ledger;
-  const lookAt = taken.scaled && asked <= at ? at + (at - asked < LOOK_MS ? LOOK_MS : 0) : undefined;
+  const lookAt = taken.scaled ? nextLook(ledger) : undefined;
   if (!(await replaceLedger(cell, pool, { ...ledger, lookAt: lookAt ?? ledger.lookAt }, stored)))
     return false;
   if (lookAt !== undefined) {
     const message = { kind: 'look', pool: homeOf(pool) } as const;
-    await cell.queues.send('fleet', [{ message, delaySeconds: lookAt > at ? 1 : 0 }]);
+    await cell.queues.send('fleet', [{ message, delaySeconds: lookAt > ledger.at ? 1 : 0 }]);
   }
   return !taken.leftover;
+}
+
+/** When the autoscaler should look at what this pass did. Nothing if a look that is yet to come will see it. */
+function nextLook({ at, lookAt: last = 0 }: Ledger): number | undefined {
+  if (last > at) return undefined;
+  return at - last < LOOK_MS ? at + LOOK_MS : at;
 }
 
 export async function loadSettings(cell: Cell, names: string[]): Promise<SettingsOf> {

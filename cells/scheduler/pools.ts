@@ -7,10 +7,10 @@ import type { Cell } from '../cell.ts';
 import { rouseFleet } from '../fleet/fleet.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { cached } from '../store/cached.ts';
-import { type Key, type Kind, soleKey } from '../store/item.ts';
+import type { Key, Kind } from '../store/item.ts';
 import { refuseRemoved } from '../tenants/standing.ts';
 import { existing, readTenant, readTenants } from '../tenants/tenants.ts';
-import { createBell, ring, setScaled } from './bell.ts';
+import { bellKey, createBell, ring, setScaled } from './bell.ts';
 import { createLedger, ledgerKey } from './ledger.ts';
 import { createReadyQueue } from './ready-queue.ts';
 import { homeOf, type Needs, type Pool, type PoolRoute, retryQueueOf, routesFor } from './routing.ts';
@@ -25,7 +25,7 @@ function poolKey(name: string): Key {
   return { pk: PARTITION, sk: PREFIX + name };
 }
 
-/** A pool as it is stored. */
+/** A pool as it is read back, without its undefined fields, so that the two can be compared. */
 export function tidy(pool: Pool): Pool {
   const labels = [...new Set(pool.labels.map((label) => label.toLowerCase()))];
   return StoredPool.parse(JSON.parse(JSON.stringify({ ...pool, labels })));
@@ -63,7 +63,7 @@ async function recallTickets(cell: Cell, queue: string, owner: string | undefine
 /** Its ready queue stays, and costs nothing. The pool is unlisted last, so that a repeat finds it. */
 export async function deletePool(cell: Cell, name: string): Promise<void> {
   const queues = [name, retryQueueOf(name)];
-  await cell.table.raw.deleteMany(queues.flatMap((queue) => [ledgerKey(queue), soleKey('bell', queue)]));
+  await cell.table.raw.deleteMany(queues.flatMap((queue) => [ledgerKey(queue), bellKey(queue)]));
   await cell.table.raw.delete(poolKey(name));
 }
 
@@ -87,10 +87,10 @@ export function readPools(cell: Cell): Promise<Pool[]> {
 
 export const listPools = cached(readPools);
 
-export type Router = (needs: Needs) => Promise<PoolRoute[]>;
+export type FindRoutes = (needs: Needs) => Promise<PoolRoute[]>;
 
-/** Routes jobs. Before it says that no pool fits, it looks once for a pool made just now. */
-export function routerFor(cell: Cell): Router {
+/** For the jobs of one invocation. Before it says that no pool fits, it looks once for a pool made just now. */
+export function routeFinder(cell: Cell): FindRoutes {
   let known: Promise<Pool[]> | undefined;
   let fresh: Promise<Pool[]> | undefined;
   return async (needs) => {

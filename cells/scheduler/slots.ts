@@ -142,6 +142,7 @@ async function add(cell: Cell, tenant: Tenant, slot: Slot): Promise<boolean> {
   return added !== undefined;
 }
 
+/** Puts a shard in the due index, so that the audit finds a slot that a crash left taken. */
 const AUDITED = '#format = :format, dueShard = :dueShard, dueAt = if_not_exists(dueAt, :dueAt)';
 
 function auditValues(cell: Cell, key: Key): Attributes {
@@ -179,11 +180,12 @@ export async function writeLoan(
 }
 
 export async function endLoan(cell: Cell, tenant: string, seen: Shard): Promise<void> {
+  const { ConditionExpression, ExpressionAttributeValues } = unchanged(seen);
   await cell.table.raw.update(slotsKey(tenant, seen.number), {
     UpdateExpression: 'DELETE holders :holders REMOVE loan',
-    ConditionExpression: unchanged(seen).ConditionExpression,
+    ConditionExpression,
     ExpressionAttributeValues: {
-      ...unchanged(seen).ExpressionAttributeValues,
+      ...ExpressionAttributeValues,
       ':holders': { SS: standIns(0, SHARD_SIZE).map(spell) },
     },
   });
