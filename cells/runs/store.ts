@@ -2,16 +2,8 @@ import { withHooks } from '../announcements/audience.ts';
 import type { Cell } from '../cell.ts';
 import { randomId } from '../ids.ts';
 import { putOff } from '../store/due.ts';
-import {
-  type Attributes,
-  CorruptItem,
-  decode,
-  encode,
-  type Key,
-  type Kind,
-  keyOf,
-  soleKey,
-} from '../store/item.ts';
+import { type Attributes, encode, type Key, type Kind, keyOf, soleKey } from '../store/item.ts';
+import { valueIfSound } from '../store/sound.ts';
 import { ABSENT } from '../store/table.ts';
 import { findTenant } from '../tenants/tenants.ts';
 import { RETENTION_MS } from '../topology.ts';
@@ -41,13 +33,7 @@ export async function readRuns(cell: Cell, keys: Key[]): Promise<Run[]> {
   const items = new Map((await cell.table.raw.getMany(keys)).map((item) => [keyOf(item).pk, item]));
   return keys.flatMap(({ pk }) => {
     const item = items.get(pk);
-    try {
-      return item ? [decode(RUN, item).value] : [];
-    } catch (error) {
-      if (!(error instanceof CorruptItem)) throw error;
-      cell.log.error('run cannot be read', { item: pk, error });
-      return [];
-    }
+    return (item && valueIfSound(cell, RUN, item)) ?? [];
   });
 }
 

@@ -7,8 +7,9 @@ import { HookView } from '../../protocol/hooks.ts';
 import type { Cell } from '../cell.ts';
 import { findDelivery as findGitHubDelivery } from '../github/deliveries.ts';
 import { FAN_OUT } from '../store/batches.ts';
-import { type Attributes, CorruptItem, decode, type Kind, type Stored, soleKey } from '../store/item.ts';
+import { type Attributes, type Kind, type Stored, soleKey } from '../store/item.ts';
 import { ownedKeys } from '../store/owned.ts';
+import { valueIfSound } from '../store/sound.ts';
 import { ABSENT } from '../store/table.ts';
 import { breakerAt } from './breaker.ts';
 import { Delivery, logEndsAt, redelivered, viewOf } from './delivery.ts';
@@ -65,17 +66,8 @@ async function dispatch(cell: Cell, deliveries: Delivery[], urged = false): Prom
   await pMap(lanes.values(), (name) => stirLane(cell, name, urged), FAN_OUT);
 }
 
-/** One that is damaged is left out, so that it hides no other. */
 function soundAmong(cell: Cell, items: Attributes[]): Delivery[] {
-  return items.flatMap((item) => {
-    try {
-      return decode(DELIVERY, item).value;
-    } catch (error) {
-      if (!(error instanceof CorruptItem)) throw error;
-      cell.log.error('delivery cannot be read', { error });
-      return [];
-    }
-  });
+  return items.flatMap((item) => valueIfSound(cell, DELIVERY, item) ?? []);
 }
 
 /** Nothing for a push that is no longer stored. */
