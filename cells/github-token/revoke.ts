@@ -5,13 +5,16 @@ import { forgeOf } from '../github/forge.ts';
 import { isLeased } from '../jobs/job.ts';
 import { type JobName, readJob } from '../jobs/store.ts';
 import { open } from '../secrets/keyring.ts';
+import { isGone } from '../tenants/standing.ts';
+import { findTenant } from '../tenants/tenants.ts';
 import { changeTokens, contextOf, type Issued, readTokens } from './store.ts';
 
 export async function revokeTokens(cell: Cell, name: JobName): Promise<void> {
   // In this order, or a new attempt's token could pass for one whose job is still queued.
   const tokens = await readTokens(cell, name);
   if (!tokens?.issued.length) return;
-  const job = (await readJob(cell, name))?.value;
+  // A removal may not get as far as the jobs before their tokens are revoked.
+  const job = isGone(await findTenant(cell, name.tenant)) ? undefined : (await readJob(cell, name))?.value;
   const spent = tokens.issued.filter(({ epoch }) => !isLeased(job) || epoch !== job.epoch);
 
   const retries = await Promise.all(spent.map((issued) => revoke(cell, name, issued)));

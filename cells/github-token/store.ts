@@ -1,12 +1,15 @@
 /** The tokens that a job has been given and that are not yet revoked. GitHub revokes one only for whoever has it. */
+import pMap from 'p-map';
 import * as z from 'zod';
 import { Instant } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
 import type { Job } from '../jobs/job.ts';
 import type { JobName } from '../jobs/store.ts';
 import { Sealed } from '../secrets/keyring.ts';
+import { FAN_OUT } from '../store/batches.ts';
 import { putOff } from '../store/due.ts';
-import { type Kind, soleKey } from '../store/item.ts';
+import { type Key, type Kind, keyOf, soleKey } from '../store/item.ts';
+import { valueIfSound } from '../store/sound.ts';
 
 const Issued = z.object({
   epoch: z.int(),
@@ -19,7 +22,7 @@ export type Issued = z.infer<typeof Issued>;
 
 const Tokens = z.object({
   issued: z.array(Issued),
-  /** GitHub has not taken a revocation. */
+  /** A revocation is owed: GitHub has not taken it, or the tenant has been removed. */
   retryAt: Instant.optional(),
   expiresAt: Instant,
 });
@@ -31,12 +34,13 @@ const TOKENS: Kind<Tokens> = {
   expiresAt: ({ expiresAt }) => expiresAt,
 };
 
-const keyOf = ({ tenant, id }: JobName) => soleKey('github-token', tenant, id);
+const KIND = 'github-token';
+const tokensKey = ({ tenant, id }: JobName) => soleKey(KIND, tenant, id);
 
 export const contextOf = ({ tenant, id }: JobName): string => `github token ${tenant} ${id}`;
 
 export function readTokens(cell: Cell, job: JobName): Promise<Tokens | undefined> {
-  return cell.table.get(TOKENS, keyOf(job));
+  return cell.table.get(TOKENS, tokensKey(job));
 }
 
 export function changeTokens<Next extends Tokens | undefined>(
@@ -44,7 +48,7 @@ export function changeTokens<Next extends Tokens | undefined>(
   job: JobName,
   decide: (tokens: Tokens | undefined) => Next,
 ): Promise<Next> {
-  return cell.table.change(TOKENS, keyOf(job), decide);
+  return cell.table.change(TOKENS, tokensKey(job), decide);
 }
 
 function askToRevoke(cell: Cell, { tenant, id: job }: JobName): Promise<void> {
@@ -56,6 +60,18 @@ export async function retireTokens(cell: Cell, job: Job): Promise<void> {
   if (job.attempts.length > 0 && job.audience?.includes('checks')) await askToRevoke(cell, job);
 }
 
+/** For a removal: of these items, those that hold a valid token. They are made due, so that it is revoked. */
+export async function spareValidTokens(cell: Cell, keys: Key[]): Promise<Key[]> {
+  const now = cell.clock.now();
+  const items = await cell.table.raw.getMany(keys.filter(({ pk }) => pk.startsWith(`${KIND}#`)));
+  const spared = items
+    .filter((item) => valueIfSound(cell, TOKENS, item)?.issued.some(({ expiresAt }) => expiresAt > now))
+    .map(keyOf);
+  const makeDue = (tokens?: Tokens) => (tokens && !tokens.retryAt ? { ...tokens, retryAt: now } : tokens);
+  await pMap(spared, (key) => cell.table.change(TOKENS, key, makeDue), FAN_OUT);
+  return spared;
+}
+
 export async function sweepTokens(cell: Cell, job: JobName): Promise<void> {
-  if (await putOff(cell, TOKENS, keyOf(job))) await askToRevoke(cell, job);
+  if (await putOff(cell, TOKENS, tokensKey(job))) await askToRevoke(cell, job);
 }

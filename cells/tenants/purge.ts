@@ -4,6 +4,7 @@
  * no late deletion can reach a later tenant of the same name, and no late write can either.
  */
 import type { Cell } from '../cell.ts';
+import { spareValidTokens } from '../github-token/store.ts';
 import { deletePool, readPools } from '../scheduler/pools.ts';
 import { type Key, keyOf } from '../store/item.ts';
 import { ownedKeys } from '../store/owned.ts';
@@ -31,14 +32,17 @@ export async function purge(cell: Cell, name: string): Promise<void> {
     if (!tenant?.purge) return;
     const quiet = clock.now() >= tenant.purge.foundAt + settings.removalQuietMs;
     const deleteLot = await nextLot(cell, tenant);
+    if (deleteLot === 'not-yet') return;
     if (!deleteLot) return quiet ? deleteTenant(cell, tenant) : undefined;
     if (!(await editPurge(cell, tenant, { foundAt: clock.now() }))) return;
     await deleteLot();
   } while (clock.now() < stopAt);
 }
 
-/** Items go before the blobs that they point to. */
-async function nextLot(cell: Cell, { name }: Tenant): Promise<(() => Promise<void>) | undefined> {
+type DeleteLot = () => Promise<void>;
+
+/** Items go before the blobs that they point to. `not-yet` while all that are found hold tokens to revoke. */
+async function nextLot(cell: Cell, { name, departure }: Tenant): Promise<DeleteLot | 'not-yet' | undefined> {
   const pool = (await readPools(cell)).find(({ tenant }) => tenant === name);
   const partitions = [
     ...PASSING_KINDS.map((kind) => `${kind}#${name}`),
@@ -48,8 +52,12 @@ async function nextLot(cell: Cell, { name }: Tenant): Promise<(() => Promise<voi
     ownedKeys(cell, name, { limit: LOT }).then(({ keys }) => keys),
     ...partitions.map((pk) => keysIn(cell, pk)),
   ]);
-  const items = lots.flat();
+  const found = lots.flat();
+  // After a move, the new cell has those tokens too, and revokes them.
+  const spared = new Set(departure ? [] : (await spareValidTokens(cell, found)).map(({ pk }) => pk));
+  const items = found.filter(({ pk }) => !spared.has(pk));
   if (items.length > 0) return () => cell.table.raw.deleteMany(items);
+  if (spared.size > 0) return 'not-yet';
   if (pool) return () => deletePool(cell, pool.name);
 
   for (const bucket of Object.values(cell.buckets)) {

@@ -5,6 +5,7 @@ import { getGitHubToken } from '../../protocol/github-token.ts';
 import { createMachineToken } from '../../protocol/pools.ts';
 import { heartbeat } from '../../protocol/runner.ts';
 import { cancelRun } from '../../protocol/runs.ts';
+import { listTenants, removeTenant } from '../../protocol/tenancy.ts';
 import { runAgent } from '../../runner/agent.ts';
 import { finish, toldToCancel, workflow } from '../cells/fixtures.ts';
 import { hostIn } from '../runner/harness.ts';
@@ -14,7 +15,7 @@ import { type Rig, startRig } from './rig.ts';
 
 let rig: Rig;
 beforeAll(async () => {
-  rig = await startRig();
+  rig = await startRig({ removalQuietMs: 500 });
 });
 afterAll(() => rig.stop());
 
@@ -77,6 +78,20 @@ describe.concurrent('GITHUB_TOKEN', () => {
     await finish(job, 'cancelled');
     await until(() => token.revoked);
     expect(team.requests(/DELETE/).map(({ status }) => status)).toEqual([502, 403, 204]);
+  });
+
+  test("of a running job is revoked when its tenant is removed, and GitHub's being down keeps no job alive", async () => {
+    const { team, job } = await claimed();
+    const token = await rig.tokenOf(job);
+    const lift = team.fault({ kind: 'down', route: /DELETE/ });
+    await rig.admin.call(removeTenant, { name: team.name });
+    await until(rig.items, (items) => items.every(({ pk }) => !pk.S.startsWith(`job#${team.name}#`)));
+    lift();
+    await until(
+      () => rig.adminOf('a').call(listTenants, {}),
+      ({ tenants }) => tenants.every(({ name }) => name !== team.name),
+    );
+    expect(token.revoked).toBe(true);
   });
 
   test('is waited for without the claim or a heartbeat waiting too', async () => {
