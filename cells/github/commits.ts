@@ -24,6 +24,8 @@ const MOST_CHANGED_FILES = 30_000;
 
 /** About 15 seconds. */
 const LAG_POLLS = 4;
+/** About a day, as for any other outage of GitHub's. */
+const MERGE_POLLS = 295;
 
 /** `polls` is how often GitHub has been asked before. */
 export async function locate(
@@ -96,7 +98,7 @@ async function currentMerge(repository: ForgeRepository, pull: Pull, now: PullRe
     case 'pending':
       // GitHub merges no closed pull request, but still has the last merge that it made.
       if (!now.open) return { ref, sha: (await deliveredMerge(repository, pull)) ?? pull.head.sha, pull };
-      return { reason: `GitHub has not made the merge commit of ${name}`, polls: 15 };
+      return { reason: `GitHub has not made the merge commit of ${name}`, polls: MERGE_POLLS };
   }
 }
 

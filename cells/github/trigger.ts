@@ -32,7 +32,6 @@ import type { Prepared } from './prepare.ts';
 import { survey, surveyAll } from './survey.ts';
 
 const DEADLINE_MS = DAY_MS;
-const LONGEST_POLL_MS = 60_000;
 const LONGEST_PAUSE_MS = 5 * 60_000;
 
 export async function handleTrigger(cell: Cell, message: TriggerMessage, compute: Compute): Promise<void> {
@@ -108,7 +107,7 @@ async function fulfil(
   if (polls >= (prepared.polls ?? 0))
     return writeReceipt(cell, name, id, { state: 'processed', runs: [], passedOver: [], reason });
   await waits(reason);
-  await resend(cell, { ...message, polls: polls + 1 }, Math.min(1000 * 2 ** polls, LONGEST_POLL_MS));
+  await resend(cell, { ...message, polls: polls + 1 }, Math.min(1000 * 2 ** polls, LONGEST_PAUSE_MS));
 }
 
 /** Each pause is about half of the wait so far, and spread out, so that what waited together does not return together. */

@@ -1,6 +1,9 @@
 /** Which runs a pull request starts, at which commit, and with what trust. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { handleTrigger } from '../../cells/github/trigger.ts';
+import { readReceipt } from '../../cells/intake/events.ts';
 import { getDefinition } from '../../cells/runs/definition.ts';
+import { alone } from '../../cells/turns.ts';
 import { reviewRun } from '../../protocol/github.ts';
 import { rerun } from '../../protocol/runs.ts';
 import { until } from '../support/stack.ts';
@@ -56,6 +59,38 @@ describe.concurrent('a pull request', () => {
     expect(await team.outcome('pull_request')).toMatchObject({
       runs: [],
       reason: 'pull request #1 has a merge conflict',
+    });
+  });
+
+  test('waits a day for a merge commit that GitHub does not make, and then says so', async () => {
+    const team = await world.team(filesOf({ pr: idle('pull_request') }));
+    await github.push(team.repo, { branch: 'topic' });
+    const pull = await github.openPullRequest(team.repo, { branch: 'topic' });
+    await team.outcome('pull_request');
+    pull.mergeable = null;
+    const { guid } = await github.deliver('pull_request', team.latest('pull_request').payload);
+    const records = await until(team.records, (all) => all.some(({ id }) => id === guid));
+    const [{ id: event }] = records.find(({ id }) => id === guid).events;
+    await until(() => readReceipt(world.connect(), team.name, event));
+
+    // The queue's delays are added up, in place of being waited for.
+    const [cell, sent] = [world.connect(), []];
+    const queues = { send: async (_queue, [envelope]) => void sent.push(envelope) };
+    const poll = async (message) => {
+      await handleTrigger({ ...cell, queues }, message, alone);
+      return sent.pop();
+    };
+    let seconds = 0;
+    for (
+      let next = await poll({ kind: 'event', tenant: team.name, event });
+      next;
+      next = await poll(next.message)
+    )
+      seconds += next.delaySeconds;
+    expect(Math.round(seconds / 3600)).toBe(24);
+    expect(await team.outcome('pull_request')).toMatchObject({
+      runs: [],
+      reason: 'GitHub has not made the merge commit of pull request #1',
     });
   });
 
