@@ -24,10 +24,7 @@ export function create(cell: Cell): QueueHandler {
     queue: 'checks',
     schema: CheckMessage,
     subject: (message) => `${message.kind === 'revoke'} ${message.tenant} ${idOf(message)}`,
-    handle(message, all) {
-      const repeats = all.map((each) => ({ ...each, again: true }));
-      return handleOrPark(cell, 'checks', repeats, () => act(cell, message, all));
-    },
+    handle: (message, all) => handleOrPark(cell, 'checks', all, (here) => act(cell, message, here)),
   });
 }
 

@@ -11,7 +11,7 @@ export function create(cell: Cell): QueueHandler {
     schema: HookMessage,
     subject: topicOf,
     handle: ({ tenant }, messages) =>
-      handleOrPark(cell, 'hooks', messages, () => fanOut(cell, tenant, messages)),
+      handleOrPark(cell, 'hooks', messages, (here) => fanOut(cell, tenant, here)),
   });
 }
 

@@ -4,7 +4,7 @@
  */
 import pMap from 'p-map';
 import { type ParkedLot, ParkedMessage, type Stub } from '../../protocol/moves.ts';
-import { splitJobId } from '../../protocol/names.ts';
+import { RunId, splitJobId } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
 import { findDelivery } from '../github/deliveries.ts';
 import { derivedId } from '../ids.ts';
@@ -24,43 +24,56 @@ const parkedKey = (tenant: string, id: string): Key => ({ pk: PARTITION, sk: `${
 type Queue = ParkedMessage['queue'];
 
 export async function park<Q extends Queue>(cell: Cell, queue: Q, message: Messages[Q]): Promise<void> {
-  // Without `since`, a trigger's task has its whole time for GitHub again afterwards.
-  const parked = ParkedMessage.parse({ queue, message: { ...message, since: undefined } });
+  // Afterwards a trigger's task has its whole time for GitHub again, and a check is looked for before it is created.
+  const parked = ParkedMessage.parse({ queue, message: { ...message, since: undefined, again: true } });
   await cell.table.put(PARKED, parkedKey(message.tenant, derivedId(20, JSON.stringify(parked))), parked);
 }
 
 /**
  * For a consumer whose messages are all that is left of a debt. What it does after the move's last look at the
- * tenant's items may stay behind, so those messages are handled in the new cell too. All are of one subject.
+ * tenant's items may stay behind, so those messages are handled in the new cell too. All are one tenant's.
  */
 export async function handleOrPark<Q extends Queue>(
   cell: Cell,
   queue: Q,
   messages: Messages[Q][],
-  handle: () => Promise<void>,
+  handle: (messages: Messages[Q][]) => Promise<void>,
 ): Promise<void> {
-  const [first] = messages;
-  if (!first) return;
-  if (!(await isElsewhere(cell, first))) {
-    await handle();
-    if (!(await currentTenant(cell, first.tenant))?.departure?.drained) return;
-  }
-  await pMap(messages, (message) => park(cell, queue, message), FAN_OUT);
+  const tenant = messages[0]?.tenant;
+  if (!tenant) return;
+  const here = await belongingHere(cell, tenant, messages);
+  if (here.length > 0) await handle(here);
+  const isTooLate = (await currentTenant(cell, tenant))?.departure?.drained;
+  const left = messages.filter((message) => isTooLate || !here.includes(message));
+  await pMap(left, (message) => park(cell, queue, message), FAN_OUT);
 }
 
-async function isElsewhere(cell: Cell, message: Messages[Queue]): Promise<boolean> {
-  const tenant = await currentTenant(cell, message.tenant);
-  if (!tenant) return (await readForward(cell, message.tenant)) !== undefined;
-  if (tenant.departure?.phase === 'gone' || tenant.arrival?.phase === 'expected') return true;
-  // It is from an earlier stay of a tenant that is on its way back.
-  return tenant.arrival !== undefined && !(await hasSubject(cell, message));
+async function belongingHere<M extends Messages[Queue]>(
+  cell: Cell,
+  name: string,
+  messages: M[],
+): Promise<M[]> {
+  const tenant = await currentTenant(cell, name);
+  if (!tenant) return (await readForward(cell, name)) ? [] : messages;
+  if (tenant.departure?.phase === 'gone' || tenant.arrival?.phase === 'expected') return [];
+  if (!tenant.arrival) return messages;
+  // Some may be from an earlier stay of a tenant that is on its way back.
+  const known = await pMap(messages, (message) => hasSubject(cell, message), FAN_OUT);
+  return messages.filter((_, n) => known[n]);
 }
 
 async function hasSubject(cell: Cell, message: Messages[Queue]): Promise<boolean> {
   const { tenant } = message;
   if ('delivery' in message) return (await findDelivery(cell, tenant, message.delivery)) !== undefined;
-  const run = 'job' in message ? splitJobId(message.job).run : 'run' in message && message.run;
+  const run = runOf(message);
   return !run || (await readRun(cell, tenant, run)) !== undefined;
+}
+
+function runOf(message: Messages[Queue]): string | undefined {
+  if ('run' in message) return message.run;
+  if ('job' in message) return splitJobId(message.job).run;
+  // A check is a run's, a job's, or a broken file's, whose message has all that it needs.
+  return 'id' in message ? RunId.safeParse(splitJobId(message.id).run).data : undefined;
 }
 
 /** Some of the messages of the first tenant that has any, of those whose names come after `after`. */

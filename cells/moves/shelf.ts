@@ -16,37 +16,39 @@ export function openRunsAmong(cell: Cell, items: Attributes[]): Promise<Run[]> {
   return readRuns(cell, items.filter(({ dueAt }) => dueAt).map(keyOf));
 }
 
+/** A run that waits for a group of the other cell counts as busy, since it may well start in a moment. */
 export async function firstBusy(cell: Cell, runs: Run[]): Promise<Run | undefined> {
-  return runs[(await pMap(runs, (run) => isAtRest(cell, run), FAN_OUT)).indexOf(false)];
+  const isBusy = async (run: Run) => !isAtRest(run) || !(await waitsOnlyHere(cell, run));
+  return runs[(await pMap(runs, isBusy, FAN_OUT)).indexOf(true)];
 }
 
-/** Returns the first that has woken since it was seen at rest. */
+/**
+ * Returns the first that has woken since it was seen at rest. No group is waited for any more: its holder may be
+ * shelved by now, and would never make way. The new cell tells the members where they stand.
+ */
 export async function shelve(cell: Cell, runs: Run[]): Promise<Run | undefined> {
   const shelveOne = ({ tenant, id }: Run) =>
-    changeRun(cell, tenant, id, async (run) =>
-      !run.shelved && run.endedAt === undefined && (await isAtRest(cell, run))
-        ? { ...run, shelved: true }
-        : run,
+    changeRun(cell, tenant, id, (run) =>
+      !run.shelved && run.endedAt === undefined && isAtRest(run) ? { ...run, shelved: true } : run,
     );
   return (await pMap(runs, shelveOne, FAN_OUT)).find((run) => run && !run.shelved);
 }
 
-/**
- * Nothing is owed and no job is out, so it waits for approvals, or for groups. Such a group must be held in this
- * cell, where the move waits for its holder to end or to be at rest too.
- */
-async function isAtRest(cell: Cell, run: Run): Promise<boolean> {
-  if (run.shelved) return true;
-  if (run.debts.length > 0 || run.lookBy !== undefined) return false;
-  const legs = run.nodes.flatMap(({ number: node, call, legs }) =>
-    legs.map((each, leg) => ({ ...each, call, name: { run: run.id, node, leg } })),
-  );
-  if (legs.some(({ call, state }) => !call && state === 'active')) return false;
+/** Nothing is owed and no job is out, so it waits for approvals, or for groups. */
+function isAtRest({ debts, lookBy, nodes }: Run): boolean {
+  const hasJobOut = nodes.some(({ call, legs }) => !call && legs.some(({ state }) => state === 'active'));
+  return debts.length === 0 && lookBy === undefined && !hasJobOut;
+}
 
-  for (const { name, groups = [], holds = 0 } of legs.filter(({ state }) => state === 'group')) {
-    const members = await membersOf(cell, run.tenant, groups[holds]?.id ?? '');
-    const waits = waitingIn(members).some((member) => isSame(member, name));
-    if (!waits || holderOf(members)?.standing !== 'holding') return false;
+/** Each group that it waits for is held in this cell, where the move waits for the holder to end or to be at rest too. */
+async function waitsOnlyHere(cell: Cell, run: Run): Promise<boolean> {
+  for (const { number: node, legs } of run.nodes) {
+    for (const [leg, { state, groups = [], holds = 0 }] of legs.entries()) {
+      if (state !== 'group') continue;
+      const members = await membersOf(cell, run.tenant, groups[holds]?.id ?? '');
+      const waits = waitingIn(members).some((member) => isSame(member, { run: run.id, node, leg }));
+      if (!waits || holderOf(members)?.standing !== 'holding') return false;
+    }
   }
   return true;
 }

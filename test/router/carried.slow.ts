@@ -1,5 +1,8 @@
 /** What is unfinished when a move ends: messages on the old cell's queues, runs that wait for a person, removals. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import * as checks from '../../functions/checks.ts';
+import * as hooks from '../../functions/hooks.ts';
+import { lambdaContext } from '../../local/handlers.ts';
 import { listCache, removeCache } from '../../protocol/cache.ts';
 import { reviewRun } from '../../protocol/github.ts';
 import { getGitHubToken } from '../../protocol/github-token.ts';
@@ -22,7 +25,7 @@ const settings = {
 };
 
 /** By tenant: the messages that cell a has sent to its listeners, and that their queues are slow to give out. */
-const delayed = new Map<string, (() => Promise<unknown>)[]>();
+const delayed = new Map<string, { body: string; send: () => Promise<unknown> }[]>();
 /** By tenant: the pass before which its move stands still. */
 const stops = new Map<string, { pass: string; reached: () => void }>();
 
@@ -32,7 +35,7 @@ function delayMessages({ sqs }) {
     const held = delayed.get(MessageGroupId);
     if (!held || !/-(hooks|checks|triggers|records)$/.test(QueueUrl) || body.includes('"kind":"event"'))
       return next(args);
-    held.push(() => next(args));
+    held.push({ body, send: () => next(args) });
     return Promise.resolve({ output: { $metadata: {} }, response: {} });
   };
   sqs.middlewareStack.add(delay, { step: 'initialize' });
@@ -98,7 +101,7 @@ describe.concurrent('a message that is still queued in the old cell', () => {
       await finish(job);
       const release = async () => {
         delayed.delete(team.name);
-        await Promise.all(held.map((send) => send()));
+        await Promise.all(held.map(({ send }) => send()));
       };
 
       const goOn = await moveUpTo(team.name, 'runs');
@@ -130,6 +133,62 @@ describe.concurrent('a message that is still queued in the old cell', () => {
       await until(() => github.tokens.get(token).revoked);
     },
   );
+
+  /** Returns once the tenant lives in cell a again, and its history has yet to follow. */
+  async function thereAndBack(tenant: string) {
+    await world.switchTo(tenant, 'b');
+    await world.moveEnded(tenant);
+    await forgotten(tenant);
+    return moveUpTo(tenant, 'blobs', 'a');
+  }
+
+  /** Hands a function of cell a these messages in one batch. */
+  async function consume({ create }, bodies: string[]) {
+    const Records = bodies.map((body, n) => ({ messageId: String(n), body }));
+    const { batchItemFailures } = await create(world.connect())({ Records }, lambdaContext('hooks'));
+    expect(batchItemFailures).toEqual([]);
+  }
+
+  test('reaches a hook though it shares a batch with a push that came after the tenant was back', async () => {
+    const team = await world.team();
+    using server = await destination();
+    await subscribe(team, server.url, ['push']);
+    const held = [];
+    delayed.set(team.name, held);
+    const pushes = () => held.map(({ body }) => body).filter((body) => body.includes('"kind":"push"'));
+    const hasCome = (sha: string) =>
+      until(() => server.received.some(({ body }) => JSON.parse(body).after === sha));
+    const earlier = await github.push(team.repo);
+    await until(() => pushes().length === 1);
+    const arrive = await thereAndBack(team.name);
+    const later = await github.push(team.repo);
+    await until(() => pushes().length === 2);
+    delayed.delete(team.name);
+    await consume(hooks, pushes().reverse());
+    await hasCome(later);
+    await arrive();
+    await hasCome(earlier);
+  });
+
+  test("reaches GitHub as the tenant comes back, be it a broken file's check or a reminder of a job's", async () => {
+    const team = await world.team(filesOf({ ci: workflow({ a: {} }), bad: 'on: push\njobs: 1' }));
+    const pool = await world.addPool(team.name, { cell: 'a', tenant: team.name });
+    const held = [];
+    delayed.set(team.name, held);
+    await github.push(team.repo);
+    const job = await pool.claim();
+    await finish(job);
+    const arrive = await thereAndBack(team.name);
+    delayed.delete(team.name);
+    await consume(checks, [
+      held.find(({ body }) => body.includes('"broken"')).body,
+      JSON.stringify({ kind: 'check', tenant: team.name, id: job.job }),
+    ]);
+    await arrive();
+    const posted = () => github.checks.filter(({ repository }) => repository === team.repo);
+    await until(() => posted().some(({ external_id }) => external_id.startsWith('broken-')));
+    await until(() => posted().some(({ external_id }) => external_id === job.job));
+  });
 });
 
 describe.concurrent('a run that waits for an approval', () => {
@@ -195,6 +254,35 @@ describe.concurrent('a run that waits for an approval', () => {
       await finish(job);
       expect((await team.waitForRun(run)).conclusion).toBe('success');
     }
+  });
+
+  test('is cancelled in the new cell by a run that woke and came into its group once it was shelved', async () => {
+    const team = await world.addTenant('evicts', { cell: 'a' });
+    const [a, b] = await Promise.all(
+      ['a', 'b'].map((cell) => world.addPool('evicts-ci', { cell, labels: ['evicts'] })),
+    );
+    await team.client.call(putEnvironment, { repository: 'acme/app', name: 'live', approval: true });
+    const concurrency = { group: 'live', 'cancel-in-progress': true };
+    const guarded = { 'runs-on': 'evicts', environment: 'live' };
+    const holder = await team.start(workflow({ guarded }, { concurrency }));
+    await team.jobNamed(holder, 'guarded');
+    const rival = await team.start(
+      workflow({ guarded, deploy: { 'runs-on': 'evicts', needs: 'guarded', concurrency } }),
+    );
+    const goOn = await moveUpTo('evicts', 'shelve');
+    await team.client.call(reviewJob, { job: (await team.jobNamed(rival, 'guarded')).id, approve: true });
+    const job = await a.claim();
+    const ended = goOn();
+    await until(
+      () => world.placement('evicts'),
+      ({ move }) => move.note?.includes(rival),
+    );
+    await finish(job);
+    await ended;
+
+    expect((await team.waitForRun(holder)).conclusion).toBe('cancelled');
+    await finish(await b.claim());
+    expect((await team.waitForRun(rival)).conclusion).toBe('success');
   });
 });
 
