@@ -54,7 +54,9 @@ export async function exchangeSlots(
   }
 
   const shareOf = ({ jobs, standIns, loan }: Shard, capacity: number): Share => ({
-    ...{ capacity, jobs: jobs.length, standIns },
+    capacity,
+    jobs: jobs.length,
+    standIns,
     loan: loan?.move === move ? loan : newLoan(move, 0),
   });
   const shares = shards.map(({ shard, capacity }) => shareOf(shard, capacity));
@@ -78,7 +80,7 @@ export async function exchangeSlots(
   };
   const given = await pMap(
     shards,
-    ({ shard, capacity }, n) => store(shard, shares[n] ?? shareOf(shard, capacity), wanted[n]),
+    ({ shard, capacity }, n) => store(shard, shareOf(shard, capacity), wanted[n]),
     FAN_OUT,
   );
   if (wanted.some(({ standIns }, n) => standIns < (shares[n]?.standIns ?? 0))) {

@@ -1,16 +1,21 @@
 /** The steps of a move in the cell that the tenant leaves. */
 import { ApiError } from '../../protocol/errors.ts';
 import type { MoveName } from '../../protocol/moves.ts';
+import type { TenantView } from '../../protocol/tenancy.ts';
 import type { Cell } from '../cell.ts';
 import { keyPairOf } from '../oidc/keys.ts';
+import type { Pool } from '../scheduler/routing.ts';
 import { refuseRemoved } from '../tenants/standing.ts';
 import { beginRemoval, editTenant, readTenant, viewOf } from '../tenants/tenants.ts';
 import { putForward } from './forwards.ts';
-import { sharedPoolsInUse } from './pools.ts';
-import { ownPools } from './runners.ts';
+import { ownPools, sharedPoolsInUse } from './pools.ts';
 import { leaving, notThisMove } from './whereabouts.ts';
 
-export async function freezeTenant(cell: Cell, name: MoveName, url: string) {
+export async function freezeTenant(
+  cell: Cell,
+  name: MoveName,
+  url: string,
+): Promise<{ view: TenantView; pools: Pool[]; shared: Pool[] }> {
   // Made now if need be, or each cell might make its own.
   await keyPairOf(cell, name.tenant);
   const tenant = await editTenant(cell, name.tenant, (tenant) => {

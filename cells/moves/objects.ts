@@ -10,7 +10,7 @@ import { tenantFolder } from '../store/ownership.ts';
 import type { BucketName } from '../topology.ts';
 import type { Rewrap } from './transit.ts';
 
-type Upload = z.infer<typeof beginObjects.reply>['uploads'][number];
+export type Upload = z.infer<typeof beginObjects.reply>['uploads'][number];
 
 /** Keeps a reply's URLs, of up to 2 KB each, well under Lambda's limit, and the largest archive's parts near 20 MB. */
 const MAX_PARTS = 1000;

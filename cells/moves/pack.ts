@@ -86,7 +86,7 @@ async function quieten(cell: Cell, request: Request): Promise<Parcel> {
   const isLast = request.pass === 'shelve';
   const busy = await (isLast ? shelve : firstBusy)(cell, await openRunsAmong(cell, items));
   if (busy) return { waiting: `run ${busy.id} has not ended` };
-  if (isLast && next === undefined) await noteQuiet(cell, request, true);
+  if (isLast && next === undefined) await noteQuiet(cell, request, { drained: true });
   return { next };
 }
 

@@ -17,7 +17,7 @@ export const Departure = z.object({
   since: Instant,
   /** When its last event was seen to have started, and later, its last run to have ended or been shelved. */
   quietAt: Instant.optional(),
-  /** The latter has happened. What is written for it here from now on may not follow. */
+  /** Its last run has ended or been shelved. What is written for it here from now on may not follow. */
   drained: z.boolean().optional(),
 });
 export type Departure = z.infer<typeof Departure>;

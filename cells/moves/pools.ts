@@ -10,6 +10,10 @@ import { readUsage } from '../usage/store.ts';
 const DAYS = 7;
 const RUNS_A_DAY = 1000;
 
+export async function ownPools(cell: Cell, tenant: string): Promise<Pool[]> {
+  return (await readPools(cell)).filter((pool) => pool.tenant === tenant);
+}
+
 /** In the old cell: the shared pools that have lately run the tenant's jobs. */
 export async function sharedPoolsInUse(cell: Cell, tenant: string): Promise<Pool[]> {
   const days = Array.from({ length: DAYS }, (_, ago) => dayOf(cell.clock.now() - ago * DAY_MS));

@@ -4,22 +4,18 @@ import { ApiError } from '../../protocol/errors.ts';
 import type { MoveName } from '../../protocol/moves.ts';
 import type { OfferPoll } from '../../protocol/runner.ts';
 import type { Cell } from '../cell.ts';
-import { getPool, readPools } from '../scheduler/pools.ts';
+import { getPool } from '../scheduler/pools.ts';
 import { recallRunners, signOfferPoll } from '../scheduler/ready-queue.ts';
-import type { Pool } from '../scheduler/routing.ts';
 import { listSlots } from '../scheduler/slots.ts';
 import { firstTickets } from '../scheduler/tickets.ts';
 import type { Tenant } from '../tenants/tenants.ts';
 import { movedTo } from './forwards.ts';
 import { notes } from './notes.ts';
 import { moveOf } from './passage.ts';
+import { ownPools } from './pools.ts';
 import { currentTenant } from './whereabouts.ts';
 
 const BUSY = notes('busy-pools', z.array(z.string()));
-
-export async function ownPools(cell: Cell, tenant: string): Promise<Pool[]> {
-  return (await readPools(cell)).filter((pool) => pool.tenant === tenant);
-}
 
 /** Without a free slot, its runners would idle while the other cell has both a slot and a job. */
 async function couldStart(cell: Cell, pool: string, { name, cap }: Tenant): Promise<boolean> {

@@ -11,12 +11,12 @@ import { type Attributes, decode, keyOf } from '../store/item.ts';
 import { readTenant } from '../tenants/tenants.ts';
 import { resumeDeliveries } from '../webhooks/log.ts';
 import { kindOf, unpackItem } from './items.ts';
-import { beginObject, finishObject } from './objects.ts';
+import { beginObject, finishObject, type Upload } from './objects.ts';
 import { unlessRemoved } from './removals.ts';
 import { rewrapFor } from './transit.ts';
 import { arriving } from './whereabouts.ts';
 
-export async function beginObjects(cell: Cell, name: MoveName, labels: ObjectLabel[]) {
+export async function beginObjects(cell: Cell, name: MoveName, labels: ObjectLabel[]): Promise<Upload[]> {
   arriving(await readTenant(cell, name.tenant), name);
   return pMap(labels, (label) => beginObject(cell, name.tenant, label), FAN_OUT);
 }

@@ -23,7 +23,8 @@ export function arriving(tenant: Tenant | undefined, name: MoveName): Arriving {
   return { ...tenant, arrival: tenant.arrival };
 }
 
-export function noteQuiet(cell: Cell, name: MoveName, drained = false): Promise<Tenant> {
+/** `drained` once it is the runs that are over, and not only the events. It is never taken back. */
+export function noteQuiet(cell: Cell, name: MoveName, { drained = false } = {}): Promise<Tenant> {
   return editTenant(cell, name.tenant, (tenant) => {
     const { departure } = leaving(tenant, name);
     return {

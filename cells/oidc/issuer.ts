@@ -1,6 +1,8 @@
 /** OIDC tokens with GitHub's claim names, so that a cloud's trust policy needs only another issuer. */
 import { SignJWT } from 'jose';
+import type * as z from 'zod';
 import { ApiError } from '../../protocol/errors.ts';
+import type { getDiscovery } from '../../protocol/oidc.ts';
 import type { Cell } from '../cell.ts';
 import { randomId } from '../ids.ts';
 import type { JobIdentity } from '../jobs/identity.ts';
@@ -47,7 +49,12 @@ async function issuerOf(cell: Cell, origin: string, tenant: string): Promise<str
   return `${base.replace(/\/$/, '')}/oidc/${tenant}`;
 }
 
-export async function discovery(cell: Cell, origin: string, tenant: string) {
+export async function discovery(
+  cell: Cell,
+  origin: string,
+  tenant: string,
+): Promise<z.infer<typeof getDiscovery.reply>> {
+  // This also refuses a tenant that the cell does not have.
   await keyPairOf(cell, tenant);
   const issuer = await issuerOf(cell, origin, tenant);
   return {
