@@ -9,7 +9,7 @@ export function create(cell: Cell): QueueHandler {
     queue: 'schedule',
     schema: ScheduleMessage,
     subject: ({ pool }) => pool,
-    handle: ({ pool }) => schedule(cell, pool),
+    handle: ({ pool }, all) => schedule(cell, pool, all.at(-1)?.takes),
   });
 }
 

@@ -29,8 +29,8 @@ export const RunMessage = z.discriminatedUnion('kind', [
 ]);
 export type RunMessage = z.infer<typeof RunMessage>;
 
-/** The pool's bell may hold news. */
-export const ScheduleMessage = z.object({ pool: PoolName });
+/** The pool's bell may hold news. `takes` is how many batches of it had been taken when it rang. */
+export const ScheduleMessage = z.object({ pool: PoolName, takes: z.int().optional() });
 export type ScheduleMessage = z.infer<typeof ScheduleMessage>;
 
 export const FleetMessage = z.discriminatedUnion('kind', [

@@ -73,7 +73,7 @@ export async function ring(cell: Cell, pool: string, item?: NewsItem): Promise<v
   const now = cell.clock.now();
   const mine = { ':now': number(now), ':me': { S: randomId(cell.random, 8) } };
   const flag = ['rungAt = if_not_exists(rungAt, :now)', 'rungBy = if_not_exists(rungBy, :me)'];
-  const { rungAt, rungBy } = (await write(cell, pool, item, flag, mine)) ?? {};
+  const { rungAt, rungBy, takes } = (await write(cell, pool, item, flag, mine)) ?? {};
 
   if (rungBy?.S !== mine[':me'].S) {
     if (!rungBy || now - Number(rungAt?.N) < FLAG_MS) return;
@@ -84,7 +84,8 @@ export async function ring(cell: Cell, pool: string, item?: NewsItem): Promise<v
     });
     if (!won) return;
   }
-  await cell.queues.send('schedule', [{ message: { pool }, group: `${pool}#${Math.floor(now / GROUP_MS)}` }]);
+  const message = { pool, takes: Number(takes?.N) };
+  await cell.queues.send('schedule', [{ message, group: `${pool}#${Math.floor(now / GROUP_MS)}` }]);
 }
 
 function write(

@@ -1,7 +1,9 @@
 /** What a pool's scheduler remembers from one pass to the next. Only a pass writes it. */
+import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { Instant } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
+import { perCell } from '../store/cached.ts';
 import { Corrupt } from '../store/errors.ts';
 import { type Key, type Kind, type Stored, soleKey } from '../store/item.ts';
 import { ABSENT } from '../store/table.ts';
@@ -79,11 +81,25 @@ export async function readLedger(cell: Cell, pool: string): Promise<Stored<Ledge
   return stored;
 }
 
-export function replaceLedger(
+const lastWritten = perCell(() => new LRUCache<string, Stored<Ledger>>({ max: 100 }));
+
+/** Saves the read if this function wrote the ledger that has `folded` so many batches. Only one such is ever stored. */
+export async function recallLedger(
   cell: Cell,
   pool: string,
-  ledger: Ledger,
+  folded: number | undefined,
+): Promise<Stored<Ledger>> {
+  const known = lastWritten(cell).get(pool);
+  return known && known.value.folded === folded ? known : readLedger(cell, pool);
+}
+
+export async function replaceLedger(
+  cell: Cell,
+  pool: string,
+  value: Ledger,
   over: Stored<Ledger>,
 ): Promise<boolean> {
-  return cell.table.replace(LEDGER, ledgerKey(pool), ledger, over.revision);
+  const revision = await cell.table.replace(LEDGER, ledgerKey(pool), value, over.revision);
+  if (revision) lastWritten(cell).set(pool, { value, revision });
+  return revision !== undefined;
 }

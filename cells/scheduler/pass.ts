@@ -4,11 +4,12 @@ import { TenantSettings } from '../../protocol/admin.ts';
 import type { Cell } from '../cell.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { Corrupt } from '../store/errors.ts';
+import type { Stored } from '../store/item.ts';
 import { isActive, isGone } from '../tenants/standing.ts';
 import { findTenant, readTenant } from '../tenants/tenants.ts';
 import { fold, needsRecount, recounted, type SettingsOf, tenantsIn } from './accounting.ts';
 import { takeNews } from './bell.ts';
-import { type Ledger, type OpenOffer, readLedger, replaceLedger } from './ledger.ts';
+import { type Ledger, type OpenOffer, readLedger, recallLedger, replaceLedger } from './ledger.ts';
 import { readPool } from './pools.ts';
 import { sendOffers } from './ready-queue.ts';
 import { homeOf } from './routing.ts';
@@ -21,9 +22,12 @@ const TRIES = 6;
 const LOOK_MS = 1000;
 
 /** Safe beside another pass over the same pool: the loser's offers are at worst refused. */
-export async function schedule(cell: Cell, pool: string): Promise<void> {
+export async function schedule(cell: Cell, pool: string, takes?: number): Promise<void> {
   try {
-    for (let tries = 0; tries < TRIES; tries++) if (await pass(cell, pool)) return;
+    for (let tries = 0; tries < TRIES; tries++) {
+      const stored = await (tries === 0 ? recallLedger(cell, pool, takes) : readLedger(cell, pool));
+      if (await pass(cell, pool, stored)) return;
+    }
   } catch (error) {
     if (error instanceof Corrupt && (await isDeleted(cell, pool))) return;
     throw error;
@@ -38,8 +42,7 @@ async function isDeleted(cell: Cell, name: string): Promise<boolean> {
 }
 
 /** True when all the news is in the ledger and the bell can ring again. */
-async function pass(cell: Cell, pool: string): Promise<boolean> {
-  const stored = await readLedger(cell, pool);
+async function pass(cell: Cell, pool: string, stored: Stored<Ledger>): Promise<boolean> {
   const taken = await takeNews(cell, pool, stored.value.folded);
   if (!taken) return false;
 

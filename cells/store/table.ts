@@ -78,9 +78,10 @@ export class Table {
     throw new TableUnavailable(`too many writers at once on ${key.pk}`);
   }
 
-  /** Writes only over the revision given, or over nothing. False can also mean a lost answer. */
-  replace<T>(kind: Kind<T>, key: Key, value: T, over: string | undefined): Promise<boolean> {
-    return this.#write(kind, key, value, this.#revision(), over);
+  /** Writes only over the revision given, or over nothing, and returns the new one. None can also mean a lost answer. */
+  async replace<T>(kind: Kind<T>, key: Key, value: T, over: string | undefined): Promise<string | undefined> {
+    const revision = this.#revision();
+    return (await this.#write(kind, key, value, revision, over)) ? revision : undefined;
   }
 
   /** As `replace`, but true exactly if this write landed, so that of two writers one goes on. */

@@ -1,7 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { readLedger, recallLedger, replaceLedger } from '../../cells/scheduler/ledger.ts';
+import { connectCell } from '../../functions/connect.ts';
 import { putPool } from '../../protocol/admin.ts';
 import { claimOffer } from '../../protocol/runner.ts';
 import { startTestStack, type TestPool, type TestStack } from '../support/stack.ts';
+import { until } from '../support/until.ts';
 import { finish, inquiries, matrixOf, team, workflow } from './fixtures.ts';
 
 let stack: TestStack;
@@ -111,6 +114,28 @@ describe.concurrent('scheduling', () => {
     await why(run, 'a', 'no-pool');
     stop.abort();
     expect(await claim).toBeUndefined();
+  });
+
+  test('a scheduler recalls only the ledger that it wrote, and never writes it over a newer one', async () => {
+    const { start, pool } = await team(stack);
+    const other = connectCell(stack.config, { clients: stack.clients, logger: console });
+    await start(workflow({ a: {} }));
+    await pool.claim();
+    const written = await until(async () => {
+      const stored = await readLedger(other, pool.name);
+      const value = { ...stored.value, started: 50 };
+      return stored.value.started > 0 && (await replaceLedger(other, pool.name, value, stored)) && value;
+    }, Boolean);
+    expect((await recallLedger(other, pool.name, written.folded)).value).toBe(written);
+
+    await start(workflow({ a: {} }));
+    await pool.claim();
+    const { value } = await until(
+      () => readLedger(other, pool.name),
+      ({ value }) => value.started !== 50,
+    );
+    expect(value.started).toBe(51);
+    expect((await recallLedger(other, pool.name, value.folded)).value.started).toBe(51);
   });
 
   test("a runner cannot claim an offer of another tenant's pool", async () => {
