@@ -3,6 +3,7 @@ import pMap from 'p-map';
 import type { Announcement, HookEvent, HookMessage, Pushed } from '../../protocol/announcements.ts';
 import { jobPayload, runPayload, type Subject, subjectOf } from '../announcements/payloads.ts';
 import type { Cell } from '../cell.ts';
+import { findDelivery } from '../github/deliveries.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { type Delivery, deliveryId } from './delivery.ts';
 import { type Hook, readHooks, wants } from './hooks.ts';
@@ -23,8 +24,9 @@ export function topicOf(message: HookMessage): string {
 export async function fanOut(cell: Cell, tenant: string, messages: HookMessage[]): Promise<void> {
   const hooks = await readHooks(cell, tenant);
   if (hooks.length === 0) return;
+  const pushes = messages.filter((message) => message.kind === 'push');
   const events = [
-    ...messages.filter((message) => message.kind === 'push').map(pushEvent),
+    ...(await pMap(pushes, (push) => pushEvents(cell, hooks, push), FAN_OUT)).flat(),
     ...(await changeEvents(
       cell,
       hooks,
@@ -39,14 +41,20 @@ export async function fanOut(cell: Cell, tenant: string, messages: HookMessage[]
   await createDeliveries(cell, [...new Map(deliveries.map((each) => [each.id, each])).values()]);
 }
 
-function pushEvent({ delivery, repository, receivedAt }: Pushed): Event {
-  return {
-    event: 'push',
-    cause: `push ${delivery}`,
-    repository,
-    body: { github: delivery },
-    createdAt: receivedAt,
-  };
+async function pushEvents(cell: Cell, hooks: Hook[], push: Pushed): Promise<Event[]> {
+  const { tenant, delivery, repository, receivedAt } = push;
+  // A message that was held up can outlive its tenant, whose name may be another's by now.
+  const isOld = hooks.every(({ createdAt }) => receivedAt < createdAt);
+  if (isOld && !(await findDelivery(cell, tenant, delivery))) return [];
+  return [
+    {
+      event: 'push',
+      cause: `push ${delivery}`,
+      repository,
+      body: { github: delivery },
+      createdAt: receivedAt,
+    },
+  ];
 }
 
 async function changeEvents(cell: Cell, hooks: Hook[], changes: Announcement[]): Promise<Event[]> {

@@ -203,13 +203,21 @@ describe.concurrent('what is sent', () => {
     // One that is past its shelf life on arrival shows that the repeat before it has been dealt with.
     const late = { ...message, delivery: randomUUID(), receivedAt: receivedAt - 25 * 3600_000 };
     const forgotten = { ...message, delivery: randomUUID(), receivedAt: receivedAt - 73 * 3600_000 };
-    await cell.queues.send('hooks', [{ message }, { message: late }, { message: forgotten }]);
+    for (const { delivery: id, receivedAt } of [late, forgotten])
+      await storeDelivery(cell, acme.name, { id, event: 'push', receivedAt, body });
+    // All that is left of a removed tenant that had the same name.
+    const namesakes = { ...late, delivery: randomUUID() };
+    await cell.queues.send(
+      'hooks',
+      [namesakes, message, late, forgotten].map((message) => ({ message })),
+    );
     expect(await until(mine.log, (log) => log.length > 1)).toMatchObject([
       { state: 'delivered', attempts: [{ status: 200 }] },
       { state: 'expired', attempts: [] },
     ]);
     expect(server.received).toMatchObject([{ path: '/mine', what: 'push', body }]);
     expect(await other.log()).toEqual([]);
+    expect(await mine.log()).toHaveLength(2);
   });
 
   test('a run that nobody listens to sends nothing, also once the last hook is gone', async () => {
