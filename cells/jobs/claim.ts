@@ -166,7 +166,6 @@ async function reroute(cell: Cell, stored: Stored<Job>, offer: Offer): Promise<J
   return job;
 }
 
-/** The ticket goes before the scheduler hears, or it would offer the job again. */
 async function retire(
   cell: Cell,
   { pool, offer, machine }: Claim,
@@ -177,21 +176,22 @@ async function retire(
   const spent = verdict.kind === 'leased' || (verdict.kind === 'stale' && !isAhead(offer, job));
   const elsewhere =
     verdict.kind === 'leased' ? ticketsOf(verdict.job).filter(([name]) => name !== pool.name) : [];
-  await Promise.all([
+  const deleted = Promise.all([
     spent && deleteTicket(cell, pool.name, offer.ticket),
     ...elsewhere.map(([name, ticket]) => deleteTicket(cell, name, ticket)),
   ]);
-
-  if (verdict.kind === 'leased' && machine?.value.launch) await markTaken(cell, machine.value);
 
   const startedHere = job?.attempts.some(
     ({ epoch, pool: name }) => epoch === offer.ticket.epoch && name === pool.name,
   );
   const kind: NewsKind = verdict.kind === 'capped' ? 'capped' : startedHere ? 'started' : 'refused';
-  await Promise.all([
-    ring(cell, pool.name, { kind, about: offer.id }),
-    job && startedHere && announceStart(cell, job),
-  ]);
+  const tell = async (): Promise<void> => {
+    // Or the scheduler would offer the job again. It overlooks only the ticket of one that has started.
+    if (kind !== 'started') await deleted;
+    if (verdict.kind === 'leased' && machine?.value.launch) await markTaken(cell, machine.value);
+    await ring(cell, pool.name, { kind, about: offer.id });
+  };
+  await Promise.all([deleted, tell(), job && startedHere && announceStart(cell, job)]);
   await deleteOffer(cell, pool.name, receipt);
 }
 

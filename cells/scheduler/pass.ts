@@ -15,7 +15,7 @@ import { sendOffers } from './ready-queue.ts';
 import { homeOf } from './routing.ts';
 import { listSlots } from './slots.ts';
 import { firstTickets } from './tickets.ts';
-import { chooseWindow, type Front } from './window.ts';
+import { chooseWindow, type Front, type WindowInput } from './window.ts';
 
 const TRIES = 6;
 /** The least time between two looks that passes ask of the autoscaler. SQS delays by whole seconds. */
@@ -56,7 +56,14 @@ async function pass(cell: Cell, pool: string, stored: Stored<Ledger>): Promise<b
         : lane,
     FAN_OUT,
   );
-  const { ledger, send } = await fillWindow(cell, pool, { ...folded, lanes }, settingsOf);
+  const claimed = stored.value.offers.flatMap(({ id, ticket }) =>
+    taken.news.count('started', id) ? ticket : [],
+  );
+  const { ledger, send } = await fillWindow(cell, pool, {
+    ledger: { ...folded, lanes },
+    settingsOf,
+    claimed,
+  });
 
   // Offers go first: one that the ledger never hears of does no harm, and one that was never sent would block the window.
   await sendOffers(cell, pool, send);
@@ -89,13 +96,12 @@ export async function loadSettings(cell: Cell, names: string[]): Promise<Setting
 async function fillWindow(
   cell: Cell,
   pool: string,
-  ledger: Ledger,
-  settingsOf: SettingsOf,
+  known: Pick<WindowInput, 'ledger' | 'settingsOf' | 'claimed'>,
 ): Promise<{ ledger: Ledger; send: OpenOffer[] }> {
   const { spillAfterMs, followUpMs: idleMs } = cell.settings;
   const fronts = new Map<string, Front>();
   for (;;) {
-    const choice = chooseWindow({ ledger, settingsOf, fronts, spillAfterMs, idleMs });
+    const choice = chooseWindow({ ...known, fronts, spillAfterMs, idleMs });
     if (choice.kind === 'chosen') return choice;
     await pMap(
       choice.limits,

@@ -26,10 +26,12 @@ export interface Front {
   more: boolean;
 }
 
-interface WindowInput {
+export interface WindowInput {
   ledger: Ledger;
   settingsOf: SettingsOf;
   fronts: ReadonlyMap<string, Front>;
+  /** The tickets whose claims this pass has heard of. Their deletion may still be under way. */
+  claimed: Ticket[];
   spillAfterMs: number;
   /** The longest that a pool goes without a pass. */
   idleMs: number;
@@ -91,14 +93,15 @@ interface Supply {
   early: boolean;
 }
 
-function supplyOf({ ledger, fronts, spillAfterMs }: WindowInput, firm: OpenOffer[], tenant: string): Supply {
+function supplyOf(input: WindowInput, firm: OpenOffer[], tenant: string): Supply {
+  const { ledger, fronts, claimed, spillAfterMs } = input;
   const front = fronts.get(tenant);
   if (!front) {
     const reconsidered = offersOf(ledger.offers, tenant) > offersOf(firm, tenant);
     const waiting = ledger.lanes.some((lane) => lane.tenant === tenant && lane.waiting);
     return { free: [], unread: waiting || reconsidered, early: false };
   }
-  const taken = new Set(firm.map(({ ticket }) => nameOf(ticket)));
+  const taken = new Set([...firm.map(({ ticket }) => ticket), ...claimed].map(nameOf));
   const ripe = front.tickets.filter(({ spill, queuedAt }) => !spill || ledger.at - queuedAt >= spillAfterMs);
   const early = ripe.length < front.tickets.length;
   // A ticket whose job changed pools can stand twice in one pool.

@@ -40,6 +40,7 @@ function shares(runners: number, jobMs: Record<string, number>, passMs: number, 
       ledger: fold(ledger, news, settingsOf, now),
       settingsOf,
       fronts: new Map(),
+      claimed: [],
       spillAfterMs: 0,
       idleMs: 1e9,
     };
@@ -113,4 +114,30 @@ test('jobs of ten seconds have their share beside jobs of ten minutes', () => {
 
 test('slow passes widen the window, so that runners do not idle', () => {
   expect(shares(100, { a: 3000, b: 3000, c: 3000 }, 400, 180).busy).toBeGreaterThan(0.9);
+});
+
+test('a ticket whose claim has just been heard of is not offered again, and those behind it are read', () => {
+  const tickets = Array.from({ length: 9 }, (_, n) => ({
+    tenant: 'a',
+    job: `job${n}`,
+    epoch: 1,
+    priority: 0,
+    queuedAt: 0,
+    spill: false,
+  }));
+  const settingsOf = () => ({ weight: 1, cap: 100 });
+  const news = { count: () => 0, subjects: () => ['a'] };
+  const ledger = fold(emptyLedger(0), news, settingsOf, 0);
+  const input = {
+    ledger,
+    settingsOf,
+    fronts: new Map(),
+    claimed: tickets.slice(0, 5),
+    spillAfterMs: 0,
+    idleMs: 1e9,
+  };
+  let choice = chooseWindow(input);
+  for (; choice.kind === 'read'; choice = chooseWindow(input))
+    input.fronts.set('a', { tickets: tickets.slice(0, choice.limits.get('a')), more: true });
+  expect(choice.send.map(({ ticket }) => ticket.job)).toEqual(['job5', 'job6']);
 });
