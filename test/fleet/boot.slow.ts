@@ -7,6 +7,7 @@ import { hash } from 'node:crypto';
 import { once } from 'node:events';
 import {
   chmodSync,
+  cpSync,
   existsSync,
   mkdirSync,
   mkdtempSync,
@@ -71,8 +72,10 @@ describe.runIf(process.platform === 'linux')('the boot script', () => {
       );
     }
     files.set('runner', readFileSync(join(folder, 'machine/index.mjs')));
-    files.set('node', tarball(dirname(dirname(process.execPath)), 'bin/node'));
-    files.set('npm', tarball(join(folder, 'package'), 'bin'));
+    // A copy, since other tests' runners link to the original, which tar takes for a change.
+    cpSync(process.execPath, join(folder, 'package/bin/node'));
+    files.set('node', tarball(join(folder, 'package'), 'bin/node'));
+    files.set('npm', tarball(join(folder, 'package'), 'bin/npm-cli.js', 'bin/npx-cli.js'));
   });
 
   /** Queues a job in a new cell, and runs what its autoscaler then gives AWS. */
