@@ -1,7 +1,7 @@
 /** From GitHub's request to the tenant's cell: nothing forged is kept, and nothing real is lost or doubled. */
 import { createHmac, randomBytes, randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
-import { ListObjectsV2Command } from '@aws-sdk/client-s3';
+import { ListBucketsCommand, ListObjectsV2Command } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import {
   createGitHubApp,
@@ -55,8 +55,9 @@ async function ignored(guid: string) {
 }
 
 async function stored() {
-  const { clients, config } = world.cell('a');
-  const Bucket = `${config.table.slice(0, -1)}-router`;
+  const { clients } = world.cell('a');
+  const { Buckets } = await clients.s3.send(new ListBucketsCommand());
+  const Bucket = Buckets.find(({ Name }) => Name.endsWith('-router')).Name;
   const { Contents = [] } = await clients.s3.send(
     new ListObjectsV2Command({ Bucket, Prefix: 'deliveries/' }),
   );
