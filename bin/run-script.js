@@ -10,6 +10,8 @@ import { Script } from 'node:vm';
 /** A process that lasts has its cache taken by then, before V8 drops the code that only its start needed. */
 const WARM_MS = 20_000;
 const BAD_INPUT = 2;
+/** How much code a cache was taken with. A run that starts a cell, known by its thread, uses far more than one on a server. */
+const COVER = { none: 0, command: 1, cell: 2 };
 
 /** `meta` is that of `NAME.js`, beside which `NAME.script.js` lies. */
 export async function runScript(meta) {
@@ -19,16 +21,24 @@ export async function runScript(meta) {
   const stamp = Buffer.from(`${source.slice(0, source.indexOf('\n'))} ${cachedDataVersionTag()}\n`);
   const file = attempt(() => join(cacheFolder(meta.dirname), cacheName(meta)));
   const kept = attempt(() => readFileSync(file));
-  const cachedData = kept?.subarray(0, stamp.length).equals(stamp) ? kept.subarray(stamp.length) : undefined;
-  const script = new Script(source, { filename, cachedData });
+  const fits = kept?.subarray(0, stamp.length).equals(stamp);
+  const script = new Script(source, {
+    filename,
+    cachedData: fits ? kept.subarray(stamp.length + 1) : undefined,
+  });
 
-  if (file && (!cachedData || script.cachedDataRejected)) {
+  const keptCover = fits && !script.cachedDataRejected ? kept[stamp.length] : COVER.none;
+  if (file && keptCover < COVER.cell) {
     const tag = cachedDataVersionTag();
+    let cover = COVER.command;
+    process.once('worker', () => {
+      cover = COVER.cell;
+    });
     const keep = (code) => {
       process.off('exit', keep);
       // A refused command has run little, and after a change of V8's flags no new process would accept the cache.
-      if (code === BAD_INPUT || cachedDataVersionTag() !== tag) return;
-      attempt(() => replace(file, Buffer.concat([stamp, script.createCachedData()])));
+      if (cover <= keptCover || code === BAD_INPUT || cachedDataVersionTag() !== tag) return;
+      attempt(() => replace(file, Buffer.concat([stamp, Buffer.of(cover), script.createCachedData()])));
     };
     process.on('exit', keep);
     setTimeout(keep, WARM_MS).unref();

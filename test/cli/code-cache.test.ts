@@ -16,7 +16,8 @@ function program() {
     cache: join(dist, 'code-cache/run'),
     build: (hash: string, body: string) =>
       writeFileSync(join(dist, 'cli/main.script.js'), `// ${hash}\n(async () => { ${body} })`),
-    run: () => spawnSync(process.execPath, [join(dist, 'cli/main.js'), 'run'], { encoding: 'utf8' }),
+    run: (...args) =>
+      spawnSync(process.execPath, [join(dist, 'cli/main.js'), 'run', ...args], { encoding: 'utf8' }),
   };
 }
 
@@ -30,6 +31,17 @@ test('compiled code is kept once, and never runs in place of a new build of the 
 
   build('2', "console.log('new')");
   expect(run().stdout).toBe('new\n');
+});
+
+test('the first run that starts a cell replaces the cache of one that did not, for good', () => {
+  const { build, run, cache } = program();
+  const startThread = "new (process.getBuiltinModule('node:worker_threads').Worker)('', { eval: true })";
+  build('1', `if (process.argv[3]) ${startThread}`);
+  const files = [[], [], ['cell'], ['cell'], []].map((args) => {
+    expect(run(...args).status).toBe(0);
+    return statSync(cache).ino;
+  });
+  expect(files.slice(1).map((file, n) => file !== files[n])).toEqual([false, true, false, false]);
 });
 
 test('a refused command leaves the cache to one that runs', () => {
