@@ -13,9 +13,6 @@ if (chosen.length > 0) {
   await Promise.all(chosen.map((name) => PARTS[name]()));
 } else {
   await rm(DIST, { recursive: true, force: true });
-  const [, ...inputs] = await Promise.all([
-    bundleConstructs(),
-    ...Object.values(PARTS).map((make) => make()),
-  ]);
+  const inputs = await Promise.all([bundleConstructs(), ...Object.values(PARTS).map((make) => make())]);
   await writeFile(join(DIST, 'NOTICES.txt'), await noticesOf(ROOT, inputs.flat()));
 }

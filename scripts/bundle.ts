@@ -4,14 +4,7 @@ import { copyFile, mkdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
 import { join, relative } from 'node:path';
 import { promisify } from 'node:util';
-import {
-  build,
-  type InputOptions,
-  type OutputOptions,
-  type Plugin,
-  type RolldownBuild,
-  rolldown,
-} from 'rolldown';
+import { type InputOptions, type OutputOptions, type Plugin, type RolldownBuild, rolldown } from 'rolldown';
 import { FUNCTIONS } from '../cells/topology.ts';
 import { ROUTER_FUNCTIONS } from '../router/topology.ts';
 import { literalSdkKeys, pureConstants } from './bundle-lean.ts';
@@ -76,18 +69,20 @@ export function bundleMachine(dir: string): Promise<Inputs> {
 }
 
 /** `waggle-ci/cdk` and its types. It lies directly in dist/, from where it finds the functions. */
-export async function bundleConstructs(dist = DIST): Promise<void> {
+export async function bundleConstructs(dist = DIST): Promise<Inputs> {
   const tsc = [join(ROOT, 'node_modules/typescript/bin/tsc'), '-p', 'lib', '--outDir', join(dist, 'types')];
+  await using bundle = await rolldown({
+    ...COMMON,
+    input: 'lib/index.ts',
+    // The packages that an install is sure to have. Any other goes into the bundle.
+    external: /^(aws-cdk-lib|constructs|zod)(\/|$)/,
+    transform: { target: 'node20' },
+  });
   await Promise.all([
-    build({
-      ...COMMON,
-      input: 'lib/index.ts',
-      external: /^[^./]/,
-      transform: { target: 'node20' },
-      output: { file: join(dist, 'cdk.js') },
-    }),
+    bundle.write({ file: join(dist, 'cdk.js') }),
     promisify(execFile)(process.execPath, tsc, { cwd: ROOT }),
   ]);
+  return await inputsOf(bundle);
 }
 
 const PROGRAMS = {
