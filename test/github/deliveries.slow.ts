@@ -16,7 +16,7 @@ import { getGitHubToken } from '../../protocol/github-token.ts';
 import { removeTenant, suspendTenant } from '../../protocol/tenancy.ts';
 import { finish, workflow } from '../cells/fixtures.ts';
 import { until } from '../support/until.ts';
-import { type Connected, filesOf, idle, startConnected } from './fixtures.ts';
+import { type Connected, filesOf, forkRun, idle, startConnected } from './fixtures.ts';
 
 const CI = filesOf({ ci: idle('push') });
 
@@ -306,15 +306,7 @@ test("through a move, a delivery that both cells get starts once, and the old ce
 });
 
 test("in a move, the old cell's run is approved at once, and re-run when the move is over", async () => {
-  const team = await world.team(filesOf({ pr: idle('pull_request') }), { private: false });
-  const fork = `stranger/${team.name}`;
-  await github.createRepository(fork, { parent: team.repo, private: false });
-  await github.push(fork, { branch: 'topic' });
-  await github.openPullRequest(team.repo, { from: fork, branch: 'topic' });
-  const [run] = (await team.outcome('pull_request')).runs;
-  const check = await until(() =>
-    github.checks.find((each) => each.external_id === run && each.actions.length),
-  );
+  const { team, run, check } = await forkRun(world, github);
 
   await world.switchTo(team.name, 'b');
   await github.press(check, team.name, 'approve');

@@ -84,3 +84,17 @@ export async function startConnected({ router = {}, cells = { a: {} } } = {}) {
     },
   };
 }
+
+/** A stranger's pull request, whose run waits for an approval, and the check that has the buttons for it. */
+export async function forkRun(world, github) {
+  const team = await world.team(filesOf({ pr: idle('pull_request') }), { private: false });
+  const fork = `stranger/${team.name}`;
+  await github.createRepository(fork, { parent: team.repo, private: false });
+  await github.push(fork, { branch: 'topic' });
+  await github.openPullRequest(team.repo, { from: fork, branch: 'topic' });
+  const [run] = (await team.outcome('pull_request')).runs;
+  const check = await until(() =>
+    github.checks.find((each) => each.external_id === run && each.actions.length),
+  );
+  return { team, run, check };
+}

@@ -11,7 +11,7 @@ import { putEnvironment } from '../../protocol/secrets.ts';
 import { listTenants } from '../../protocol/tenancy.ts';
 import { jobOf } from '../cache/fixtures.ts';
 import { finish, workflow } from '../cells/fixtures.ts';
-import { type Connected, filesOf, idle, startConnected } from '../github/fixtures.ts';
+import { type Connected, filesOf, forkRun, idle, startConnected } from '../github/fixtures.ts';
 import { until } from '../support/until.ts';
 import { destination, LOOPBACK, subscribe } from '../webhooks/fixtures.ts';
 import { insist } from './fixtures.ts';
@@ -192,21 +192,8 @@ describe.concurrent('a message that is still queued in the old cell', () => {
 });
 
 describe.concurrent('a run that waits for an approval', () => {
-  async function forkRun() {
-    const team = await world.team(filesOf({ pr: idle('pull_request') }), { private: false });
-    const fork = `stranger/${team.name}`;
-    await github.createRepository(fork, { parent: team.repo, private: false });
-    await github.push(fork, { branch: 'topic' });
-    await github.openPullRequest(team.repo, { from: fork, branch: 'topic' });
-    const [run] = (await team.outcome('pull_request')).runs;
-    const check = await until(() =>
-      github.checks.find((each) => each.external_id === run && each.actions.length),
-    );
-    return { team, run, check };
-  }
-
   test('lets the move end, and can be approved in the new cell', async () => {
-    const { team, run, check } = await forkRun();
+    const { team, run, check } = await forkRun(world, github);
     await world.switchTo(team.name, 'b');
     await world.moveEnded(team.name);
     await forgotten(team.name);
@@ -218,7 +205,7 @@ describe.concurrent('a run that waits for an approval', () => {
   });
 
   test('refuses commands while it is on its way, and keeps a press of its button for afterwards', async () => {
-    const { team, run, check } = await forkRun();
+    const { team, run, check } = await forkRun(world, github);
     const goOn = await moveUpTo(team.name, 'runs');
     await expect(team.client.call(reviewRun, { run, approve: false })).rejects.toThrow('on its way');
     await expect(team.client.call(cancelRun, { run })).rejects.toThrow('on its way');
