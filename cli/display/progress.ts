@@ -38,6 +38,11 @@ export class Progress {
     this.#options = options;
   }
 
+  /** Unlike a note, it is not dimmed. */
+  announce(text: string): void {
+    this.#screen.print(safeLines(text));
+  }
+
   note(text: string): void {
     this.#screen.print(safeLines(text).map((line) => this.#paint('dim', line)));
   }

@@ -12,6 +12,7 @@ test('the example runs to success, prints prefixed lines and leaves nothing behi
   const { code, stdout, stderr } = await box.waggle(['run', '-W', 'examples/matrix.yml']);
 
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+  expect(stdout).toMatch(/^Running on this machine\n/);
   expect(stdout).toMatch(/^\[forage \(heather\)\] +Bringing back heather nectar$/m);
   expect(stdout).toContain(`Foraging at ${box.git('rev-parse --short HEAD')} ended in success`);
   expect(stdout).toMatch(/^Honey: success in .*\n( {2}✓ .*\ds\n){5}$/m);

@@ -1,0 +1,39 @@
+/** What a cell is asked to run. */
+import { randomUUID } from 'node:crypto';
+import { Submission } from '../../protocol/events.ts';
+import { LIMITS } from '../../protocol/limits.ts';
+import { BadInput, validated } from '../bad-input.ts';
+import type { Chosen, Selection } from '../selection.ts';
+import { isRemote, type RunOptions } from './options.ts';
+
+/** One for each workflow, since `--job` may name jobs of several. */
+export function toSubmission(
+  selection: Selection,
+  chosen: Chosen,
+  secrets: Record<string, string>,
+  options: RunOptions,
+): Submission {
+  const { event, ignoreFilters, matrix, inputs, vars } = selection;
+  const { workflow, source, called, jobs } = chosen;
+  if (called.missing.length > 0) throw new BadInput(called.missing.join('\n'));
+  const submission = validated(Submission, {
+    id: randomUUID(),
+    ...event,
+    files: { ...called.sources, [workflow.file]: source },
+    workflows: [workflow.file],
+    ignoreFilters,
+    jobs,
+    matrix,
+    inputs,
+    secrets,
+    vars,
+    priority: options.priority,
+    unmatched: isRemote(options) && !options.skipUnmatched ? 'wait' : 'skip',
+  });
+  if (Buffer.byteLength(JSON.stringify(submission)) > LIMITS.requestBytes) {
+    throw new BadInput(
+      `${workflow.file}, the payload and the secrets are together over the limit of ${LIMITS.requestBytes / 1024} KiB`,
+    );
+  }
+  return submission;
+}
