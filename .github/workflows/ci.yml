@@ -17,5 +17,8 @@ jobs:
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v5
+        # The upgrade tests build earlier releases from the history.
+        with:
+          fetch-depth: 0
       # Any Node from 20.19 on will do: `npm ci` brings Node 24 with it.
       - run: .ci/run
