@@ -9,7 +9,9 @@ import { BadInput } from './bad-input.ts';
 import { oneLine } from './display/text.ts';
 import { readText } from './read-text.ts';
 import { type Repository, shortRef } from './repository.ts';
-import type { WorkingCommit } from './snapshot.ts';
+import { changeSince } from './snapshot/commits.ts';
+import { branchNamed, type EventCommits, eventCommits, isProposal } from './snapshot/event-commits.ts';
+import type { WorkingCommit } from './snapshot/working-tree.ts';
 
 export interface LocalEvent {
   repository: string;
@@ -45,33 +47,41 @@ export async function describeEvent(
   given: JsonObject,
   repository: Repository,
   commit: WorkingCommit,
-): Promise<LocalEvent> {
+): Promise<LocalEvent & Pick<EventCommits, 'note'>> {
   const target = payloadText(given, 'pull_request', 'base', 'ref') ?? repository.defaultBranch;
-  const proposed = event.startsWith('pull_request') || event === 'merge_group';
-  const change = await commit.changeSince(
-    proposed ? [`refs/remotes/origin/${target}`, `refs/heads/${target}`] : ['@{upstream}'],
+  const base = branchNamed(target, payloadText(given, 'pull_request', 'base', 'sha'));
+  const commits = await eventCommits(commit, {
+    event,
+    actor: repository.actor,
+    ref: refOf(event, given),
+    base,
+    defaultBranch: branchNamed(
+      payloadText(given, 'repository', 'default_branch') ?? repository.defaultBranch,
+    ),
+  });
+  const change = await changeSince(
+    commit.git,
+    commits.head.sha,
+    isProposal(event) ? base.revisions : ['@{upstream}'],
   );
-  const payload = overlay(defaultPayload(event, repository, commit, change.base), given);
+  const payload = overlay(defaultPayload(event, repository, commits, change.base), given);
   const changed = filesOfCommits(given) ?? change.files;
   return {
     repository: repository.name,
     event,
     payload,
     ref: refOf(event, payload) ?? repository.ref,
-    sha: commit.sha,
+    sha: commits.tested.sha,
+    note: commits.note,
     actor: repository.actor,
     // Without the list, path filters pass. With a part of it, they could pass over a workflow that is to run.
     changedFiles: changed.length <= LIMITS.changedFiles ? changed : undefined,
   };
 }
 
-function defaultPayload(
-  event: string,
-  source: Repository,
-  { sha, message }: WorkingCommit,
-  base?: string,
-): JsonObject {
+function defaultPayload(event: string, source: Repository, commits: EventCommits, base?: string): JsonObject {
   const { ref, defaultBranch, actor } = source;
+  const { sha, message } = commits.head;
   const [owner, name] = source.name.split('/');
   const repository = {
     name,
@@ -90,7 +100,8 @@ function defaultPayload(
     draft: false,
     merged: false,
     head: { ref: shortRef(ref), sha, repo: repository },
-    base: { ref: defaultBranch, sha: base ?? sha, repo: repository },
+    base: { ref: defaultBranch, sha: commits.base?.sha ?? sha, repo: repository },
+    merge_commit_sha: commits.merge?.sha ?? null,
   };
   const opened = { action: 'opened', number: 1, pull_request: pullRequest };
 
@@ -122,10 +133,10 @@ function defaultPayload(
       action: 'checks_requested',
       merge_group: {
         head_ref: `refs/heads/gh-readonly-queue/${defaultBranch}/pr-1-${before}`,
-        head_sha: sha,
+        head_sha: commits.tested.sha,
         base_ref: `refs/heads/${defaultBranch}`,
-        base_sha: base ?? sha,
-        head_commit: headCommit,
+        base_sha: commits.base?.sha ?? sha,
+        head_commit: { ...headCommit, id: commits.tested.sha },
       },
     },
     workflow_dispatch: { ref },
@@ -167,7 +178,7 @@ function refOf(event: string, payload: JsonObject): string | undefined {
     case 'pull_request_review_comment':
       return `refs/pull/${text('pull_request', 'number')}/merge`;
     case 'pull_request_target':
-      return qualified(text('pull_request', 'base', 'ref'));
+      return qualified(text('repository', 'default_branch'));
     case 'merge_group':
       return qualified(text('merge_group', 'head_ref'));
     case 'release':

@@ -9,7 +9,14 @@ interface GitOptions {
 /** Runs git and returns its output without the last line break. */
 export type Git = (args: string[], options?: GitOptions) => Promise<string>;
 
-export class GitFailed extends BadInput {}
+export class GitFailed extends BadInput {
+  readonly stdout: string;
+
+  constructor(message: string, stdout: string) {
+    super(message);
+    this.stdout = stdout;
+  }
+}
 
 /** Nothing of the user's runs on our behalf, and nothing writes into their repository on the side. */
 const QUIET = [
@@ -31,7 +38,7 @@ export function gitIn(cwd: string, fixedEnv: Record<string, string> = {}): Git {
         (error, stdout, stderr) => {
           if (!error) resolve(stdout.replace(/\n$/, ''));
           else if (error.code === 'ENOENT') reject(new BadInput('git is not installed, or not on PATH'));
-          else reject(new GitFailed(`git failed in ${cwd}: ${stderr.trim() || error.message}`));
+          else reject(new GitFailed(`git failed in ${cwd}: ${stderr.trim() || error.message}`, stdout));
         },
       );
       // If git exits before it has read this, its own error says why.

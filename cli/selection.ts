@@ -13,7 +13,7 @@ import { BadInput } from './bad-input.ts';
 import { checkEventName, describeEvent, type LocalEvent, readPayload } from './event.ts';
 import { namedValues, splitPair } from './named-values.ts';
 import { openRepository, type Repository } from './repository.ts';
-import { commitWorkingTree, type WorkingCommit } from './snapshot.ts';
+import { commitWorkingTree, type WorkingCommit } from './snapshot/working-tree.ts';
 import { type Called, chooseWorkflows, readCalled, readWorkflowText } from './workflow-files.ts';
 
 export interface SelectionOptions {
@@ -26,6 +26,7 @@ export interface SelectionOptions {
   input?: string[];
   var?: string[];
   varFile?: string[];
+  secretFile?: string[];
 }
 
 export interface Chosen {
@@ -43,6 +44,8 @@ export interface Selection extends AsyncDisposable {
   chosen: Chosen[];
   /** A line for each workflow that the event's filters, or its name, left out and the user may have expected. */
   passedOver: string[];
+  /** For the user: how what is tested differs from their working tree. */
+  notes: string[];
   ignoreFilters: boolean;
   matrix: Record<string, string[]>;
   inputs: Record<string, string>;
@@ -74,8 +77,12 @@ export async function select(options: SelectionOptions, signal?: AbortSignal): P
   }));
 
   await using cleanup = new AsyncDisposableStack();
-  const commit = cleanup.use(await commitWorkingTree(repository));
-  const event = await describeEvent(options.event, given, repository, commit);
+  const commit = cleanup.use(await commitWorkingTree(repository, options.secretFile));
+  const { note, ...event } = await describeEvent(options.event, given, repository, commit);
+  const notes = [
+    ...commit.leftOut.map((path) => `Left out of the snapshot: ${path}, which --secret-file names.`),
+    ...(note ? [note] : []),
+  ];
   const ignoreFilters = named.length > 0;
   const tried = parsed.map((file) => ({
     ...file,
@@ -108,7 +115,18 @@ export async function select(options: SelectionOptions, signal?: AbortSignal): P
     chosen.push({ workflow, source, called, jobs: own });
   }
   const passedOver = reasons(tried.filter(({ workflow }) => ignoreFilters || workflow.on.has(event.event)));
-  const selection = { repository, commit, event, chosen, passedOver, ignoreFilters, matrix, inputs, vars };
+  const selection = {
+    repository,
+    commit,
+    event,
+    chosen,
+    passedOver,
+    notes,
+    ignoreFilters,
+    matrix,
+    inputs,
+    vars,
+  };
   checkMatrixFilter(selection);
 
   const kept = cleanup.move();

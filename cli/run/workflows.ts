@@ -12,9 +12,10 @@ import { namedValues } from '../named-values.ts';
 import { patiently } from '../patiently.ts';
 import { select } from '../selection.ts';
 import { connect } from '../server.ts';
-import { snapshotScope } from '../snapshot-scope.ts';
+import { packSnapshot } from '../snapshot/pack.ts';
+import { snapshotScope } from '../snapshot/scope.ts';
+import { uploadSnapshot } from '../snapshot/upload.ts';
 import { Throwaway } from '../throwaway.ts';
-import { uploadSnapshot } from '../upload.ts';
 import { isRemote, type RunOptions } from './options.ts';
 import { toSubmission } from './submission.ts';
 
@@ -39,6 +40,7 @@ export async function runWorkflows(options: RunOptions, interrupts: Interrupts):
       ? `Running on ${new URL(server.url).origin}, which gets a copy of the working tree`
       : 'Running on this machine',
   );
+  for (const line of selection.notes) progress.note(line);
   for (const line of selection.passedOver) progress.note(`Not run: ${line}`);
   interrupts.first.addEventListener('abort', () =>
     progress.note('Cancelling. Press Ctrl-C again to force it.'),
@@ -47,7 +49,8 @@ export async function runWorkflows(options: RunOptions, interrupts: Interrupts):
 
   const sources = submissions.flatMap(({ files }) => Object.values(files));
   const { commit, event, inputs, vars } = selection;
-  const packing = commit.pack(snapshotScope(sources, [event.payload, inputs, vars]));
+  const scope = snapshotScope(sources, [event.payload, inputs, vars], { uploaded: server !== undefined });
+  const packing = packSnapshot(commit, event, scope);
   const [{ client, fetch, broken }, pack] = await Promise.all([
     cell.ready((text) => progress.note(text)),
     packing,

@@ -15,14 +15,16 @@ export async function unpackSnapshot(
   const git = await initRepository(directory, { commit, bare: true }, options);
   if (shallow.length > 0) await writeFile(join(directory, 'shallow'), `${shallow.join('\n')}\n`);
   await git(['index-pack', '--stdin'], { input: bytes });
-  const updates = Object.entries({ ...refs, [ref]: commit }).map(([name, id]) => `update ${name}\0${id}\0\0`);
+  // The id of an annotated tag is not its commit's.
+  const own = (ref.startsWith('refs/tags/') && refs[ref]) || commit;
+  const updates = Object.entries({ ...refs, [ref]: own }).map(([name, id]) => `update ${name}\0${id}\0\0`);
   await git(['update-ref', '--stdin', '-z'], { input: updates });
   await namePullRequest(git, payload, ref);
 }
 
 /**
- * Workflows check out a pull request's branches by name, and compare with them. Its commit is not merged
- * with the base, so the payload's commits stand for the branches wherever the pack has them.
+ * Workflows check out a pull request's branches by name, and compare with them. The payload's commits
+ * stand for those branches, wherever the pack has them.
  */
 async function namePullRequest(git: Git, payload: unknown, ownRef: string): Promise<void> {
   const fact = (...path: string[]): string => payloadText(payload, 'pull_request', ...path) ?? '';

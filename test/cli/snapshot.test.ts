@@ -1,14 +1,24 @@
 import { createHash } from 'node:crypto';
-import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import {
+  copyFileSync,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+} from 'node:fs';
+import { join, relative } from 'node:path';
 import { expect, test } from 'vitest';
 import { describeEvent } from '../../cli/event.ts';
 import { openRepository } from '../../cli/repository.ts';
-import { commitWorkingTree, type Pack } from '../../cli/snapshot.ts';
-import { snapshotScope } from '../../cli/snapshot-scope.ts';
+import { type Pack, packSnapshot } from '../../cli/snapshot/pack.ts';
+import { snapshotScope } from '../../cli/snapshot/scope.ts';
+import { commitWorkingTree, type WorkingCommit } from '../../cli/snapshot/working-tree.ts';
 import { CI, sandbox, workflow } from './sandbox.ts';
 
-const SHALLOW = { history: false, names: new Set<string>() };
+const SHALLOW = { uploaded: true, history: false, names: new Set<string>() };
 const FULL = { ...SHALLOW, history: true };
 
 type Box = ReturnType<typeof sandbox>;
@@ -35,9 +45,13 @@ function unpack(box: Box, { file, shallow }: Pack) {
   return (args: string) => box.git(args, bare);
 }
 
-async function filesOf(box: Box, dir: string) {
-  await using commit = await commitWorkingTree(await openRepository(dir));
-  return unpack(box, await commit.pack(SHALLOW))(`ls-tree -r --name-only ${commit.sha}`).split('\n');
+function packOf(commit: WorkingCommit, scope: typeof SHALLOW) {
+  return packSnapshot(commit, { ref: 'refs/heads/main', sha: commit.sha }, scope);
+}
+
+async function filesOf(box: Box, dir: string, secretFiles: string[] = []) {
+  await using commit = await commitWorkingTree(await openRepository(dir), secretFiles);
+  return unpack(box, await packOf(commit, SHALLOW))(`ls-tree -r --name-only ${commit.sha}`).split('\n');
 }
 
 async function eventOf(box: Box, name: string, payload = {}) {
@@ -50,7 +64,7 @@ test('a clean tree is HEAD itself, without its history', async () => {
   const box = sandbox({ 'a.txt': 'one' });
   const head = box.commit({ 'a.txt': 'two' });
   await using commit = await commitWorkingTree(await openRepository(box.repo));
-  const git = unpack(box, await commit.pack(SHALLOW));
+  const git = unpack(box, await packOf(commit, SHALLOW));
 
   expect(commit.sha).toBe(head);
   expect(git(`show ${head}:a.txt`)).toBe('two');
@@ -66,7 +80,7 @@ test('uncommitted changes go in, ignored files stay out, and the repository is n
   const before = contentsOf(box.repo);
 
   const commit = await commitWorkingTree(await openRepository(box.repo));
-  const pack = await commit.pack(FULL);
+  const pack = await packOf(commit, FULL);
   const git = unpack(box, pack);
   await commit[Symbol.asyncDispose]();
 
@@ -116,7 +130,7 @@ test('a full snapshot has the history and its tags, as far as the clone has them
   box.commit({ 'a.txt': '3' });
   box.write({ '.git/shallow': `${second}\n` });
   await using commit = await commitWorkingTree(await openRepository(box.repo));
-  const pack = await commit.pack(FULL);
+  const pack = await packOf(commit, FULL);
   const git = unpack(box, pack);
 
   expect(pack.shallow).toEqual([second]);
@@ -187,8 +201,95 @@ test('a branch stays out of the snapshot unless a checkout may ask for it', asyn
   for (const branch of ['private', 'named', 'v5']) box.git(`branch ${branch}`);
   await using commit = await commitWorkingTree(await openRepository(box.repo));
   const refsFor = async (source: string) =>
-    Object.keys((await commit.pack(snapshotScope([source], {}))).refs);
+    Object.keys((await packOf(commit, snapshotScope([source], {}, { uploaded: true }))).refs);
 
   expect(await refsFor('branches: [named]')).toEqual([]);
   expect(await refsFor('{ uses: actions/checkout@v5, with: { ref: named } }')).toEqual(['refs/heads/named']);
+});
+
+test('a secret file stays out under each of its names, whether it is new, staged or tracked', async () => {
+  const box = sandbox({ 'kept.txt': '', tracked: 'A=template', hidden: 'A=template' });
+  const at = (path: string) => join(box.repo, path);
+  const secret = 'A=hunter2';
+  box.write({
+    new: secret,
+    staged: secret,
+    tracked: secret,
+    hidden: secret,
+    'deep/[t]*': secret,
+    'deep/t': '',
+  });
+  box.write({ outside: secret, linked: secret }, box.base);
+  box.git('add staged');
+  box.git('update-index --assume-unchanged hidden');
+  symlinkSync(at('deep'), join(box.base, 'folder'));
+  symlinkSync(at('new'), join(box.base, 'inward'));
+  symlinkSync(join(box.base, 'outside'), at('outward'));
+  symlinkSync('loop', at('loop'));
+  linkSync(join(box.base, 'linked'), at('hard'));
+  const outer = ['inward', 'outside', 'linked', 'folder/[t]*'].map((path) => join(box.base, path));
+  const inner = [relative('.', at('staged')), `${box.repo}/deep/../tracked`, at('hidden')];
+
+  expect(await filesOf(box, at('deep'), [...outer, ...inner])).toEqual(['deep/t', 'kept.txt', 'loop']);
+  expect(box.git('cat-file --batch-all-objects --batch', join(box.base, 'unpacked'))).not.toContain(
+    'hunter2',
+  );
+});
+
+test('a run says which secret file it left out, and its jobs get the secret but not the file', async () => {
+  const steps = `[uses: actions/checkout@v5, run: 'test ! -e .secrets && test \${{ secrets.A }} = hunter2']`;
+  const box = sandbox({ [CI]: workflow(`  a: { runs-on: ubuntu-latest, steps: ${steps} }`) });
+  box.write({ '.secrets': 'A=hunter2' });
+  const args = ['run', '-C', 'my repo', '--secret-file', 'my repo/.secrets'];
+
+  expect(await box.waggle(args, { cwd: box.base })).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('Left out of the snapshot: .secrets'),
+  });
+});
+
+/** On the branch `topic`, with `main` one commit further than where they parted. */
+function diverged(onMain: Record<string, string>, onTopic: Record<string, string>) {
+  const box = sandbox({ 'shared.txt': 'old' });
+  box.git('branch topic');
+  const base = box.commit(onMain);
+  box.git('switch topic');
+  return { box, base, head: box.commit(onTopic) };
+}
+
+test('a pull request tests its merge into the base, and the repository is not altered', async () => {
+  const { box, base, head } = diverged({ 'main.txt': '' }, { 'topic.txt': '' });
+  const before = contentsOf(box.repo);
+  const repository = await openRepository(box.repo);
+  await using commit = await commitWorkingTree(repository);
+  const event = await describeEvent('pull_request', {}, repository, commit);
+  const git = unpack(box, await packSnapshot(commit, event, FULL));
+
+  expect(git(`log -1 --format=%P ${event.sha}`)).toBe(`${base} ${head}`);
+  expect(git(`ls-tree --name-only ${event.sha}`)).toBe('main.txt\nshared.txt\ntopic.txt');
+  expect(event).toMatchObject({
+    changedFiles: ['topic.txt'],
+    payload: { pull_request: { head: { sha: head }, base: { sha: base }, merge_commit_sha: event.sha } },
+  });
+  expect(contentsOf(box.repo)).toEqual(before);
+});
+
+test('a conflict names its files, and stops every pull request event but the one for the base', async () => {
+  const { box, base } = diverged({ 'shared.txt': 'main', 'né w': 'main' }, { 'shared.txt': 'topic' });
+  box.write({ 'né w': 'uncommitted' });
+
+  await expect(eventOf(box, 'pull_request')).rejects.toThrow(
+    /conflicts with main .*\n {2}né w\n {2}shared.txt$/,
+  );
+  expect(await eventOf(box, 'pull_request_target')).toMatchObject({ sha: base, ref: 'refs/heads/main' });
+});
+
+test("an event for a tag tests the tag's commit, or the working tree if there is no such tag yet", async () => {
+  const box = sandbox({ file: 'tagged' });
+  box.git('tag -a v1 -m v1');
+  const [tagged, later] = [box.git('rev-parse HEAD'), box.commit({ file: 'later' })];
+
+  expect(await eventOf(box, 'release', { release: { tag_name: 'v1' } })).toMatchObject({ sha: tagged });
+  expect(await eventOf(box, 'push', { ref: 'refs/tags/v1' })).toMatchObject({ payload: { after: tagged } });
+  expect(await eventOf(box, 'release', { release: { tag_name: 'v2' } })).toMatchObject({ sha: later });
 });

@@ -2,7 +2,7 @@
 import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { uploadSnapshot } from '../../cli/upload.ts';
+import { uploadSnapshot } from '../../cli/snapshot/upload.ts';
 import { Client } from '../../protocol/client.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { Gateway } from '../../runner/gateway/gateway.ts';

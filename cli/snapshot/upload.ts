@@ -1,12 +1,12 @@
 import { openAsBlob } from 'node:fs';
 import pMap from 'p-map';
-import type { Client, Send } from '../protocol/client.ts';
-import { ApiError } from '../protocol/errors.ts';
-import { createSnapshot, type Snapshot } from '../protocol/events.ts';
-import { LIMITS } from '../protocol/limits.ts';
-import { BadInput } from './bad-input.ts';
-import { patiently } from './patiently.ts';
-import type { Pack } from './snapshot.ts';
+import type { Client, Send } from '../../protocol/client.ts';
+import { ApiError } from '../../protocol/errors.ts';
+import { createSnapshot, type Snapshot } from '../../protocol/events.ts';
+import { LIMITS } from '../../protocol/limits.ts';
+import { BadInput } from '../bad-input.ts';
+import { patiently } from '../patiently.ts';
+import type { Pack } from './pack.ts';
 
 const MiB = 1024 * 1024;
 

@@ -1,0 +1,60 @@
+import { type Git, orNothing } from '../git.ts';
+
+export interface Commit {
+  sha: string;
+  message: string;
+}
+
+export interface Change {
+  /** The commit that the event moves on from. Nothing for a first commit. */
+  base: string | undefined;
+  files: string[];
+}
+
+interface NewCommit {
+  tree: string;
+  parents: string[];
+  message: string;
+  actor: string;
+}
+
+/** Nothing if the repository has no such commit. */
+export async function readCommit(
+  git: Git,
+  revision: string,
+): Promise<(Commit & { tree: string }) | undefined> {
+  const format = ['--no-show-signature', '--format=%H %T %B'];
+  const shown = await orNothing(
+    git(['log', '-1', ...format, '--end-of-options', `${revision}^{commit}`, '--']),
+  );
+  const [, sha, tree, message = ''] = shown?.match(/^(\w+) (\w+) (.*)/s) ?? [];
+  return sha && tree ? { sha, tree, message: message.trim() } : undefined;
+}
+
+export async function writeCommit(git: Git, { tree, parents, message, actor }: NewCommit): Promise<Commit> {
+  const email = `${actor}@waggle.invalid`;
+  const env = {
+    GIT_AUTHOR_NAME: 'Waggle',
+    GIT_AUTHOR_EMAIL: email,
+    GIT_COMMITTER_NAME: 'Waggle',
+    GIT_COMMITTER_EMAIL: email,
+  };
+  const lineage = parents.flatMap((parent) => ['-p', parent]);
+  return {
+    sha: await git(['commit-tree', '--no-gpg-sign', '-m', message, ...lineage, tree], { env }),
+    message,
+  };
+}
+
+/** What differs from the merge base with the first of `revisions` that is behind, or else from the parent. */
+export async function changeSince(git: Git, sha: string, revisions: string[]): Promise<Change> {
+  const candidates = await Promise.all([
+    ...revisions.map((revision) => orNothing(git(['merge-base', '--end-of-options', revision, sha]))),
+    orNothing(git(['rev-parse', '--verify', `${sha}^`])),
+  ]);
+  const base = candidates.find((commit) => commit !== undefined && commit !== sha);
+  const listed = await git(
+    base ? ['diff-tree', '-r', '-z', '--name-only', base, sha] : ['ls-tree', '-r', '-z', '--name-only', sha],
+  );
+  return { base, files: listed.split('\0').filter(Boolean) };
+}
