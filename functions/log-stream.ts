@@ -2,7 +2,7 @@
 import type { Cell } from '../cells/cell.ts';
 import { streamLog } from '../cells/logs/stream.ts';
 import { LOG_STREAM } from '../protocol/logs.ts';
-import { inputOf } from './adapters/http.ts';
+import { inputOf } from './adapters/request.ts';
 import { type StreamHandler, streamHandler, streamingOnLambda } from './adapters/stream.ts';
 
 export function create(cell: Cell): StreamHandler {

@@ -23,17 +23,9 @@ import { createApp, putApp, viewApp } from '../router/github/setup.ts';
 import { beginMove, cancelMove } from '../router/mover.ts';
 import type { Router } from '../router/router.ts';
 import { dropTenant, inEachCell, placeTenant } from '../router/tenants.ts';
-import {
-  type Answer,
-  type Endpoint,
-  givenTo,
-  type HttpHandler,
-  httpHandler,
-  inputOf,
-  originOf,
-  tokenOf,
-} from './adapters/http.ts';
+import { type Answer, type Endpoint, type HttpHandler, httpHandler } from './adapters/http.ts';
 import { sendingPagesTo } from './adapters/pages.ts';
+import { givenTo, inputOf, originOf, tokenOf } from './adapters/request.ts';
 import { onRouterLambda } from './connect-router.ts';
 import { routerSessionEndpoints } from './endpoints/router-sessions.ts';
 
@@ -67,8 +59,8 @@ function overlay<Input extends z.ZodObject, Reply extends z.ZodType>(
   const own = endpoint({ ...route, audit: false }, handle);
   return {
     route,
-    async answer(router, event, params) {
-      if (event.headers[CELL_HEADER] === undefined) return own.answer(router, event, params);
+    async answer(router, event, params, context) {
+      if (event.headers[CELL_HEADER] === undefined) return own.answer(router, event, params, context);
       await requireAdmin(router, tokenOf(event));
       return forCell(router, event);
     },

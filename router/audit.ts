@@ -1,7 +1,7 @@
 /** The router's own audit log, which is in its table, and the whole deployment's. */
 
 import { isAudited } from '../cells/audit/entries.ts';
-import { checkCursor, nameFor, type Request, recorded, recordOf } from '../cells/audit/log.ts';
+import { checkCursor, nameFor, openRecord, type Request, recorded, recordOf } from '../cells/audit/log.ts';
 import { decode, type Kind } from '../cells/store/item.ts';
 import { RECORD_DAYS } from '../cells/topology.ts';
 import { type AuditPage, AuditRecord, listAudit } from '../protocol/records.ts';
@@ -19,7 +19,7 @@ const PARTITION = 'audit';
 const CELL_TIMEOUT_MS = 20_000;
 
 /** `actor` is `admin`, or `router` for what a drain does. */
-export function audited<T>(
+export async function audited<T>(
   router: Router,
   actor: string,
   { route, input }: Omit<Request, 'caller'>,
@@ -29,7 +29,7 @@ export function audited<T>(
   const record = recordOf({ route, input }, { actor }, router.clock.now());
   const key = { pk: PARTITION, sk: nameFor(record, router.random) };
   const write = (record: AuditRecord) => router.table.put(RECORD, key, record);
-  return recorded(record, { open: write, close: write, log: router.log }, act);
+  return recorded(await openRecord(record, { open: write, close: write, log: router.log }), act);
 }
 
 interface PageQuery {

@@ -30,12 +30,18 @@ export interface Request {
   input: object;
 }
 
-export async function audited<T>(
+/** A record that has been written, and waits for its action's outcome. */
+export interface OpenRecord {
+  done(reply: unknown): Promise<void>;
+  failed(error: unknown): Promise<void>;
+}
+
+/** Nothing if the route is not audited. */
+export async function beginAudit(
   cell: Cell,
   { route, caller, input }: Request,
-  act: () => Promise<T>,
-): Promise<T> {
-  if (!isAudited(route)) return act();
+): Promise<OpenRecord | undefined> {
+  if (!isAudited(route)) return undefined;
   if (!caller || !('actor' in caller))
     throw new Error(`${route.path} is audited, but its caller has no name`);
 
@@ -50,7 +56,7 @@ export async function audited<T>(
     const tenant = closed.outcome === 'done' && route !== removeTenant ? record.tenant : own;
     return Promise.all(keysWith(tenant).map((key) => cell.buckets.runs.put(key, closed)));
   };
-  return recorded(record, { open, close, log: cell.log }, act);
+  return openRecord(record, { open, close, log: cell.log });
 }
 
 export function recordOf(
@@ -78,20 +84,34 @@ interface Keeping extends Pick<Cell, 'log'> {
   close(record: AuditRecord): Promise<unknown>;
 }
 
-export async function recorded<T>(
-  record: AuditRecord,
-  { open, close, log }: Keeping,
-  act: () => Promise<T>,
-): Promise<T> {
-  const conclude = (closed: AuditRecord) =>
-    close(closed).catch((error: unknown) => log.warn('outcome not recorded', { record: closed, error }));
+export async function openRecord(record: AuditRecord, { open, close, log }: Keeping): Promise<OpenRecord> {
+  const conclude = async (closed: AuditRecord): Promise<void> => {
+    await close(closed).catch((error: unknown) =>
+      log.warn('outcome not recorded', { record: closed, error }),
+    );
+  };
   await open(record);
+  return {
+    done: (reply) =>
+      conclude({ ...record, details: { ...madeBy(reply), ...record.details }, outcome: 'done' }),
+    async failed(error) {
+      if (error instanceof ApiError && !error.retryable) await conclude({ ...record, outcome: 'refused' });
+    },
+  };
+}
+
+/** For an action that is no request of the API, such as a button on GitHub. */
+export async function audited<T>(cell: Cell, request: Request, act: () => Promise<T>): Promise<T> {
+  return recorded(await beginAudit(cell, request), act);
+}
+
+export async function recorded<T>(record: OpenRecord | undefined, act: () => Promise<T>): Promise<T> {
   try {
     const reply = await act();
-    await conclude({ ...record, details: { ...madeBy(reply), ...record.details }, outcome: 'done' });
+    await record?.done(reply);
     return reply;
   } catch (error) {
-    if (error instanceof ApiError && !error.retryable) await conclude({ ...record, outcome: 'refused' });
+    await record?.failed(error);
     throw error;
   }
 }

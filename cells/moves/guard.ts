@@ -38,17 +38,20 @@ function isNotFound(error: unknown): error is ApiError {
   return error instanceof ApiError && error.code === 'not-found';
 }
 
+/** What is left to check about a request that this cell serves. */
+export interface Admission {
+  /** After a success. Throws if the write may not be acknowledged. */
+  confirm?(): Promise<void>;
+  /** After a failure. Throws the way to another cell, if that one may have the answer. */
+  redirect?(error: unknown): Promise<void>;
+}
+
 /** For the tokens of a tenant's people and runners. Those of a job work where the job runs, whatever happens. */
-export async function guardTenant<T>(
-  cell: Cell,
-  token: string,
-  route: Route,
-  serve: () => Promise<T>,
-): Promise<T> {
+export async function admitTenantRequest(cell: Cell, token: string, route: Route): Promise<Admission> {
   const owner =
     idOf(token) && route.access !== 'anyone' && route.access !== 'admin' ? ownerOf(token) : undefined;
   if (route === rerun) await refuseJobsRerun(cell, token);
-  if (!owner || !('tenant' in owner)) return serve();
+  if (!owner || !('tenant' in owner)) return {};
   const { tenant: name } = owner;
   const writes = changesSettings(route);
   const tenant = await (writes ? readTenant : currentTenant)(cell, name);
@@ -65,16 +68,16 @@ export async function guardTenant<T>(
       throw movedTo(name, departure.url);
     if (route === rerun) throw rerunRefusal(name, departure.url);
   }
-  if (writes) return unlessFrozenMeanwhile(cell, name, serve);
+  if (writes) return unlessFrozenMeanwhile(cell, name);
 
-  try {
-    return await serve();
-  } catch (error) {
-    if (!isNotFound(error) || !namesOne(route)) throw error;
-    if (arrival) throw new ApiError('elsewhere', error.message, { url: arrival.url });
-    const latest = (await readTenant(cell, name))?.departure;
-    throw latest && latest.phase !== 'frozen' ? movedTo(name, latest.url) : error;
-  }
+  return {
+    async redirect(error) {
+      if (!isNotFound(error) || !namesOne(route)) return;
+      if (arrival) throw new ApiError('elsewhere', error.message, { url: arrival.url });
+      const latest = (await readTenant(cell, name))?.departure;
+      if (latest && latest.phase !== 'frozen') throw movedTo(name, latest.url);
+    },
+  };
 }
 
 /** The move may not see a run that begins here now, and would leave its logs behind. */
@@ -92,29 +95,26 @@ function rerunRefusal(tenant: string, url: string): ApiError {
 }
 
 /** A write that is acknowledged was done before the freeze, and so before the copy. No clock is trusted with this. */
-async function unlessFrozenMeanwhile<T>(cell: Cell, tenant: string, serve: () => Promise<T>): Promise<T> {
-  const answer = await serve();
-  if ((await readTenant(cell, tenant))?.departure) throw switching(tenant);
-  return answer;
+function unlessFrozenMeanwhile(cell: Cell, tenant: string): Admission {
+  return {
+    async confirm() {
+      if ((await readTenant(cell, tenant))?.departure) throw switching(tenant);
+    },
+  };
 }
 
 /** For the platform admin's writes. That token is this cell's alone, so it is sent nowhere. */
-export async function guardAdmin<T>(
-  cell: Cell,
-  route: Route,
-  input: object,
-  serve: () => Promise<T>,
-): Promise<T> {
+export async function admitAdminRequest(cell: Cell, route: Route, input: object): Promise<Admission> {
   const name =
     route.method === 'GET' || route.path.startsWith('/v1/moves/') || route === handOverDelivery
       ? undefined
       : await subjectOf(cell, route, input);
-  if (name === undefined) return serve();
+  if (name === undefined) return {};
   const tenant = await readTenant(cell, name);
-  if (!tenant || !moveOf(tenant)) return unlessFrozenMeanwhile(cell, name, serve);
+  if (!tenant || !moveOf(tenant)) return unlessFrozenMeanwhile(cell, name);
   const refusal = refusalDuringMove(tenant, route, input);
   if (refusal) throw refusal;
-  return serve();
+  return {};
 }
 
 async function subjectOf(cell: Cell, route: Route, input: object): Promise<string | undefined> {

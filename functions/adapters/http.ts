@@ -1,20 +1,27 @@
-/** From an API Gateway event to a route's caller and input, and from its result or refusal to a reply. */
-
-import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
+/** From an API Gateway event to its route's endpoint, and from that one's result or refusal to a reply. */
+import assert from 'node:assert/strict';
+import middy from '@middy/core';
+import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2, Context } from 'aws-lambda';
 import { addRoute, createRouter, findRoute } from 'rou3';
-import * as z from 'zod';
-import { audited } from '../../cells/audit/log.ts';
+import type * as z from 'zod';
 import type { Cell } from '../../cells/cell.ts';
-import { guardAdmin, guardTenant } from '../../cells/moves/guard.ts';
 import { TableUnavailable } from '../../cells/store/errors.ts';
-import { authorize, type Callers } from '../../cells/tenants/authorize.ts';
-import { ApiError, messageOf, STATUS } from '../../protocol/errors.ts';
-import { LIMITS } from '../../protocol/limits.ts';
-import { type Access, hasBody, type Route } from '../../protocol/route.ts';
-import { sum } from '../../protocol/sum.ts';
+import type { Callers } from '../../cells/tenants/authorize.ts';
+import { ApiError, STATUS } from '../../protocol/errors.ts';
+import type { Access, Route } from '../../protocol/route.ts';
 import { Cacheable } from './cacheable.ts';
-import { WithCookie, withItsCookie } from './cookies.ts';
+import { WithCookie } from './cookies.ts';
 import { type Handler, withTelemetry } from './lambda.ts';
+import {
+  adminMoveGuard,
+  audit,
+  authorization,
+  type CellRequest,
+  type Middleware,
+  tenantMoveGuard,
+  validation,
+} from './middleware.ts';
+import { originOf, tokenOf } from './request.ts';
 
 export type HttpHandler = Handler<APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2>;
 
@@ -28,7 +35,12 @@ interface Call<A extends Access> {
 /** `Place` is a cell, or the router. */
 export interface Endpoint<Place = Cell> {
   route: Route;
-  answer(place: Place, event: APIGatewayProxyEventV2, params: Record<string, string>): Promise<unknown>;
+  answer(
+    place: Place,
+    event: APIGatewayProxyEventV2,
+    params: Record<string, string>,
+    context: Context,
+  ): Promise<unknown>;
 }
 
 /** Where the reply is `{}`, the handler returns nothing. */
@@ -38,42 +50,28 @@ export function endpoint<A extends Access, Input extends z.ZodObject, Reply exte
   route: Route<A, Input, Reply>,
   handle: (input: z.output<Input>, call: Call<A>) => Promise<Answer<z.input<Reply>>>,
 ): Endpoint {
+  return customEndpoint<A, Input>(
+    route,
+    [tenantMoveGuard(route), authorization(route), validation(route), audit(route), adminMoveGuard(route)],
+    async ({ cell, event, authorized, input }) => {
+      assert(authorized && input);
+      return (await handle(input, { cell, caller: authorized.caller, origin: originOf(event) })) ?? {};
+    },
+  );
+}
+
+/** For a route whose handler checks the credential itself, such as a sign-in code or a log permit. */
+export function customEndpoint<A extends Access, Input extends z.ZodObject>(
+  route: Route<A, Input>,
+  middleware: Middleware<A, Input>[],
+  handle: (request: CellRequest<A, Input>) => Promise<unknown>,
+): Endpoint {
+  const answer = middy<CellRequest<A, Input>, unknown>(handle, { timeoutEarlyInMillis: 0 });
+  answer.use(middleware);
   return {
     route,
-    answer(cell, event, params) {
-      const token = tokenOf(event);
-      return guardTenant(cell, token, route, async () => {
-        const caller = await authorize(cell, token, route);
-        const input = inputOf(route, event, params);
-        const serve = () => handle(input, { cell, caller, origin: originOf(event) });
-        const byAdmin = caller && 'actor' in caller && caller.actor === 'admin';
-        const act = byAdmin ? () => guardAdmin(cell, route, input, serve) : serve;
-        return (await audited(cell, { route, caller, input }, act)) ?? {};
-      });
-    },
+    answer: (cell, event, params, context) => answer({ cell, event, params, token: tokenOf(event) }, context),
   };
-}
-
-export function originOf({ headers, requestContext }: APIGatewayProxyEventV2): string {
-  return `${headers['x-forwarded-proto'] ?? 'https'}://${requestContext.domainName}`;
-}
-
-export function tokenOf(event: Pick<APIGatewayProxyEventV2, 'headers' | 'cookies'>): string {
-  return withItsCookie(/^bearer +(\S+)$/i.exec(event.headers.authorization ?? '')?.[1] ?? '', event);
-}
-
-export function givenTo(route: Pick<Route, 'method'>, event: APIGatewayProxyEventV2): object | undefined {
-  return hasBody(route) ? bodyOf(event) : event.queryStringParameters;
-}
-
-export function inputOf<Input extends z.ZodObject>(
-  route: { method: Route['method']; input: Input },
-  event: APIGatewayProxyEventV2,
-  params: Record<string, string>,
-): z.output<Input> {
-  const input = route.input.safeParse({ ...givenTo(route, event), ...params });
-  if (!input.success) throw new ApiError('invalid', z.prettifyError(input.error).slice(0, 2000));
-  return input.data;
 }
 
 /** `otherwise` answers the requests that match no endpoint. */
@@ -85,17 +83,17 @@ export function httpHandler<Place extends Pick<Cell, 'log' | 'metrics'>>(
   const router = createRouter<Endpoint<Place>>();
   for (const each of endpoints) addRoute(router, each.route.method, each.route.path, each);
 
-  const answer = (event: APIGatewayProxyEventV2): Promise<unknown> => {
+  const answer = (event: APIGatewayProxyEventV2, context: Context): Promise<unknown> => {
     const { method } = event.requestContext.http;
     const found = findRoute(router, method, event.rawPath);
-    if (found) return found.data.answer(place, event, decoded(found.params));
+    if (found) return found.data.answer(place, event, decoded(found.params), context);
     if (otherwise) return otherwise(place, event);
     throw new ApiError('not-found', `there is no route ${method} ${event.rawPath.slice(0, 300)}`);
   };
 
-  return withTelemetry(place, async (event: APIGatewayProxyEventV2) => {
+  return withTelemetry(place, async (event: APIGatewayProxyEventV2, context) => {
     try {
-      return reply(200, await answer(event));
+      return reply(200, await answer(event, context));
     } catch (error) {
       const { code, message, url, fields } = refusalFor(place, error);
       return reply(STATUS[code], { error: { code, message, url, fields } });
@@ -133,33 +131,4 @@ export function refusalFor({ log }: Pick<Cell, 'log'>, error: unknown): ApiError
   log.error('request failed', { error });
   if (error instanceof TableUnavailable) return new ApiError('unavailable', `${error.message}. Try again.`);
   return new ApiError('internal', "the cell failed on this request: its function's log says why");
-}
-
-function bodyOf({ body = '', isBase64Encoded }: APIGatewayProxyEventV2): object {
-  const bytes = Buffer.from(body, isBase64Encoded ? 'base64' : 'utf8');
-  if (bytes.length > LIMITS.requestBytes) {
-    throw new ApiError('too-large', `a request may take ${LIMITS.requestBytes} bytes, not ${bytes.length}`);
-  }
-  let json: unknown;
-  try {
-    json = JSON.parse(new TextDecoder().decode(bytes) || '{}');
-  } catch (error) {
-    throw new ApiError('invalid', `the body is not JSON: ${messageOf(error)}`);
-  }
-  if (typeof json !== 'object' || json === null || Array.isArray(json)) {
-    throw new ApiError('invalid', 'the body must be a JSON object');
-  }
-  if (valuesIn(json, 0) > LIMITS.jsonValues) {
-    throw new ApiError('too-large', `the body has more than ${LIMITS.jsonValues} values`);
-  }
-  return json;
-}
-
-/** Refuses what is nested too deep to count. */
-function valuesIn(value: unknown, depth: number): number {
-  if (typeof value !== 'object' || value === null) return 1;
-  if (depth === LIMITS.jsonDepth) {
-    throw new ApiError('too-large', `the body is nested more than ${LIMITS.jsonDepth} deep`);
-  }
-  return 1 + sum(Object.values(value), (inner) => valuesIn(inner, depth + 1));
 }

@@ -7,7 +7,8 @@ import { headOf, segmentOf } from '../../cells/logs/segments.ts';
 import * as logs from '../../protocol/logs.ts';
 import type { Route } from '../../protocol/route.ts';
 import { Cacheable } from '../adapters/cacheable.ts';
-import { type Endpoint, endpoint, inputOf } from '../adapters/http.ts';
+import { customEndpoint, type Endpoint, endpoint } from '../adapters/http.ts';
+import { inputOf } from '../adapters/request.ts';
 
 /** The edge keeps its answer for `seconds`, and never past the permit's end. */
 function byPermit<Input extends z.ZodObject<{ permit: z.ZodString }>>(
@@ -15,15 +16,12 @@ function byPermit<Input extends z.ZodObject<{ permit: z.ZodString }>>(
   seconds: number,
   handle: (cell: Cell, permit: Permit, input: z.output<Input>) => Promise<object>,
 ): Endpoint {
-  return {
-    route,
-    async answer(cell, event, params) {
-      const input = inputOf(route, event, params);
-      const permit = await checkPermit(cell, input.permit);
-      const answer = await handle(cell, permit, input);
-      return new Cacheable(answer, Math.min(seconds, (permit.expiresAt - cell.clock.now()) / 1000));
-    },
-  };
+  return customEndpoint(route, [], async ({ cell, event, params }) => {
+    const input = inputOf(route, event, params);
+    const permit = await checkPermit(cell, input.permit);
+    const answer = await handle(cell, permit, input);
+    return new Cacheable(answer, Math.min(seconds, (permit.expiresAt - cell.clock.now()) / 1000));
+  });
 }
 
 export const logEndpoints: Endpoint[] = [

@@ -11,7 +11,8 @@ import { addressOf } from '../../router/cells.ts';
 import { homeOf } from '../../router/directory.ts';
 import { sendHome } from '../../router/forward.ts';
 import type { Router } from '../../router/router.ts';
-import { type Endpoint, inputOf, tokenOf } from '../adapters/http.ts';
+import type { Endpoint } from '../adapters/http.ts';
+import { inputOf, tokenOf } from '../adapters/request.ts';
 import { answerSignIn, answerSignOut } from './sessions.ts';
 
 async function sendOwnedHome(router: Router, token: string): Promise<void> {

@@ -3,12 +3,13 @@ import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import type { Cell } from '../../cells/cell.ts';
 import type { Random } from '../../cells/host.ts';
 import { readForward } from '../../cells/moves/forwards.ts';
-import { guardTenant } from '../../cells/moves/guard.ts';
 import { createCode, endSession, type Site, spendCode } from '../../cells/sessions/store.ts';
 import { findTenant } from '../../cells/tenants/tenants.ts';
 import { createSignInCode, getSite, signIn, signOut } from '../../protocol/sessions.ts';
 import { sessionCookie, WithCookie } from '../adapters/cookies.ts';
-import { type Endpoint, endpoint, originOf, tokenOf } from '../adapters/http.ts';
+import { customEndpoint, type Endpoint, endpoint } from '../adapters/http.ts';
+import { tenantMoveGuard } from '../adapters/middleware.ts';
+import { originOf, tokenOf } from '../adapters/request.ts';
 
 export async function answerSignIn(
   site: Site,
@@ -34,13 +35,11 @@ async function newAddressOf(cell: Cell, name: string): Promise<string | undefine
 
 export const sessionEndpoints: Endpoint[] = [
   endpoint(createSignInCode, (_, { cell, caller }) => createCode(cell, cell.random, caller)),
-  {
-    route: signIn,
-    // A code moves with its tenant's settings. Guarded as one of them, it is spent in one cell only.
-    answer: (cell, event) =>
-      guardTenant(cell, tokenOf(event), createSignInCode, () => answerSignIn(cell, cell.random, event)),
-  },
-  { route: signOut, answer: answerSignOut },
+  // A code moves with its tenant's settings. Guarded as one of them, it is spent in one cell only.
+  customEndpoint(signIn, [tenantMoveGuard(createSignInCode)], ({ cell, event }) =>
+    answerSignIn(cell, cell.random, event),
+  ),
+  customEndpoint(signOut, [], ({ cell, event }) => answerSignOut(cell, event)),
   endpoint(getSite, async ({ tenant }, { cell }) => ({
     cell: cell.config.name,
     tenantUrl: tenant && (await newAddressOf(cell, tenant)),
