@@ -24,6 +24,8 @@ export interface Scope {
   status?: Status;
   hashFiles?: (patterns: string[]) => string;
   batch?: Batch;
+  /** Told when a function takes a text apart, as JSON or as a format string, since the text may be a secret. */
+  onParse?: (text: string, parts: unknown) => void;
 }
 
 type Value = data.ExpressionData;
@@ -146,12 +148,14 @@ export class Interpreter extends Evaluator {
     const last = this.#batch.parsed.get(call);
     if (last?.text === text) return last.value;
     const value = parseJson(text, this.#host);
+    this.#scope.onParse?.(text, value);
     this.#batch.parsed.set(call, { text, value });
     return value;
   }
 
   #builtIn(name: string, args: Value[], texts: string[]): Value {
     if (name === 'contains') this.#batch.work(toSearch(args));
+    if (name === 'format' && texts[0]) this.#scope.onParse?.(texts[0], texts[0].split(/\{\{|\}\}|\{\d+\}/));
     if (predictedLength(name, args, texts) > this.#budget) throw tooMuch();
     const result = wellKnownFunctions[name]?.call(...args);
     if (!result) throw new Error(`there is no function ${name}`);

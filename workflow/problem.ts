@@ -26,17 +26,25 @@ export function inOrder(problems: Problem[]): Problem[] {
 export class WorkflowError extends Error {
   override readonly name = 'WorkflowError';
   readonly problems: Problem[];
+  readonly #unshortened: Problem[];
 
   constructor(problems: Problem[]) {
-    const shown = problems.slice(0, LIMITS.problems).map(shortened);
+    const kept = problems.slice(0, LIMITS.problems);
+    const shown = kept.map(shortened);
     super(shown.map(formatProblem).join('\n'));
     this.problems = shown;
+    this.#unshortened = kept;
+  }
+
+  /** The same, with its messages masked before they are shortened: half a secret is no longer recognised. */
+  masked(mask: (message: string) => string): WorkflowError {
+    return new WorkflowError(this.#unshortened.map((each) => ({ ...each, message: mask(each.message) })));
   }
 }
 
 function shortened(problem: Problem): Problem {
   if (problem.message.length <= LIMITS.messageCharacters) return problem;
-  return { ...problem, message: `${problem.message.slice(0, LIMITS.messageCharacters - 1)}…` };
+  return { ...problem, message: `${problem.message.slice(0, LIMITS.messageCharacters - 1).toWellFormed()}…` };
 }
 
 export function refuse(at: Position, message: string): never {

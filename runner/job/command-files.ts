@@ -37,7 +37,12 @@ export async function applyCommandFiles(
   log: JobLog,
 ): Promise<string | undefined> {
   const pairs = (set: (name: string, value: string) => void) => (text: string) => {
-    for (const [name, value] of parseEnvFile(text)) set(name, value);
+    // A secret may be a whole file of such pairs.
+    const maskPart = log.masker.partsOf(text);
+    for (const [name, value] of parseEnvFile(text)) {
+      maskPart?.(value);
+      set(name, value);
+    }
   };
   const readers: [keyof CommandFiles, (text: string) => void][] = [
     ['env', pairs(effects.setEnv)],

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { JsonObject, Strings } from '../../protocol/names.ts';
 import { remoteFile } from '../../workflow/call.ts';
 import type { Scope } from '../../workflow/evaluate.ts';
+import { maskingExpressions } from './expression-masking.ts';
 import { hashFiles } from './hash-files.ts';
 import type { Job, StepRun } from './job.ts';
 
@@ -27,7 +28,7 @@ export function jobViewpoint(job: Job): Viewpoint {
  * are worked out, and it is tried again.
  */
 export async function withScope<T>(viewpoint: Viewpoint, evaluate: (scope: Scope) => T): Promise<T> {
-  const { folders, halt } = viewpoint.job;
+  const { folders, halt, log } = viewpoint.job;
   const hashes = new Map<string, string>();
   for (;;) {
     const missing: string[][] = [];
@@ -37,7 +38,9 @@ export async function withScope<T>(viewpoint: Viewpoint, evaluate: (scope: Scope
       return hash ?? '';
     };
     try {
-      const value = evaluate({ ...scopeOf(viewpoint), hashFiles: lookUp });
+      const value = maskingExpressions(log.masker, (hooks) =>
+        evaluate({ ...scopeOf(viewpoint), ...hooks, hashFiles: lookUp }),
+      );
       if (missing.length === 0) return value;
     } catch (error) {
       if (missing.length === 0) throw error;

@@ -27,12 +27,32 @@ const DELAYS: Delays = { interruptMs: 7_500, terminateMs: 2_500, outputMs: 1_000
 
 /** Runs a job's steps in a fresh folder, and leaves no process, container or file of it behind. */
 export async function executeJob(execution: Execution): Promise<JobResult> {
+  const log = openLog(execution);
+  // What is thrown here becomes the job's reason.
+  return runJob(execution, log).catch((error: unknown) => {
+    throw new Error(log.safeMessage(messageOf(error)));
+  });
+}
+
+function openLog({ assignment, host, log: sink }: Execution): JobLog {
+  const { secrets, environmentSecrets, jobToken, actionsToken, frame } = assignment;
+  const debug =
+    property(secrets, 'ACTIONS_STEP_DEBUG') ?? property(frame.contexts.vars, 'ACTIONS_STEP_DEBUG');
+  const log = new JobLog(sink, debug?.toLowerCase() === 'true');
+  const gitPassword = URL.parse(actionsUrlOf(host.env))?.password ?? '';
+  for (const each of [secrets, environmentSecrets, { jobToken, actionsToken, gitPassword }])
+    maskSecrets(log, each);
+  return log;
+}
+
+async function runJob(execution: Execution, log: JobLog): Promise<JobResult> {
   const delays = { ...DELAYS, ...execution.host.delays };
   const timedOut = new AbortController();
   const overstayed = new AbortController();
   const cancel = AbortSignal.any([execution.cancel, timedOut.signal]);
   const job = await createJob(
     execution,
+    log,
     delays,
     cancel,
     AbortSignal.any([execution.kill, overstayed.signal]),
@@ -70,19 +90,13 @@ export async function executeJob(execution: Execution): Promise<JobResult> {
 
 async function createJob(
   execution: Execution,
+  log: JobLog,
   delays: Delays,
   cancel: AbortSignal,
   halt: AbortSignal,
 ): Promise<Job> {
   const { assignment, host, kill } = execution;
-  const { secrets, environmentSecrets, jobToken, actionsToken, frame } = assignment;
-  const debug =
-    property(secrets, 'ACTIONS_STEP_DEBUG') ?? property(frame.contexts.vars, 'ACTIONS_STEP_DEBUG');
-  const log = new JobLog(execution.log, debug?.toLowerCase() === 'true');
-  const gitPassword = URL.parse(actionsUrlOf(host.env))?.password ?? '';
-  for (const each of [secrets, environmentSecrets, { jobToken, actionsToken, gitPassword }])
-    maskSecrets(log, each);
-
+  const { frame } = assignment;
   const folders = await createFolders(host, String(frame.contexts.github.repository));
   const { scratch } = folders;
   const processes = new JobProcesses({ scratch, delays, kill, pressure: log.pressure });
@@ -156,5 +170,5 @@ function fail({ log, root }: Job, error: unknown): void {
 function outcomeOf({ root, cancel, log }: Job): Outcome {
   if (root.status === 'success') return { conclusion: 'success' };
   const reason = root.status === 'cancelled' ? messageOf(cancel.reason) : (root.failure ?? '');
-  return { conclusion: root.status, reason: clip(log.masker.mask(reason).replace(/\s*\n\s*/g, ' '), 500) };
+  return { conclusion: root.status, reason: clip(log.safeMessage(reason).replace(/\s*\n\s*/g, ' '), 500) };
 }

@@ -7,6 +7,7 @@ import { type PlannedStep, planSteps } from '../actions/plan.ts';
 import { seedToolCache } from '../actions/tool-cache.ts';
 import { containerSpecs, startContainers } from '../containers/start.ts';
 import { eventPath, jobViewpoint, withScope } from './contexts.ts';
+import { maskingExpressions } from './expression-masking.ts';
 import { maskSecrets, parseFrame, secretsOf } from './frames.ts';
 import type { Job } from './job.ts';
 
@@ -28,7 +29,7 @@ export async function setUp(job: Job): Promise<Prepared> {
   if (definition.kind !== 'steps') throw new Error(`job "${frame.key}" of ${frame.file} has no steps`);
   if (definition.unsupported.length > 0) throw new WorkflowError(definition.unsupported);
   await job.token.obtain(signal);
-  job.secrets = secretsOf(assignment, job.token.value);
+  job.secrets = maskingExpressions(log.masker, () => secretsOf(assignment, job.token.value));
   maskSecrets(log, job.secrets);
 
   const viewpoint = jobViewpoint(job);

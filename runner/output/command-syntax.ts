@@ -28,8 +28,15 @@ export function mayHoldCommand(lines: string): boolean {
   return lines.includes('##[') || (lines.includes('::') && /(?:^|\n)[^\S\n]*::/.test(lines));
 }
 
+/** Gives a property's value or the data, from where it lies in the line. */
+type Read = (start: number, end: number, decode: (text: string) => string) => string;
+
 /** Reads a line as a workflow command. One with an unknown name is ordinary output. */
-export function parseCommand(line: string, isKnown: (name: string) => boolean): Command | undefined {
+export function parseCommand(
+  line: string,
+  isKnown: (name: string) => boolean,
+  read: Read = (start, end, decode) => decode(line.slice(start, end)),
+): Command | undefined {
   for (const { start, close, separator, inProperty, inData } of SYNTAXES) {
     const from = start(line);
     const to = from < 0 ? -1 : line.indexOf(close, from);
@@ -39,13 +46,30 @@ export function parseCommand(line: string, isKnown: (name: string) => boolean): 
     if (!isKnown(name)) continue;
 
     const properties = new Map<string, string>();
+    let at = to - list.trimStart().length;
     for (const pair of list.trim().split(separator)) {
       const [key, value] = splitOnce(pair, '=');
-      if (key && value) properties.set(key.toLowerCase(), value.replace(inProperty, decodeURIComponent));
+      const end = at + pair.length;
+      if (key && value) properties.set(key.toLowerCase(), read(end - value.length, end, decoder(inProperty)));
+      at = end + separator.length;
     }
-    return { name, properties, data: line.slice(to + close.length).replace(inData, decodeURIComponent) };
+    return { name, properties, data: read(to + close.length, line.length, decoder(inData)) };
   }
   return undefined;
+}
+
+/** What a value becomes when a script puts it into a command's data as it is, unescaped. */
+export function commandReadings(value: string): string[] {
+  return SYNTAXES.map(({ inData }) => decoder(inData)(value));
+}
+
+/** How the toolkit writes a value into a command: as its data, and as a property. */
+export function commandEscapes(value: string): string[] {
+  return [/[%\r\n]/g, /[%\r\n:,]/g].map((special) => value.replace(special, encodeURIComponent));
+}
+
+function decoder(escapes: RegExp): (text: string) => string {
+  return (text) => text.replace(escapes, decodeURIComponent);
 }
 
 function splitOnce(text: string, separator: string): [string, string] {

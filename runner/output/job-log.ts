@@ -8,6 +8,8 @@ import { Masker } from './mask.ts';
 
 /** GitHub's cap on one step's annotations of one level. */
 const PER_STEP = 10;
+/** Of a warning or an error that the runner words itself. */
+const MESSAGE_CHARACTERS = 16_384;
 
 /** The only way from a job to its log: whatever passes through here is masked. */
 export class JobLog {
@@ -65,11 +67,16 @@ export class JobLog {
   }
 
   warn(message: string): void {
-    this.annotate({ level: 'warning', message });
+    this.annotate({ level: 'warning', message: this.safeMessage(message) });
   }
 
   error(message: string): void {
-    this.annotate({ level: 'error', message });
+    this.annotate({ level: 'error', message: this.safeMessage(message) });
+  }
+
+  /** The runner's own messages quote parsers, tools and the system, any of which may have cut a secret. */
+  safeMessage(message: string): string {
+    return this.masker.maskPieces(clip(this.masker.mask(message), MESSAGE_CHARACTERS));
   }
 
   /** Masked only now, so that a mask added later in the job still applies. */

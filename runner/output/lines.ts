@@ -1,4 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
+import { LIMITS } from '../../protocol/limits.ts';
 import type { Masker } from './mask.ts';
 
 /** Beyond this, a line goes out in pieces, so that memory stays bounded. */
@@ -51,6 +52,14 @@ export class LineSplitter {
     const last = this.#pending + this.#decoder.end();
     this.#pending = '';
     if (last !== '' || this.#overlong) this.#emit(last);
+  }
+
+  /** In place of `end`, for a process that was stopped. Its last line may break off inside a secret. */
+  breakOff(): void {
+    const last = this.#masker.mask(this.#pending);
+    const tail = Math.max(0, last.length - LIMITS.secretBytes);
+    this.#pending = last.slice(0, tail) + (last && this.#masker.maskPieces(last.slice(tail)));
+    this.end();
   }
 
   #emit(lines: string): void {

@@ -1,111 +1,110 @@
-/** Shorter pieces of base64 turn up in innocent text. */
-const SHORTEST_FRAGMENT = 6;
-/** What the structure of a JSON or YAML secret leaves on a line of its own. */
-const LONE_PUNCTUATION = /^[{}[\](),;"'|-]{0,3}$/;
+import { escaped, formsOf, valuesOf } from './secret-forms.ts';
+import { type Span, StringSet } from './string-set.ts';
 
-type Span = { start: number; end: number };
+/** The shortest piece of a secret that is recognised by itself. Shorter ones turn up in innocent text. */
+const SHORTEST_PIECE = 8;
 
-/** Replaces secrets with `***`, as they are and as programs commonly encode them. */
+/**
+ * Replaces secrets with `***`, as they are and as programs commonly encode them.
+ *
+ * A secret that has been cut or decoded is no longer recognised. So code that takes text apart either shows it
+ * through `slicer`, or names the results to `partsOf`. Messages, which may quote anything, go through `maskPieces`.
+ */
 export class Masker {
-  readonly #forms = new Set<string>();
-  #longest = 0;
+  readonly #secrets = new Set<string>();
+  readonly #secretForms = new StringSet();
+  /** The forms of the secrets, and those of their parts. */
+  readonly #hidden = new StringSet();
 
   add(secret: string): void {
-    const whole = secret.toWellFormed();
-    const lines = whole.split(/[\r\n]+/).map((line) => line.trim());
-    const values = [whole, whole.trim(), ...lines.filter((line) => !LONE_PUNCTUATION.test(line))];
-    for (const value of new Set(values)) {
-      if (value.trim() === '') continue;
-      for (const form of [value, ...escaped(value), ...base64(value)]) {
-        this.#forms.add(form);
-        this.#longest = Math.max(this.#longest, form.length);
+    if (this.#secrets.has(secret)) return;
+    this.#secrets.add(secret);
+    for (const value of valuesOf(secret)) {
+      for (const form of formsOf(value)) {
+        this.#secretForms.add(form);
+        this.#hidden.add(form);
       }
     }
   }
 
-  mask(text: string): string {
-    return cover(text, this.#find(text));
+  /**
+   * For a text that is being parsed into values. The function returned masks a value from then on, if it came
+   * out of a secret. It is absent where the text holds none.
+   */
+  partsOf(text: string): ((value: string) => void) | undefined {
+    const found = merged(this.#hidden.find(text)).map(({ start, end }) => text.slice(start, end));
+    if (found.length === 0) return undefined;
+    const secrets = found.join('\n');
+    return (part) => {
+      if (part.length > secrets.length) return;
+      for (const value of valuesOf(part)) {
+        if (value.length < SHORTEST_PIECE) continue;
+        if (![value, ...escaped(value)].some((form) => secrets.includes(form))) continue;
+        for (const form of formsOf(value)) this.#hidden.add(form);
+      }
+    };
   }
 
+  mask(text: string): string {
+    return cover(text, this.#hidden.find(text));
+  }
+
+  /** Gives slices of a text. Each hides its share of a secret, however little of that it holds. */
+  slicer(text: string): (start: number, end: number) => string {
+    const spans = merged(this.#hidden.find(text));
+    return (from, to) =>
+      cover(
+        text.slice(from, to),
+        spans
+          .filter(({ start, end }) => start < to && end > from)
+          .map(({ start, end }) => ({ start: Math.max(0, start - from), end: end - from })),
+      );
+  }
+
+  /** Hides every run of 8 characters that is in a secret. It reads all the secrets, so it is for short texts. */
+  maskPieces(text: string): string {
+    const runs = new StringSet();
+    for (let at = 0; at + SHORTEST_PIECE <= text.length; at++) runs.add(text.slice(at, at + SHORTEST_PIECE));
+    const shared = new StringSet();
+    for (const secret of this.#secrets)
+      for (const { start, end } of runs.find(secret)) shared.add(secret.slice(start, end));
+    return cover(text, shared.find(text)).toWellFormed();
+  }
+
+  /** Whether it holds a secret, or a line of one. A part that a workflow has taken out is its own to pass on. */
   finds(text: string): boolean {
-    return this.#find(text).length > 0;
+    return this.#secretForms.find(text).length > 0;
   }
 
   /** For text that will go on: masks what is safe to let go, and returns the rest, in which a secret may begin. */
   release(text: string): { masked: string; rest: string } {
-    const spans = this.#find(text);
-    const limit = Math.max(0, text.length - this.#longest);
+    const spans = this.#hidden.find(text);
+    const limit = Math.max(0, text.length - this.#hidden.longest);
     const straddling = spans.find(({ start, end }) => start < limit && end > limit);
     let cut = straddling?.start ?? limit;
     if ((text.codePointAt(cut - 1) ?? 0) > 0xffff) cut--;
     const before = spans.filter(({ start }) => start < cut);
     return { masked: cover(text.slice(0, cut), before), rest: text.slice(cut) };
   }
+}
 
-  /** Every occurrence, overlapping ones too, so that one secret cannot hide the start of another. */
-  #find(text: string): Span[] {
-    const spans: Span[] = [];
-    for (const form of this.#forms) {
-      for (let start = text.indexOf(form); start >= 0; start = text.indexOf(form, start + 1)) {
-        spans.push({ start, end: start + form.length });
-      }
-    }
-    return spans.sort((a, b) => a.start - b.start);
+/** Spans that overlap or touch become one, so that one secret cannot hide the start of another. */
+function merged(spans: Span[]): Span[] {
+  const result: Span[] = [];
+  for (const { start, end } of spans) {
+    const last = result.at(-1);
+    if (last && start <= last.end) last.end = Math.max(last.end, end);
+    else result.push({ start, end });
   }
+  return result;
 }
 
 function cover(text: string, spans: Span[]): string {
   let result = '';
-  let covered = -1;
-  for (const { start, end } of spans) {
-    if (start > covered) result += `${text.slice(Math.max(0, covered), start)}***`;
-    covered = Math.max(covered, end);
+  let covered = 0;
+  for (const { start, end } of merged(spans)) {
+    result += `${text.slice(covered, start)}***`;
+    covered = end;
   }
-  return result + text.slice(Math.max(0, covered));
-}
-
-function escaped(value: string): string[] {
-  const json = JSON.stringify(value).slice(1, -1);
-  const component = encodeURIComponent(value);
-  const hex = (character: string, digits: number): string =>
-    character.charCodeAt(0).toString(16).padStart(digits, '0');
-  const strictComponent = component.replace(/[!'()*]/g, (mark) => `%${hex(mark, 2).toUpperCase()}`);
-  const markup = value.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
-  return [
-    json,
-    json.replace(/[^ -~]/g, (character) => `\\u${hex(character, 4)}`),
-    JSON.stringify(json).slice(1, -1),
-    component,
-    strictComponent,
-    strictComponent.replaceAll('%20', '+'),
-    strictComponent.replaceAll('%2F', '/'),
-    encodeURI(value),
-    new URLSearchParams({ v: value }).toString().slice('v='.length),
-    markup.replaceAll('"', '&quot;').replaceAll("'", '&apos;'),
-    value.replaceAll('"', '\\"'),
-    value.replaceAll("'", "''"),
-    // How `set -x` quotes a word.
-    value.replaceAll("'", "'\\''"),
-  ];
-}
-
-function base64(value: string): string[] {
-  const bytes = Buffer.from(value);
-  const wholes = [bytes.toString('base64'), Buffer.from(`${value}\n`).toString('base64')];
-  // Inside longer data, such as `user:password`, a secret has one of three alignments. Of each, take
-  // the characters that depend on the secret alone.
-  const cores = [0, 1, 2].map((shift) =>
-    Buffer.concat([Buffer.alloc(shift), bytes])
-      .toString('base64')
-      .slice(Math.ceil((shift * 4) / 3), Math.floor(((shift + bytes.length) * 4) / 3)),
-  );
-  const urlSafe = cores.map((core) => core.replaceAll('+', '-').replaceAll('/', '_'));
-  // `base64` wraps its output at 76 columns, and `openssl` at 64.
-  const wrapped = wholes.flatMap((whole) =>
-    [/.{1,76}/g, /.{1,64}/g].flatMap((row) => whole.match(row) ?? []),
-  );
-  return [
-    ...wholes,
-    ...[...cores, ...urlSafe, ...wrapped].filter(({ length }) => length >= SHORTEST_FRAGMENT),
-  ];
+  return result + text.slice(covered);
 }

@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { createContext, Script } from 'node:vm';
 import * as z from 'zod';
+import { messageOf } from '../../protocol/errors.ts';
 
 const FIELDS = ['file', 'fromPath', 'line', 'column', 'severity', 'code', 'message'] as const;
 /** No compiler's message is this long, and patterns are slowest on long lines. */
@@ -36,9 +37,19 @@ type Definition = z.infer<typeof Definition>;
 export type Problem = Partial<Record<(typeof FIELDS)[number], string>>;
 
 export function parseMatcherFile(text: string): Definition[] {
-  const file = z.object({ problemMatcher: z.array(Definition).default([]) }).safeParse(JSON.parse(text));
+  const file = z.object({ problemMatcher: z.array(Definition).default([]) }).safeParse(parseJson(text));
   if (!file.success) throw new Error(z.prettifyError(file.error));
   return file.data.problemMatcher;
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    // The parser's message quotes a piece of the file, too short for a secret in it to be masked.
+    const where = /line \d+ column \d+(?=\)$)/.exec(messageOf(error));
+    throw new Error(`the file is not JSON${where ? `, from ${where[0]} on` : ''}`);
+  }
 }
 
 /** Follows one matcher's patterns over consecutive lines. */
@@ -104,15 +115,23 @@ export class Matchers {
     for (const matcher of this.#active) matcher.reset();
   }
 
-  /** The problems found, by index of line. A matcher that takes too long is removed, and `onSlow` told. */
-  scan(lines: string[], onSlow: (owner: string) => void): Map<number, Problem> {
+  /**
+   * The problems found, by index of line. A matcher that takes too long is removed, and `onSlow` told.
+   * `mask` gets a line that has lost its colours, since they may have stood inside a secret.
+   */
+  scan(
+    lines: string[],
+    onSlow: (owner: string) => void,
+    mask = (plain: string): string => plain,
+  ): Map<number, Problem> {
     const problems = new Map<number, Problem>();
     if (this.idle) return problems;
     let current = '';
     const finished = withinTime(() => {
       for (const [index, line] of lines.entries()) {
         if (line.length > LONGEST_LINE) continue;
-        const plain = stripVTControlCharacters(line);
+        const stripped = stripVTControlCharacters(line);
+        const plain = stripped === line ? line : mask(stripped);
         for (const matcher of this.#active) {
           current = matcher.owner;
           const problem = matcher.match(plain);

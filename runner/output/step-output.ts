@@ -27,6 +27,11 @@ interface StepOutputOptions {
 /** These show in the log anyway, or must never. */
 const UNECHOED = new Set(['add-mask', 'debug', 'notice', 'warning', 'error', 'stop-commands']);
 
+/** These only show their text, and so get it masked before it is cut up and decoded. */
+const SHOWN = new Set(['debug', 'group', 'notice', 'warning', 'error']);
+
+type Handler = (command: Command, line: string) => void;
+
 /** Reads one step's output: obeys workflow commands, applies problem matchers, and logs the rest. */
 export class StepOutput implements LineReader {
   /** Why the step fails whatever its exit code: a command could not be obeyed. */
@@ -35,24 +40,24 @@ export class StepOutput implements LineReader {
   #echo: boolean;
   #resumeToken: string | undefined;
 
-  readonly #commands = new Map<string, (command: Command) => void>(
+  readonly #commands = new Map<string, Handler>(
     Object.entries({
-      'add-mask': ({ data }) => this.#addMask(data),
+      'add-mask': ({ data }, line) => this.#addMask(data, line),
       'stop-commands': ({ data }) => this.#stop(data),
       echo: ({ data }) => this.#setEcho(data),
       debug: ({ data }) => this.#options.log.write(data, 'debug'),
       group: ({ data }) => this.#options.log.write(data, 'group'),
       endgroup: () => this.#options.log.write('', 'endgroup'),
-      notice: (command) => this.#options.log.annotate(fromCommand('notice', command, this.#options.places)),
-      warning: (command) => this.#options.log.annotate(fromCommand('warning', command, this.#options.places)),
-      error: (command) => this.#options.log.annotate(fromCommand('error', command, this.#options.places)),
+      notice: (command) => this.#options.log.annotate(fromCommand('notice', command, this.#maskedPlaces)),
+      warning: (command) => this.#options.log.annotate(fromCommand('warning', command, this.#maskedPlaces)),
+      error: (command) => this.#options.log.annotate(fromCommand('error', command, this.#maskedPlaces)),
       'set-output': (command) => this.#options.effects.setOutput(nameIn(command), command.data),
       'save-state': (command) => this.#options.effects.saveState(nameIn(command), command.data),
       'set-env': (command) => this.#unsecure('GITHUB_ENV').setEnv(nameIn(command), command.data),
       'add-path': ({ data }) => this.#unsecure('GITHUB_PATH').addPath(data),
       'add-matcher': ({ data }) => this.#options.matchers.add(this.#readMatchers(data)),
       'remove-matcher': (command) => this.#removeMatcher(command),
-    } satisfies Record<string, (command: Command) => void>),
+    } satisfies Record<string, Handler>),
   );
 
   constructor(options: StepOutputOptions) {
@@ -96,17 +101,28 @@ export class StepOutput implements LineReader {
   readonly #isKnown = (name: string): boolean =>
     this.#resumeToken === undefined ? this.#commands.has(name) : name === this.#resumeToken;
 
+  /** An annotation's path is masked, so the workspace must be too, or a secret in its name would part the two. */
+  get #maskedPlaces(): Places {
+    const { log, places } = this.#options;
+    return {
+      workspace: log.masker.mask(places.workspace),
+      toHost: (path) => log.masker.mask(places.toHost(path)),
+    };
+  }
+
   #print(lines: string[]): void {
     if (lines.length === 0) return;
-    const { log, matchers, places } = this.#options;
+    const { log, matchers } = this.#options;
     // Masked before matching: a pattern could otherwise cut a secret into pieces that pass unmasked.
     const masked = log.masker.mask(lines.join('\n')).split('\n');
-    const problems = matchers.scan(masked, (owner) =>
-      log.warn(`The problem matcher "${owner}" was removed, because it took too long.`),
+    const problems = matchers.scan(
+      masked,
+      (owner) => log.warn(`The problem matcher "${owner}" was removed, because it took too long.`),
+      (plain) => log.masker.mask(plain),
     );
     let printed = 0;
     for (const [index, problem] of problems) {
-      const annotation = fromProblem(problem, places);
+      const annotation = fromProblem(problem, this.#maskedPlaces);
       if (!annotation) continue;
       if (index > printed) log.write(masked.slice(printed, index).join('\n'));
       log.annotate(annotation, masked[index]);
@@ -123,7 +139,10 @@ export class StepOutput implements LineReader {
     }
     if (this.#echo && !UNECHOED.has(command.name)) log.write(line);
     try {
-      this.#commands.get(command.name)?.(command);
+      this.#commands.get(command.name)?.(
+        SHOWN.has(command.name) ? (this.#masked(line) ?? command) : command,
+        line,
+      );
     } catch (error) {
       const message = `::${command.name}:: failed: ${messageOf(error)}`;
       if (this.failure === undefined) this.failure = message;
@@ -131,10 +150,17 @@ export class StepOutput implements LineReader {
     }
   }
 
-  #addMask(value: string): void {
+  #masked(line: string): Command | undefined {
+    const slice = this.#options.log.masker.slicer(line);
+    return parseCommand(line, this.#isKnown, (start, end, decode) => decode(slice(start, end)));
+  }
+
+  #addMask(value: string, line: string): void {
     const { log } = this.#options;
     if (value.trim() === '') log.warn('::add-mask:: was given nothing to mask.');
     log.masker.add(value);
+    // The toolkit escapes the value and a script does not, so either reading may be the secret.
+    log.masker.add(parseCommand(line, this.#isKnown, (start, end) => line.slice(start, end))?.data ?? '');
     if (this.#echo) log.write('::add-mask::***');
   }
 

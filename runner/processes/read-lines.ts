@@ -21,8 +21,10 @@ export async function runReading(
     stderr: (bytes) => err.write(bytes),
     stop,
   });
-  out.end();
-  err.end();
+  for (const stream of [out, err]) {
+    if (stop.aborted || 'signal' in exit) stream.breakOff();
+    else stream.end();
+  }
   return exit;
 }
 
