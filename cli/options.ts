@@ -1,6 +1,9 @@
 /** The options that several commands share. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
+/** With the runners' own, they fit a pool's 100. */
+const MAX_LABELS = 90;
+
 export function repeatable(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
@@ -35,6 +38,32 @@ export function paged(command: Command, usual: number): Command {
   return command
     .option('--limit <N>', 'how many to list', wholeNumber(1, 100_000), usual)
     .option('--after <NEXT>', 'go on from the "next" that --json printed');
+}
+
+/** Labels are compared in lower case. */
+function label(value: string, earlier: string[] = []): string[] {
+  if (!/^[^\s,]{1,256}$/.test(value))
+    throw new InvalidArgumentError(
+      'A label has from 1 to 256 characters, and no space or comma. Repeat --label for more.',
+    );
+  if (earlier.length >= MAX_LABELS)
+    throw new InvalidArgumentError(`At most ${MAX_LABELS} labels can be added.`);
+  return [...earlier, value.toLowerCase()];
+}
+
+/** For `run`, and for `plan`, which must find the same runners. */
+export function withRunners(command: Command): Command {
+  return withServer(command)
+    .option('--local', "use this machine's runners although a server is configured")
+    .option(
+      '--label <NAME>',
+      "a label that this machine's runners also have; may end in * (repeatable)",
+      label,
+    )
+    .option(
+      '--skip-unmatched',
+      'skip a job that no runner has the labels for; otherwise it fails, or waits on a server',
+    );
 }
 
 export function withSelection(command: Command): Command {

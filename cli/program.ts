@@ -8,7 +8,15 @@ import { doctorCommand } from './doctor-command.ts';
 import { dispatchCommand, githubCommands } from './github-commands.ts';
 import { hookCommands } from './hook-commands.ts';
 import { logCommands, retentionCommand } from './log-commands.ts';
-import { repeatable, wholeNumber, withCell, withRequest, withSelection, withServer } from './options.ts';
+import {
+  repeatable,
+  wholeNumber,
+  withCell,
+  withRequest,
+  withRunners,
+  withSelection,
+  withServer,
+} from './options.ts';
 import { cellCommands, tenantCommands } from './placement-commands.ts';
 import { poolCommands } from './pool-commands.ts';
 import { accessCommands, runsCommand } from './tenancy-commands.ts';
@@ -71,11 +79,9 @@ function workflowCommands(program: Command, exit: Exit): void {
       wholeNumber(-9, 9),
       0,
     )
-    .option('--local', 'use a throwaway cell although a server is configured')
     .option('--runners <N>', `in a throwaway cell, ${RUNNERS}`, wholeNumber(1, 256))
-    .option('--skip-unmatched', 'on a server, skip a job that no pool has the labels for, instead of waiting')
     .option('--json', 'print the results as JSON, and the logs to stderr');
-  withServer(run)
+  withRunners(run)
     .addHelpText(
       'after',
       `
@@ -86,13 +92,13 @@ Examples:
     )
     .action(async (options) => exit(await (await import('./commands/run.ts')).run(options)));
 
-  withSelection(program.command('plan'))
+  withRunners(withSelection(program.command('plan')))
     .summary('list the jobs that "run" would start')
     .description(
       'Lists the jobs that "run" would start if all of them succeeded, and runs nothing. A job that depends on another\'s outputs is listed once, as undecided.',
     )
     .option('--json', 'print the jobs as JSON')
-    .action(async (options) => (await import('./commands/plan.ts')).plan(options));
+    .action(async (options) => exit(await (await import('./commands/plan.ts')).plan(options)));
 
   program
     .command('check')

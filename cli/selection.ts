@@ -5,10 +5,10 @@ import { githubContext } from '../workflow/github-context.ts';
 import { spelling, spells, valueAt } from '../workflow/matrix.ts';
 import type { Workflow } from '../workflow/model.ts';
 import { parseWorkflow } from '../workflow/parse.ts';
-import { type PreviewJob, previewRun } from '../workflow/preview.ts';
+import { type PreviewJob, previewRun, type Runners } from '../workflow/preview.ts';
 import { didYouMean, mapOrRefuse } from '../workflow/problem.ts';
 import { sameName } from '../workflow/template.ts';
-import { dispatchInputs, matchTrigger } from '../workflow/trigger.ts';
+import { dispatchInputs, type Match, matchTrigger } from '../workflow/trigger.ts';
 import { BadInput } from './bad-input.ts';
 import { checkEventName, describeEvent, type LocalEvent, readPayload } from './event.ts';
 import { namedValues, splitPair } from './named-values.ts';
@@ -37,20 +37,28 @@ export interface Chosen {
   jobs: string[];
 }
 
+/** A workflow that the event does not start, although the user may have expected it to. */
+export interface NotRun {
+  file: string;
+  reason: string;
+}
+
 export interface Selection extends AsyncDisposable {
   repository: Repository;
   commit: WorkingCommit;
   event: LocalEvent;
   chosen: Chosen[];
-  /** A line for each workflow that the event's filters, or its name, left out and the user may have expected. */
-  passedOver: string[];
-  /** For the user: how what is tested differs from their working tree. */
+  notRun: NotRun[];
+  /** For the user: how what is tested differs from their working tree, and what is not run. */
   notes: string[];
   ignoreFilters: boolean;
   matrix: Record<string, string[]>;
   inputs: Record<string, string>;
   vars: Record<string, string>;
 }
+
+const NO_MATCH_HINT =
+  'Name another event with --event. A file named with -W runs whatever its branch and path filters say.';
 
 export async function select(options: SelectionOptions, signal?: AbortSignal): Promise<Selection> {
   checkEventName(options.event);
@@ -88,20 +96,15 @@ export async function select(options: SelectionOptions, signal?: AbortSignal): P
     ...file,
     match: matchTrigger(file.workflow, { ...event, ignoreFilters }),
   }));
-  const reasons = (among: typeof tried) =>
-    among.flatMap(({ workflow, match }) => (match.matched ? [] : [`${workflow.file}: ${match.reason}`]));
   const matched = tried.filter(({ match }) => match.matched);
-  if (matched.length === 0) {
-    const hint =
-      'Name another event with --event. A file named with -W runs whatever its branch and path filters say.';
-    throw new BadInput(
-      [
-        `no workflow matches a ${event.event} event on ${event.ref}`,
-        ...reasons(tried).map((line) => `  ${line}`),
-        hint,
-      ].join('\n'),
-    );
-  }
+  const notRun = tried.flatMap(({ workflow, match }) => {
+    const expected = matched.length === 0 || ignoreFilters || workflow.on.has(event.event);
+    return match.matched || !expected ? [] : [{ file: workflow.file, reason: match.reason }];
+  });
+  if (matched.length === 0) notes.push(`No workflow matches a ${event.event} event on ${event.ref}.`);
+  notes.push(...notRun.map(({ file, reason }) => `Not run: ${file}: ${reason}`));
+  if (matched.length === 0) notes.push(NO_MATCH_HINT);
+  refuseJobsLeftOut(jobs, tried);
 
   const chosen: Chosen[] = [];
   for (const { workflow, source, jobs: own } of withJobs(matched, jobs)) {
@@ -114,13 +117,12 @@ export async function select(options: SelectionOptions, signal?: AbortSignal): P
     );
     chosen.push({ workflow, source, called, jobs: own });
   }
-  const passedOver = reasons(tried.filter(({ workflow }) => ignoreFilters || workflow.on.has(event.event)));
   const selection = {
     repository,
     commit,
     event,
     chosen,
-    passedOver,
+    notRun,
     notes,
     ignoreFilters,
     matrix,
@@ -139,6 +141,7 @@ type Decided = Omit<Selection, typeof Symbol.asyncDispose>;
 export function preview(
   { event, inputs, vars, matrix }: Decided,
   { workflow, called, jobs }: Chosen,
+  runners?: Runners,
 ): PreviewJob[] {
   const dispatch = event.event === 'workflow_dispatch' ? dispatchInputs(workflow, inputs) : undefined;
   const payload = dispatch ? { ...event.payload, inputs: dispatch.eventInputs } : event.payload;
@@ -150,6 +153,7 @@ export function preview(
     calls: called.workflows,
     jobs,
     matrix,
+    runners,
   });
 }
 
@@ -166,6 +170,20 @@ function matrixFilter(pairs: string[]): Record<string, string[]> {
   return Object.fromEntries(byKey.entries().map(([key, found]) => [key, found.map(([, value]) => value)]));
 }
 
+/** A job that was asked for by name must run. If only the event keeps it from that, this says why. */
+function refuseJobsLeftOut(wanted: string[], tried: { workflow: Workflow; match: Match }[]): void {
+  for (const job of wanted) {
+    const owners = tried.filter(({ workflow }) => workflow.jobs.some(({ key }) => sameName(key, job)));
+    const reasons = owners.flatMap(({ workflow, match }) =>
+      match.matched ? [] : `  ${workflow.file}: ${match.reason}`,
+    );
+    if (reasons.length === 0 || reasons.length < owners.length) continue;
+    throw new BadInput(
+      [`the event starts no workflow that has the job "${job}"`, ...reasons, NO_MATCH_HINT].join('\n'),
+    );
+  }
+}
+
 /** With `--job`, only the workflows that have one of the jobs. */
 function withJobs<T extends { workflow: Workflow }>(
   files: T[],
@@ -176,7 +194,7 @@ function withJobs<T extends { workflow: Workflow }>(
   for (const job of wanted) {
     if (all.some((key) => sameName(key, job))) continue;
     throw new BadInput(
-      `no workflow that matches has a job "${job}".${didYouMean(job, all) || ` There are: ${all.join(', ')}`}`,
+      `no workflow that matches has a job "${job}".${didYouMean(job, all) || ` There are: ${all.join(', ') || 'none'}`}`,
     );
   }
   return files
@@ -190,7 +208,8 @@ function withJobs<T extends { workflow: Workflow }>(
 /** A mistyped key would run everything, and a mistyped value nothing, and both would end in success. */
 function checkMatrixFilter(selection: Decided): void {
   const filter = Object.entries(selection.matrix);
-  if (filter.length === 0 || selection.chosen.some(({ called }) => called.workflows.size > 0)) return;
+  if (filter.length === 0 || selection.chosen.length === 0) return;
+  if (selection.chosen.some(({ called }) => called.workflows.size > 0)) return;
   const jobs = selection.chosen.flatMap((chosen) => preview({ ...selection, matrix: {} }, chosen));
   if (jobs.some(({ state }) => state === 'undecided')) return;
 

@@ -16,6 +16,7 @@ interface Reached {
 
 interface ThrowawayOptions {
   runners?: number;
+  label?: string[];
   payload?: string;
 }
 
@@ -43,11 +44,15 @@ export class Throwaway implements AsyncDisposable {
     await machine?.stop(AbortSignal.abort());
   }
 
-  async #start({ runners, payload }: ThrowawayOptions, selecting: Promise<Selection>): Promise<Machine> {
+  async #start(
+    { runners, label, payload }: ThrowawayOptions,
+    selecting: Promise<Selection>,
+  ): Promise<Machine> {
     const { startMachine } = await import('../local/machine.ts');
     return startMachine({
       throwaway: true,
       runners,
+      labels: label,
       // Only a payload can say that the event comes from a fork.
       mode: payload === undefined ? undefined : 'single-use',
       stateDir: cacheFolder(),

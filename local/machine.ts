@@ -15,6 +15,7 @@ import { removeTree } from '../runner/remove-tree.ts';
 import { CannotStart } from './cannot-start.ts';
 import { replaceSecret } from './data-dir.ts';
 import { CELL_NAMES, startDeployment } from './deployment.ts';
+import { LOCAL_LABELS } from './labels.ts';
 import { ProcessProvider } from './process-provider.ts';
 import { type StackOptions, startStack } from './stack.ts';
 
@@ -30,6 +31,8 @@ interface MachineOptions extends Pick<StackOptions, 'dataDir' | 'throwaway' | 'p
   mode?: 'processes' | 'single-use';
   /** In each cell. By default one for each core, and at least enough for a small matrix to run side by side. */
   runners?: number;
+  /** What a new pool answers to, besides `LOCAL_LABELS`. */
+  labels?: string[];
   /** Where the runners keep actions and tools. */
   stateDir: string;
   /** Where the runners keep the dependency cache, if it is to outlast the cell. Asked once the cell is up. */
@@ -49,14 +52,6 @@ export interface Machine {
 }
 
 const NAME = 'local';
-
-/** `ubuntu-*` is what most workflows ask for, so it means this machine on any system. */
-const LABELS = [
-  'ubuntu-*',
-  'self-hosted',
-  ...(process.platform === 'darwin' ? ['macos', 'macos-*'] : ['linux']),
-  process.arch,
-];
 
 /** The tenant's token, and one for each cell's runners. */
 const Tokens = z.object({ tenant: z.string(), runners: z.array(z.string()) });
@@ -98,7 +93,7 @@ export async function startMachine(options: MachineOptions): Promise<Machine> {
   if (dataDir) await clearWorkDir(workDir);
 
   // Only what a data folder lacks, so that a restart keeps the tokens and whatever an admin has changed.
-  const tokens = await onboard(front, known, options.mode !== 'single-use');
+  const tokens = await onboard(front, known, options);
   if (file && tokens.runners.length !== known?.runners.length)
     await replaceSecret(file, JSON.stringify(tokens));
 
@@ -174,7 +169,9 @@ function adminOf({ url, adminToken: token, fetch }: Front, cell?: string): Clien
 }
 
 /** Nothing on this machine is isolated, so its pool loses nothing by `reuse`, and forks' jobs stay out of it. */
-async function onboard(front: Front, known: Tokens | undefined, reuse: boolean): Promise<Tokens> {
+async function onboard(front: Front, known: Tokens | undefined, options: MachineOptions): Promise<Tokens> {
+  const reuse = options.mode !== 'single-use';
+  const labels = [...LOCAL_LABELS, ...(options.labels ?? [])];
   const addTenant = async () => {
     const admin = adminOf(front);
     await admin.call(putTenant, { name: NAME });
@@ -182,7 +179,7 @@ async function onboard(front: Front, known: Tokens | undefined, reuse: boolean):
   };
   const addPool = async (cell: string | undefined) => {
     const admin = adminOf(front, cell);
-    await admin.call(putPool, { name: NAME, labels: LABELS, reuse });
+    await admin.call(putPool, { name: NAME, labels, reuse });
     return reuse ? (await admin.call(createToken, { grant: { role: 'runner', pool: NAME } })).token : '';
   };
   const [tenant, runners] = await Promise.all([

@@ -73,8 +73,8 @@ export const Submission = z.strictObject({
   vars: NamedValues.default({}),
   /** Among one tenant's queued jobs, higher goes first. */
   priority: z.int().min(-9).max(9).default(0),
-  /** What becomes of a job that no pool has the labels for. */
-  unmatched: z.enum(['wait', 'skip']).default('wait'),
+  /** What becomes of a job that no pool has the labels for. With `fail`, one for Windows or macOS is skipped. */
+  unmatched: z.enum(['wait', 'skip', 'fail']).default('wait'),
 });
 export type Submission = z.infer<typeof Submission>;
 

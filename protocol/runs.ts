@@ -24,6 +24,8 @@ export const JobView = z.object({
   conclusion: Conclusion.nullable(),
   /** Why it failed, was cancelled or was skipped. */
   reason: z.string().optional(),
+  /** It was skipped, or failed, because no pool has its labels. */
+  unmatched: z.boolean().optional(),
   outputs: Strings,
   /** The run's outputs are too large for one reply: ask for the job itself. */
   outputsOmitted: z.boolean().optional(),

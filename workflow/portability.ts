@@ -1,6 +1,7 @@
 // What Waggle would not run as GitHub does. When a gap is closed, delete its row.
 import { Literal } from '@actions/expressions/ast';
 import { nodesOf, propertiesRead } from './expression.ts';
+import { isForOtherSystem } from './labels.ts';
 import type { Job, Step, StepsJob, Workflow } from './model.ts';
 import { inOrder, type Position, type Problem } from './problem.ts';
 import { expressionsIn, field, oneOrMany, scalarsIn, sourceText, type Template } from './template.ts';
@@ -68,7 +69,7 @@ interface Rule<Subject> {
 
 const JOBS: Rule<StepsJob>[] = [
   {
-    find: (job) => possibleLabels(job).some((label) => /^(windows|macos)\b/i.test(label)) && job.runsOn,
+    find: (job) => possibleLabels(job).some(isForOtherSystem) && job.runsOn,
     message: "asks for Windows or macOS, and Waggle's runners are Linux",
   },
   { find: (job) => job.container, message: `has a "container", which ${NO_DOCKER}` },

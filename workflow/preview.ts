@@ -1,6 +1,7 @@
 // The jobs that a run would start if every job succeeded. Outputs are not known yet, so each is a
 // getter that notes when it is read: whatever read one is decided at run time, and nothing else is.
 import { calledFile, checkCall, inputValue, passedValues } from './call.ts';
+import { hasLabels, type UnmatchedPolicy, whenUnmatched } from './labels.ts';
 import { LIMITS } from './limits.ts';
 import type { CallJob, Job, StepsJob, Workflow } from './model.ts';
 import { inNeedsOrder } from './needs.ts';
@@ -24,6 +25,14 @@ interface PreviewRequest extends Omit<Contexts, 'needs'> {
   /** Only these jobs and what they need. */
   jobs?: string[];
   matrix?: Record<string, string[]>;
+  /** Without them, every job is taken to have a runner. */
+  runners?: Runners;
+}
+
+export interface Runners {
+  /** The labels of each pool. */
+  pools: string[][];
+  policy: UnmatchedPolicy;
 }
 
 export type PreviewJob = {
@@ -33,7 +42,13 @@ export type PreviewJob = {
   matrix: JsonObject | null;
   /** The keys of the jobs that it needs, written like `key`. */
   needs: string[];
-} & ({ state: 'planned'; labels: string[] } | { state: 'skipped' | 'undecided'; reason: string });
+} & Prospect;
+
+type Prospect =
+  | { state: 'planned'; labels: string[] }
+  | { state: 'skipped' | 'undecided' | 'failed' | 'waiting'; reason: string; unmatched?: true };
+
+const UNMATCHED_STATES = { wait: 'waiting', skip: 'skipped', fail: 'failed' } as const;
 
 /** One workflow of the run: the outermost, or one leg of a call. */
 interface Frame {
@@ -126,9 +141,16 @@ class Preview {
     if (legs === LATER) return undefined;
     return legs.map(({ variant, labels }) => ({
       ...this.#entry(frame, job, this.#name(job, contexts, variant), variant.matrix),
-      state: 'planned',
-      labels,
+      ...this.#prospect(labels),
     }));
+  }
+
+  #prospect(labels: string[]): Prospect {
+    const { runners } = this.#request;
+    if (!runners || runners.pools.some((pool) => hasLabels(pool, labels)))
+      return { state: 'planned', labels };
+    const { outcome, reason } = whenUnmatched(labels, runners.pools.flat(), runners.policy);
+    return { state: UNMATCHED_STATES[outcome], reason, unmatched: true };
   }
 
   #callLeg(frame: Frame, job: CallJob, callee: Workflow, contexts: Contexts, variant: Variant): PreviewJob[] {

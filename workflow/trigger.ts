@@ -19,7 +19,7 @@ export interface TriggerEvent {
   ignoreFilters: boolean;
 }
 
-type Match = { matched: true } | { matched: false; reason: string };
+export type Match = { matched: true } | { matched: false; reason: string };
 
 /** Whether a filter lets at least one of the names through. */
 type Passes = (filter: Filter, names: string[]) => boolean;

@@ -2,9 +2,10 @@
 import { ApiError } from '../../protocol/errors.ts';
 import { dayOf } from '../../protocol/records.ts';
 import { DAY_MS } from '../../protocol/time.ts';
+import { hasLabels } from '../../workflow/labels.ts';
 import type { Cell } from '../cell.ts';
 import { readPools } from '../scheduler/pools.ts';
-import { hasLabels, type Pool } from '../scheduler/routing.ts';
+import type { Pool } from '../scheduler/routing.ts';
 import { readUsage } from '../usage/store.ts';
 
 const DAYS = 7;
@@ -27,7 +28,7 @@ export async function sharedPoolsInUse(cell: Cell, tenant: string): Promise<Pool
 /** In the new cell. One label in common will do, since usage does not say which the jobs asked for. */
 export async function requireSharedPools(cell: Cell, tenant: string, used: Pool[]): Promise<void> {
   const shared = (await readPools(cell)).filter((pool) => pool.tenant === undefined && !pool.draining);
-  const serves = (pool: Pool, other: Pool) => other.labels.some((label) => hasLabels(pool, [label]));
+  const serves = (pool: Pool, other: Pool) => other.labels.some((label) => hasLabels(pool.labels, [label]));
   const lacking = used.find((pool) => !shared.some((own) => serves(own, pool) || serves(pool, own)));
   if (!lacking) return;
   throw new ApiError(

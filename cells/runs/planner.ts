@@ -2,6 +2,7 @@
 import type { Permissions } from '../../protocol/runner.ts';
 import { Batch, Overspent } from '../../workflow/batch.ts';
 import { calledFile, callInputs } from '../../workflow/call.ts';
+import { whenUnmatched } from '../../workflow/labels.ts';
 import type { CallJob, ChainLink, Job, Workflow } from '../../workflow/model.ts';
 import { jobPermissions } from '../../workflow/permissions.ts';
 import {
@@ -191,17 +192,13 @@ async function expand(draft: Draft, sources: Sources, site: Site): Promise<Parti
       given ? groupOf(definition, given) : [],
     );
     refuseDeadlock(job, [...held, ...groups]);
-    const stranded = !callee && definition.unmatched === 'skip' && (await sources.route(labels)).length === 0;
-    legs.push(
-      stranded
-        ? doneLeg('skipped', `no runner here has the labels [${labels.join(', ')}]`)
-        : {
-            state: 'held',
-            tolerant: each.continueOnError || undefined,
-            environment,
-            groups: groups.length > 0 ? groups : undefined,
-          },
-    );
+    legs.push({
+      state: 'held',
+      tolerant: each.continueOnError || undefined,
+      environment,
+      groups: groups.length > 0 ? groups : undefined,
+      ...(!callee && (await endIfUnmatched(sources, labels))),
+    });
   }
 
   const chain = await chainOf(sources, scope, job);
@@ -221,6 +218,18 @@ async function expand(draft: Draft, sources: Sources, site: Site): Promise<Parti
   const hasOutputs =
     job.kind === 'steps' ? job.outputs !== undefined : callee?.callable?.outputs.length !== 0;
   return { legs, plan: id, failFast, maxParallel, hasOutputs };
+}
+
+/** `continue-on-error` does not excuse a job that never started. */
+async function endIfUnmatched(sources: Sources, labels: string[]): Promise<Leg | undefined> {
+  const { unmatched: policy } = await sources.definition();
+  if (policy === 'wait' || (await sources.route(labels)).length > 0) return undefined;
+  const { outcome, reason } = whenUnmatched(labels, await sources.labelsOffered(), policy);
+  return {
+    ...doneLeg(outcome === 'skip' ? 'skipped' : 'failure', reason),
+    unmatched: true,
+    tolerant: undefined,
+  };
 }
 
 function calling(

@@ -19,6 +19,8 @@ export const Leg = z.object({
   state: z.enum(['held', 'checking', 'approval', 'group', 'opening', 'active', 'done']),
   conclusion: Conclusion.optional(),
   reason: z.string().optional(),
+  /** It ended at once because no pool has its labels. */
+  unmatched: z.boolean().optional(),
   /** `continue-on-error`. */
   tolerant: z.boolean().optional(),
   environment: z.string().optional(),

@@ -8,8 +8,8 @@ import type { Cell } from '../cell.ts';
 import { derivedId } from '../ids.ts';
 import { getReport } from '../jobs/reports.ts';
 import { readJobs } from '../jobs/store.ts';
-import { type FindRoutes, routeFinder } from '../scheduler/pools.ts';
-import type { PoolRoute } from '../scheduler/routing.ts';
+import { type FindRoutes, listPools, routeFinder } from '../scheduler/pools.ts';
+import { admits, type PoolRoute } from '../scheduler/routing.ts';
 import { type Environment, getEnvironment } from '../secrets/environments.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { Corrupt } from '../store/errors.ts';
@@ -52,6 +52,12 @@ export class Sources {
   async route(labels: string[]): Promise<PoolRoute[]> {
     const { fork } = await this.definition();
     return this.#findRoutes({ tenant: this.#tenant, labels, fork: fork === undefined ? undefined : true });
+  }
+
+  /** The labels of all the pools that the tenant may use. */
+  async labelsOffered(): Promise<string[]> {
+    const pools = await listPools(this.#cell);
+    return pools.filter((pool) => admits(pool, this.#tenant)).flatMap(({ labels }) => labels);
   }
 
   async workflow(file: string): Promise<Workflow> {

@@ -103,6 +103,7 @@ export function viewOf(
     state: job?.state ?? (leg?.state === 'done' ? 'completed' : 'waiting'),
     conclusion: ended?.conclusion ?? leg?.conclusion ?? null,
     reason: ended?.reason ?? leg?.reason,
+    unmatched: leg?.unmatched,
     outputs: {},
     attempts: job?.attempts.length ?? 0,
     logLines: attempt?.lines ?? 0,

@@ -1,5 +1,6 @@
 /** Which pools may run a job. */
 import { isSpot, type PoolSettings, RETRY_SUFFIX, reusesRunners } from '../../protocol/pools.ts';
+import { hasLabels } from '../../workflow/labels.ts';
 import type { Job } from '../jobs/job.ts';
 
 export type Pool = PoolSettings & {
@@ -20,14 +21,8 @@ export function admits(pool: Pool, tenant: string): boolean {
   return pool.tenant === undefined || pool.tenant === tenant;
 }
 
-export function hasLabels(pool: Pool, labels: string[]): boolean {
-  return labels.every((label) =>
-    pool.labels.some((own) => (own.endsWith('*') ? label.startsWith(own.slice(0, -1)) : label === own)),
-  );
-}
-
 export function serves(pool: Pool, { tenant, labels, fork }: Needs): boolean {
-  return admits(pool, tenant) && hasLabels(pool, labels) && !(fork && reusesRunners(pool));
+  return admits(pool, tenant) && hasLabels(pool.labels, labels) && !(fork && reusesRunners(pool));
 }
 
 /**

@@ -1,29 +1,58 @@
+import { listUsablePools } from '../../protocol/pools.ts';
 import type { PreviewJob } from '../../workflow/preview.ts';
+import { EXIT, type ExitCode } from '../bad-input.ts';
 import { count, oneLine, printJson, safeLines } from '../display/text.ts';
+import { isRemote, type RunnerOptions } from '../run/options.ts';
+import { judgeUnmatched, unmatchedPolicy } from '../run/unmatched.ts';
 import { preview, type SelectionOptions, select } from '../selection.ts';
+import { connect } from '../server.ts';
 
-interface PlanOptions extends SelectionOptions {
+interface PlanOptions extends SelectionOptions, RunnerOptions {
   json?: boolean;
 }
 
-export async function plan(options: PlanOptions): Promise<void> {
+export async function plan(options: PlanOptions): Promise<ExitCode> {
+  const policy = unmatchedPolicy(options);
   await using selection = await select(options);
-  const runs = selection.chosen.map((chosen) => {
-    const { name, file } = chosen.workflow;
-    return { workflow: name ?? file, file, jobs: preview(selection, chosen) };
-  });
-  const notes = [
-    ...selection.passedOver.map((line) => `Not run: ${line}`),
-    ...selection.chosen.flatMap(({ called }) => called.missing),
-  ];
-  for (const line of notes.flatMap((note) => safeLines(note))) console.error(line);
-  if (options.json) return printJson({ runs });
+  const runners = { policy, pools: await labelsOfPools(options) };
+  const planned = selection.chosen.map((chosen) => ({ chosen, jobs: preview(selection, chosen, runners) }));
+  const verdict = judgeUnmatched(
+    planned.map(({ chosen, jobs }) => ({
+      chosen,
+      jobs: jobs.map((job) => ({ ...job, skipped: job.state === 'skipped' })),
+    })),
+    options,
+  );
+  const runs = planned.map(({ chosen: { workflow }, jobs }) => ({
+    workflow: workflow.name ?? workflow.file,
+    file: workflow.file,
+    jobs,
+  }));
 
-  for (const { workflow, file, jobs } of runs) {
-    const width = jobs.reduce((widest, { name }) => Math.max(widest, Math.min(name.length, 60)), 0);
-    console.log(oneLine(`${workflow} (${file}): ${count(jobs.length, 'job')}`));
-    for (const job of jobs) console.log(oneLine(`  ${job.name.padEnd(width)}  ${describe(job)}`));
+  const notes = [...selection.notes, ...selection.chosen.flatMap(({ called }) => called.missing)];
+  for (const line of notes.flatMap((note) => safeLines(note))) console.error(line);
+  if (options.json) printJson({ runs, notRun: selection.notRun });
+  else for (const line of runs.flatMap(listing)) console.log(oneLine(line));
+  for (const line of verdict.notes) console.error(oneLine(line));
+  return verdict.passed ? EXIT.success : EXIT.failure;
+}
+
+/** Of the pools that `run` would use with the same options. */
+async function labelsOfPools(options: PlanOptions): Promise<string[][]> {
+  if (!isRemote(options)) {
+    const { LOCAL_LABELS } = await import('../../local/labels.ts');
+    return [[...LOCAL_LABELS, ...(options.label ?? [])]];
   }
+  const { pools } = await connect(options, 'tenant').call(listUsablePools, {});
+  return pools.filter(({ draining }) => !draining).map(({ labels }) => labels);
+}
+
+function listing({ workflow, file, jobs }: { workflow: string; file: string; jobs: PreviewJob[] }): string[] {
+  const width = jobs.reduce((widest, { name }) => Math.max(widest, Math.min(name.length, 60)), 0);
+  return [
+    `${workflow} (${file}): ${count(jobs.length, 'job')}`,
+    ...jobs.map((job) => `  ${job.name.padEnd(width)}  ${describe(job)}`),
+  ];
 }
 
 function describe(job: PreviewJob): string {

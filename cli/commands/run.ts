@@ -11,14 +11,14 @@ const GRACE_MS = 30_000;
 export async function run(options: RunOptions): Promise<ExitCode> {
   using interrupts = catchInterrupts(GRACE_MS);
   try {
-    const runs = await runWorkflows(options, interrupts);
-    if (options.json) printJson({ runs: runs.map(toResult) });
-    return exitCodeOf(runs);
+    const results = await runWorkflows(options, interrupts);
+    if (options.json) printJson({ runs: results.runs.map(toResult), notRun: results.notRun });
+    return exitCodeOf(results);
   } catch (error) {
     // Ctrl-C also reaches git, whose failure is then nobody's fault.
     if (!interrupts.first.aborted) throw error;
     console.error('waggle: interrupted');
-    if (options.json) printJson({ runs: [] });
+    if (options.json) printJson({ runs: [], notRun: [] });
     return EXIT.failure;
   }
 }

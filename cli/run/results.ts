@@ -1,10 +1,18 @@
 /** What scripts rely on: the exit status, and what `--json` prints. */
 import type { RunView } from '../../protocol/runs.ts';
 import { EXIT, type ExitCode } from '../bad-input.ts';
+import type { NotRun } from '../selection.ts';
 
-export function exitCodeOf(runs: RunView[]): ExitCode {
+export interface Results {
+  runs: RunView[];
+  notRun: NotRun[];
+  /** What was asked for did not run, since no runner has its labels. */
+  lackedRunner: boolean;
+}
+
+export function exitCodeOf({ runs, lackedRunner }: Results): ExitCode {
   const passed = runs.every(({ conclusion }) => conclusion === 'success' || conclusion === 'skipped');
-  return passed ? EXIT.success : EXIT.failure;
+  return passed && !lackedRunner ? EXIT.success : EXIT.failure;
 }
 
 /** A run that a second Ctrl-C left behind counts as cancelled. */

@@ -4,7 +4,8 @@ import { Submission } from '../../protocol/events.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { BadInput, validated } from '../bad-input.ts';
 import type { Chosen, Selection } from '../selection.ts';
-import { isRemote, type RunOptions } from './options.ts';
+import type { RunOptions } from './options.ts';
+import { unmatchedPolicy } from './unmatched.ts';
 
 /** One for each workflow, since `--job` may name jobs of several. */
 export function toSubmission(
@@ -28,7 +29,7 @@ export function toSubmission(
     secrets,
     vars,
     priority: options.priority,
-    unmatched: isRemote(options) && !options.skipUnmatched ? 'wait' : 'skip',
+    unmatched: unmatchedPolicy(options),
   });
   if (Buffer.byteLength(JSON.stringify(submission)) > LIMITS.requestBytes) {
     throw new BadInput(

@@ -17,9 +17,11 @@ import { snapshotScope } from '../snapshot/scope.ts';
 import { uploadSnapshot } from '../snapshot/upload.ts';
 import { Throwaway } from '../throwaway.ts';
 import { isRemote, type RunOptions } from './options.ts';
+import type { Results } from './results.ts';
 import { toSubmission } from './submission.ts';
+import { judgeUnmatched, outcomeOf } from './unmatched.ts';
 
-export async function runWorkflows(options: RunOptions, interrupts: Interrupts): Promise<RunView[]> {
+export async function runWorkflows(options: RunOptions, interrupts: Interrupts): Promise<Results> {
   const server = isRemote(options) ? connect(options, 'tenant') : undefined;
   if (server && options.runners !== undefined)
     throw new BadInput('--runners is for a throwaway cell, and a server is configured. Add --local');
@@ -41,7 +43,8 @@ export async function runWorkflows(options: RunOptions, interrupts: Interrupts):
       : 'Running on this machine',
   );
   for (const line of selection.notes) progress.note(line);
-  for (const line of selection.passedOver) progress.note(`Not run: ${line}`);
+  const { chosen, notRun } = selection;
+  if (chosen.length === 0) return { runs: [], notRun, lackedRunner: false };
   interrupts.first.addEventListener('abort', () =>
     progress.note('Cancelling. Press Ctrl-C again to force it.'),
   );
@@ -66,6 +69,11 @@ export async function runWorkflows(options: RunOptions, interrupts: Interrupts):
   const followed = started.flatMap(({ runs }) => runs).map((id) => followRun(following, id));
   const runs = await Promise.all(followed).finally(() => broken.throwIfAborted());
   progress.summarize(runs);
+  const verdict = judgeUnmatched(
+    chosen.map((each) => outcomeOf(each, runs)),
+    options,
+  );
+  for (const line of verdict.notes) progress.note(line);
   for (const { id, workflow } of server || interrupts.second.aborted ? [] : runs) {
     const folder = await keepArtifacts(client, id);
     if (folder) progress.note(`The artifacts of ${workflow} are in ${folder}`);
@@ -74,7 +82,9 @@ export async function runWorkflows(options: RunOptions, interrupts: Interrupts):
     passedOver.map(({ file, reason }) => (reason.startsWith(file) ? reason : `${file}: ${reason}`)),
   );
   if (refusals.length > 0) throw new BadInput(refusals.join('\n'));
-  return options.json && !interrupts.second.aborted ? pMap(runs, (run) => withOutputs(client, run)) : runs;
+  const whole =
+    options.json && !interrupts.second.aborted ? await pMap(runs, (run) => withOutputs(client, run)) : runs;
+  return { runs: whole, notRun, lackedRunner: !verdict.passed };
 }
 
 /** The outputs of a run may be too large for one reply. */

@@ -17,12 +17,7 @@ test.for<[string, string | Uint8Array, string[], RegExp]>([
   ['an alias bomb', BOMB, [], /ci\.yml:\d+:\d+: .*alias/],
   ['an oversized file', `${ECHO}#${'x'.repeat(5_000_000)}`, [], /ci\.yml is larger than the limit/],
   ['UTF-16', Buffer.from(`\ufeff${ECHO}`, 'utf16le'), [], /ci\.yml is not UTF-8/],
-  [
-    'no workflow for the event',
-    ECHO,
-    ['--event', 'release'],
-    /no workflow matches a release.*\n.*it runs on push/,
-  ],
+  ['two labels in one', ECHO, ['--label', 'a,b'], /no space or comma/],
   ['an unknown event', ECHO, ['--event', 'pull-request'], /Did you mean "pull_request"/],
   ['a missing file', ECHO, ['-W', 'nope.yml'], /cannot read nope\.yml: no such file/],
   ['a file outside the repository', ECHO, ['-W', '../ci.yml'], /outside the repository/],

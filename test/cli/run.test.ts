@@ -58,6 +58,7 @@ test('--json gives each job its conclusion and outputs, and a failed run exits w
     outputs: { bytes },
   });
   expect(JSON.parse(stdout)).toEqual({
+    notRun: [],
     runs: [
       {
         workflow: 'CI',
