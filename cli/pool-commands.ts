@@ -72,10 +72,10 @@ export function poolCommands(program: Command): void {
   ).action(async (options) => (await load()).list(options));
 
   withSettings(
-    command('set', "change some of a pool's settings; the containers' limits are replaced together")
+    command('set', 'change the settings that are named, and keep the others')
       .argument(...existing)
       .option(...label, repeatable)
-      .option('--no-limits', "lift the containers' limits"),
+      .option('--no-limits', "lift the containers' limits, but for those that are named"),
   ).action(async (name, options) => (await load()).setPool(name, options));
 
   command('drain', 'send a pool no new jobs, and let its machines go once those that it has are done')

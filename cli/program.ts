@@ -1,5 +1,5 @@
 /** Every command and its help. A command's code loads only when it runs. */
-import { Argument, Command } from 'commander';
+import { Argument, Command, Option } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { archiveCommands } from './archive-commands.ts';
 import type { ExitCode } from './bad-input.ts';
@@ -172,23 +172,34 @@ Examples:
       .action(async (name, options) => (await load()).removeValue(kind, name, options));
   }
 
-  const environment = program.command('environment').description("set or list environments' rules");
+  const environment = program.command('environment').description("set, list or remove environments' rules");
   const ofRepository = (name: string) =>
     withRequest(environment.command(name)).requiredOption('--repo <OWNER/NAME>', 'the repository');
   ofRepository('set')
-    .summary("replace an environment's rules")
+    .summary("change an environment's rules")
     .description(
-      "Replaces all of an environment's rules with those that are given. With none, every job that names it may run. Its secrets stay.",
+      'Changes the rules that are named, and keeps the others. With neither branches nor tags, any ref may deploy.',
     )
     .argument('<NAME>', 'as a job\'s "environment" names it')
-    .option('--branch <PATTERN>', 'a branch that may deploy (repeatable)', repeatable)
     .option(
-      '--tag <PATTERN>',
-      'a tag that may deploy (repeatable); with neither option, any ref may',
+      '--branch <PATTERN>',
+      'the branches that may deploy, in place of the earlier ones (repeatable)',
       repeatable,
     )
+    .addOption(new Option('--no-branches', 'remove the branch patterns').conflicts('branch'))
+    .option(
+      '--tag <PATTERN>',
+      'the tags that may deploy, in place of the earlier ones (repeatable)',
+      repeatable,
+    )
+    .addOption(new Option('--no-tags', 'remove the tag patterns').conflicts('tag'))
     .option('--approval', 'each job waits for "waggle approve"')
+    .option('--no-approval', 'jobs no longer wait for an approval')
     .action(async (name, options) => (await load()).setEnvironment(name, options));
+  ofRepository('rm')
+    .description("remove all of an environment's rules; its secrets and variables stay")
+    .argument('<NAME>', 'as "environment list" prints it')
+    .action(async (name, options) => (await load()).removeEnvironment(name, options));
   ofRepository('list')
     .description('list the environments that have rules')
     .action(async (options) => (await load()).showEnvironments(options));

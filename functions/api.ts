@@ -12,7 +12,7 @@ import { listRepositories, listRuns } from '../cells/runs/listing.ts';
 import { locateRun } from '../cells/runs/locate.ts';
 import { viewJob, viewRun } from '../cells/runs/view.ts';
 import { explainJob } from '../cells/runs/why.ts';
-import { listEnvironments, putEnvironment } from '../cells/secrets/environments.ts';
+import { changeEnvironment, listEnvironments } from '../cells/secrets/environments.ts';
 import { listSecrets, listVariables, putSecret, putVariable, removeValue } from '../cells/secrets/values.ts';
 import { listDeadLetters, redriveDeadLetters } from '../cells/store/dead-letters.ts';
 import * as admin from '../protocol/admin.ts';
@@ -103,9 +103,12 @@ export const endpoints: Endpoint[] = [
   endpoint(secrets.variableRoutes.remove, async ({ name, ...scope }, { cell, caller }) => ({
     removed: await removeValue(cell, caller.tenant, scope, 'variable', name),
   })),
-  endpoint(secrets.putEnvironment, (environment, { cell, caller }) =>
-    putEnvironment(cell, caller.tenant, environment),
+  endpoint(secrets.changeEnvironment, (change, { cell, caller }) =>
+    changeEnvironment(cell, caller.tenant, change),
   ),
+  endpoint(secrets.putEnvironment, async (environment, { cell, caller }) => {
+    await changeEnvironment(cell, caller.tenant, environment);
+  }),
   endpoint(secrets.listEnvironments, async ({ repository }, { cell, caller }) => ({
     environments: await listEnvironments(cell, caller.tenant, repository),
   })),

@@ -14,6 +14,9 @@ export const TenantSettings = z.object({
 });
 export type TenantSettings = z.infer<typeof TenantSettings>;
 
+/** With false, what exists with other settings is left as it is, and the request is refused. */
+export const Replace = z.boolean().optional();
+
 export const NewTenant = z.strictObject({
   name: TenantName,
   ...TenantSettings.shape,
@@ -71,7 +74,7 @@ export const putTenant = route({
   method: 'PUT',
   path: '/v1/tenants/:name',
   access: 'admin',
-  input: NewTenant,
+  input: NewTenant.extend({ replace: Replace }),
   reply: Nothing,
 });
 
@@ -80,7 +83,7 @@ export const putPool = route({
   method: 'PUT',
   path: '/v1/pools/:name',
   access: 'admin',
-  input: PoolOrder,
+  input: PoolOrder.safeExtend({ replace: Replace }),
   reply: Nothing,
 });
 

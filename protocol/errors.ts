@@ -57,6 +57,12 @@ export function strayCursor(page = 'an earlier page'): ApiError {
   return new ApiError('invalid', `"after" must be the "next" of ${page}`, { fields: ['after'] });
 }
 
+export function notReplaced(what: string): ApiError {
+  return new ApiError('conflict', `there is a ${what} already, with other settings, which stay as they are`, {
+    fields: ['replace'],
+  });
+}
+
 export function isRetryable(error: unknown): error is ApiError {
   return error instanceof ApiError && error.retryable;
 }

@@ -57,6 +57,20 @@ export function reusesRunners({ reuse, tenant, providers }: PoolSettings): boole
   return reuse ?? (tenant !== undefined && providers.length === 0);
 }
 
+/** Whether two pools behave alike, whichever of their defaults are spelled out. */
+export function haveSameSettings(one: PoolSettings, other: PoolSettings): boolean {
+  const inEffect = (pool: PoolSettings) =>
+    JSON.stringify(
+      PoolSettings.parse({
+        ...pool,
+        labels: [...new Set(pool.labels.map((label) => label.toLowerCase()))],
+        reuse: reusesRunners(pool),
+        containers: pool.containers ?? {},
+      }),
+    );
+  return inEffect(one) === inEffect(other);
+}
+
 export function singleUseOnly(pool: string): string {
   return (
     `pool "${pool}" takes single-use runners only, since a job could read a reusable token and take others' jobs. ` +
@@ -84,7 +98,11 @@ export const PoolOrder = z
   });
 export type PoolOrder = z.infer<typeof PoolOrder>;
 
-export const PoolChange = z.strictObject(changeable).partial().extend({ name: PoolName });
+export const PoolChange = z.strictObject(changeable).partial().extend({
+  name: PoolName,
+  /** Changes these limits and keeps the others, where `containers` replaces them all. */
+  containerChanges: ContainerLimits.optional(),
+});
 export type PoolChange = z.infer<typeof PoolChange>;
 
 export const PoolView = PoolSettings.extend({

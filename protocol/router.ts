@@ -3,7 +3,7 @@
  * and answers any other token with `moved` and the address of that token's cell.
  */
 import * as z from 'zod';
-import { TenantSettings } from './admin.ts';
+import { Replace, TenantSettings } from './admin.ts';
 import { Capacity, CellName } from './cells.ts';
 import { Pass } from './moves.ts';
 import { Instant, TenantName } from './names.ts';
@@ -91,7 +91,12 @@ export const placeTenant = route({
   method: 'PUT',
   path: '/v1/placements/:tenant',
   access: 'admin',
-  input: z.strictObject({ tenant: TenantName, cell: CellName.optional(), ...TenantSettings.shape }),
+  input: z.strictObject({
+    tenant: TenantName,
+    cell: CellName.optional(),
+    ...TenantSettings.shape,
+    replace: Replace,
+  }),
   reply: Placement,
 });
 

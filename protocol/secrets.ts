@@ -70,8 +70,27 @@ export const EnvironmentRules = z.object({
 });
 export type EnvironmentRules = z.infer<typeof EnvironmentRules>;
 
+const NamedRules = EnvironmentRules.extend({ name: z.string() });
+
+const { branches, tags, approval } = EnvironmentRules.shape;
+
+export const changeEnvironment = route({
+  summary: 'Change the rules of an environment that are given, and keep the others',
+  method: 'POST',
+  path: '/v1/environments/rules',
+  access: 'tenant-admin',
+  input: z.strictObject({
+    repository: Repository,
+    name: EnvironmentName,
+    branches: branches.unwrap().optional(),
+    tags: tags.unwrap().optional(),
+    approval: approval.unwrap().optional(),
+  }),
+  reply: NamedRules,
+});
+
 export const putEnvironment = route({
-  summary: "Set an environment's rules. One without rules admits every job",
+  summary: "Replace all of an environment's rules. One without rules admits every job",
   method: 'PUT',
   path: '/v1/environments',
   access: 'tenant-admin',
@@ -85,5 +104,5 @@ export const listEnvironments = route({
   path: '/v1/environments',
   access: 'read',
   input: z.strictObject({ repository: Repository }),
-  reply: z.object({ environments: z.array(EnvironmentRules.extend({ name: z.string() })) }),
+  reply: z.object({ environments: z.array(NamedRules) }),
 });

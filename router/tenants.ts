@@ -15,7 +15,7 @@ export async function placeTenant(
   router: Router,
   tenant: string,
   named: string | undefined,
-  settings: Omit<NewTenant, 'name'>,
+  settings: Omit<NewTenant, 'name'> & { replace?: boolean },
 ): Promise<Entry> {
   if (tenant === CANARY) throw new ApiError('invalid', `the name "${CANARY}" is the canary's`);
   if (named) await addressOf(router, named);
@@ -28,7 +28,9 @@ export async function placeTenant(
   try {
     await (await adminOf(router, entry.cell)).call(putTenant, { name: tenant, ...settings });
   } catch (error) {
-    if (!known && error instanceof ApiError && !error.retryable) await deleteEntry(router, tenant);
+    // A tenant that was not replaced is there: another admin has just made it.
+    const notMade = error instanceof ApiError && !error.retryable && !error.fields?.includes('replace');
+    if (!known && notMade) await deleteEntry(router, tenant);
     throw error;
   }
   return entry;

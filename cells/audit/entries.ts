@@ -26,7 +26,7 @@ const RECORDED = new Set([
     'from',
     'step',
   ],
-  ...['providers', 'min', 'max', 'warmMinutes', 'reuse', 'containers', 'draining'],
+  ...['providers', 'min', 'max', 'warmMinutes', 'reuse', 'containers', 'containerChanges', 'draining'],
   ...['approve', 'force', 'failedOnly', 'branches', 'tags', 'approval', 'maxBytes', 'idleDays'],
   ...['installation', 'workflow', 'ref', 'slug', 'replace'],
   ...['releases', 'defaultBranch', 'hook', 'delivery', 'events'],

@@ -1,12 +1,12 @@
 /** What an admin, or the deployment's config, does to pools. */
 import { isDeepStrictEqual } from 'node:util';
-import { ApiError } from '../../protocol/errors.ts';
+import { ApiError, notReplaced } from '../../protocol/errors.ts';
 import { MACHINE_ID_LENGTH } from '../../protocol/machines.ts';
-import { type PoolChange, PoolOrder } from '../../protocol/pools.ts';
+import { type ContainerLimits, haveSameSettings, type PoolChange, PoolOrder } from '../../protocol/pools.ts';
 import type { TokenOwner } from '../../protocol/tokens.ts';
 import type { Cell } from '../cell.ts';
 import { randomId } from '../ids.ts';
-import { deletePool, putPool, readPools, tidy } from '../scheduler/pools.ts';
+import { deletePool, editPool, readPools, tidy } from '../scheduler/pools.ts';
 import type { Pool } from '../scheduler/routing.ts';
 import type { AnyAdmin } from '../tenants/authorize.ts';
 import { revoke, tokensOf } from '../tenants/tokens.ts';
@@ -15,24 +15,36 @@ import { createMachine } from './machines.ts';
 /** How long a machine that somebody brings has to present its token. Less than a removed tenant's name stays taken. */
 const JOIN_MS = 15 * 60_000;
 
-export async function orderPool(cell: Cell, order: PoolOrder): Promise<void> {
-  refuseDeclared(await find(cell, order.name));
-  refuseLackingProviders(cell, order);
-  await putPool(cell, order);
+export async function orderPool(
+  cell: Cell,
+  { replace = true, ...order }: PoolOrder & { replace?: boolean },
+): Promise<void> {
+  await editPool(cell, order.name, (pool) => {
+    refuseDeclared(pool);
+    refuseLackingProviders(cell, order);
+    if (pool && !replace && !haveSameSettings(pool, order)) throw notReplaced(`pool "${order.name}"`);
+    return order;
+  });
 }
 
-export async function changePool(cell: Cell, { name, ...change }: PoolChange): Promise<Pool> {
-  const pool = await find(cell, name);
-  if (!pool) throw new ApiError('not-found', `there is no pool "${name}"`);
-  // Draining is for emergencies too, which cannot wait for a deployment.
-  if (Object.keys(change).some((setting) => setting !== 'draining')) refuseDeclared(pool);
-  const { declared, ...settings } = pool;
-  const order = PoolOrder.safeParse({ ...settings, ...change });
-  if (!order.success)
-    throw new ApiError('invalid', order.error.issues.map(({ message }) => message).join('; '));
-  if (change.providers) refuseLackingProviders(cell, order.data);
-  await putPool(cell, { ...order.data, declared });
-  return tidy({ ...order.data, declared });
+export function changePool(cell: Cell, { name, ...change }: PoolChange): Promise<Pool> {
+  const { containerChanges, ...replaced } = change;
+  return editPool(cell, name, (pool) => {
+    if (!pool) throw new ApiError('not-found', `there is no pool "${name}"`);
+    // Draining is for emergencies too, which cannot wait for a deployment.
+    if (Object.keys(change).some((setting) => setting !== 'draining')) refuseDeclared(pool);
+    const { declared, ...settings } = { ...pool, ...replaced };
+    if (containerChanges) settings.containers = withChanges(settings.containers, containerChanges);
+    const order = PoolOrder.safeParse(settings);
+    if (!order.success)
+      throw new ApiError('invalid', order.error.issues.map(({ message }) => message).join('; '));
+    if (change.providers) refuseLackingProviders(cell, order.data);
+    return { ...order.data, declared };
+  });
+}
+
+function withChanges(limits: ContainerLimits | undefined, changes: ContainerLimits): ContainerLimits {
+  return { ...limits, ...changes, ...(changes.io && { io: { ...limits?.io, ...changes.io } }) };
 }
 
 export async function removePool(cell: Cell, name: string): Promise<boolean> {
@@ -46,11 +58,12 @@ export async function removePool(cell: Cell, name: string): Promise<boolean> {
 export async function declarePools(cell: Cell, orders: PoolOrder[]): Promise<void> {
   const known = new Map((await readPools(cell)).map((pool) => [pool.name, pool]));
   for (const order of orders) {
+    const declared = (before: Pool | undefined) =>
+      tidy({ ...order, declared: true, draining: order.draining || before?.draining === true });
     const before = known.get(order.name);
-    const pool = tidy({ ...order, declared: true, draining: order.draining || before?.draining === true });
-    if (isDeepStrictEqual(pool, before)) continue;
-    await putPool(cell, pool).catch((error: unknown) =>
-      cell.log.error('pool not declared', { pool: pool.name, error }),
+    if (isDeepStrictEqual(declared(before), before)) continue;
+    await editPool(cell, order.name, declared).catch((error: unknown) =>
+      cell.log.error('pool not declared', { pool: order.name, error }),
     );
   }
   for (const pool of known.values()) {

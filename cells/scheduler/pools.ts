@@ -32,11 +32,26 @@ export function tidy(pool: Pool): Pool {
 }
 
 export async function putPool(cell: Cell, pool: Pool): Promise<void> {
-  const { name, tenant, providers } = pool;
+  await editPool(cell, pool.name, () => pool);
+}
+
+/** `decide` is asked again if another writer was first, so that neither's change is lost. */
+export function editPool(cell: Cell, name: string, decide: (pool: Pool | undefined) => Pool): Promise<Pool> {
+  return cell.table.change(POOL, poolKey(name), async (before) => {
+    const pool = tidy(decide(before));
+    await prepare(cell, pool, before);
+    return pool;
+  });
+}
+
+/** It comes before the pool is listed, so that no job is routed to one that is half made. */
+async function prepare(
+  cell: Cell,
+  { name, tenant, providers }: Pool,
+  before: Pool | undefined,
+): Promise<void> {
   if (tenant) refuseRemoved(existing(tenant, await readTenant(cell, tenant)));
-  const before = await readPool(cell, name);
   const scaled = providers.length > 0;
-  // The pool is listed last, so that no job is routed to one that is half made.
   for (const queue of providers.some(isSpot) ? [name, retryQueueOf(name)] : [name]) {
     await createReadyQueue(cell, queue);
     await createBell(cell, queue);
@@ -45,7 +60,6 @@ export async function putPool(cell: Cell, pool: Pool): Promise<void> {
     if (!before) await recallTickets(cell, queue, tenant);
   }
   if (scaled) await rouseFleet(cell, name);
-  await cell.table.put(POOL, poolKey(name), tidy(pool));
 }
 
 /** Jobs may still be queued for an earlier pool of this name, and a new ledger knows of none. */

@@ -21,24 +21,29 @@ function environmentKey(tenant: string, repository: string, name: string): Key {
   };
 }
 
-/** One without rules is the same as none, and so takes no room. */
-export async function putEnvironment(
+function hasRules({ branches, tags, approval }: EnvironmentRules): boolean {
+  return approval || branches.length + tags.length > 0;
+}
+
+/** Keeps the rules that are not given, also those that another admin sets at the same moment. */
+export async function changeEnvironment(
   cell: Cell,
   tenant: string,
-  { repository, ...environment }: Environment & { repository: string },
-): Promise<void> {
-  const patterns = [...environment.branches, ...environment.tags];
-  for (const pattern of patterns) {
+  { repository, ...change }: Partial<EnvironmentRules> & { repository: string; name: string },
+): Promise<Environment> {
+  for (const pattern of [...(change.branches ?? []), ...(change.tags ?? [])]) {
     const fault = patternFault(pattern);
     if (fault) throw new ApiError('invalid', `the pattern "${pattern}" ${fault}`);
   }
-  const key = environmentKey(tenant, repository, environment.name);
-  if (patterns.length === 0 && !environment.approval) {
-    await cell.table.raw.delete(key);
-    return;
-  }
-  await requireRoom(cell, tenant, repository, environment);
-  await cell.table.put(ENVIRONMENT, key, environment);
+  const key = environmentKey(tenant, repository, change.name);
+  const environment = await cell.table.change(ENVIRONMENT, key, async (stored) => {
+    const changed = Environment.parse({ ...stored, ...change });
+    if (hasRules(changed)) await requireRoom(cell, tenant, repository, changed);
+    return changed;
+  });
+  // One without rules is the same as none, and so takes no room.
+  if (!hasRules(environment)) await cell.table.deleteWhile(ENVIRONMENT, key, (stored) => !hasRules(stored));
+  return environment;
 }
 
 /** The index lags, so environments that are made at once can pass the tenant's limit by their number. */
@@ -49,7 +54,7 @@ async function requireRoom(
   environment: Environment,
 ): Promise<void> {
   const full = (limit: string) =>
-    new ApiError('too-large', `${limit}. Set one to no rules, which removes it`);
+    new ApiError('too-large', `${limit}. Remove one with "waggle environment rm"`);
   const all = await listEnvironments(cell, tenant, repository);
   const others = all.filter(({ name }) => name.toLowerCase() !== environment.name.toLowerCase());
   if (Buffer.byteLength(JSON.stringify([...others, environment])) > LIMITS.environmentBytes)
@@ -60,8 +65,13 @@ async function requireRoom(
     throw full(`a tenant may have ${LIMITS.environments} environments with rules`);
 }
 
-export function listEnvironments(cell: Cell, tenant: string, repository: string): Promise<Environment[]> {
-  return cell.table.list(ENVIRONMENT, environmentKey(tenant, repository, '').pk, PREFIX);
+export async function listEnvironments(
+  cell: Cell,
+  tenant: string,
+  repository: string,
+): Promise<Environment[]> {
+  const stored = await cell.table.list(ENVIRONMENT, environmentKey(tenant, repository, '').pk, PREFIX);
+  return stored.filter(hasRules);
 }
 
 export async function getEnvironment(

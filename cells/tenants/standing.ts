@@ -32,7 +32,8 @@ export function refuseRemoved({ name, standing }: TenantView): void {
   throw new ApiError('conflict', `tenant "${name}" is being removed. Its name is free once its data is gone`);
 }
 
-/** A repeat keeps the first one's time. */
+/** A repeat keeps the first one's time, and its reason unless it gives another. */
 export function suspended(standing: Standing, reason: string | undefined, now: number): Standing {
-  return { state: 'suspended', since: standing.state === 'suspended' ? standing.since : now, reason };
+  if (standing.state !== 'suspended') return { state: 'suspended', since: now, reason };
+  return { ...standing, reason: reason ?? standing.reason };
 }

@@ -1,7 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
-import type { NewTenant, TenantSettings } from '../../protocol/admin.ts';
-
-import { ApiError } from '../../protocol/errors.ts';
+import { type NewTenant, TenantSettings } from '../../protocol/admin.ts';
+import { ApiError, notReplaced } from '../../protocol/errors.ts';
 import { Instant } from '../../protocol/names.ts';
 import { TenantView } from '../../protocol/tenancy.ts';
 import type { Cell } from '../cell.ts';
@@ -61,9 +61,18 @@ export function viewOf(tenant: Tenant): TenantView {
 }
 
 /** A suspended tenant stays so. */
-export async function putTenant(cell: Cell, settings: NewTenant): Promise<void> {
+export async function putTenant(
+  cell: Cell,
+  { replace = true, ...settings }: NewTenant & { replace?: boolean },
+): Promise<void> {
   await cell.table.change(TENANT, tenantKey(settings.name), (tenant): Tenant => {
     if (tenant) refuseRemoved(tenant);
+    if (
+      tenant &&
+      !replace &&
+      !isDeepStrictEqual(TenantSettings.parse(tenant), TenantSettings.parse(settings))
+    )
+      throw notReplaced(`tenant "${tenant.name}"`);
     const issuerUrl = tenant ? tenant.issuerUrl : settings.issuerUrl;
     return { createdAt: cell.clock.now(), standing: { state: 'active' }, ...tenant, ...settings, issuerUrl };
   });

@@ -4,10 +4,11 @@ import {
   ContainerLimits,
   changePool,
   createMachineToken,
+  haveSameSettings,
   listPools,
   listUsablePools,
   PoolOrder,
-  PoolSettings,
+  type PoolSettings,
   type PoolView,
   removePool,
   reusesRunners,
@@ -42,27 +43,25 @@ export async function addPool(
   name: string,
   options: SettingOptions & { tenant?: string; replace?: boolean },
 ): Promise<void> {
-  const pool = validated(PoolOrder, { name, tenant: options.tenant, ...settingsIn(options) });
-  if (!options.replace) await refuseToReplace(pool, options);
-  await ask(options, putPool, pool);
+  const pool = validated(PoolOrder, {
+    name,
+    tenant: options.tenant,
+    ...settingsIn(options),
+    containers: limitsIn(options),
+  });
+  const { replace = false } = options;
+  if (!replace) await refuseToReplace(pool, options);
+  await ask(options, putPool, { ...pool, replace });
   answer(options, pool, describe(pool));
 }
 
-/** The API's PUT replaces a pool, which could open a tenant's own to all. A mere repeat passes. */
+/** Each cell refuses it too, but a router would by then have made the pool in its other cells. A mere repeat passes. */
 async function refuseToReplace(pool: PoolOrder, options: RequestOptions): Promise<void> {
   // A router puts a tenant's pool in that tenant's cell alone.
   const placements = pool.tenant && !options.cell ? await placementsAt(options) : undefined;
   const cell = options.cell ?? placements?.find(({ tenant }) => tenant === pool.tenant)?.cell;
-  const inEffect = (settings: PoolSettings) =>
-    JSON.stringify(
-      PoolSettings.parse({
-        ...settings,
-        reuse: reusesRunners(settings),
-        containers: settings.containers ?? {},
-      }),
-    );
   const other = (await poolsNamed(pool.name, { ...options, cell })).find(
-    (found) => inEffect(found) !== inEffect(pool),
+    (found) => !haveSameSettings(found, pool),
   );
   if (!other) return;
   throw new BadInput(
@@ -89,7 +88,11 @@ function whose({ tenant = 'all tenants', cell }: PlacedPool): string {
 }
 
 export async function setPool(name: string, options: SettingOptions): Promise<void> {
-  const change = settingsIn(options);
+  const change = {
+    ...settingsIn(options),
+    containers: options.limits === false ? {} : undefined,
+    containerChanges: limitsIn(options),
+  };
   if (Object.values(change).every((value) => value === undefined))
     throw new BadInput('name a setting to change: see waggle pool set --help');
   await refuseSeveralOwners(name, options);
@@ -196,23 +199,15 @@ function settingsIn(options: SettingOptions) {
     ...{ min, max, warmMinutes, reuse },
     labels: label?.flatMap((list) => list.split(',').map((label) => label.trim())),
     providers: provider?.filter((spec) => spec !== 'none').map(provisionIn),
-    containers: limitsIn(options),
   };
 }
 
-function limitsIn({
-  limits,
-  cpus,
-  memoryMb,
-  disk,
-  diskMbps,
-  diskIops,
-}: SettingOptions): ContainerLimits | undefined {
+function limitsIn({ cpus, memoryMb, disk, diskMbps, diskIops }: SettingOptions): ContainerLimits | undefined {
   if (disk === undefined && (diskMbps ?? diskIops))
     throw new BadInput('a limit on I/O needs --disk, the device');
   const io =
     disk === undefined ? undefined : { device: disk, mbPerSecond: diskMbps, operationsPerSecond: diskIops };
-  if ((cpus ?? memoryMb ?? io) === undefined) return limits === false ? {} : undefined;
+  if ((cpus ?? memoryMb ?? io) === undefined) return undefined;
   return validated(ContainerLimits, { cpus, memoryMb, io });
 }
 

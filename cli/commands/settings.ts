@@ -1,6 +1,7 @@
 /** What a tenant's admin keeps on a server: secrets, variables and the rules of environments. */
 import { LIMITS } from '../../protocol/limits.ts';
 import {
+  changeEnvironment,
   type EnvironmentRules,
   listEnvironments,
   putEnvironment,
@@ -76,14 +77,40 @@ export async function removeValue(kind: Kind, name: string, options: ScopeOption
   answer(options, result, [`Removed the ${kind} ${name}`]);
 }
 
-export async function setEnvironment(
+interface RuleOptions extends RequestOptions {
+  repo: string;
+  branch?: string[];
+  tag?: string[];
+  approval?: boolean;
+  /** False after `--no-branches` and `--no-tags`. */
+  branches: boolean;
+  tags: boolean;
+}
+
+export async function setEnvironment(name: string, options: RuleOptions): Promise<void> {
+  const { repo: repository, branch, tag, approval } = options;
+  const [branches, tags] = [options.branches ? branch : [], options.tags ? tag : []];
+  if ((branches ?? tags ?? approval) === undefined) {
+    throw new BadInput(
+      'name a rule to change: --branch, --tag or --approval. "waggle environment rm" removes them all',
+    );
+  }
+  const rules = await ask(options, changeEnvironment, { repository, name, branches, tags, approval });
+  answer(options, { repository, ...rules }, [describe(rules)]);
+}
+
+export async function removeEnvironment(
   name: string,
-  options: RequestOptions & { repo: string; branch?: string[]; tag?: string[]; approval?: boolean },
+  options: RequestOptions & { repo: string },
 ): Promise<void> {
-  const { repo: repository, branch: branches = [], tag: tags = [], approval = false } = options;
-  const rules = { repository, name, branches, tags, approval };
-  await ask(options, putEnvironment, rules);
-  answer(options, rules, [describe(rules)]);
+  const { repo: repository } = options;
+  const { environments } = await ask(options, listEnvironments, { repository });
+  if (!environments.some((each) => each.name.toLowerCase() === name.toLowerCase()))
+    throw new BadInput(`${repository} has no environment "${name}" with rules`);
+  await ask(options, putEnvironment, { repository, name });
+  answer(options, { removed: true }, [
+    `Removed the rules of ${name}: every job that names it may run, and gets its secrets`,
+  ]);
 }
 
 export async function showEnvironments(options: RequestOptions & { repo: string }): Promise<void> {

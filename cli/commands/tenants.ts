@@ -34,16 +34,23 @@ export async function add(name: string, { cell: named, ...options }: SettingsOpt
   await refuseToReplace(tenant, options);
   let cell: string | undefined;
   if (await placementsAt(options)) {
-    ({ cell } = await ask(options, placeTenant, { tenant: name, cell: named, weight, cap, eventLimit }));
+    ({ cell } = await ask(options, placeTenant, {
+      tenant: name,
+      cell: named,
+      weight,
+      cap,
+      eventLimit,
+      replace: false,
+    }));
   } else if (named) {
     throw new BadInput("--cell needs the router's address, and the server is a cell");
   } else {
-    await ask(options, putTenant, tenant);
+    await ask(options, putTenant, { ...tenant, replace: false });
   }
   answer(options, { ...tenant, cell }, [summary(tenant, cell)]);
 }
 
-/** The API's PUT would put the settings that were left out back to their defaults. A mere repeat passes. */
+/** The cell refuses it too, but cannot say which command to use. A mere repeat passes. */
 async function refuseToReplace(
   tenant: TenantSettings & { name: string },
   options: RequestOptions,
