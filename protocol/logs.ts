@@ -15,6 +15,8 @@ export const LogEntry = z.object({
   text: z.string(),
   /** Its last line is overlong, and goes on in the next entry. */
   unfinished: z.literal(true).optional(),
+  /** On each entry of a background step, which lie among those of later steps: its name, shortened. */
+  background: z.string().optional(),
 });
 export type LogEntry = z.infer<typeof LogEntry>;
 

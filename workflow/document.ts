@@ -28,7 +28,6 @@ export function readDocument(
 ): Template {
   const reader = new YamlReader(file, source, scale);
   const context = new ReadingContext(new TemplateValidationErrors(), schema, new NoOperationTraceWriter());
-  // With this, background steps get as far as our own check, which refuses them by name.
   context.state.featureFlags = { isEnabled: (flag: string) => flag === 'allowBackgroundSteps' };
 
   const token = readTemplate(context, root, reader, undefined);

@@ -122,7 +122,8 @@ export interface ChainLink {
   job: Job;
 }
 
-export type Step = RunStep | UsesStep;
+/** A `parallel` group is read as background steps and a wait for them. */
+export type Step = RunStep | UsesStep | ControlStep;
 
 interface StepBase {
   /** Only a step with an id appears in the `steps` context. */
@@ -134,6 +135,7 @@ interface StepBase {
   env?: Template;
   continueOnError?: Template;
   timeoutMinutes?: Template;
+  background: boolean;
   at: Position;
 }
 
@@ -148,6 +150,14 @@ export interface UsesStep extends StepBase {
   kind: 'uses';
   uses: Uses;
   with?: Template;
+}
+
+/** `wait`, `wait-all` or `cancel`. It always runs. */
+export interface ControlStep extends StepBase {
+  kind: 'wait' | 'cancel';
+  /** The context names of earlier steps. Those of `wait-all` are the ones that no step has named so far. */
+  targets: string[];
+  defaultName: string;
 }
 
 export type Action = NodeAction | CompositeAction | DockerAction;

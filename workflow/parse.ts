@@ -25,7 +25,6 @@ import { type Scale, WEIGHTS } from './weight.ts';
 
 /** Keys that GitHub's schema has and Waggle does not implement. */
 const UNSUPPORTED_JOB_KEYS = ['snapshot', 'cancel-timeout-minutes'];
-const UNSUPPORTED_STEP_KEYS = ['background', 'wait', 'wait-all', 'cancel', 'parallel'];
 
 const Levels = z.union([
   z.enum(['read-all', 'write-all']),
@@ -106,22 +105,14 @@ function readStepsJob(key: string, job: Template): Omit<StepsJob, keyof Job> {
     container: field(job, 'container'),
     services: field(job, 'services'),
     outputs: field(job, 'outputs'),
-    steps: readSteps(
-      items.filter((item) => field(item, 'run') ?? field(item, 'uses')),
-      vocabularyOf('step-if'),
-    ),
-    unsupported: [
-      ...unsupportedIn(job, UNSUPPORTED_JOB_KEYS),
-      ...items.flatMap((item) => unsupportedIn(item, UNSUPPORTED_STEP_KEYS)),
-    ],
+    steps: readSteps(items, vocabularyOf('step-if')),
+    unsupported: unsupportedIn(job),
   };
 }
 
-function unsupportedIn(mapping: Template, keys: string[]): Problem[] {
-  return fields(mapping)
-    .filter(
-      ({ name, value }) => keys.includes(name) && !(name === 'background' && sourceText(value) === 'false'),
-    )
+function unsupportedIn(job: Template): Problem[] {
+  return fields(job)
+    .filter(({ name }) => UNSUPPORTED_JOB_KEYS.includes(name))
     .map(({ name, at }) => ({ ...at, message: `"${name}" is not supported yet, so this job cannot run` }));
 }
 

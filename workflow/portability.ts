@@ -163,7 +163,8 @@ function input(step: Step, name: string): string {
 }
 
 function stepValues(step: Step): (Template | undefined)[] {
-  return [step.env, step.kind === 'run' ? step.run : step.with];
+  if (step.kind === 'run') return [step.env, step.run];
+  return step.kind === 'uses' ? [step.env, step.with] : [];
 }
 
 function secretsOf(step: Step): string[] {

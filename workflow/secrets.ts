@@ -59,8 +59,9 @@ function templatesOf({ workflow, job }: ChainLink): (Template | undefined)[] {
 }
 
 function stepTemplates(step: Step): (Template | undefined)[] {
-  const own = step.kind === 'run' ? [step.run, step.shell, step.workingDirectory] : [step.with];
-  return [step.name, step.env, step.continueOnError, step.timeoutMinutes, ...own];
+  const common = [step.name, step.env, step.continueOnError, step.timeoutMinutes];
+  if (step.kind === 'run') return [...common, step.run, step.shell, step.workingDirectory];
+  return step.kind === 'uses' ? [...common, step.with] : common;
 }
 
 function secretsIn(templates: (Template | undefined)[]): SecretNames {

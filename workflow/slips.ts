@@ -92,8 +92,6 @@ function jobUses(job: Job, jobs: Job[]): Use[] {
   if (job.kind === 'call') {
     return [...common, ...usesIn([job.with, job.secrets === 'inherit' ? undefined : job.secrets], contexts)];
   }
-  // Such a job has steps that were not read, and a warning of its own.
-  if (job.unsupported.length > 0) return common;
   const { runsOn, timeoutMinutes, continueOnError, environment, env, defaults, container, services } = job;
   return [
     ...common,
@@ -110,13 +108,17 @@ function stepUses(steps: Step[], ofJob: KnownContexts): Use[] {
   const atEnd = new Map(ofJob).set('steps', stepsOf(steps));
   return steps.flatMap((step, index) => {
     const contexts = new Map(ofJob).set('steps', stepsOf(steps, index));
+    // It is evaluated after the step has run, but a background step's outputs are held back even from itself.
+    const afterwards = step.background ? contexts : new Map(ofJob).set('steps', stepsOf(steps, index + 1));
     return [
       { expression: step.if, contexts },
-      ...usesIn([step.name, step.continueOnError, step.timeoutMinutes], contexts),
+      ...usesIn([step.name, step.timeoutMinutes], contexts),
+      ...usesIn([step.continueOnError], afterwards),
       // An action's `post` gets these evaluated again, after the last step.
-      ...(step.kind === 'uses'
-        ? usesIn([step.env, step.with], atEnd)
-        : usesIn([step.env, step.run, step.shell, step.workingDirectory], contexts)),
+      ...(step.kind === 'uses' ? usesIn([step.env, step.with], atEnd) : []),
+      ...(step.kind === 'run'
+        ? usesIn([step.env, step.run, step.shell, step.workingDirectory], contexts)
+        : []),
     ];
   });
 }

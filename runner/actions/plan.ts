@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import type { Strings } from '../../protocol/names.ts';
+import type { Conclusion, Strings } from '../../protocol/names.ts';
 import { parseAction } from '../../workflow/action.ts';
 import type { Action, Step } from '../../workflow/model.ts';
 import type { Uses } from '../../workflow/uses.ts';
@@ -22,6 +22,10 @@ export interface PlannedStep {
   target?: Target;
   /** What the action's stages pass on to each other. */
   state: Strings;
+  /** The `steps` context inside a composite action, which its post stage sees as its main stage left it. */
+  results: Record<string, { outputs: Strings; outcome?: Conclusion; conclusion?: Conclusion }>;
+  /** Its name as it was last evaluated, which its post stage keeps. */
+  title?: string;
 }
 
 export type Target = { kind: 'checkout' } | LoadedAction;
@@ -49,7 +53,7 @@ export async function planSteps(
 ): Promise<PlannedStep[]> {
   const plan: PlannedStep[] = [];
   for (const step of steps) {
-    const planned: PlannedStep = { step, ...place, state: {} };
+    const planned: PlannedStep = { step, ...place, state: {}, results: {} };
     if (step.kind === 'uses' && step.uses.kind !== 'local')
       planned.target = await load(planner, step.uses, place);
     plan.push(planned);
@@ -85,6 +89,14 @@ export async function load(
 export function hasPre({ target }: Pick<PlannedStep, 'target'>): boolean {
   if (target?.kind !== 'action') return false;
   return target.action.kind === 'composite' ? target.steps.some(hasPre) : target.action.pre !== undefined;
+}
+
+/** `begun` holds the actions with a post stage that have begun, and the composite actions. */
+export function owesPost(planned: PlannedStep, begun: Set<PlannedStep>): boolean {
+  const { target } = planned;
+  if (!begun.has(planned)) return false;
+  const isComposite = target?.kind === 'action' && target.action.kind === 'composite';
+  return !isComposite || target.steps.some((inner) => owesPost(inner, begun));
 }
 
 async function readAction(directory: string, uses: Uses): Promise<Action> {

@@ -11,14 +11,14 @@ import type { Tunnel } from '../gateway/gateway.ts';
 import { inheritedEnv } from '../inherited-env.ts';
 import { withScope } from '../job/contexts.ts';
 import { listInputs, printHeader } from '../job/headers.ts';
-import { type Level, StepFailure, type StepRun } from '../job/job.ts';
+import { type Level, StepCancelled, StepFailure, type StepRun } from '../job/job.ts';
 import { runInJob, stepVariables } from '../job/step-process.ts';
 import { checkout } from './checkout.ts';
 import { actionVariables, evaluateInputs, inputWarnings } from './inputs.ts';
 import { hasPre, type LoadedAction, load, type PlannedStep, type Target } from './plan.ts';
 
 /** Runs a composite action's steps. It is passed in because that is the code which calls this module. */
-type RunNested = (steps: PlannedStep[], level: Level) => Promise<void>;
+export type RunNested = (steps: PlannedStep[], level: Level, deadline: AbortSignal) => Promise<void>;
 
 export async function runAction(run: StepRun, step: UsesStep, runNested: RunNested): Promise<void> {
   run.planned.target ??= await loadLocal(run, step);
@@ -70,12 +70,12 @@ async function runLoaded(
   };
   const { log, posts } = run.job;
 
+  // Before the inputs are evaluated, as on GitHub.
+  if (action.kind === 'composite' || action.post) posts.add(run.planned);
   const { given, inputs } = await withScope(run, (scope) => evaluateInputs(step, action, scope));
   printHeader(log, step.uses.text, listInputs(given));
   if (run.stage === 'main') for (const warning of inputWarnings(step, action, given)) log.warn(warning);
   if (action.kind === 'composite') return runComposite(run, action, target, inputs, runNested);
-
-  if (action.post && run.stage !== 'post') posts.set(run.planned, run.level);
   return action.kind === 'node'
     ? runNodeAction(run, action, directory, inputs)
     : runDockerAction(run, action, directory, inputs);
@@ -128,13 +128,14 @@ async function runComposite(
   runNested: RunNested,
 ): Promise<void> {
   const github = { ...run.github, action_path: directory };
-  const level: Level = { status: 'success', steps: {}, inputs, env: run.env, github };
-  await runNested(steps, level);
+  const level: Level = { status: 'success', steps: run.planned.results, inputs, env: run.env, github };
+  await runNested(steps, level, run.deadline);
   if (run.stage === 'main') {
     const outputs = await withScope({ ...run, level, github }, (scope) =>
       evaluateStringMap(action.outputs, scope),
     );
     Object.assign(run.outputs, outputs);
   }
+  if (level.interrupted) throw new StepCancelled();
   if (level.failure !== undefined) throw new StepFailure(level.failure, { logged: true });
 }

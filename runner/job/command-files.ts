@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
@@ -17,10 +17,10 @@ export function nameCommandFiles(folder: string): CommandFiles {
   const id = randomUUID();
   const file = (name: string): string => join(folder, `${name}_${id}`);
   return {
-    env: file('env'),
-    path: file('path'),
-    output: file('output'),
-    state: file('state'),
+    env: file('set_env'),
+    path: file('add_path'),
+    output: file('set_output'),
+    state: file('save_state'),
     step_summary: file('step_summary'),
   };
 }
@@ -30,7 +30,10 @@ export async function createCommandFiles(files: CommandFiles): Promise<void> {
   await Promise.all(Object.values(files).map((file) => writeFile(file, '')));
 }
 
-/** Applies and removes what a step wrote. One bad file does not lose the others: the first fault is returned. */
+/**
+ * Applies what a step wrote. One bad file does not lose the others: the first fault is returned. The files
+ * stay until the job ends, under GitHub's names, since workflows read the summaries of earlier steps.
+ */
 export async function applyCommandFiles(
   files: CommandFiles,
   effects: Effects & { addSummary(markdown: string): void },
@@ -55,7 +58,7 @@ export async function applyCommandFiles(
   let fault: string | undefined;
   for (const [name, apply] of readers) {
     try {
-      apply(await take(files[name], name === 'step_summary' ? LIMITS.summaryBytes : LARGEST_FILE));
+      apply(await read(files[name], name === 'step_summary' ? LIMITS.summaryBytes : LARGEST_FILE));
     } catch (error) {
       const message = `GITHUB_${name.toUpperCase()}: ${messageOf(error)}`;
       // A summary that is dropped does not fail its step.
@@ -66,13 +69,9 @@ export async function applyCommandFiles(
   return fault;
 }
 
-async function take(file: string, limit: number): Promise<string> {
+async function read(file: string, limit: number): Promise<string> {
   const stats = await stat(file).catch(() => undefined);
-  if (!stats?.isFile()) return '';
-  try {
-    if (stats.size > limit) throw new Error(`its ${stats.size} bytes are more than the ${limit} allowed`);
-    return stats.size === 0 ? '' : new TextDecoder().decode(await readFile(file));
-  } finally {
-    await rm(file, { force: true });
-  }
+  if (!stats?.isFile() || stats.size === 0) return '';
+  if (stats.size > limit) throw new Error(`its ${stats.size} bytes are more than the ${limit} allowed`);
+  return new TextDecoder().decode(await readFile(file));
 }

@@ -13,6 +13,7 @@ import { Matchers } from '../output/matchers.ts';
 import { JobProcesses } from '../processes/job-processes.ts';
 import { runLogged } from '../processes/read-lines.ts';
 import { removeTree } from '../remove-tree.ts';
+import { BackgroundSteps } from './background.ts';
 import { createFolders } from './folders.ts';
 import { maskSecrets } from './frames.ts';
 import { GitHubToken } from './github-token.ts';
@@ -126,7 +127,8 @@ async function createJob(
     env: {},
     path: [],
     defaults: {},
-    posts: new Map(),
+    posts: new Set(),
+    background: new BackgroundSteps(),
     summaries: [],
   };
 }

@@ -53,9 +53,12 @@ export class GitHubToken {
     this.#log.write(`GITHUB_TOKEN may: ${granted.sort().join(', ')}`);
   }
 
-  /** Between steps. `copies` are values that were evaluated earlier, and get the new token in the old one's place. */
-  async renew(copies: () => JsonObject[], signal: AbortSignal): Promise<void> {
-    if (performance.now() < this.#renewAt) return;
+  /**
+   * Between steps. `copies` are values that were evaluated earlier, and get the new token in the old one's place.
+   * If it fails, it gives a line for the next step's log.
+   */
+  async renew(copies: () => JsonObject[], signal: AbortSignal): Promise<string | undefined> {
+    if (performance.now() < this.#renewAt) return undefined;
     const old = this.#value;
     try {
       this.#take(await this.#execution.githubToken(signal));
@@ -67,8 +70,9 @@ export class GitHubToken {
     } catch (error) {
       // The old one may have most of its hour left, and the step may not want it at all.
       this.#renewAt = performance.now() + RESPITE_MS;
-      if (!signal.aborted) this.#log.write(`GITHUB_TOKEN could not be renewed: ${messageOf(error)}`);
+      if (!signal.aborted) return `GITHUB_TOKEN could not be renewed: ${messageOf(error)}`;
     }
+    return undefined;
   }
 
   /** A file of git settings that sends `token` to the run's host. No upload of the workspace can carry it off. */

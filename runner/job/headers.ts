@@ -1,19 +1,43 @@
 // What the log says about a step before the step says anything.
+import { messageOf } from '../../protocol/errors.ts';
 import type { Strings } from '../../protocol/names.ts';
 import { evaluateString } from '../../workflow/evaluate.ts';
-import { sourceText } from '../../workflow/template.ts';
+import { sourceText, type Template } from '../../workflow/template.ts';
 import type { JobLog } from '../output/job-log.ts';
 import { withScope } from './contexts.ts';
 import type { StepRun } from './job.ts';
 
-export async function titleOf(run: StepRun): Promise<string> {
-  const { step, stage, job } = run;
-  const { name } = step;
-  // A name that cannot be evaluated is no reason to fail a step.
-  const given =
-    name && (await withScope(run, (scope) => evaluateString(name, scope)).catch(() => sourceText(name)));
-  const title = given || `Run ${step.kind === 'run' ? sourceText(step.run).trimStart() : step.uses.text}`;
-  return { pre: 'Pre ', main: '', post: 'Post ' }[stage] + firstLine(job.log, title);
+/** A name that cannot be evaluated is no reason to fail a step: it is shown as it was written. */
+export async function titleOf(run: StepRun): Promise<{ title: string; warning?: string }> {
+  const { step, stage, job, planned } = run;
+  if (stage === 'post') return { title: `Post ${planned.title}` };
+  let warning: string | undefined;
+  const named =
+    step.name &&
+    (await textOf(run, step.name, (error) => {
+      if (stage === 'main') warning = `The step's name is shown as written: ${messageOf(error)}`;
+    }));
+  planned.title = firstLine(job.log, named || (await defaultName(run)));
+  return { title: stage === 'pre' ? `Pre ${planned.title}` : planned.title, warning };
+}
+
+async function defaultName(run: StepRun): Promise<string> {
+  const { step } = run;
+  switch (step.kind) {
+    case 'run':
+      return `Run ${(await textOf(run, step.run)).trimStart()}`;
+    case 'uses':
+      return `Run ${step.uses.text}`;
+    default:
+      return step.defaultName;
+  }
+}
+
+function textOf(run: StepRun, template: Template, onError?: (error: unknown) => void): Promise<string> {
+  return withScope(run, (scope) => evaluateString(template, scope)).catch((error: unknown) => {
+    onError?.(error);
+    return sourceText(template);
+  });
 }
 
 export function printHeader(log: JobLog, command: string, details: string[]): void {

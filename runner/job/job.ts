@@ -10,6 +10,7 @@ import type { Gateway } from '../gateway/gateway.ts';
 import type { JobLog } from '../output/job-log.ts';
 import type { Matchers } from '../output/matchers.ts';
 import type { JobProcesses } from '../processes/job-processes.ts';
+import type { BackgroundSteps } from './background.ts';
 import type { CommandFiles } from './command-files.ts';
 import type { Folders } from './folders.ts';
 import type { GitHubToken } from './github-token.ts';
@@ -38,11 +39,20 @@ export interface Job {
   env: Strings;
   /** From GITHUB_PATH, latest first. */
   path: string[];
+  /** In a background step's copy of the job: what the job itself is to get once it waits for that step. */
+  deferred?: Exports;
   defaults: Strings;
   containers?: Containers;
-  /** The steps that are owed a post stage, in the order that they began, each with the level that it ran in. */
-  posts: Map<PlannedStep, Level>;
+  /** The steps that may be owed a post stage, in the order that they began. */
+  posts: Set<PlannedStep>;
+  background: BackgroundSteps;
   summaries: string[];
+}
+
+/** What was written to GITHUB_ENV and GITHUB_PATH. */
+export interface Exports {
+  env: Strings;
+  path: string[];
 }
 
 /** One list of steps while it runs: the job's, or a composite action's. */
@@ -50,7 +60,9 @@ export interface Level {
   status: Status;
   /** How the first step to fail did so. */
   failure?: string;
-  steps: Record<string, { outputs: Strings; outcome: Conclusion; conclusion: Conclusion }>;
+  /** One of its steps was cancelled. */
+  interrupted?: true;
+  steps: PlannedStep['results'];
   inputs: JsonObject;
   /** The `env` of the steps that this level is inside. */
   env: Strings;
@@ -77,13 +89,29 @@ export interface StepRun {
   stop: AbortSignal;
 }
 
+/** How a step went, before its `continue-on-error` has a say. */
+export type Result =
+  { outcome: Exclude<Conclusion, 'failure'> } | { outcome: 'failure'; how: string; culprit?: string };
+
+export interface Ending {
+  result: Result;
+  conclusion: Conclusion;
+  outputs: Strings;
+}
+
+/** A step that stands for others, of which one was cancelled. */
+export class StepCancelled extends Error {}
+
 /** A step's failure, as words that follow its name: `exited with code 1`. */
 export class StepFailure extends Error {
-  /** It is a nested step's, which has already said so in the log. */
+  /** It is another step's, which has already said so in the log. */
   readonly logged: boolean;
+  /** The name of that step, if it has one of its own in the log. */
+  readonly culprit: string | undefined;
 
-  constructor(message: string, { logged = false } = {}) {
+  constructor(message: string, { logged = false, culprit }: { logged?: boolean; culprit?: string } = {}) {
     super(message);
     this.logged = logged;
+    this.culprit = culprit;
   }
 }

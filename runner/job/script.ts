@@ -9,7 +9,9 @@ import type { StepRun } from './job.ts';
 import { findOnPath, shellFor } from './shells.ts';
 import { runInJob } from './step-process.ts';
 
-export async function runScript(run: StepRun, step: RunStep): Promise<void> {
+export async function runScript(outer: StepRun, step: RunStep): Promise<void> {
+  // As on GitHub, a composite action's script finds these empty. Its `env` and `if` can still read them.
+  const run = { ...outer, github: { ...outer.github, action_repository: '', action_ref: '' } };
   const { job, level } = run;
   const { workspace, temp } = job.folders;
   // A composite action is not subject to the defaults of the workflow that uses it.
@@ -17,23 +19,24 @@ export async function runScript(run: StepRun, step: RunStep): Promise<void> {
   const { script, setting, folder } = await withScope(run, (scope) => ({
     script: evaluateString(step.run, scope),
     setting: evaluateString(step.shell, scope) || defaults.shell,
-    folder: evaluateString(step.workingDirectory, scope) || defaults['working-directory'] || '.',
+    // An empty one is the workspace, and not the default.
+    folder: evaluateString(step.workingDirectory, scope) ?? defaults['working-directory'] ?? '',
   }));
 
   const contained = job.containers?.job !== undefined;
   // As on GitHub, GITHUB_PATH has a say in which shell runs, and a PATH that the workflow sets has none.
   const path = [...job.path, job.execution.host.env.PATH ?? ''].join(delimiter);
-  const locate = (program: string) => (contained ? undefined : findOnPath(program, path));
-  const shell = shellFor(setting, locate('bash') ? 'bash' : 'sh');
-  printHeader(job.log, script, [`shell: ${shell.words.join(' ')}`]);
+  const shell = shellFor(setting, !contained && findOnPath('bash', path) ? 'bash' : 'sh');
+  printHeader(job.log, script, [`shell: ${shell.program} ${shell.format}`]);
+  const file = contained ? shell.program : findOnPath(shell.program, path);
+  if (!file) throw new Error(`${shell.program}: command not found`);
 
   const cwd = resolve(workspace, folder);
   if (!contained && !(await stat(cwd).catch(() => undefined))?.isDirectory()) {
-    throw new Error(`the working directory "${folder}" does not exist`);
+    throw new Error(`the working directory "${folder || '.'}" does not exist`);
   }
   const scriptFile = join(temp, randomUUID() + shell.extension);
   await mkdir(temp, { recursive: true });
   await writeFile(scriptFile, shell.wrap(script));
-  const [file = '', ...args] = shell.words.map((word) => word.replaceAll('{0}', () => scriptFile));
-  await runInJob(run, { file: locate(file) ?? file, args, cwd, env: {} });
+  await runInJob(run, { file, args: shell.argumentsFor(scriptFile), cwd, env: {} });
 }

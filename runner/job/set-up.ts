@@ -37,7 +37,8 @@ export async function setUp(job: Job): Promise<Prepared> {
     Object.assign(job.env, await withScope(viewpoint, (scope) => evaluateStringMap(env, scope)));
   }
   for (const { defaults } of [workflow, definition]) {
-    Object.assign(job.defaults, await withScope(viewpoint, (scope) => evaluateStringMap(defaults, scope)));
+    const given = await withScope(viewpoint, (scope) => evaluateStringMap(defaults, scope));
+    for (const [key, value] of Object.entries(given)) if (value !== '') job.defaults[key] = value;
   }
   const specs = await withScope(viewpoint, (scope) => containerSpecs(definition, scope));
   if (specs) await docker.requireEngine(specs.job ? '"container"' : '"services"', signal);

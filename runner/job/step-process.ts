@@ -20,7 +20,13 @@ export function stepVariables(run: StepRun): Strings {
 
 function searchPath({ job, env }: StepRun): string {
   const base = env.PATH ?? job.env.PATH ?? job.containers?.job?.path ?? job.execution.host.env.PATH;
+  // A step may have exported its PATH, with these already in front.
+  if (base?.startsWith(job.path.join(delimiter) + delimiter)) return base;
   return [...job.path, ...(base ? [base] : [])].join(delimiter);
+}
+
+export function prependPath(path: string[], directory: string): string[] {
+  return [directory, ...path.filter((known) => known !== directory)];
 }
 
 /** `env` is added to the step's variables. */
@@ -69,22 +75,34 @@ export async function runStepProcess(
   if (decisive !== undefined) throw new Error(decisive);
 }
 
-function effectsOf({ job, outputs, planned }: StepRun): Effects & { addSummary(markdown: string): void } {
+function effectsOf({
+  job,
+  env,
+  outputs,
+  planned,
+}: StepRun): Effects & { addSummary(markdown: string): void } {
   return {
     setOutput(name, value) {
-      outputs[Object.keys(outputs).find((known) => sameName(known, name)) ?? name] = value;
+      setIgnoringCase(outputs, name, value);
     },
     saveState(name, value) {
-      planned.state[name] = value;
+      setIgnoringCase(planned.state, name, value);
     },
     setEnv(name, value) {
       // It would run a step's code inside every later action.
-      if (sameName(name, 'NODE_OPTIONS'))
+      if (sameName(name, 'NODE_OPTIONS')) {
         job.log.error('NODE_OPTIONS cannot be set for later steps. Use "env".');
-      else job.env[name] = value;
+        return;
+      }
+      job.env[name] = value;
+      if (job.deferred) job.deferred.env[name] = value;
+      // For the step's own `continue-on-error`, this wins over its `env`.
+      env[name] = value;
     },
     addPath(directory) {
-      if (directory !== '') job.path = [directory, ...job.path.filter((known) => known !== directory)];
+      if (directory === '') return;
+      job.path = prependPath(job.path, directory);
+      job.deferred?.path.push(directory);
     },
     addSummary(markdown) {
       if (markdown === '') return;
@@ -96,4 +114,8 @@ function effectsOf({ job, outputs, planned }: StepRun): Effects & { addSummary(m
       job.summaries.push(markdown);
     },
   };
+}
+
+function setIgnoringCase(values: Strings, name: string, value: string): void {
+  values[Object.keys(values).find((known) => sameName(known, name)) ?? name] = value;
 }

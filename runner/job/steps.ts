@@ -1,33 +1,28 @@
-// The rules that every step follows, whatever it runs: `env`, `if`, time-outs, cancellation, `continue-on-error`.
-
-import { messageOf } from '../../protocol/errors.ts';
-import type { Conclusion, JsonObject } from '../../protocol/names.ts';
-import {
-  evaluateBoolean,
-  evaluateCondition,
-  evaluateNumber,
-  evaluateStringMap,
-} from '../../workflow/evaluate.ts';
-import { hasPre, type PlannedStep } from '../actions/plan.ts';
-import { runAction } from '../actions/run-action.ts';
+// The order of a job's steps, and what the end of each means for those after it.
+import type { JsonObject } from '../../protocol/names.ts';
+import { hasPre, owesPost, type PlannedStep } from '../actions/plan.ts';
 import { nameCommandFiles } from './command-files.ts';
-import { withScope } from './contexts.ts';
 import { titleOf } from './headers.ts';
-import { type Job, type Level, type Stage, StepFailure, type StepRun } from './job.ts';
-import { runScript } from './script.ts';
-import { minutes, onAbort, timeLimit } from './signals.ts';
+import type { Ending, Job, Level, Result, Stage, StepRun } from './job.ts';
+import { onAbort } from './signals.ts';
+import { attempt, failed } from './step-attempt.ts';
+import { applyEnv, conditionHolds, continuesOnError } from './step-fields.ts';
 
-type Result = { outcome: Exclude<Conclusion, 'failure'> } | { outcome: 'failure'; how: string };
-
-/** A job's steps: every `pre`, then the steps themselves, then every `post` that is owed, latest first. */
+/** Every `pre`, the steps themselves, a wait for those in the background, and every `post` that is owed. */
 export async function runJobSteps(job: Job, plan: PlannedStep[]): Promise<void> {
-  await runLevel(job, plan, job.root, 'pre', job.halt);
-  await runLevel(job, plan, job.root, 'main', job.halt);
-  for (const [planned, level] of [...job.posts].reverse()) {
-    if (!job.halt.aborted) await runStep(begin(job, planned, level, 'post', job.halt));
+  const { root, halt, background } = job;
+  try {
+    await runLevel(job, plan, root, 'pre', halt);
+    await runLevel(job, plan, root, 'main', halt);
+    await runLevel(job, background.implicitWait(), root, 'main', halt);
+  } finally {
+    await background.close();
   }
+  const begun = [...job.posts].filter(({ depth }) => depth === 0);
+  await runLevel(job, begun, root, 'post', halt);
 }
 
+/** One stage of the job's steps, or of a composite action's. */
 async function runLevel(
   job: Job,
   plan: PlannedStep[],
@@ -38,16 +33,23 @@ async function runLevel(
   const forget = onAbort(job.cancel, () => {
     level.status = 'cancelled';
   });
-  for (const planned of stage === 'pre' ? plan.filter(hasPre) : plan) {
-    if (!deadline.aborted) await runStep(begin(job, planned, level, stage, deadline));
+  for (const planned of stepsWith(stage, plan, job)) {
+    if (deadline.aborted) break;
+    const run = newRun(job, planned, level, stage, deadline);
+    if (level === job.root) await runJobStep(run);
+    else if ((await runNestedStep(run)) === 'abandon') break;
   }
   forget();
 }
 
-function begin(job: Job, planned: PlannedStep, level: Level, stage: Stage, deadline: AbortSignal): StepRun {
+function stepsWith(stage: Stage, plan: PlannedStep[], { posts }: Job): PlannedStep[] {
+  if (stage === 'main') return plan;
+  return stage === 'pre' ? plan.filter(hasPre) : plan.filter((each) => owesPost(each, posts)).reverse();
+}
+
+function newRun(job: Job, planned: PlannedStep, level: Level, stage: Stage, deadline: AbortSignal): StepRun {
   const { step } = planned;
   const files = nameCommandFiles(job.folders.commands);
-  const github = { action: step.contextName, ...level.github, ...files };
   return {
     job,
     level,
@@ -55,116 +57,87 @@ function begin(job: Job, planned: PlannedStep, level: Level, stage: Stage, deadl
     planned,
     stage,
     files,
-    env: level.env,
-    github,
+    env: { ...level.env },
+    github: { action: step.contextName, ...level.github, ...files },
     outputs: {},
     deadline,
     stop: deadline,
   };
 }
 
-async function runStep(run: StepRun): Promise<void> {
-  const { job, step, stage, outputs } = run;
-  // A nested step is part of its composite action's step, except that its post stage stands alone.
-  const level = stage === 'post' ? job.root : run.level;
-  const own = level === job.root;
+/** An `env` or `if` that cannot be evaluated fails the step, whatever its `continue-on-error` says. */
+async function runJobStep(run: StepRun): Promise<void> {
+  const { job, step, stage } = run;
+  const notRenewed = await job.token.renew(() => evaluatedEarlier(job), job.halt);
+  const badEnv = await applyEnv(run).catch((error: unknown) => ({ error }));
+  const { title, warning } = await titleOf(run);
+  const inBackground = step.background && stage === 'main';
+  job.log.begin(title, { inBackground });
+  if (notRenewed) job.log.write(notRenewed);
+  if (warning) job.log.warn(warning);
 
-  const title = await titleOf(run);
-  if (own) {
-    job.log.begin(title);
-    await job.token.renew(() => evaluatedEarlier(job), job.halt);
+  const refusal = badEnv ? failed(run, badEnv.error) : await refusalOf(run);
+  if (!refusal && inBackground) {
+    job.background.start(run, title, (apart) => perform(apart).then((result) => conclude(run, result)));
+    return;
   }
-  const admitted = await admit(run).catch((error: unknown) => ({ error }));
-  const result: Result =
-    typeof admitted === 'object'
-      ? failed(run, admitted.error)
-      : admitted
-        ? await attempt(run)
-        : { outcome: 'skipped' };
+  const ending = refusal ? asItStands(run, refusal) : await conclude(run, await perform(run));
+  record(run, ending, (how, culprit = title) => `step "${culprit}" ${how}`);
+  job.log.end(ending.conclusion);
+}
 
-  const { outcome } = result;
-  const tolerated = outcome === 'failure' && admitted === true && (await continuesOnError(run));
-  const conclusion = tolerated ? 'success' : outcome;
-  if (step.id !== undefined && stage === 'main') level.steps[step.id] = { outputs, outcome, conclusion };
-  if (result.outcome === 'failure' && !tolerated) {
-    level.failure ??= own ? `step "${title}" ${result.how}` : result.how;
-    if (level.status === 'success') level.status = 'failure';
+/**
+ * GitHub's rules differ inside a composite action. A step whose `env` cannot be evaluated is still skipped
+ * or run as its `if` says, and then counts as failed. An `if` that cannot be evaluated ends the action.
+ */
+async function runNestedStep(run: StepRun): Promise<'abandon' | 'go on'> {
+  const badEnv = await applyEnv(run).catch((error: unknown) => failed(run, error));
+  const refusal = await refusalOf(run);
+  if (refusal) {
+    record(run, asItStands(run, refusal));
+    return refusal.outcome === 'failure' ? 'abandon' : 'go on';
   }
-  if (own) job.log.end(conclusion);
+  const result = await perform(run);
+  record(run, await conclude(run, badEnv && result.outcome === 'success' ? badEnv : result));
+  return 'go on';
 }
 
 function evaluatedEarlier({ env, secrets, posts }: Job): JsonObject[] {
-  return [env, secrets, ...[...posts].flatMap(([{ state }, level]) => [state, level.inputs, level.env])];
+  return [env, secrets, ...[...posts].map(({ state }) => state)];
 }
 
-/** As on GitHub, `env` comes first, and so `if` can read it. */
-async function admit(run: StepRun): Promise<boolean> {
-  run.env = { ...run.env, ...(await withScope(run, (scope) => evaluateStringMap(run.step.env, scope))) };
-  for (;;) {
-    // A cancellation that comes during the evaluation has nothing to interrupt yet.
-    const cancelled = run.job.cancel.aborted;
-    const holds = await conditionHolds(run);
-    if (cancelled === run.job.cancel.aborted) return holds;
-  }
+/** The result of a step that its condition keeps from running. */
+function refusalOf(run: StepRun): Promise<Result | undefined> {
+  return conditionHolds(run).then(
+    (holds) => (holds ? undefined : { outcome: 'skipped' }),
+    (error: unknown) => failed(run, error),
+  );
 }
 
-async function conditionHolds(run: StepRun): Promise<boolean> {
-  const { step, stage, planned, job } = run;
-  const action = planned.target?.kind === 'action' ? planned.target.action : undefined;
-  const condition =
-    stage === 'main' ? step.if : action?.kind === 'composite' ? undefined : action?.[stage]?.if;
-  if (!condition) return true;
-  const holds = await withScope(run, (scope) => evaluateCondition(condition, scope));
-  job.log.write(`The condition "${condition.source}" of ${step.contextName} is ${holds}`, 'debug');
-  return holds;
+/** Every step that runs comes through here: the job's own, nested ones, and those in the background. */
+function perform(run: StepRun): Promise<Result> {
+  return attempt(run, (plan, level, deadline) => runLevel(run.job, plan, level, run.stage, deadline));
 }
 
-async function attempt(admitted: StepRun): Promise<Result> {
-  const { job, step, stage } = admitted;
-  const interrupt = new AbortController();
-  // A step such as `if: always()` would have started in a cancelled job, so it is left to finish.
-  const forget = onAbort(job.cancel, () => {
-    void conditionHolds(admitted)
-      .catch(() => false)
-      .then((holds) => holds || interrupt.abort(job.cancel.reason));
-  });
-  const timedOut = new AbortController();
-  const deadline = AbortSignal.any([admitted.deadline, timedOut.signal]);
-  const run = { ...admitted, deadline, stop: AbortSignal.any([deadline, interrupt.signal]) };
-  let timer: NodeJS.Timeout | undefined;
-
-  try {
-    const limit = await withScope(run, (scope) => evaluateNumber(step.timeoutMinutes, scope));
-    if (limit !== undefined && limit > 0) {
-      timer = timeLimit(limit, () => timedOut.abort(new StepFailure(`timed out after ${minutes(limit)}`)));
-    }
-    if (step.kind === 'run') await runScript(run, step);
-    else await runAction(run, step, (plan, level) => runLevel(job, plan, level, stage, deadline));
-    run.stop.throwIfAborted();
-    return { outcome: 'success' };
-  } catch (error) {
-    if (timedOut.signal.aborted) return failed(run, timedOut.signal.reason);
-    return run.stop.aborted ? { outcome: 'cancelled' } : failed(run, error);
-  } finally {
-    forget();
-    clearTimeout(timer);
-  }
+async function conclude(run: StepRun, result: Result): Promise<Ending> {
+  const tolerated = result.outcome === 'failure' && (await continuesOnError(run));
+  return { ...asItStands(run, result), ...(tolerated && { conclusion: 'success' }) };
 }
 
-function failed({ job }: StepRun, error: unknown): Result {
-  if (error instanceof StepFailure) {
-    if (!error.logged) job.log.error(`The step ${error.message}.`);
-    return { outcome: 'failure', how: error.message };
-  }
-  job.log.error(messageOf(error));
-  return { outcome: 'failure', how: `failed: ${messageOf(error)}` };
+function asItStands({ outputs }: StepRun, result: Result): Ending {
+  return { result, outputs, conclusion: result.outcome };
 }
 
-async function continuesOnError(run: StepRun): Promise<boolean> {
-  try {
-    return (await withScope(run, (scope) => evaluateBoolean(run.step.continueOnError, scope))) ?? false;
-  } catch (error) {
-    run.job.log.error(messageOf(error));
-    return false;
+function record(
+  { level, step, stage }: StepRun,
+  { result, outputs, conclusion }: Ending,
+  describe: (how: string, culprit?: string) => string = (how) => how,
+): void {
+  if (step.id !== undefined && stage === 'main')
+    level.steps[step.id] = { outputs, outcome: result.outcome, conclusion };
+  if (conclusion === 'cancelled') level.interrupted = true;
+  if (conclusion === 'failure' && result.outcome === 'failure') {
+    level.failure ??= describe(result.how, result.culprit);
+    if (level.status === 'success') level.status = 'failure';
   }
 }

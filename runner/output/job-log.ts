@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { LogEntry } from '../../protocol/logs.ts';
 import type { Conclusion } from '../../protocol/names.ts';
@@ -8,6 +9,15 @@ import { Masker } from './mask.ts';
 
 /** GitHub's cap on one step's annotations of one level. */
 const PER_STEP = 10;
+const LABEL_CHARACTERS = 40;
+
+interface LoggedStep {
+  marks: Pick<LogEntry, 'step' | 'background'>;
+  annotated: Record<Annotation['level'], number>;
+}
+
+/** The background step on whose behalf the running code acts. */
+const acting = new AsyncLocalStorage<LoggedStep>();
 /** Of a warning or an error that the runner words itself. */
 const MESSAGE_CHARACTERS = 16_384;
 
@@ -17,8 +27,9 @@ export class JobLog {
   readonly debugging: boolean;
   readonly #sink: LogSink;
   readonly #annotations: Annotation[] = [];
-  #inStep = { notice: 0, warning: 0, error: 0 };
-  #step = -1;
+  readonly #inBackground = new Set<LoggedStep>();
+  #begun = 0;
+  #latest = loggedStep({ step: 0 });
 
   constructor(sink: LogSink, debugging: boolean) {
     this.#sink = sink;
@@ -29,15 +40,28 @@ export class JobLog {
     return this.#sink;
   }
 
-  begin(name: string): void {
-    this.#step++;
-    this.#inStep = { notice: 0, warning: 0, error: 0 };
+  begin(name: string, { inBackground = false } = {}): void {
+    const label = inBackground && { background: clip(this.masker.mask(name), LABEL_CHARACTERS) };
+    this.#latest = loggedStep({ step: this.#begun++, ...label });
     this.write(name, 'begin');
+  }
+
+  /** All that `work` logs, through whichever part of the runner, belongs to the step that has just begun. */
+  inBackground<T>(work: () => Promise<T>): Promise<T> {
+    const step = this.#latest;
+    this.#inBackground.add(step);
+    return acting.run(step, work).finally(() => this.#inBackground.delete(step));
+  }
+
+  /** What a background step started, such as the gateway, may outlive it. */
+  get #step(): LoggedStep {
+    const step = acting.getStore();
+    return step && this.#inBackground.has(step) ? step : this.#latest;
   }
 
   end(conclusion: Conclusion): void {
     // Not masked: a secret such as "success" must not garble the log's structure.
-    this.#sink.write({ step: this.#step, at: Date.now(), kind: 'end', text: conclusion });
+    this.#sink.write({ ...this.#step.marks, at: Date.now(), kind: 'end', text: conclusion });
   }
 
   write(text: string, kind?: LogEntry['kind']): void {
@@ -52,7 +76,7 @@ export class JobLog {
 
   #write(text: string, marks: Pick<LogEntry, 'kind' | 'unfinished'> | undefined): void {
     this.#sink.write({
-      step: Math.max(0, this.#step),
+      ...this.#step.marks,
       at: Date.now(),
       ...marks,
       text: this.masker.mask(text),
@@ -62,7 +86,7 @@ export class JobLog {
   /** Logs the annotation as `line`, and keeps it for the job's report while there is room. */
   annotate(annotation: Annotation, line = annotation.message): void {
     this.write(line, annotation.level);
-    const roomInStep = ++this.#inStep[annotation.level] <= PER_STEP;
+    const roomInStep = ++this.#step.annotated[annotation.level] <= PER_STEP;
     if (roomInStep && this.#annotations.length < LIMITS.annotations) this.#annotations.push(annotation);
   }
 
@@ -89,4 +113,8 @@ export class JobLog {
       ...(file && { file: safe(file) }),
     }));
   }
+}
+
+function loggedStep(marks: LoggedStep['marks']): LoggedStep {
+  return { marks, annotated: { notice: 0, warning: 0, error: 0 } };
 }

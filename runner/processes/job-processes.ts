@@ -32,6 +32,9 @@ export interface ProcessOptions {
   kill: AbortSignal;
 }
 
+/** As the reason of `stop`: the process gets SIGTERM at once, with no SIGINT before it. */
+export class Termination extends Error {}
+
 export type Exit = { code: number } | { signal: string };
 
 /** Starts a job's processes, and sees to it that none outlives the job. */
@@ -112,11 +115,13 @@ export class JobProcesses {
       );
     };
     const escalate = (): void => {
-      signalProcess(-group, 'SIGINT');
-      timers.push(
-        setTimeout(() => signalProcess(-group, 'SIGTERM'), delays.interruptMs),
-        setTimeout(killTree, delays.interruptMs + delays.terminateMs),
-      );
+      const terminate = (): boolean => signalProcess(-group, 'SIGTERM');
+      if (stop.reason instanceof Termination) terminate();
+      else {
+        signalProcess(-group, 'SIGINT');
+        timers.push(setTimeout(terminate, delays.interruptMs));
+      }
+      timers.push(setTimeout(killTree, delays.interruptMs + delays.terminateMs));
     };
     this.#track(group, 'led');
     kill.addEventListener('abort', killTree);

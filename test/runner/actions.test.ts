@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { readRemoteFile } from '../../runner/actions/remote.ts';
 import { scratch } from '../support/scratch.ts';
-import { CORE, hostIn, repository, run } from './harness.ts';
+import { CORE, hostIn, repository, run, shortenMinute } from './harness.ts';
 
 const json = JSON.stringify;
 const bash = (script, more = {}) => ({ run: script, shell: 'bash', ...more });
@@ -89,7 +89,7 @@ describe('JavaScript actions', () => {
     onTestFinished(() => void server.close());
     const steps = [
       {
-        shell: `"${process.execPath}" {0}`,
+        shell: 'node {0}',
         run: `import('${CORE}').then(async (core) => core.info('got ' + await core.getIDToken('sts')))`,
       },
     ];
@@ -158,7 +158,9 @@ describe('composite actions', () => {
             bash('echo said=${{ inputs.word }} >> $GITHUB_OUTPUT; echo ADDED=added >> $GITHUB_ENV', {
               id: 'same',
             }),
-            bash('echo ${GITHUB_ACTION_PATH##*/} $A $B ${{ github.action_repository }}'),
+            bash('echo ${GITHUB_ACTION_PATH##*/} $A $B $FROM${{ github.action_repository }}', {
+              env: { FROM: '${{ github.action_repository }}' },
+            }),
           ],
           { inputs: { word: {} }, outputs: { said: { value: '${{ steps.same.outputs.said }}-inner' } } },
         ),
@@ -206,7 +208,8 @@ describe('composite actions', () => {
       when: { ready: ({ cancel }) => cancel() },
     });
     expect(cancelled).toMatchObject({ printed: ['ready', 'tidy'], conclusions: ['cancelled'] });
-    const late = await run([{ uses: 'acme/kit@main', 'timeout-minutes': 0.002 }], { folder });
+    shortenMinute();
+    const late = await run([{ uses: 'acme/kit@main', 'timeout-minutes': 1 }], { folder });
     expect(late.reason).toContain('timed out');
   });
 

@@ -38,7 +38,7 @@ test("a real cell gets a job's log, outputs, annotations and summary, with secre
     { id: 'a', run: 'echo "text=$(cat file)" >> $GITHUB_OUTPUT; echo "::notice::key ${{ secrets.KEY }}"' },
     { run: 'seq 400000; echo Done > $GITHUB_STEP_SUMMARY' },
     {
-      shell: `"${process.execPath}" {0}`,
+      shell: 'node {0}',
       run: `import('${CORE}').then(async (core) => {
         const claims = Buffer.from((await core.getIDToken('sts')).split('.')[1], 'base64url');
         core.info('audience ' + JSON.parse(claims).aud);

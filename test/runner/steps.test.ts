@@ -76,7 +76,7 @@ describe('run steps', () => {
       { ...each, run: 'false | true' },
       { ...each, run: 'false | true', shell: 'bash' },
       { ...each, run: 'false; echo unreachable', shell: 'sh' },
-      { ...each, run: 'console.log(6 * 7)', shell: `"${process.execPath}" {0}` },
+      { ...each, run: 'console.log(6 * 7)', shell: 'node {0}' },
       { ...each, run: 'x', shell: 'fish' },
       { ...each, run: 'x', shell: 'no-such-shell {0}' },
     ]);

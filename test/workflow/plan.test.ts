@@ -230,9 +230,6 @@ describe('a job', () => {
     ],
     [{ snapshot: 'image' }, '"snapshot" is not supported'],
     [{ 'cancel-timeout-minutes': 1 }, '"cancel-timeout-minutes" is not supported'],
-    [{ steps: [{ run: 'x', background: true }] }, '"background" is not supported'],
-    [{ steps: [{ parallel: [{ run: 'x' }] }] }, '"parallel" is not supported'],
-    [{ steps: [{ run: 'x' }, { 'wait-all': null }] }, '"wait-all" is not supported'],
   ])('with %j is refused', ([settings, message]) => {
     expect(refusal(() => expand(settings))).toContain(message);
   });
