@@ -189,7 +189,8 @@ async function retire(
     // Or the scheduler would offer the job again. It overlooks only the ticket of one that has started.
     if (kind !== 'started') await deleted;
     if (verdict.kind === 'leased' && machine?.value.launch) await markTaken(cell, machine.value);
-    await ring(cell, pool.name, { kind, about: offer.id });
+    const leased = verdict.kind === 'leased' ? [{ kind: 'leased', about: offer.ticket.tenant } as const] : [];
+    await ring(cell, pool.name, { kind, about: offer.id }, ...leased);
   };
   await Promise.all([deleted, tell(), job && startedHere && announceStart(cell, job)]);
   await deleteOffer(cell, pool.name, receipt);

@@ -1,5 +1,6 @@
 /** Keeps a ledger in step with what happened since its last pass. Pure. */
 import type { TenantSettings } from '../../protocol/admin.ts';
+import { sum } from '../../protocol/sum.ts';
 import type { News } from './bell.ts';
 import type { Lane, Ledger } from './ledger.ts';
 import { afterRounds, QUANTUM_MS } from './round-robin.ts';
@@ -17,7 +18,13 @@ export const CAPPED_RECOUNT_MS = 4000;
 
 /** Every tenant whose settings `fold` needs. */
 export function tenantsIn(ledger: Ledger, news: News): string[] {
-  return [...new Set([...ledger.lanes.map(({ tenant }) => tenant), ...news.subjects('queued')])];
+  return [
+    ...new Set([
+      ...ledger.lanes.map(({ tenant }) => tenant),
+      ...news.subjects('queued'),
+      ...news.subjects('leased'),
+    ]),
+  ];
 }
 
 export function fold(ledger: Ledger, news: News, settingsOf: SettingsOf, now: number): Ledger {
@@ -34,13 +41,18 @@ export function fold(ledger: Ledger, news: News, settingsOf: SettingsOf, now: nu
   for (const offer of ledger.offers) {
     const { tenant } = offer.ticket;
     const lane = lanes.get(tenant) ?? newLane(tenant, settingsOf(tenant).weight);
-    if (news.count('started', offer.id)) {
-      lanes.delete(tenant);
-      lanes.set(tenant, { ...lane, running: lane.running + 1, activeAt: now });
-      claims.push({ tenant, waitedMs: now - offer.ticket.queuedAt });
-    } else if (news.count('capped', offer.id)) lanes.set(tenant, { ...lane, waiting: true, countedAt: 0 });
+    if (news.count('started', offer.id)) claims.push({ tenant, waitedMs: now - offer.ticket.queuedAt });
+    else if (news.count('capped', offer.id)) lanes.set(tenant, { ...lane, waiting: true, countedAt: 0 });
     else if (news.count('refused', offer.id)) lanes.set(tenant, { ...lane, waiting: true });
     else offers.push(offer);
+  }
+
+  // Not counted from the offers: a pass may withdraw one while it is being claimed, and its job would run uncharged.
+  const leasedTo = news.subjects('leased');
+  for (const tenant of leasedTo) {
+    const lane = lanes.get(tenant) ?? newLane(tenant, settingsOf(tenant).weight);
+    lanes.delete(tenant);
+    lanes.set(tenant, { ...lane, running: lane.running + news.count('leased', tenant), activeAt: now });
   }
 
   const offering = new Set(offers.map(({ ticket }) => ticket.tenant));
@@ -49,7 +61,7 @@ export function fold(ledger: Ledger, news: News, settingsOf: SettingsOf, now: nu
     folded: ledger.folded + 1,
     at: now,
     offers,
-    started: ledger.started + claims.length,
+    started: ledger.started + sum(leasedTo, (tenant) => news.count('leased', tenant)),
     waits: withWaits(ledger.waits, claims, now),
     demand: decay(ledger.demand, elapsed, demandMs(elapsed)) + ledger.offers.length - offers.length,
     lanes: [...lanes.values()]

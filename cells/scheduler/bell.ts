@@ -14,11 +14,13 @@ import { type Attributes, type Key, keyAttributes, number, soleKey } from '../st
 const LETTERS = {
   /** The tenant has new tickets. */
   queued: 'q',
+  /** One of the tenant's jobs has been leased to one of the pool's runners. */
+  leased: 'l',
   /** One of the tenant's jobs has left the pool's runners. */
   ended: 'e',
   /** The tenant, at its cap, has a slot again. */
   freed: 'f',
-  /** The offer became a lease. */
+  /** The offer's job has started, through this offer or another. */
   started: 's',
   /** The offer was stale or withdrawn. */
   refused: 'r',
@@ -65,15 +67,15 @@ export async function setScaled(cell: Cell, pool: string, scaled: boolean): Prom
 
 /** Leaves news that can wait for the next pass. */
 export async function note(cell: Cell, pool: string, item: NewsItem): Promise<void> {
-  await write(cell, pool, item, [], {});
+  await write(cell, pool, [item], [], {});
 }
 
 /** Leaves news, and sees to it that a pass starts after this call. */
-export async function ring(cell: Cell, pool: string, item?: NewsItem): Promise<void> {
+export async function ring(cell: Cell, pool: string, ...items: NewsItem[]): Promise<void> {
   const now = cell.clock.now();
   const mine = { ':now': number(now), ':me': { S: randomId(cell.random, 8) } };
   const flag = ['rungAt = if_not_exists(rungAt, :now)', 'rungBy = if_not_exists(rungBy, :me)'];
-  const { rungAt, rungBy, takes } = (await write(cell, pool, item, flag, mine)) ?? {};
+  const { rungAt, rungBy, takes } = (await write(cell, pool, items, flag, mine)) ?? {};
 
   if (rungBy?.S !== mine[':me'].S) {
     if (!rungBy || now - Number(rungAt?.N) < FLAG_MS) return;
@@ -91,16 +93,18 @@ export async function ring(cell: Cell, pool: string, item?: NewsItem): Promise<v
 function write(
   cell: Cell,
   pool: string,
-  item: NewsItem | undefined,
+  items: NewsItem[],
   sets: string[],
   values: Attributes,
 ): Promise<Attributes | undefined> {
-  const count = item ? ['news.#item = if_not_exists(news.#item, :zero) + :one'] : [];
+  const names = Object.fromEntries(items.map(({ kind, about }, n) => [`#item${n}`, LETTERS[kind] + about]));
+  const counts = Object.keys(names).map((name) => `news.${name} = if_not_exists(news.${name}, :zero) + :one`);
+  const hasNews = items.length > 0;
   return cell.table.raw.update(bellKey(pool), {
-    UpdateExpression: `SET ${[...count, ...sets].join(', ')}`,
+    UpdateExpression: `SET ${[...counts, ...sets].join(', ')}`,
     ConditionExpression: 'attribute_exists(news)',
-    ExpressionAttributeNames: item && { '#item': LETTERS[item.kind] + item.about },
-    ExpressionAttributeValues: { ...values, ...(item && { ':zero': number(0), ':one': number(1) }) },
+    ExpressionAttributeNames: hasNews ? names : undefined,
+    ExpressionAttributeValues: { ...values, ...(hasNews && { ':zero': number(0), ':one': number(1) }) },
     ReturnValues: sets.length > 0 ? 'ALL_NEW' : 'NONE',
   });
 }

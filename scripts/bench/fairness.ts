@@ -1,11 +1,18 @@
-/** Two runs: a flood beside nine quiet tenants, and three weights with very unequal jobs. */
+/**
+ * A flood beside nine quiet tenants, three weights with very unequal jobs, and two backlogs of equal jobs beside a
+ * tenant that sends one job at a time.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { shardOf } from '../../cells/ids.ts';
 import { Rig, type Submitted, type Tenant, type Work } from './rig.ts';
 import { type Figures, percentile, type Scenario, total } from './scenario.ts';
 
 export const scenario: Scenario = {
-  targets: { quietWaitOverFifo: { atMost: 0.05 }, shareError: { atMost: 0.05 } },
+  targets: {
+    quietWaitOverFifo: { atMost: 0.05 },
+    shareError: { atMost: 0.05 },
+    trickleShareError: { atMost: 0.02 },
+  },
   async run() {
     const waits = await flood();
     const heavyShortError = await shareError([15_000, 1500, 150]);
@@ -15,6 +22,7 @@ export const scenario: Scenario = {
       shareError: Math.max(heavyShortError, heavyLongError),
       heavyShortError,
       heavyLongError,
+      ...(await besideTrickle()),
     };
   },
 };
@@ -83,13 +91,43 @@ async function shareError(jobMs: number[]): Promise<number> {
   await sleep(measureMs);
   const to = performance.now();
   const timeOf = (tenant: Tenant) =>
-    total(
-      rig.stints
-        .filter(({ event }) => owners.get(event)?.tenant === tenant)
-        .map(({ startedAt, endedAt = to }) => Math.max(0, Math.min(endedAt, to) - Math.max(startedAt, from))),
-    );
+    runnerTime(rig, (event) => owners.get(event)?.tenant === tenant, from, to);
   const all = total(tenants.map(({ tenant }) => timeOf(tenant)));
   return Math.max(...tenants.map(({ tenant, due }) => Math.abs(timeOf(tenant) / all - due)));
+}
+
+const TRICKLE = { runners: 8, jobMs: 1000, measureMs: 60_000 };
+
+/**
+ * Weights 3 and 1, both backlogged, while a third tenant sends its next job as soon as its last has ended. Jobs of
+ * one length end in step, so offers are claimed just as the scheduler reconsiders them.
+ */
+export async function besideTrickle(): Promise<Figures> {
+  await using rig = await Rig.start();
+  const { runners, jobMs, measureMs } = TRICKLE;
+  const backlog = async (weight: number, runs: number) => {
+    const submitted = await rig.submitMany([await rig.addTenant({ weight })], runs, 250);
+    return (event: string) => submitted.some((each) => each.event === event);
+  };
+  const [isHeavy, isLight, third] = [await backlog(3, 2), await backlog(1, 1), await rig.addTenant()];
+  await rig.addRunners(runners, async ({ log }) => {
+    log.write({ step: 1, at: Date.now(), text: 'hello' });
+    await sleep(jobMs);
+  });
+
+  const from = performance.now();
+  while (performance.now() < from + measureMs) await rig.results([await rig.submit(third, 1)]);
+  const to = performance.now();
+  const [heavy, light] = [runnerTime(rig, isHeavy, from, to), runnerTime(rig, isLight, from, to)];
+  return { trickleShareError: Math.abs(heavy / (heavy + light) - 3 / 4), trickleShareRatio: heavy / light };
+}
+
+function runnerTime(rig: Rig, counts: (event: string) => boolean, from: number, to: number): number {
+  return total(
+    rig.stints
+      .filter(({ event }) => counts(event))
+      .map(({ startedAt, endedAt = to }) => Math.max(0, Math.min(endedAt, to) - Math.max(startedAt, from))),
+  );
 }
 
 /** Jobs take from half to one and a half times their mean, so that they do not end in step. */

@@ -1,92 +1,13 @@
-/** The scheduler's pure decisions, closed into a loop with runners and delays on a virtual clock. */
 import { expect, test } from 'vitest';
-import { shardOf } from '../../cells/ids.ts';
 import { fold } from '../../cells/scheduler/accounting.ts';
 import { emptyLedger } from '../../cells/scheduler/ledger.ts';
-import { chooseWindow, FIRM_MS } from '../../cells/scheduler/window.ts';
+import { chooseWindow } from '../../cells/scheduler/window.ts';
+import { runModel } from './pool-model.ts';
 
-const WEIGHTS = { a: 1, b: 2, c: 4 };
-const settingsOf = (tenant: string) => ({ weight: WEIGHTS[tenant], cap: 30_000 });
-
-/** Each tenant's part of the runners' time, with all of them always backlogged. */
-function shares(runners: number, jobMs: Record<string, number>, passMs: number, seconds: number) {
-  const [callMs, to] = [0.4 * passMs, seconds * 1000];
-  const used = { a: 0, b: 0, c: 0 };
-  const tickets = { a: [], b: [], c: [] };
-  const ready = [];
-  const agenda = [];
-  let [now, idle, made, rung, passing] = [0, runners, 0, false, false];
-  let ledger = emptyLedger(0);
-  let bell = Object.keys(WEIGHTS).map((tenant) => `queued ${tenant}`);
-
-  const after = (ms: number, act: () => void) =>
-    agenda.splice(agenda.findLastIndex(({ at }) => at <= now + ms) + 1, 0, { at: now + ms, act });
-
-  function front(tenant: string, limit: number) {
-    while (tickets[tenant].length < limit) {
-      tickets[tenant].push({ tenant, job: `job${made++}`, epoch: 1, priority: 0, queuedAt: 0, spill: false });
-    }
-    return { tickets: tickets[tenant].slice(0, limit), more: true };
-  }
-
-  function pass() {
-    const taken = bell;
-    [bell, rung, passing] = [[], false, true];
-    const news = {
-      count: (kind, about) => taken.filter((item) => item === `${kind} ${about}`).length,
-      subjects: (kind) => taken.filter((item) => item.startsWith(kind)).map((item) => item.split(' ')[1]),
-    };
-    const input = {
-      ledger: fold(ledger, news, settingsOf, now),
-      settingsOf,
-      fronts: new Map(),
-      claimed: [],
-      spillAfterMs: 0,
-      idleMs: 1e9,
-    };
-    let choice = chooseWindow(input);
-    for (; choice.kind === 'read'; choice = chooseWindow(input)) {
-      for (const [tenant, limit] of choice.limits) input.fronts.set(tenant, front(tenant, limit));
-    }
-    ledger = choice.ledger;
-    after(passMs, () => {
-      ready.push(...choice.send);
-      passing = false;
-      poll();
-      if (rung) pass();
-    });
-  }
-
-  function poll() {
-    for (; idle > 0 && ready.length > 0; idle--) after(callMs, claim.bind(null, ready.shift()));
-  }
-
-  function claim({ id, ticket, madeAt }) {
-    const place = tickets[ticket.tenant].indexOf(ticket);
-    const stands = place >= 0 && (now - madeAt < FIRM_MS || ledger.offers.some((offer) => offer.id === id));
-    const ms = stands ? jobMs[ticket.tenant] * (0.5 + shardOf(ticket.job, 1000) / 1000) + callMs : 0;
-    if (stands) tickets[ticket.tenant].splice(place, 1);
-    used[ticket.tenant] += Math.max(0, Math.min(ms, to - now));
-    after(ms, () => {
-      if (stands) bell.push(`ended ${ticket.tenant}`);
-      idle++;
-      poll();
-    });
-    bell.push(`${stands ? 'started' : 'refused'} ${id}`);
-    rung = true;
-    if (!passing) pass();
-  }
-
-  for (pass(); now < to; ) {
-    const next = agenda.shift();
-    now = next.at;
-    next.act();
-  }
-  const total = used.a + used.b + used.c;
-  return {
-    busy: total / runners / to,
-    error: Math.max(...Object.keys(used).map((t) => Math.abs(used[t] / total - WEIGHTS[t] / 7))),
-  };
+/** Weights 1:2:4, all always backlogged. */
+function shares(runners: number, { a, b, c }: Record<string, number>, passMs: number, seconds: number) {
+  const tenants = { a: { weight: 1, jobMs: a }, b: { weight: 2, jobMs: b }, c: { weight: 4, jobMs: c } };
+  return runModel({ runners, tenants, passMs, seconds });
 }
 
 const ORDERS = [
@@ -108,6 +29,39 @@ test.each([
   },
 );
 
+test.each([
+  [10, 0],
+  [10, 0.03],
+  [30, 0.03],
+  [100, 0.5],
+])(
+  'weights of 3:1 hold beside a tenant that sends one job at a time, with passes of %i ms and a spread of %f',
+  (passMs, spread) => {
+    for (const third of [
+      { jobMs: 1000, pauseMs: 0 },
+      { jobMs: 50, pauseMs: 500 },
+    ]) {
+      const tenants = {
+        a: { weight: 3, jobMs: 1000 },
+        b: { weight: 1, jobMs: 1000 },
+        c: { weight: 1, ...third },
+      };
+      const { error, meanWaitMs } = runModel({ runners: 8, tenants, passMs, spread, seconds: 90 });
+      expect(error).toBeLessThan(0.01);
+      expect(meanWaitMs).toBeLessThan(2000);
+    }
+  },
+);
+
+test('a job is counted as running although its offer was withdrawn during the claim', () => {
+  const news = {
+    count: (kind) => (kind === 'leased' ? 1 : 0),
+    subjects: (kind) => (kind === 'leased' ? ['a'] : []),
+  };
+  const ledger = fold(emptyLedger(0), news, () => ({ weight: 1, cap: 100 }), 0);
+  expect(ledger).toMatchObject({ offers: [], started: 1, lanes: [{ tenant: 'a', running: 1 }] });
+});
+
 test('jobs of ten seconds have their share beside jobs of ten minutes', () => {
   expect(shares(12, { a: 600_000, b: 600_000, c: 10_000 }, 100, 12_000).error).toBeLessThan(0.01);
 });
@@ -126,7 +80,7 @@ test('a ticket whose claim has just been heard of is not offered again, and thos
     spill: false,
   }));
   const settingsOf = () => ({ weight: 1, cap: 100 });
-  const news = { count: () => 0, subjects: () => ['a'] };
+  const news = { count: () => 0, subjects: (kind) => (kind === 'queued' ? ['a'] : []) };
   const ledger = fold(emptyLedger(0), news, settingsOf, 0);
   const input = {
     ledger,
