@@ -58,6 +58,8 @@ export const Assignment = z.object({
   actionsToken: z.string(),
   /** The repository is on GitHub, and `github.token` comes from `getGitHubToken` instead. */
   fromGitHub: z.boolean(),
+  /** Its code comes from a fork, so the runner gives it none of the machine's logins. */
+  fork: z.literal(true).optional(),
   /** As the outermost workflow sees them. Each caller decides which of them it passes on. */
   secrets: Strings,
   /** These win over what the callers pass. */

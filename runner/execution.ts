@@ -29,6 +29,8 @@ export interface Host {
   cacheDir?: string;
   /** The runner's own environment. Steps see only an allow-list of it. */
   env: Environment;
+  /** The machine runs one job and is thrown away, so that job has its real HOME and works in it. */
+  dedicated?: boolean;
   delays?: Partial<Delays>;
 }
 

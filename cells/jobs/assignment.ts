@@ -45,6 +45,7 @@ export async function assignmentFor(
     jobToken: tokens.job,
     actionsToken: tokens.actions,
     fromGitHub: definition.forge !== undefined,
+    fork: job.fork,
     secrets,
     environmentSecrets,
   };
