@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { type Instance, type LaunchOrder, type Provider, Throttled } from '../cells/fleet/provider.ts';
 import type { AgentEvent } from '../runner/agent.ts';
 import type { Environment } from '../runner/execution.ts';
+import { createNumberedFolder } from '../runner/numbered-folder.ts';
 import { removeTree } from '../runner/remove-tree.ts';
 
 interface ProcessOptions {
@@ -86,11 +87,13 @@ export class ProcessProvider implements Provider {
   #start(pool: string, { id, token }: LaunchOrder['machines'][number]): Instance {
     const { workDir, stateDir, env, program = machineProgram(), onEvent, onComplaint } = this.#options;
     const ref = `${pool}-${id}`;
-    const folder = join(workDir, ref);
+    const folder = createNumberedFolder(join(workDir, 'machine-'));
     const child = spawn(process.execPath, program, {
       env: {
         // The host's own tokens are not the machine's business.
-        ...Object.fromEntries(Object.entries(env).filter(([name]) => !/^WAGGLE_(SPOT_|.*TOKEN$)/.test(name))),
+        ...Object.fromEntries(
+          Object.entries(env).filter(([name]) => !/^WAGGLE_(SPOT_|PROVIDER$|.*TOKEN$)/.test(name)),
+        ),
         WAGGLE_URL: this.#url,
         WAGGLE_MACHINE_TOKEN: token,
         WAGGLE_MACHINE_DIR: folder,

@@ -16,6 +16,8 @@ const Settings = z.object({
   WAGGLE_URL: z.url(),
   WAGGLE_MACHINE_TOKEN: z.string().refine(machineOf, 'it is not a single-use token'),
   WAGGLE_MACHINE_DIR: z.string().min(1),
+  /** Set on a machine that is the job's alone, and not on one that is only a process. */
+  WAGGLE_PROVIDER: z.string().optional(),
   /** For actions and tools, where something outlasts the machine. */
   WAGGLE_STATE_DIR: z.string().min(1).optional(),
   /** The longest that it waits for a job. Its cell may be gone, and then nothing else would end it. */
@@ -47,6 +49,7 @@ async function main(): Promise<void> {
   await runAgent({
     ...{ url, token, name: `${pool}-${id}`, workDir, env: process.env, notice },
     stateDir: given.data.WAGGLE_STATE_DIR ?? join(folder, 'state'),
+    dedicated: given.data.WAGGLE_PROVIDER !== undefined,
     signal: cancel.signal,
     drain: drain.signal,
     kill: kill.signal,

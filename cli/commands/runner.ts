@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { describeAgentEvent } from '../display/agent-event.ts';
 import { cacheFolder } from '../folders.ts';
 import { catchInterrupts } from '../interrupts.ts';
+import { runnerEnv } from '../runner-env.ts';
 import { type ServerOptions, serverOf } from '../server.ts';
 
 interface RunnerOptions extends ServerOptions {
@@ -11,6 +12,7 @@ interface RunnerOptions extends ServerOptions {
   workDir?: string;
   stateDir?: string;
   once?: boolean;
+  realHome?: boolean;
 }
 
 export async function runner(options: RunnerOptions): Promise<void> {
@@ -30,7 +32,7 @@ export async function runner(options: RunnerOptions): Promise<void> {
     name: (options.name ?? hostname()).slice(0, 64),
     workDir,
     stateDir,
-    env: process.env,
+    env: runnerEnv(options),
     drain: interrupts.first,
     signal: interrupts.second,
     once: options.once,

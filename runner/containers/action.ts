@@ -36,7 +36,7 @@ export async function runDockerAction(
     DOCKER_SOCKET,
     { host: folders.workspace, container: WORKSPACE },
     { host: folders.temp, container: '/github/runner_temp' },
-    { host: folders.home, container: HOME_IN_CONTAINER },
+    { host: folders.containerHome, container: HOME_IN_CONTAINER },
     { host: folders.workflow, container: '/github/workflow' },
     { host: folders.commands, container: '/github/file_commands' },
   ];

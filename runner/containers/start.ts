@@ -117,7 +117,7 @@ async function startJobContainer(
   const mounts: Mount[] = [
     DOCKER_SOCKET,
     ...[workspace, temp, workflow, commands, actions, toolCache].map((host) => ({ host, container: host })),
-    { host: folders.home, container: HOME_IN_CONTAINER },
+    { host: folders.containerHome, container: HOME_IN_CONTAINER },
     { host: process.execPath, container: NODE_IN_CONTAINER, readOnly: true },
   ];
   const flags = ['--workdir', workspace, ...mountFlags(mounts), '--entrypoint=tail'];

@@ -9,6 +9,7 @@ import { CellLink } from './cell-link.ts';
 import { cellArtifacts, cellCache, type Reach } from './cell-stores.ts';
 import { FolderCache } from './folder-cache.ts';
 import { type Exchange, type Method, type Reply, readJson } from './http.ts';
+import { forLayoutOf } from './layout.ts';
 import type { CacheStore } from './stores.ts';
 
 export interface Setting extends Pick<Execution, 'assignment' | 'host'> {
@@ -56,7 +57,7 @@ export async function createServices(
   const reach: Reach = (url) => (tunnelled ? blobs.downloadUrl(() => link.download(url)) : url);
   const { github } = assignment.frame.contexts;
   const cache = missingOnFailure(
-    host.cacheDir ? new FolderCache(host.cacheDir, github, blobs) : cellCache(link, reach),
+    forLayoutOf(host, host.cacheDir ? new FolderCache(host.cacheDir, github, blobs) : cellCache(link, reach)),
     warn,
   );
   const v1 = new CacheV1(cache, scratch);

@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -6,17 +6,16 @@ import { ProcessProvider } from '../../local/process-provider.ts';
 import { until } from '../support/until.ts';
 import { orderOf, providerContract } from './provider-contract.ts';
 
-/** In place of the runner: it writes down its environment, and stays. */
+/** In place of the runner: it reports its environment, and stays. */
 const PROGRAM = `
-  const folder = process.env.WAGGLE_MACHINE_DIR;
-  fs.mkdirSync(folder);
-  fs.writeFileSync(folder + '/draft', JSON.stringify(process.env));
-  fs.renameSync(folder + '/draft', folder + '/env');
+  console.log(JSON.stringify(process.env));
   process.on('disconnect', () => process.exit());`;
 
 function subject(env = {}) {
   const workDir = mkdtempSync(join(tmpdir(), 'waggle-machines-'));
-  const options = { workDir, stateDir: workDir, env, program: ['-e', PROGRAM] };
+  const reports = new Map();
+  const onEvent = (ref, event) => reports.set(ref, JSON.stringify(event));
+  const options = { onEvent, workDir, stateDir: workDir, env, program: ['-e', PROGRAM] };
   const [provider, neighbour] = [1, 2].map(
     (port) => new ProcessProvider(`http://127.0.0.1:${port}`, options),
   );
@@ -24,10 +23,7 @@ function subject(env = {}) {
     await Promise.all([provider.stop(), neighbour.stop()]);
     rmSync(workDir, { recursive: true });
   });
-  const given = async (ref: string) => {
-    await until(async () => existsSync(join(workDir, ref, 'env')));
-    return readFileSync(join(workDir, ref, 'env'), 'utf8');
-  };
+  const given = (ref: string) => until(() => reports.get(ref));
   return {
     provider,
     neighbour,
@@ -46,6 +42,7 @@ test("a machine has none of the host's tokens, and its folder goes with it", asy
   const env = await given(ref);
   expect(JSON.parse(env)).toMatchObject({ LANG: 'C', WAGGLE_URL: 'http://127.0.0.1:1' });
   expect(env).not.toContain('secret');
+  expect(readdirSync(workDir)).toEqual(['machine-1']);
   await provider.terminate([ref]);
-  expect(existsSync(join(workDir, ref))).toBe(false);
+  expect(readdirSync(workDir)).toEqual([]);
 });

@@ -1,0 +1,62 @@
+// A job's HOME. A fresh one starts with what it takes to use this machine's toolchains, registries and proxies, as
+// copies: no link leads from it to the user's files.
+import { delimiter, join } from 'node:path';
+import type { Strings } from '../../protocol/names.ts';
+import type { Execution } from '../execution.ts';
+import { inheritedEnv } from '../inherited-env.ts';
+import type { JobLog } from '../output/job-log.ts';
+import { passwordsInUrls } from '../url-credentials.ts';
+import { copyDockerSettings } from './docker-settings.ts';
+import { copyGitSettings } from './git-settings.ts';
+import { homeKind, userHome } from './kind.ts';
+import { copyRegistrySettings } from './registries.ts';
+import type { Seeding } from './seeding.ts';
+import { wrapSsh } from './ssh.ts';
+import { shareToolchains } from './toolchains.ts';
+
+/** Where pip, pipx, cargo and dotnet install programs. GitHub's machines have these on the PATH. */
+const PROGRAM_FOLDERS = ['.local/bin', '.cargo/bin', '.dotnet/tools'];
+
+/** Fills the job's HOME, and returns the variables that its steps inherit from the machine. */
+export async function prepareHome(
+  { host, assignment }: Pick<Execution, 'host' | 'assignment'>,
+  { root, home }: { root: string; home: string },
+  log: JobLog,
+): Promise<Strings> {
+  const kind = homeKind(host);
+  const trusted = !assignment.fork;
+  if (kind === 'real' && !trusted)
+    throw new Error("a fork's job cannot have the user's real HOME. Start the runner without --real-home");
+
+  const variables = inheritedEnv(host.env, { trusted, realHome: kind !== 'fresh' });
+  for (const password of Object.values(variables).flatMap(passwordsInUrls)) log.masker.add(password);
+  if (kind === 'real') return variables;
+
+  const path = variables.PATH?.split(delimiter) ?? [];
+  const leading = PROGRAM_FOLDERS.map((folder) => join(home, folder));
+  if (kind === 'fresh') {
+    const support = join(root, 'toolchains');
+    const seeding: Seeding = { env: host.env, from: userHome(host.env), home, support, trusted, log };
+    const [toolchains, sshFolder] = await Promise.all([
+      shareToolchains(seeding, path),
+      wrapSsh(seeding, path),
+      copyRegistrySettings(seeding),
+      copyGitSettings(seeding),
+      copyDockerSettings(seeding),
+    ]);
+    Object.assign(variables, toolchains.variables, { JAVA_TOOL_OPTIONS: `-Duser.home="${home}"` });
+    path.splice(0, path.length, sshFolder, ...toolchains.path);
+  }
+  return {
+    XDG_CONFIG_HOME: join(home, '.config'),
+    ...variables,
+    HOME: home,
+    PATH: [...leading, ...path].join(delimiter),
+  };
+}
+
+/** A step's whole environment. Java takes its home from the passwd database, so a workflow's options add to ours. */
+export function withInherited(inherited: Strings, variables: Strings): Strings {
+  const java = [inherited.JAVA_TOOL_OPTIONS, variables.JAVA_TOOL_OPTIONS].filter(Boolean).join(' ');
+  return { ...inherited, ...variables, ...(java && { JAVA_TOOL_OPTIONS: java }) };
+}

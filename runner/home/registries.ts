@@ -1,0 +1,76 @@
+// Package managers' settings, cut down to how this machine reaches registries. Others, such as the place of a cache,
+// would lead a job back to the user's files.
+//
+// A workflow knows nothing of this machine's mirror, so it gets the login for that. It gets no other, such as the
+// one that publishes to npm or crates.io. A fork's job gets no login at all.
+import { join } from 'node:path';
+import { passwordsInUrls, withoutUrlCredentials } from '../url-credentials.ts';
+import { createFile, readSettings, type Seeding, userConfigFolder } from './seeding.ts';
+import * as filters from './settings-filters.ts';
+
+const MACOS_CONFIG = 'Library/Application Support';
+
+interface SettingsFile {
+  /** Its path in a home. */
+  path: string;
+  /** Where the user's is, if a variable has moved it. */
+  movedTo?: string;
+  filter: filters.Filter;
+}
+
+function settingsFiles({ env }: Seeding): SettingsFile[] {
+  const inside = (folder: string | undefined, name: string) => folder && join(folder, name);
+  const files = (filter: filters.Filter, ...paths: string[]) => paths.map((path) => ({ path, filter }));
+  return [
+    {
+      path: '.npmrc',
+      movedTo: env.NPM_CONFIG_USERCONFIG ?? env.npm_config_userconfig,
+      filter: filters.npmrc,
+    },
+    { path: '.config/pip/pip.conf', movedTo: env.PIP_CONFIG_FILE, filter: filters.networkLines },
+    { path: '.config/go/env', movedTo: env.GOENV, filter: filters.networkLines },
+    ...['config', 'config.toml'].map((name) => ({
+      path: `.cargo/${name}`,
+      movedTo: inside(env.CARGO_HOME, name),
+      filter: filters.cargoConfig,
+    })),
+    {
+      path: '.gradle/gradle.properties',
+      movedTo: inside(env.GRADLE_USER_HOME, 'gradle.properties'),
+      filter: filters.networkLines,
+    },
+    ...files(filters.npmrc, '.config/pnpm/rc'),
+    ...files(filters.networkLines, '.pip/pip.conf', '.yarnrc', '.bundle/config', '.curlrc', '.wgetrc'),
+    ...files(filters.networkLines, ...['pip/pip.conf', 'go/env'].map((path) => `${MACOS_CONFIG}/${path}`)),
+    ...files(filters.uvConfig, '.config/uv/uv.toml'),
+    ...files(filters.networkYaml, '.yarnrc.yml', '.gemrc', '.condarc'),
+    ...files(filters.mavenSettings, '.m2/settings.xml'),
+  ];
+}
+
+export async function copyRegistrySettings(seeding: Seeding): Promise<void> {
+  const { env, from, home, trusted, log } = seeding;
+  const copy = async ({ path, movedTo, filter }: SettingsFile): Promise<void> => {
+    const usual = path.startsWith('.config/')
+      ? join(userConfigFolder(seeding), path.slice('.config/'.length))
+      : join(from, path);
+    const text = await readSettings(movedTo || usual);
+    if (text === undefined) return;
+    const keep = (secret: string): boolean => {
+      if (trusted) log.masker.add(secret);
+      return trusted;
+    };
+    // A certificate's path, for one, may begin with `~`.
+    const kept = filter(text, { env, keep }).replace(/(?<=[\s="'])~\//g, () => `${from}/`);
+    for (const password of passwordsInUrls(kept)) keep(password);
+    await createFile(join(home, path), trusted ? kept : withoutUrlCredentials(kept));
+  };
+  await Promise.all(
+    settingsFiles(seeding).map((file) =>
+      // Not the parser's message, which quotes the file.
+      copy(file).catch(() =>
+        log.warn(`The runner's ~/${file.path} is not valid, so the job goes without it.`),
+      ),
+    ),
+  );
+}
