@@ -40,16 +40,20 @@ export async function saveArtifacts(
   return files;
 }
 
-/** A throwaway cell takes its artifacts with it, so they are copied out. Returns their folder, if there are any. */
-export async function keepArtifacts(client: Client, run: string): Promise<string | undefined> {
+/** A throwaway cell takes its artifacts with it, so they are copied out. Nothing, if there are none. */
+export async function keepArtifacts(
+  client: Client,
+  run: string,
+): Promise<{ folder: string; artifacts: (Artifact & SavedArtifact)[] } | undefined> {
   const { artifacts } = await client.call(listArtifacts, { run });
   if (artifacts.length === 0) return undefined;
   const parent = join(cacheFolder(), 'artifacts');
   await mkdir(parent, { recursive: true, mode: 0o700 });
   await pruneFolder(parent);
   const dir = join(parent, run);
-  await saveArtifacts(client, run, artifacts, { dir, force: true });
-  return dir;
+  const saved = await saveArtifacts(client, run, artifacts, { dir, force: true });
+  const paths = new Map(saved.map(({ name, path }) => [name, path]));
+  return { folder: dir, artifacts: artifacts.map((each) => ({ ...each, path: paths.get(each.name) ?? '' })) };
 }
 
 /** Some file systems ignore case, and `a` and `a.zip` want the same file. The id tells such names apart. */

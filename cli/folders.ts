@@ -4,9 +4,9 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { DAY_MS } from '../protocol/time.ts';
 
-const KEPT_MS = 7 * DAY_MS;
+export const KEPT_MS = 7 * DAY_MS;
 
-/** Actions and tools that runners have fetched, and a throwaway cell's cache and artifacts. Safe to delete. */
+/** Actions and tools that runners have fetched, and local runs' cache, artifacts and logs. Safe to delete. */
 export function cacheFolder(): string {
   return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'waggle');
 }

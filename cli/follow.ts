@@ -25,7 +25,15 @@ export interface Following {
   };
   interrupts: Pick<Interrupts, 'first' | 'second'>;
   pollMs: number;
+  /** Hears of each part of a job's log once `progress` has. `after` is 0 at the start of an attempt. */
+  onLog?(job: string, entries: LogEntry[], after: number): void;
 }
+
+export const SERVER_POLL_MS = 500;
+
+const NEVER = new AbortController().signal;
+/** Whoever only watches does not cancel. */
+export const ONLY_WATCHING: Following['interrupts'] = { first: NEVER, second: NEVER };
 
 /** A wait this long gets an explanation. */
 const LONG_WAIT_MS = 3000;
@@ -155,6 +163,7 @@ async function showLog(following: Following, run: RunView, job: JobView, seen: S
     for (let more = true; more; ) {
       const page = await call(following, readLog, { job: job.id, attempt: seen.attempt, from: seen.line });
       following.progress.log(run, job, page.entries, { attempt: seen.attempt, after: seen.line });
+      following.onLog?.(job.id, page.entries, seen.line);
       const known = seen.attempt < job.attempts || job.state === 'completed' ? Infinity : job.logLines;
       more = !page.complete && page.next > seen.line && page.next < known;
       seen.line = page.next;

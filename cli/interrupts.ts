@@ -3,6 +3,8 @@ export interface Interrupts extends Disposable {
   first: AbortSignal;
   /** Stop now, but still clean up. */
   second: AbortSignal;
+  /** While another program has the terminal, a Ctrl-C is meant for that. */
+  ignoreCtrlC(): Disposable;
 }
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -21,7 +23,9 @@ export function catchInterrupts(graceMs?: number): Interrupts {
   const stages = [new AbortController(), new AbortController()] as const;
   let lastAt = -Infinity;
   let grace: NodeJS.Timeout | undefined;
+  let ignoring = false;
   const onSignal = (name: NodeJS.Signals) => {
+    if (name === 'SIGINT' && ignoring) return;
     if (name !== 'SIGINT' && graceMs !== undefined)
       grace ??= setTimeout(() => stages[1].abort(new Error('interrupted')), graceMs);
     const next = stages.find(({ signal }) => !signal.aborted);
@@ -38,6 +42,14 @@ export function catchInterrupts(graceMs?: number): Interrupts {
   return {
     first: stages[0].signal,
     second: stages[1].signal,
+    ignoreCtrlC() {
+      ignoring = true;
+      return {
+        [Symbol.dispose]() {
+          ignoring = false;
+        },
+      };
+    },
     [Symbol.dispose]() {
       clearTimeout(grace);
       for (const signal of SIGNALS) process.off(signal, onSignal);

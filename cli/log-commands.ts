@@ -1,21 +1,21 @@
 import { type Command, Option } from 'commander';
 import { LIMITS } from '../protocol/limits.ts';
-import { wholeNumber, withRequest } from './options.ts';
+import { wholeNumber, withLastRun, withRequest } from './options.ts';
 
 const load = () => import('./commands/logs.ts');
 
 export function logCommands(program: Command): void {
-  withRequest(program.command('logs'))
-    .argument('<ID>', 'a run\'s or a job\'s id, as "runs" and "why" print them')
-    .summary("print a job's log, or those of a run's jobs")
+  withRequest(withLastRun(program.command('logs')))
+    .argument('[ID]', 'a run\'s or a job\'s id, as "runs" and "why" print them')
+    .summary('print the logs of the last local run, or of a run or a job on a server')
     .description(
-      "Prints a job's log, or those of a run's jobs. With --json, each line is an object on a line of its own.",
+      "Prints a job's log, or those of a run's jobs. Without ID, those of this repository's last run on this machine. With --json, each line is an object on a line of its own.",
     )
     .option('-f, --follow', 'keep printing until it has ended')
     .option('--attempt <N>', 'an earlier attempt of the job (default: the latest)', wholeNumber(1, 99))
     .addOption(new Option('--failed', 'only the steps that failed').conflicts('follow'))
     .addOption(new Option('--raw', "the job's log as plain text, for a file").conflicts('json'))
-    .action(async (id, options) => (await load()).logs(id, options));
+    .action(async (id, options, command) => (await load()).logs(id, options, command));
 }
 
 export function retentionCommand(program: Command): void {

@@ -4,6 +4,8 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 /** With the runners' own, they fit a pool's 100. */
 const MAX_LABELS = 90;
 
+export const RUNNERS = 'how many jobs run at once (default: the number of cores, from 4 to 16)';
+
 export function repeatable(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
@@ -31,6 +33,15 @@ export function withCell(command: Command): Command {
   return command.option(
     '--cell <NAME>',
     'at a router, the cell that this is for, where no tenant says which',
+  );
+}
+
+/** For a command that may mean a repository's last run on this machine. */
+export function withLastRun(command: Command): Command {
+  return command.option(
+    '-C, --directory <DIR>',
+    'a folder in the git repository whose last run is meant',
+    '.',
   );
 }
 

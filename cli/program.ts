@@ -9,6 +9,7 @@ import { dispatchCommand, githubCommands } from './github-commands.ts';
 import { hookCommands } from './hook-commands.ts';
 import { logCommands, retentionCommand } from './log-commands.ts';
 import {
+  RUNNERS,
   repeatable,
   wholeNumber,
   withCell,
@@ -19,10 +20,10 @@ import {
 } from './options.ts';
 import { cellCommands, tenantCommands } from './placement-commands.ts';
 import { poolCommands } from './pool-commands.ts';
+import { rerunCommand, runCommand, watchCommand } from './run-commands.ts';
 import { accessCommands, runsCommand } from './tenancy-commands.ts';
 
 const DEFAULT_PORT = 4770;
-const RUNNERS = 'how many jobs run at once (default: the number of cores, from 4 to 16)';
 
 type Exit = (code: ExitCode) => void;
 
@@ -42,6 +43,7 @@ export function createProgram(exit: Exit): Command {
   workflowCommands(program.commandsGroup('Workflows:'), exit);
   dispatchCommand(program);
   runsCommand(program.commandsGroup('Runs and jobs on a server:'));
+  watchCommand(program, exit);
   dashboardCommand(program);
   jobCommands(program);
   archiveCommands(program);
@@ -60,37 +62,9 @@ export function createProgram(exit: Exit): Command {
 }
 
 function workflowCommands(program: Command, exit: Exit): void {
-  const run = withSelection(program.command('run'))
-    .summary('run the workflows of the working tree')
-    .description(
-      'Snapshots the working tree, uncommitted changes included, and runs the workflows that match the event. ' +
-        'With no server configured it starts a throwaway cell, whose steps run on this machine, unisolated. ' +
-        'Ctrl-C cancels, and a second one forces.',
-    )
-    .option(
-      '--secret <K=V>',
-      'a secret; K alone takes the value from the environment (repeatable)',
-      repeatable,
-    )
-    .option('--secret-file <FILE>', 'secrets in .env format (repeatable)', repeatable)
-    .option(
-      '--priority <N>',
-      "from -9 to 9: among a tenant's queued jobs, higher goes first",
-      wholeNumber(-9, 9),
-      0,
-    )
-    .option('--runners <N>', `in a throwaway cell, ${RUNNERS}`, wholeNumber(1, 256))
-    .option('--json', 'print the results as JSON, and the logs to stderr');
-  withRunners(run)
-    .addHelpText(
-      'after',
-      `
-Examples:
-  waggle run
-  waggle run -W .github/workflows/ci.yml --job test --matrix node=24
-  waggle run --event workflow_dispatch --input target=staging --secret DEPLOY_KEY`,
-    )
-    .action(async (options) => exit(await (await import('./commands/run.ts')).run(options)));
+  runCommand(program, exit);
+  logCommands(program);
+  rerunCommand(program, exit);
 
   withRunners(withSelection(program.command('plan')))
     .summary('list the jobs that "run" would start')
@@ -123,15 +97,10 @@ function jobCommands(program: Command): void {
     .argument('<ID>', "a run's id, as \"runs\" prints it, or a job's or an event's")
     .description('say why a run or a job waits, was skipped or ended as it did')
     .action(async (id, options) => (await import('./commands/why.ts')).why(id, options));
-  logCommands(program);
   onRun('cancel')
     .description('cancel a run')
     .option('--force', 'also cancel the jobs whose "if", such as always(), would keep them going')
     .action(async (run, options) => (await load()).cancel(run, options));
-  onRun('rerun')
-    .description('start the next attempt of a run that has ended')
-    .option('--failed', 'keep the jobs that succeeded')
-    .action(async (run, options) => (await load()).rerun(run, options));
   const onEither = (name: string) =>
     withRequest(program.command(name)).argument('<ID>', "a job's id, or a run's");
   onEither('approve')

@@ -21,16 +21,22 @@ export interface Repository {
   actor: string;
 }
 
-export async function openRepository(folder: string): Promise<Repository> {
+/** The top of the working tree that `folder` is in. */
+export async function topOf(folder: string): Promise<string> {
   if (!(await stat(folder).catch(() => undefined))?.isDirectory())
     throw new BadInput(`${folder} is not a folder`);
   const dir = await realpath(folder);
-  const top = await gitIn(dir)(['rev-parse', '--show-toplevel']).catch((error: unknown) => {
+  return gitIn(dir)(['rev-parse', '--show-toplevel']).catch((error: unknown) => {
     if (!(error instanceof GitFailed && error.message.includes('not a git repository'))) throw error;
     throw new BadInput(
       `${dir} is not a git repository. Run "git init" there, or name another folder with -C`,
     );
   });
+}
+
+export async function openRepository(folder: string): Promise<Repository> {
+  const top = await topOf(folder);
+  const dir = await realpath(folder);
   const git = gitIn(top);
   const ask = (...args: string[]) => orNothing(git(args));
   const [head, branch, origin, originHead, usual, user] = await Promise.all([

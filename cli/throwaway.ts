@@ -1,12 +1,12 @@
 /** The cell of a `waggle run` that has no server. It starts while git takes the snapshot. */
 import type { LogRecord } from '../local/logger.ts';
-import type { Machine } from '../local/machine.ts';
+import type { Machine, MachineOptions } from '../local/machine.ts';
 import { Client, type Send } from '../protocol/client.ts';
 import { watchFaults } from './cell-faults.ts';
 import { cacheFolder, dependenciesFolder } from './folders.ts';
 import type { Selection } from './selection.ts';
 
-interface Reached {
+export interface Reached {
   client: Client;
   /** For signed URLs. */
   fetch?: Send;
@@ -20,13 +20,15 @@ interface ThrowawayOptions {
   payload?: string;
 }
 
+type ExtraOptions = Pick<MachineOptions, 'workDir' | 'settings' | 'execute'>;
+
 export class Throwaway implements AsyncDisposable {
   readonly #faults = watchFaults(() => performance.now());
   readonly #starting: Promise<Machine>;
   #note: (text: string) => void = console.error;
 
-  constructor(options: ThrowawayOptions, selecting: Promise<Selection>) {
-    this.#starting = this.#start(options, selecting);
+  constructor(options: ThrowawayOptions, selecting: Promise<Selection>, extra: ExtraOptions) {
+    this.#starting = this.#start(options, selecting, extra);
     // Its failure is met in `ready`, unless the selection's comes first.
     this.#starting.catch(() => {});
   }
@@ -47,9 +49,11 @@ export class Throwaway implements AsyncDisposable {
   async #start(
     { runners, label, payload }: ThrowawayOptions,
     selecting: Promise<Selection>,
+    extra: ExtraOptions,
   ): Promise<Machine> {
     const { startMachine } = await import('../local/machine.ts');
     return startMachine({
+      ...extra,
       throwaway: true,
       runners,
       labels: label,

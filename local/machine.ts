@@ -10,7 +10,7 @@ import { createToken, putPool, putTenant } from '../protocol/admin.ts';
 import { Client, type Send } from '../protocol/client.ts';
 import { changePool, createMachineToken, listPools } from '../protocol/pools.ts';
 import { type AgentEvent, runAgent } from '../runner/agent.ts';
-import type { Environment } from '../runner/execution.ts';
+import type { Environment, Execute } from '../runner/execution.ts';
 import { removeTree } from '../runner/remove-tree.ts';
 import { CannotStart } from './cannot-start.ts';
 import { replaceSecret } from './data-dir.ts';
@@ -21,7 +21,8 @@ import { type StackOptions, startStack } from './stack.ts';
 
 export { CannotStart };
 
-interface MachineOptions extends Pick<StackOptions, 'dataDir' | 'throwaway' | 'port' | 'settings' | 'onLog'> {
+export interface MachineOptions
+  extends Pick<StackOptions, 'dataDir' | 'throwaway' | 'port' | 'settings' | 'onLog'> {
   /** How many, behind a router. Without it, one cell and no router. */
   cells?: number;
   /**
@@ -37,6 +38,10 @@ interface MachineOptions extends Pick<StackOptions, 'dataDir' | 'throwaway' | 'p
   stateDir: string;
   /** Where the runners keep the dependency cache, if it is to outlast the cell. Asked once the cell is up. */
   cacheDir?: () => Promise<string>;
+  /** Where jobs get their folders, if the caller is to decide what becomes of it. */
+  workDir?: string;
+  /** How the runners that are part of this process run a job, if not in the usual way. */
+  execute?: Execute;
   env: Environment;
   onRunnerEvent?: (runner: string, event: AgentEvent) => void;
 }
@@ -75,8 +80,8 @@ export async function startMachine(options: MachineOptions): Promise<Machine> {
   // A cell launches machines as soon as it is up, which is also when the data folder is known to be ours alone.
   const workDir = dataDir
     ? join(dataDir, 'cell', 'work', randomUUID().slice(0, 8))
-    : mkdtempSync(join(tmpdir(), 'waggle-work-'));
-  cleanup.defer(() => removeTree(workDir));
+    : (options.workDir ?? mkdtempSync(join(tmpdir(), 'waggle-work-')));
+  if (workDir !== options.workDir) cleanup.defer(() => removeTree(workDir));
   const providers: ProcessProvider[] = [];
   const front = await startFront(options, known?.runners.length ?? 0, (url) => {
     const onComplaint = (service: string, message: string) => onLog?.({ level: 'WARN', service, message });
@@ -108,6 +113,7 @@ export async function startMachine(options: MachineOptions): Promise<Machine> {
           tokens.runners[0] || (await adminOf(front).call(createMachineToken, { pool: NAME })).token;
         await runAgent({
           ...{ url: front.url, token, name, workDir, stateDir, cacheDir, env },
+          execute: options.execute,
           fetch: front.fetch,
           signal: cancel.signal,
           kill: kill.signal,

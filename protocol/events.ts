@@ -71,6 +71,8 @@ export const Submission = z.strictObject({
   inputs: Strings.default({}),
   secrets: NamedValues.default({}),
   vars: NamedValues.default({}),
+  /** Environment variables of every job. They win over the workflow's and the job's `env`, but not a step's. */
+  env: NamedValues.optional(),
   /** Among one tenant's queued jobs, higher goes first. */
   priority: z.int().min(-9).max(9).default(0),
   /** What becomes of a job that no pool has the labels for. With `fail`, one for Windows or macOS is skipped. */

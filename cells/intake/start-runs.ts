@@ -213,6 +213,7 @@ async function define(
       ...origin,
     },
     event: event.event,
+    env: event.env,
     forge: event.fromForge?.link,
     file: workflow.file,
     files: Object.fromEntries([workflow.file, ...called].map((file) => [file, event.files[file] ?? ''])),

@@ -16,6 +16,7 @@ export const Definition = z.object({
     sha: true,
     jobs: true,
     matrix: true,
+    env: true,
     priority: true,
     unmatched: true,
   }).shape,

@@ -1,17 +1,19 @@
-import { once } from 'node:events';
-import { followLog, type LogBatch } from '../../protocol/follow-log.ts';
-import { numbered, rawText } from '../../protocol/log-lines.ts';
+import type { Command } from 'commander';
+import { followLog } from '../../protocol/follow-log.ts';
+import { numbered } from '../../protocol/log-lines.ts';
 import { getLogRetention, listLogSteps, setLogRetention } from '../../protocol/logs.ts';
 import { JobId, RunId } from '../../protocol/names.ts';
 import { getJob, getRun } from '../../protocol/runs.ts';
 import { BadInput } from '../bad-input.ts';
-import { logLines } from '../display/log-lines.ts';
+import { asJson, writeLog } from '../display/log-output.ts';
 import { Progress } from '../display/progress.ts';
-import { count, oneLine, painter, safeLines } from '../display/text.ts';
-import { type Following, followRun } from '../follow.ts';
+import { count, oneLine, painter } from '../display/text.ts';
+import { type Following, followRun, ONLY_WATCHING, SERVER_POLL_MS } from '../follow.ts';
 import { notAnId } from '../ids.ts';
 import { patiently } from '../patiently.ts';
 import { answer, ask, type RequestOptions } from '../request.ts';
+import { printLastLogs } from '../run/last-logs.ts';
+import { targetOf } from '../run/target.ts';
 import { connect } from '../server.ts';
 
 interface LogOptions extends RequestOptions {
@@ -21,9 +23,12 @@ interface LogOptions extends RequestOptions {
   raw?: boolean;
 }
 
-const RUN_POLL_MS = 500;
+export async function logs(id: string | undefined, options: LogOptions, command: Command): Promise<void> {
+  const target = await targetOf(id, command);
+  return 'last' in target ? printLastLogs(target.last, id, options) : serverLogs(target.onServer, options);
+}
 
-export async function logs(id: string, options: LogOptions): Promise<void> {
+async function serverLogs(id: string, options: LogOptions): Promise<void> {
   if (JobId.safeParse(id).success) return jobLog(id, options);
   if (!RunId.safeParse(id).success) throw notAnId(id, 'a run or a job');
   if (options.attempt) throw new BadInput("--attempt takes a job's id. A re-run has an id of its own");
@@ -71,13 +76,8 @@ async function followJobs(run: string, options: LogOptions): Promise<void> {
     remark() {},
     ended() {},
   };
-  // Whoever only watches does not cancel.
-  const never = new AbortController().signal;
-  const interrupts = { first: never, second: never };
-  const ended = await followRun(
-    { client: connect(options, 'tenant'), progress, interrupts, pollMs: RUN_POLL_MS },
-    run,
-  );
+  const client = connect(options, 'tenant');
+  const ended = await followRun({ client, progress, interrupts: ONLY_WATCHING, pollMs: SERVER_POLL_MS }, run);
   shown?.summarize([ended]);
 }
 
@@ -94,8 +94,7 @@ async function printLog(job: string, options: LogOptions): Promise<void> {
         console.error(`Its runner was lost, so attempt ${batch.attempt} starts`);
       current = batch.attempt;
       const lines = batch.lines.filter(({ number }) => number <= until);
-      if (!process.stdout.write(format(job, { ...batch, lines }, options)))
-        await once(process.stdout, 'drain');
+      await writeLog(job, { ...batch, lines }, options);
       if (lines.length < batch.lines.length) break;
     }
   }
@@ -116,17 +115,6 @@ async function partsOf(
   const failed = steps.filter(({ conclusion }) => conclusion === 'failure' || (ended && !conclusion));
   if (failed.length === 0) console.error(`No step of ${job} failed`);
   return failed.map(({ after, until }) => ({ attempt, after, until }));
-}
-
-function format(job: string, batch: LogBatch, { json, raw }: LogOptions): string {
-  if (json) return asJson(job, batch);
-  if (!raw) return logLines(batch.lines, process.stdout).reduce((text, line) => `${text}${line}\n`, '');
-  const text = rawText(batch.lines);
-  return process.stdout.isTTY ? safeLines(text, true).join('\n') : text;
-}
-
-function asJson(job: string, { attempt, lines }: LogBatch): string {
-  return lines.map((line) => `${JSON.stringify({ job, attempt, ...line })}\n`).join('');
 }
 
 export async function retention(days: number | undefined, options: RequestOptions): Promise<void> {

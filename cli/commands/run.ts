@@ -1,24 +1,54 @@
+import type { Command } from 'commander';
 import { EXIT, type ExitCode } from '../bad-input.ts';
-import { printJson } from '../display/text.ts';
 import { catchInterrupts } from '../interrupts.ts';
-import type { RunOptions } from '../run/options.ts';
-import { exitCodeOf, toResult } from '../run/results.ts';
+import { namedValues } from '../named-values.ts';
+import type { LastRun } from '../run/last-run.ts';
+import { checkPlace, type RunOptions, type RunRequest } from '../run/options.ts';
+import type { RerunOptions } from '../run/rerun.ts';
+import { exitCodeOf, printResults } from '../run/results.ts';
 import { runWorkflows } from '../run/workflows.ts';
 
 /** How long `always()` steps get after a SIGTERM. */
 const GRACE_MS = 30_000;
 
-export async function run(options: RunOptions): Promise<ExitCode> {
+export async function run(options: RunOptions, command: Command): Promise<ExitCode> {
+  checkPlace(options);
+  const secrets = await namedValues('--secret', options.secretFile ?? [], options.secret ?? []);
+  return start({ options, secrets }, command);
+}
+
+/** Of the last run on this machine. */
+export async function rerun(last: LastRun, given: RerunOptions, command: Command): Promise<ExitCode> {
+  const reuse = given.failed ? new (await import('../run/reuse.ts')).Reuse(last) : undefined;
+  const { repeatOptions } = await import('../run/rerun.ts');
+  return start({ ...(await repeatOptions(last, given)), reuse }, command);
+}
+
+async function start(
+  asked: Pick<RunRequest, 'options' | 'secrets' | 'reuse'>,
+  command: Command,
+): Promise<ExitCode> {
+  const { options } = asked;
+  const env = await namedValues('--env', [], options.env ?? []);
   using interrupts = catchInterrupts(GRACE_MS);
+  const debug = options.debug ? new (await import('../run/debug.ts')).Debugger(interrupts) : undefined;
+  const request = { ...asked, env, interrupts, debug };
+  if (!options.watch) return await runOnce(request);
+  const { runOnChanges } = await import('../run/watch.ts');
+  return await runOnChanges(request, () => runOnce(request), command);
+}
+
+async function runOnce(request: RunRequest): Promise<ExitCode> {
+  const { options, interrupts } = request;
   try {
-    const results = await runWorkflows(options, interrupts);
-    if (options.json) printJson({ runs: results.runs.map(toResult), notRun: results.notRun });
+    const results = await runWorkflows(request);
+    if (options.json) printResults(results);
     return exitCodeOf(results);
   } catch (error) {
     // Ctrl-C also reaches git, whose failure is then nobody's fault.
     if (!interrupts.first.aborted) throw error;
     console.error('waggle: interrupted');
-    if (options.json) printJson({ runs: [], notRun: [] });
+    if (options.json) printResults({ runs: [], notRun: [], lackedRunner: false });
     return EXIT.failure;
   }
 }

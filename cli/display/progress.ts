@@ -3,6 +3,7 @@ import type { LogEntry } from '../../protocol/logs.ts';
 import type { Conclusion } from '../../protocol/names.ts';
 import type { JobView, RunView } from '../../protocol/runs.ts';
 import { logLines } from './log-lines.ts';
+import { annotationLines, type Noted, summaryLines } from './notes.ts';
 import { type Output, Screen } from './screen.ts';
 import { count, duration, oneLine, painter, type Style, safeLines } from './text.ts';
 
@@ -23,7 +24,7 @@ interface ProgressOptions {
   showIds: boolean;
 }
 
-export class Progress {
+export class Progress implements Disposable {
   readonly #screen: Screen;
   readonly #paint: ReturnType<typeof painter>;
   readonly #options: ProgressOptions;
@@ -81,6 +82,21 @@ export class Progress {
     this.#screen.setFooter([]);
   }
 
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  hold(): Disposable {
+    return this.#screen.hold();
+  }
+
+  /** Step summaries, and then annotations. `top` is that of the working tree that their files are in. */
+  showNotes(runs: { workflow: string; jobs: Noted[] }[], top: string): void {
+    const { stream } = this.#screen;
+    const jobs = runs.flatMap((run) => run.jobs.map((job) => ({ ...job, name: this.#name(run, job) })));
+    this.#screen.print([...summaryLines(jobs, stream), ...annotationLines(jobs, top, stream)]);
+  }
+
   summarize(runs: RunView[]): void {
     this.close();
     for (const run of runs) {
@@ -128,7 +144,7 @@ export class Progress {
     this.#screen.print(lines.map((line) => `${prefix} ${line}`));
   }
 
-  #name(run: RunView, job: JobView): string {
+  #name(run: { workflow: string }, job: { name: string }): string {
     return oneLine(this.#options.nameWorkflows ? `${run.workflow} / ${job.name}` : job.name);
   }
 

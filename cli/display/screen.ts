@@ -10,6 +10,7 @@ export class Screen {
   readonly stream: Output;
   readonly isLive: boolean;
   #footer: string[] = [];
+  #held: string[][] | undefined;
 
   constructor(stream: Output) {
     this.stream = stream;
@@ -22,11 +23,25 @@ export class Screen {
   }
 
   print(lines: string[]): void {
-    if (lines.length > 0) this.#draw(lines, this.#footer);
+    if (this.#held) this.#held.push(lines);
+    else if (lines.length > 0) this.#draw(lines, this.#footer);
+  }
+
+  /** Leaves the terminal to another program. What is printed meanwhile follows afterwards. */
+  hold(): Disposable {
+    this.setFooter([]);
+    const held: string[][] = [];
+    this.#held = held;
+    return {
+      [Symbol.dispose]: () => {
+        this.#held = undefined;
+        for (const lines of held) this.print(lines);
+      },
+    };
   }
 
   setFooter(footer: string[]): void {
-    if (this.isLive && footer.join('\n') !== this.#footer.join('\n')) this.#draw([], footer);
+    if (this.isLive && !this.#held && footer.join('\n') !== this.#footer.join('\n')) this.#draw([], footer);
   }
 
   #draw(lines: string[], footer: string[]): void {

@@ -1,5 +1,10 @@
+import type { Strings } from '../../protocol/names.ts';
+import { BadInput } from '../bad-input.ts';
+import type { Interrupts } from '../interrupts.ts';
 import type { SelectionOptions } from '../selection.ts';
 import { configuredUrl, type ServerOptions } from '../server.ts';
+import type { Debugger } from './debug.ts';
+import type { Reuse } from './reuse.ts';
 
 /** What decides which runners there are, and what becomes of a job that has none. */
 export interface RunnerOptions extends ServerOptions {
@@ -13,10 +18,40 @@ export interface RunOptions extends SelectionOptions, RunnerOptions {
   secretFile?: string[];
   priority: number;
   runners?: number;
+  env?: string[];
+  debug?: boolean;
+  watch?: boolean;
+  detach?: boolean;
   json?: boolean;
+}
+
+/** What stays the same from one run of `--watch` to the next. */
+export interface RunRequest {
+  options: RunOptions;
+  secrets: Strings;
+  env: Strings;
+  interrupts: Interrupts;
+  debug?: Debugger;
+  /** For `rerun --failed`. */
+  reuse?: Reuse;
 }
 
 export function isRemote(options: RunnerOptions): boolean {
   // Whoever passes a token means a server, and must not find the steps running here instead.
   return !options.local && Boolean(configuredUrl(options) ?? options.token);
+}
+
+/** Refuses the options that mean nothing where the run is to take place. */
+export function checkPlace(options: RunOptions): void {
+  if (isRemote(options)) {
+    const flag = options.runners !== undefined ? '--runners' : options.debug && '--debug';
+    if (flag) throw new BadInput(`${flag} is for a throwaway cell, and a server is configured. Add --local`);
+  } else if (options.detach) {
+    const remedy = options.local
+      ? 'Leave out --local'
+      : 'Run "waggle login URL", or "waggle up" for a local one';
+    throw new BadInput(
+      `--detach needs a server, since a run on this machine ends with its command. ${remedy}`,
+    );
+  }
 }

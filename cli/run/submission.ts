@@ -4,15 +4,14 @@ import { Submission } from '../../protocol/events.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { BadInput, validated } from '../bad-input.ts';
 import type { Chosen, Selection } from '../selection.ts';
-import type { RunOptions } from './options.ts';
+import type { RunRequest } from './options.ts';
 import { unmatchedPolicy } from './unmatched.ts';
 
 /** One for each workflow, since `--job` may name jobs of several. */
 export function toSubmission(
   selection: Selection,
   chosen: Chosen,
-  secrets: Record<string, string>,
-  options: RunOptions,
+  { options, secrets, env }: RunRequest,
 ): Submission {
   const { event, ignoreFilters, matrix, inputs, vars } = selection;
   const { workflow, source, called, jobs } = chosen;
@@ -28,6 +27,7 @@ export function toSubmission(
     inputs,
     secrets,
     vars,
+    env: Object.keys(env).length > 0 ? env : undefined,
     priority: options.priority,
     unmatched: unmatchedPolicy(options),
   });

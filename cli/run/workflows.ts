@@ -1,107 +1,119 @@
 /** One pass from the working tree to the ends of its runs. */
-import pMap from 'p-map';
+import { addAbortListener } from 'node:events';
 import type { Client } from '../../protocol/client.ts';
 import { type Submission, submitEvent } from '../../protocol/events.ts';
-import { getJob, type JobView, type RunView } from '../../protocol/runs.ts';
-import { keepArtifacts } from '../artifact-files.ts';
 import { BadInput } from '../bad-input.ts';
 import { Progress } from '../display/progress.ts';
-import { awaitEvent, type Following, followRun } from '../follow.ts';
+import { awaitEvent, type Following, SERVER_POLL_MS } from '../follow.ts';
 import type { Interrupts } from '../interrupts.ts';
-import { namedValues } from '../named-values.ts';
 import { patiently } from '../patiently.ts';
-import { select } from '../selection.ts';
+import { type Selection, select } from '../selection.ts';
 import { connect } from '../server.ts';
 import { packSnapshot } from '../snapshot/pack.ts';
 import { snapshotScope } from '../snapshot/scope.ts';
 import { uploadSnapshot } from '../snapshot/upload.ts';
-import { Throwaway } from '../throwaway.ts';
-import { isRemote, type RunOptions } from './options.ts';
+import { detach } from './detach.ts';
+import { LocalRun } from './local-run.ts';
+import { isRemote, type RunRequest } from './options.ts';
+import { followToReports } from './report.ts';
 import type { Results } from './results.ts';
 import { toSubmission } from './submission.ts';
 import { judgeUnmatched, outcomeOf } from './unmatched.ts';
 
-export async function runWorkflows(options: RunOptions, interrupts: Interrupts): Promise<Results> {
-  const server = isRemote(options) ? connect(options, 'tenant') : undefined;
-  if (server && options.runners !== undefined)
-    throw new BadInput('--runners is for a throwaway cell, and a server is configured. Add --local');
-  const secrets = await namedValues('--secret', options.secretFile ?? [], options.secret ?? []);
-  const selecting = select(options, interrupts.first);
-  await using cell = server ? remote(server) : new Throwaway(options, selecting);
-  await using selection = await selecting;
-  const submissions = selection.chosen.map((chosen) => toSubmission(selection, chosen, secrets, options));
+const LOCAL_POLL_MS = 40;
 
-  const progress = new Progress(options.json ? process.stderr : process.stdout, {
+export async function runWorkflows(request: RunRequest): Promise<Results> {
+  const { options, interrupts, reuse } = request;
+  const server = isRemote(options) ? connect(options, 'tenant') : undefined;
+  const selecting = select({ ...options, workflow: reuse?.workflows ?? options.workflow }, interrupts.first);
+  await using place = server ? onServer(server) : new LocalRun(request, selecting);
+  await using selection = await selecting;
+  const { notRun, repository } = selection;
+  const chosen = reuse?.choose(selection) ?? selection.chosen;
+  const submissions = chosen.map((each) => toSubmission(selection, each, request));
+
+  using progress = new Progress(options.json ? process.stderr : process.stdout, {
     nameWorkflows: submissions.length > 1,
     showIds: server !== undefined,
   });
-  using cleanup = new DisposableStack();
-  cleanup.defer(() => progress.close());
   progress.announce(
     server
       ? `Running on ${new URL(server.url).origin}, which gets a copy of the working tree`
       : 'Running on this machine',
   );
-  for (const line of selection.notes) progress.note(line);
-  const { chosen, notRun } = selection;
+  for (const line of [...selection.notes, ...(reuse?.plan(submissions) ?? [])]) progress.note(line);
   if (chosen.length === 0) return { runs: [], notRun, lackedRunner: false };
-  interrupts.first.addEventListener('abort', () =>
-    progress.note('Cancelling. Press Ctrl-C again to force it.'),
-  );
-  interrupts.second.addEventListener('abort', () => progress.note('Forcing it.'));
+  using _acknowledging = acknowledge(interrupts, progress);
 
-  const sources = submissions.flatMap(({ files }) => Object.values(files));
-  const { commit, event, inputs, vars } = selection;
-  const scope = snapshotScope(sources, [event.payload, inputs, vars], { uploaded: server !== undefined });
-  const packing = packSnapshot(commit, event, scope);
+  const scope = scopeOf(selection, submissions, server !== undefined);
   const [{ client, fetch, broken }, pack] = await Promise.all([
-    cell.ready((text) => progress.note(text)),
-    packing,
+    place.ready(progress, submissions),
+    packSnapshot(selection.commit, selection.event, scope),
   ]);
   const snapshot = await uploadSnapshot(client, pack, interrupts.first, fetch);
 
   interrupts.first.throwIfAborted();
   const stops = { first: interrupts.first, second: AbortSignal.any([interrupts.second, broken]) };
-  const following = { client, progress, interrupts: stops, pollMs: server ? 500 : 40 };
-  const started = await Promise.all(
-    submissions.map((submission) => start(following, { ...submission, snapshot })),
+  const following = { client, progress, interrupts: stops, pollMs: server ? SERVER_POLL_MS : LOCAL_POLL_MS };
+  const started = await Promise.all(submissions.map((each) => start(following, { ...each, snapshot })));
+  const ids = started.flatMap(({ runs }) => runs);
+  if (options.detach && !interrupts.first.aborted) {
+    const runs = await detach(client, ids, progress);
+    refuseIfPassedOver(started);
+    return { runs, notRun, lackedRunner: false, detached: true };
+  }
+
+  const reports = await followToReports(following, ids, (...part) => place.log(...part)).finally(() =>
+    broken.throwIfAborted(),
   );
-  const followed = started.flatMap(({ runs }) => runs).map((id) => followRun(following, id));
-  const runs = await Promise.all(followed).finally(() => broken.throwIfAborted());
-  progress.summarize(runs);
+  progress.showNotes(reports, repository.top);
+  progress.summarize(reports);
   const verdict = judgeUnmatched(
-    chosen.map((each) => outcomeOf(each, runs)),
+    chosen.map((each) => outcomeOf(each, reports)),
     options,
   );
   for (const line of verdict.notes) progress.note(line);
-  for (const { id, workflow } of server || interrupts.second.aborted ? [] : runs) {
-    const folder = await keepArtifacts(client, id);
-    if (folder) progress.note(`The artifacts of ${workflow} are in ${folder}`);
-  }
-  const refusals = started.flatMap(({ passedOver }) =>
-    passedOver.map(({ file, reason }) => (reason.startsWith(file) ? reason : `${file}: ${reason}`)),
-  );
-  if (refusals.length > 0) throw new BadInput(refusals.join('\n'));
-  const whole =
-    options.json && !interrupts.second.aborted ? await pMap(runs, (run) => withOutputs(client, run)) : runs;
-  return { runs: whole, notRun, lackedRunner: !verdict.passed };
+  const runs = await place.finish(client, reports, progress);
+  refuseIfPassedOver(started);
+  return { runs, notRun, lackedRunner: !verdict.passed };
 }
 
-/** The outputs of a run may be too large for one reply. */
-async function withOutputs(client: Client, run: RunView): Promise<RunView> {
-  const whole = (job: JobView) =>
-    job.outputsOmitted ? patiently(() => client.call(getJob, { job: job.id }), 'through a restart') : job;
-  return { ...run, jobs: await pMap(run.jobs, whole, { concurrency: 8 }) };
-}
-
-function remote(client: Client): Pick<Throwaway, 'ready'> & AsyncDisposable {
+/** A server is ready, and remembers its runs itself. */
+function onServer(client: Client): Pick<LocalRun, 'ready' | 'log' | 'finish'> & AsyncDisposable {
   return {
     ready: async () => ({ client, broken: new AbortController().signal }),
+    log() {},
+    finish: async (_, reports) => reports,
     async [Symbol.asyncDispose]() {},
   };
 }
 
-async function start(following: Following, submission: Submission): ReturnType<typeof awaitEvent> {
+function scopeOf(
+  { event, inputs, vars }: Selection,
+  submissions: Submission[],
+  uploaded: boolean,
+): ReturnType<typeof snapshotScope> {
+  const sources = submissions.flatMap(({ files }) => Object.values(files));
+  return snapshotScope(sources, [event.payload, inputs, vars], { uploaded });
+}
+
+function acknowledge({ first, second }: Interrupts, progress: Progress): Disposable {
+  const listeners = new DisposableStack();
+  listeners.use(addAbortListener(first, () => progress.note('Cancelling. Press Ctrl-C again to force it.')));
+  listeners.use(addAbortListener(second, () => progress.note('Forcing it.')));
+  return listeners;
+}
+
+type Started = Awaited<ReturnType<typeof awaitEvent>>;
+
+async function start(following: Following, submission: Submission): Promise<Started> {
   const { id } = await patiently(() => following.client.call(submitEvent, submission), 'briefly');
   return awaitEvent(following, id);
+}
+
+function refuseIfPassedOver(started: Started[]): void {
+  const refusals = started.flatMap(({ passedOver }) =>
+    passedOver.map(({ file, reason }) => (reason.startsWith(file) ? reason : `${file}: ${reason}`)),
+  );
+  if (refusals.length > 0) throw new BadInput(refusals.join('\n'));
 }

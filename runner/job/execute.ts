@@ -1,5 +1,6 @@
 import { messageOf } from '../../protocol/errors.ts';
 import type { Outcome, Report } from '../../protocol/runner.ts';
+import { MINUTE_MS } from '../../protocol/time.ts';
 import { property } from '../../workflow/template.ts';
 import { actionsUrlOf } from '../actions/remote.ts';
 import { Repositories } from '../actions/repositories.ts';
@@ -14,23 +15,33 @@ import { JobProcesses } from '../processes/job-processes.ts';
 import { runLogged } from '../processes/read-lines.ts';
 import { removeTree } from '../remove-tree.ts';
 import { BackgroundSteps } from './background.ts';
+import { JobClock } from './clock.ts';
+import { Debugging, type OnStepFailure } from './debugging.ts';
 import { createFolders } from './folders.ts';
 import { maskSecrets } from './frames.ts';
 import { GitHubToken } from './github-token.ts';
 import type { Job } from './job.ts';
+import { removeAllButWorkspace } from './keep-workspace.ts';
 import { environmentUrlOf, outputsOf, summaryOf } from './report.ts';
 import { type Prepared, setUp } from './set-up.ts';
-import { minutes, onAbort, timeLimit } from './signals.ts';
+import { minutes, onAbort } from './signals.ts';
 import { runJobSteps } from './steps.ts';
 
 /** GitHub's, except for `outputMs`, which is 5 s there. */
 const DELAYS: Delays = { interruptMs: 7_500, terminateMs: 2_500, outputMs: 1_000, cleanupMs: 300_000 };
 
+/** For a runner whose user sits at it. */
+interface Hooks {
+  /** With this, the workspace of a job that fails or times out stays, and is the caller's to remove. */
+  keepFailed?: (workspace: string) => void;
+  onStepFailure?: OnStepFailure;
+}
+
 /** Runs a job's steps in a fresh folder, and leaves no process, container or file of it behind. */
-export async function executeJob(execution: Execution): Promise<JobResult> {
+export async function executeJob(execution: Execution, hooks: Hooks = {}): Promise<JobResult> {
   const log = openLog(execution);
   // What is thrown here becomes the job's reason.
-  return runJob(execution, log).catch((error: unknown) => {
+  return runJob(execution, log, hooks).catch((error: unknown) => {
     throw new Error(log.safeMessage(messageOf(error)));
   });
 }
@@ -46,7 +57,7 @@ function openLog({ assignment, host, log: sink }: Execution): JobLog {
   return log;
 }
 
-async function runJob(execution: Execution, log: JobLog): Promise<JobResult> {
+async function runJob(execution: Execution, log: JobLog, hooks: Hooks): Promise<JobResult> {
   const delays = { ...DELAYS, ...execution.host.delays };
   const timedOut = new AbortController();
   const overstayed = new AbortController();
@@ -60,13 +71,13 @@ async function runJob(execution: Execution, log: JobLog): Promise<JobResult> {
   );
 
   const { timeoutMinutes } = execution.assignment;
-  const timers = [
-    timeLimit(timeoutMinutes, () => timedOut.abort(`timed out after ${minutes(timeoutMinutes)}`)),
-  ];
+  const clock = new JobClock();
+  clock.limit(timeoutMinutes * MINUTE_MS, () => timedOut.abort(`timed out after ${minutes(timeoutMinutes)}`));
+  job.debugging = hooks.onStepFailure && new Debugging(hooks.onStepFailure, clock);
   const onCancel = (): void => {
     job.root.status = 'cancelled';
     job.log.write(`Cancelling the job: ${messageOf(cancel.reason)}`, 'error');
-    timers.push(setTimeout(() => overstayed.abort(), delays.cleanupMs));
+    clock.limit(delays.cleanupMs, () => overstayed.abort());
   };
   const forget = onAbort(cancel, onCancel);
   if (cancel.aborted) onCancel();
@@ -79,8 +90,9 @@ async function runJob(execution: Execution, log: JobLog): Promise<JobResult> {
     if (prepared) results = await conclude(job, prepared);
   } finally {
     forget();
-    for (const timer of timers) clearTimeout(timer);
-    await cleanUp(job);
+    clock.stop();
+    const failed = job.root.failure !== undefined || timedOut.signal.aborted;
+    await cleanUp(job, failed && !execution.kill.aborted ? hooks.keepFailed : undefined);
   }
   job.log.end('success');
   return {
@@ -155,9 +167,17 @@ async function conclude(
   };
 }
 
-async function cleanUp({ processes, docker, gateway, folders, log }: Job): Promise<void> {
+async function cleanUp(
+  { processes, docker, gateway, folders, log }: Job,
+  keep: Hooks['keepFailed'],
+): Promise<void> {
   const [killed] = await Promise.all([processes.close(), docker.close(), gateway.close()]);
   if (killed > 0) log.write(`Killed ${killed} process${killed === 1 ? '' : 'es'} that the job left running`);
+  try {
+    if (keep) return keep(await removeAllButWorkspace(folders));
+  } catch (error) {
+    log.write(`The workspace cannot be kept: ${messageOf(error)}`);
+  }
   await removeTree(folders.root).catch((error: unknown) =>
     log.warn(`The job's folder could not be removed: ${messageOf(error)}`),
   );
@@ -169,8 +189,13 @@ function fail({ log, root }: Job, error: unknown): void {
   if (root.status === 'success') root.status = 'failure';
 }
 
-function outcomeOf({ root, cancel, log }: Job): Outcome {
-  if (root.status === 'success') return { conclusion: 'success' };
-  const reason = root.status === 'cancelled' ? messageOf(cancel.reason) : (root.failure ?? '');
+function outcomeOf({ root, cancel, log, debugging }: Job): Outcome {
+  const reasons = {
+    success: debugging?.caveat,
+    failure: root.failure ?? '',
+    cancelled: messageOf(cancel.reason),
+  };
+  const reason = reasons[root.status];
+  if (reason === undefined) return { conclusion: root.status };
   return { conclusion: root.status, reason: clip(log.safeMessage(reason).replace(/\s*\n\s*/g, ' '), 500) };
 }

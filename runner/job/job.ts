@@ -9,9 +9,10 @@ import type { Execution } from '../execution.ts';
 import type { Gateway } from '../gateway/gateway.ts';
 import type { JobLog } from '../output/job-log.ts';
 import type { Matchers } from '../output/matchers.ts';
-import type { JobProcesses } from '../processes/job-processes.ts';
+import type { Invocation, JobProcesses } from '../processes/job-processes.ts';
 import type { BackgroundSteps } from './background.ts';
 import type { CommandFiles } from './command-files.ts';
+import type { Debugging } from './debugging.ts';
 import type { Folders } from './folders.ts';
 import type { GitHubToken } from './github-token.ts';
 
@@ -47,6 +48,9 @@ export interface Job {
   posts: Set<PlannedStep>;
   background: BackgroundSteps;
   summaries: string[];
+  debugging?: Debugging;
+  /** The last process to fail, as its step asked for it. That step may be inside a composite action. */
+  failedProcess?: { run: StepRun; invocation: Invocation };
 }
 
 /** What was written to GITHUB_ENV and GITHUB_PATH. */

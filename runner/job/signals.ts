@@ -1,5 +1,5 @@
 /** Beyond this, `setTimeout` fires at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Calls `listener` if the signal fires from now on, until the function returned is called. */
 export function onAbort(signal: AbortSignal, listener: () => void): () => void {

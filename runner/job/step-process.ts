@@ -29,21 +29,29 @@ export function prependPath(path: string[], directory: string): string[] {
   return [directory, ...path.filter((known) => known !== directory)];
 }
 
-/** `env` is added to the step's variables. */
-export function runInJob(run: StepRun, { file, args, cwd, env }: Invocation): Promise<void> {
+/** Its `env` is added to the step's variables. */
+export async function runInJob(run: StepRun, invocation: Invocation): Promise<void> {
+  try {
+    await runStepProcess(run, invocationInJob(run, invocation));
+  } catch (error) {
+    run.job.failedProcess = { run, invocation };
+    throw error;
+  }
+}
+
+/** What the runner starts so that a process runs where the job's steps do, with this step's variables. */
+export function invocationInJob(
+  run: StepRun,
+  { file, args, cwd, env }: Invocation,
+  { terminal = false } = {},
+): Invocation {
   const { containers, docker, execution } = run.job;
   const variables = { ...stepVariables(run), ...env, PATH: searchPath(run) };
-  if (!containers?.job) {
-    return runStepProcess(run, {
-      file,
-      args,
-      cwd,
-      env: { ...inheritedEnv(execution.host.env), ...variables },
-    });
-  }
+  if (!containers?.job)
+    return { file, args, cwd, env: { ...inheritedEnv(execution.host.env), ...variables } };
   const passed = passEnv(variables);
-  const exec = ['exec', '--workdir', cwd, ...passed.flags, containers.job.id, file, ...args];
-  return runStepProcess(run, docker.invocation(exec, passed.env));
+  const flags = [...(terminal ? ['--interactive', '--tty'] : []), '--workdir', cwd, ...passed.flags];
+  return docker.invocation(['exec', ...flags, containers.job.id, file, ...args], passed.env);
 }
 
 /** Throws if the step is to fail. */

@@ -18,6 +18,8 @@ export async function runJobSteps(job: Job, plan: PlannedStep[]): Promise<void> 
   } finally {
     await background.close();
   }
+  // After a failure that was debugged, the steps may have gone on. No cache is saved from that.
+  if (root.status === 'success' && root.failure !== undefined) root.status = 'failure';
   const begun = [...job.posts].filter(({ depth }) => depth === 0);
   await runLevel(job, begun, root, 'post', halt);
 }
@@ -78,12 +80,26 @@ async function runJobStep(run: StepRun): Promise<void> {
 
   const refusal = badEnv ? failed(run, badEnv.error) : await refusalOf(run);
   if (!refusal && inBackground) {
-    job.background.start(run, title, (apart) => perform(apart).then((result) => conclude(run, result)));
+    job.background.start(run, title, (apart) => runToEnding(apart, title, run));
     return;
   }
-  const ending = refusal ? asItStands(run, refusal) : await conclude(run, await perform(run));
+  const ending = refusal ? asItStands(run, refusal) : await runToEnding(run, title);
+  const wasPassing = job.root.status === 'success';
   record(run, ending, (how, culprit = title) => `step "${culprit}" ${how}`);
+  if (
+    wasPassing &&
+    job.root.status === 'failure' &&
+    stage !== 'post' &&
+    job.debugging?.continuesAfter(title, ending)
+  )
+    job.root.status = 'success';
   job.log.end(ending.conclusion);
+}
+
+/** A background step's `continue-on-error` reads the job itself, as `inJob` has it, and not the step's copy. */
+function runToEnding(run: StepRun, title: string, inJob = run): Promise<Ending> {
+  const once = async (): Promise<Ending> => conclude(inJob, await perform(run));
+  return run.job.debugging?.step(run, title, once) ?? once();
 }
 
 /**

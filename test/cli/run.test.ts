@@ -20,7 +20,7 @@ test('the example runs to success, prints prefixed lines and leaves nothing behi
   expect(readdirSync(box.tmp)).toEqual([]);
 });
 
-test('--json gives each job its conclusion and outputs, and a failed run exits with 1', async () => {
+test('--json gives each job its id, times, result and reason, and a failed run exits with 1', async () => {
   const source = workflow(`
   read:
     runs-on: [self-hosted, ${process.arch}]
@@ -33,11 +33,13 @@ test('--json gives each job its conclusion and outputs, and a failed run exits w
           test ! -e ignored.log
           echo "bytes=$(($(wc -c < \${{ matrix.file }})))" >> "$GITHUB_OUTPUT"
   windows: { runs-on: windows-latest, steps: [run: echo] }
-  fail: { name: Fails, runs-on: ubuntu-22.04, steps: [run: exit 3] }`);
+  fail: { name: Fails, runs-on: ubuntu-22.04, steps: [uses: actions/checkout@v5, run: sh notes.sh, run: exit 3] }`);
   const box = sandbox({
     [CI]: `\ufeff${source.replaceAll('\n', '\r\n')}`,
     'edited.txt': '',
     '.gitignore': '*.log',
+    'notes.sh':
+      'echo "::warning file=edited.txt,line=2,col=3::careful"; echo "# Counted" > "$GITHUB_STEP_SUMMARY"',
   });
   // Too large for one part of a snapshot.
   box.write({ 'edited.txt': 'four', 'ignored.log': '', 'large.bin': randomBytes(8_500_000) });
@@ -57,7 +59,7 @@ test('--json gives each job its conclusion and outputs, and a failed run exits w
     conclusion: 'success',
     outputs: { bytes },
   });
-  expect(JSON.parse(stdout)).toEqual({
+  expect(JSON.parse(stdout)).toMatchObject({
     notRun: [],
     runs: [
       {
@@ -66,13 +68,35 @@ test('--json gives each job its conclusion and outputs, and a failed run exits w
         jobs: [
           read('edited.txt', '4'),
           read('large.bin', '8500000'),
-          { key: 'windows', name: 'windows', matrix: null, conclusion: 'skipped', outputs: {} },
-          { key: 'fail', name: 'Fails', matrix: null, conclusion: 'failure', outputs: {} },
+          {
+            key: 'windows',
+            name: 'windows',
+            matrix: null,
+            conclusion: 'skipped',
+            outputs: {},
+            reason: expect.stringContaining('windows-latest'),
+            startedAt: null,
+            failedStep: null,
+          },
+          {
+            key: 'fail',
+            name: 'Fails',
+            matrix: null,
+            conclusion: 'failure',
+            outputs: {},
+            reason: 'step "Run exit 3" exited with code 3',
+            failedStep: 'Run exit 3',
+            summary: '# Counted\n',
+          },
         ],
       },
     ],
   });
+  const [{ id, jobs }] = JSON.parse(stdout).runs;
+  expect(jobs[0].id).toBe(`${id}-1-0`);
+  expect(jobs[0].durationMs).toBe(jobs[0].endedAt - jobs[0].startedAt);
   expect(code).toBe(1);
+  expect(stderr).toContain('\nSummary of Fails\n  │ # Counted\n\nedited.txt:2:3: warning: careful [Fails]\n');
   expect(stderr).toMatch(/\[windows\] – skipped: .*windows-latest/);
 });
 

@@ -1,0 +1,51 @@
+import type { Command } from 'commander';
+import { ApiError } from '../../protocol/errors.ts';
+import { runId, splitRunId } from '../../protocol/names.ts';
+import { getRun, rerun as rerunRoute } from '../../protocol/runs.ts';
+import { BadInput, EXIT, type ExitCode } from '../bad-input.ts';
+import { checkRunId } from '../ids.ts';
+import { answer, ask, type RequestOptions } from '../request.ts';
+import type { RerunOptions } from '../run/rerun.ts';
+import { targetOf } from '../run/target.ts';
+
+type Options = RequestOptions & RerunOptions;
+
+export async function rerun(id: string | undefined, options: Options, command: Command): Promise<ExitCode> {
+  if (id !== undefined) checkRunId(id);
+  const target = await targetOf(id, command);
+  if ('last' in target) {
+    if (id !== undefined && target.last.runs.length > 1)
+      throw new BadInput('the workflows of a run on this machine are run again together. Leave out the id');
+    return (await import('./run.ts')).rerun(target.last, options, command);
+  }
+  const { secret, secretFile, env, debug, watch } = options;
+  const given = { secret, 'secret-file': secretFile, env, debug, watch };
+  const [flag] = Object.entries(given).find(([, value]) => value !== undefined) ?? [];
+  if (flag)
+    throw new BadInput(`--${flag} is for the last run on this machine. A server repeats its run as it was`);
+  await rerunOnServer(target.onServer, options);
+  return EXIT.success;
+}
+
+async function rerunOnServer(run: string, options: Options): Promise<void> {
+  // So that a request can be repeated, the server would answer with the attempt that it has, and start nothing.
+  const latest = await latestAttempt(run, options);
+  if (latest !== run) {
+    const again = `waggle rerun ${latest}${options.failed ? ' --failed' : ''}`;
+    throw new BadInput(`run ${run} has been re-run already. For one more attempt: ${again}`);
+  }
+  const next = await ask(options, rerunRoute, { run, failedOnly: options.failed });
+  answer(options, next, [`Started ${next.run}. To follow it: waggle watch ${next.run}`]);
+}
+
+async function latestAttempt(run: string, options: RequestOptions): Promise<string> {
+  const { firstAttempt, attempt } = splitRunId(run);
+  const next = runId(firstAttempt, attempt + 1);
+  try {
+    await ask(options, getRun, { run: next });
+  } catch (error) {
+    if (error instanceof ApiError && error.code === 'not-found') return run;
+    throw error;
+  }
+  return latestAttempt(next, options);
+}

@@ -1,0 +1,38 @@
+import { getRun } from '../../protocol/runs.ts';
+import type { ExitCode } from '../bad-input.ts';
+import { Progress } from '../display/progress.ts';
+import { ONLY_WATCHING, SERVER_POLL_MS } from '../follow.ts';
+import { checkRunId } from '../ids.ts';
+import { topOf } from '../repository.ts';
+import { ask, type RequestOptions } from '../request.ts';
+import { followToReports } from '../run/report.ts';
+import { exitCodeOf, printResults } from '../run/results.ts';
+import { connect } from '../server.ts';
+
+/** Shows runs on a server as `waggle run` does, and exits as that would. Ctrl-C leaves them running. */
+export async function watch(given: string[], options: RequestOptions): Promise<ExitCode> {
+  const ids = [...new Set(given)];
+  for (const id of ids) checkRunId(id);
+  // So that a wrong id or server is an error, and not an outage to wait for.
+  await Promise.all(ids.map((run) => ask(options, getRun, { run })));
+
+  using progress = new Progress(options.json ? process.stderr : process.stdout, {
+    nameWorkflows: ids.length > 1,
+    showIds: true,
+  });
+  const client = connect(options, 'tenant');
+  const runs = await followToReports(
+    { client, progress, interrupts: ONLY_WATCHING, pollMs: SERVER_POLL_MS },
+    ids,
+  );
+  progress.showNotes(runs, await topOf('.').catch(() => '.'));
+  progress.summarize(runs);
+
+  const jobs = runs.flatMap((run) => run.jobs);
+  const lackedRunner =
+    jobs.some(({ unmatched }) => unmatched) && jobs.every(({ conclusion }) => conclusion === 'skipped');
+  if (lackedRunner) progress.note('No job could run for lack of a runner, which counts as a failure.');
+  const results = { runs, notRun: [], lackedRunner };
+  if (options.json) printResults(results);
+  return exitCodeOf(results);
+}

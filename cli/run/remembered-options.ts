@@ -1,0 +1,52 @@
+/** The options of a local run, as `waggle rerun` repeats them. Of a secret, only the name is kept. */
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import * as z from 'zod';
+import type { Strings } from '../../protocol/names.ts';
+import type { RunOptions } from './options.ts';
+
+const Texts = z.array(z.string()).optional();
+
+/** Parsing drops whatever is not listed here, such as `--token`. */
+export const RememberedOptions = z.object({
+  directory: z.string(),
+  workflow: Texts,
+  job: Texts,
+  matrix: Texts,
+  event: z.string(),
+  base: z.string().optional(),
+  payload: z.string().optional(),
+  input: Texts,
+  var: Texts,
+  varFile: Texts,
+  env: Texts,
+  /** Those that named a variable of the environment. */
+  secret: Texts,
+  secretFile: Texts,
+  /** Of all its secrets, however they were given. */
+  secretNames: z.array(z.string()),
+  label: Texts,
+  skipUnmatched: z.boolean().optional(),
+  priority: z.number(),
+  runners: z.number().optional(),
+});
+export type RememberedOptions = z.infer<typeof RememberedOptions>;
+
+/** Paths become absolute, since the next command may start in another folder. */
+export function rememberOptions(options: RunOptions, secrets: Strings): RememberedOptions {
+  const { directory, payload, varFile, secret, secretFile } = options;
+  return RememberedOptions.parse({
+    ...options,
+    directory: resolve(directory),
+    payload: payload && resolve(payload),
+    varFile: varFile?.map((file) => resolve(file)),
+    secret: secret?.filter((given) => !given.includes('=')),
+    secretFile: secretFile?.map((file) => resolve(file)).filter(canBeReadAgain),
+    secretNames: Object.keys(secrets),
+  });
+}
+
+/** A pipe, such as that of `--secret-file <(…)`, cannot. */
+export function canBeReadAgain(file: string): boolean {
+  return !file.startsWith('/dev/') && statSync(file, { throwIfNoEntry: false })?.isFile() === true;
+}
