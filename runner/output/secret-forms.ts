@@ -43,6 +43,8 @@ export function escaped(value: string): string[] {
     markup.replaceAll('"', '&quot;').replaceAll("'", '&apos;'),
     value.replaceAll('"', '\\"'),
     value.replaceAll("'", "''"),
+    // What `echo` prints of a variable that is not quoted.
+    value.replace(/[ \t]+/g, ' '),
     // How `set -x` quotes a word.
     value.replaceAll("'", "'\\''"),
   ];

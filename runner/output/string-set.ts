@@ -62,7 +62,8 @@ export class StringSet {
       if (((filter[bit >>> 5] ?? 0) & (1 << bit)) === 0 || at + 1 < width) continue;
       const start = at + 1 - width;
       const end = endOfLongest(this.#root, text, start);
-      if (end > start) spans.push({ start, end });
+      // A match of another width is that width's to report.
+      if (Math.min(end - start, WIDEST_PREFIX) === width) spans.push({ start, end });
     }
   }
 }

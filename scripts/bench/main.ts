@@ -11,6 +11,7 @@ const SCENARIOS: Record<string, () => Promise<{ scenario: Scenario }>> = {
   startup: () => import('./startup.ts'),
   'cold-start': () => import('./cold-start.ts'),
   logs: () => import('./logs.ts'),
+  masking: () => import('./masking.ts'),
   soak: () => import('./soak.ts'),
   cost: () => import('./cost.ts'),
   'idle-cost': () => import('./idle-cost.ts'),
