@@ -11,8 +11,14 @@ export const Settings = z.strictObject({
     .number()
     .positive()
     .default(20 * SECOND_MS),
-  /** How long a runner may hold log output while nobody reads it, and while somebody does. */
-  flushMs: z.number().positive().default(MINUTE_MS),
+  /**
+   * How long a runner may hold log output while nobody reads it, and while somebody does. It is what a machine
+   * that vanishes takes with it, and so by default one heartbeat's worth.
+   */
+  flushMs: z
+    .number()
+    .positive()
+    .default(20 * SECOND_MS),
   watchedFlushMs: z.number().positive().default(200),
   /** A viewer that streams a log holds a Lambda. Beyond these caps, viewers follow cached segments. */
   streams: z

@@ -114,7 +114,8 @@ export class ProcessProvider implements Provider {
         }
       });
     }
-    const gone = new Promise((resolve) => child.once('exit', resolve).once('error', resolve))
+    // Not 'exit': the watchdog of a runner that was killed needs the folder, to send the rest of the log.
+    const gone = new Promise((resolve) => child.once('close', resolve).once('error', resolve))
       .then((cause) => {
         if (cause instanceof Error) complain(cause.message);
         return removeTree(folder);

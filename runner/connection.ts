@@ -57,17 +57,19 @@ async function fetchThroughProxy(env: Environment): Promise<Send> {
 
 /** Nothing where the environment names no proxy. */
 export async function proxyDispatcher(env: Environment): Promise<Dispatcher | undefined> {
+  const settings = proxySettings(env);
+  if (!settings) return undefined;
+  const { EnvHttpProxyAgent } = await import('./proxy-agent.ts');
+  return new EnvHttpProxyAgent(settings);
+}
+
+export function proxySettings(
+  env: Environment,
+): Record<'httpProxy' | 'httpsProxy' | 'noProxy', string> | undefined {
   const httpProxy = env.http_proxy ?? env.HTTP_PROXY ?? '';
   const httpsProxy = env.https_proxy ?? env.HTTPS_PROXY ?? '';
-  if (!httpProxy && !httpsProxy) return undefined;
-
-  const { EnvHttpProxyAgent } = await import('./proxy-agent.ts');
   const noProxy = env.no_proxy ?? env.NO_PROXY ?? '';
-  if (noProxy === '*') return undefined;
+  if ((!httpProxy && !httpsProxy) || noProxy === '*') return undefined;
   // A proxy's loopback is not ours, so a local cell is always reached directly.
-  return new EnvHttpProxyAgent({
-    httpProxy,
-    httpsProxy,
-    noProxy: `localhost,.localhost,127.0.0.1,[::1],${noProxy}`,
-  });
+  return { httpProxy, httpsProxy, noProxy: `localhost,.localhost,127.0.0.1,[::1],${noProxy}` };
 }

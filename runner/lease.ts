@@ -7,6 +7,7 @@ import { completeJob, heartbeat, type Outcome, type Pace } from '../protocol/run
 import type { Connection } from './connection.ts';
 import type { Execute, Host, JobResult } from './execution.ts';
 import { clip } from './failure.ts';
+import { LogJournal } from './log-journal.ts';
 import { LogQueue } from './log-queue.ts';
 import type { Claim } from './offers.ts';
 import { persist } from './retry.ts';
@@ -42,7 +43,8 @@ export class Lease {
     this.#connection = connection;
     this.#client = connection.client.withToken(claim.assignment.leaseToken);
     this.#claim = claim;
-    this.#log = new LogQueue({ folder: workDir, onDue: () => this.#wake() });
+    const journal = new LogJournal(workDir, { url: this.#client.url, token: claim.assignment.leaseToken });
+    this.#log = new LogQueue({ folder: workDir, journal, onDue: () => this.#wake() });
     this.#pace = claim.assignment.pace;
     this.#renewedAt = claim.sentAt;
   }
@@ -117,8 +119,9 @@ export class Lease {
 
   async #renew(): Promise<void> {
     await this.#persist(async (signal) => {
-      // Each chunk is a write to S3, so one that is not due does not ride along.
-      const due = !this.#running || this.#log.dueAt(this.#pace.flushMs) <= performance.now();
+      // Each chunk is a write to S3, so it rides along only with the heartbeat that is nearest to its time.
+      const { flushMs, heartbeatMs } = this.#pace;
+      const due = !this.#running || this.#log.dueAt(flushMs) <= performance.now() + heartbeatMs / 2;
       const chunk = due ? await this.#log.next() : undefined;
       const sentAt = performance.now();
       const { pace, cancel } = await this.#beat(chunk, signal);

@@ -5,6 +5,7 @@ import { linesIn } from '../protocol/log-lines.ts';
 import type { LogChunk, LogEntry } from '../protocol/logs.ts';
 import type { LogSink } from './execution.ts';
 import { LogAllowance, type LogLimits } from './log-allowance.ts';
+import type { LogJournal } from './log-journal.ts';
 import { LogSpool } from './log-spool.ts';
 
 /** Leaves room for the brackets. */
@@ -24,6 +25,7 @@ interface LogQueueOptions {
   /** Called whenever `dueAt` may have moved forward. */
   onDue(): void;
   limits?: LogLimits;
+  journal?: LogJournal;
 }
 
 /**
@@ -34,6 +36,7 @@ export class LogQueue implements LogSink {
   readonly #onDue: () => void;
   readonly #spool: LogSpool;
   readonly #allowance: LogAllowance;
+  readonly #journal: LogJournal | undefined;
   #open = emptyChunk();
   #packing = 0;
   #packed: Promise<void> = Promise.resolve();
@@ -43,7 +46,8 @@ export class LogQueue implements LogSink {
   #discarding = false;
   #room: PromiseWithResolvers<void> | undefined;
 
-  constructor({ folder, onDue, limits }: LogQueueOptions) {
+  constructor({ folder, onDue, limits, journal }: LogQueueOptions) {
+    this.#journal = journal;
     this.#onDue = onDue;
     this.#spool = new LogSpool(folder);
     this.#allowance = new LogAllowance(limits);
@@ -88,6 +92,7 @@ export class LogQueue implements LogSink {
     } else if (this.#open.entries.length > 0) {
       this.#sending = { sequence, entries: this.#open.entries };
       this.#sequence++;
+      this.#journal?.endChunk();
       this.#open = emptyChunk();
     }
     this.#sentAt = performance.now();
@@ -95,6 +100,7 @@ export class LogQueue implements LogSink {
   }
 
   acknowledge(): void {
+    this.#journal?.forgetBefore(this.#sequence);
     this.#sending = undefined;
   }
 
@@ -104,6 +110,7 @@ export class LogQueue implements LogSink {
     this.#open = emptyChunk();
     this.#sending = undefined;
     this.#spool.close();
+    this.#journal?.close();
     this.#offerRoom();
   }
 
@@ -112,6 +119,7 @@ export class LogQueue implements LogSink {
     const [bytes, lines] = [Buffer.byteLength(json) + 1, linesIn(entry.text)];
     this.#allowance.spend(bytes, lines);
     if (this.#open.bytes + bytes > CHUNK_BYTES) this.#seal();
+    this.#journal?.append(json);
     const open = this.#open;
     open.json.push(json);
     open.bytes += bytes;
@@ -123,6 +131,7 @@ export class LogQueue implements LogSink {
     const { json, lines } = this.#open;
     const bytes = Buffer.from(`[${json.join(',')}]`);
     this.#open = emptyChunk();
+    this.#journal?.endChunk();
     this.#packing++;
     this.#packed = Promise.all([promisify(gzip)(bytes, GZIP), this.#packed]).then(([packed]) => {
       // A copy, since the result is a slice of zlib's larger buffer.

@@ -23,6 +23,8 @@ export const Attempt = z.object({
   startedAt: Instant,
   /** For a lost runner, when its lease ran out. */
   endedAt: Instant.optional(),
+  /** Its lease lapsed. `lines` then counts the line that says so, which no chunk holds. */
+  lost: z.literal(true).optional(),
   ...LogSize.shape,
 });
 export type Attempt = z.infer<typeof Attempt>;

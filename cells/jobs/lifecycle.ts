@@ -110,7 +110,8 @@ export function paceOf(job: LeasedJob, { now, settings }: Moment): Pace {
   const heartbeatMs = Math.min(settings.heartbeatMs, leaseMs / 2);
   // Or a job that is watched for days would have more chunks than can be compacted.
   const stretch = Math.max(1, (job.attempts.at(-1)?.chunks ?? 0) / BRISK_CHUNKS);
-  return { leaseMs, heartbeatMs, flushMs: stretch * (watched ? Math.min(flushMs, watchedFlushMs) : flushMs) };
+  const briskMs = stretch * Math.min(flushMs, watchedFlushMs);
+  return { leaseMs, heartbeatMs, flushMs: watched ? briskMs : Math.max(flushMs, briskMs) };
 }
 
 export function complete(job: LeasedJob, outcome: Outcome, reported: boolean, at: Moment): CompletedJob {
@@ -212,12 +213,20 @@ function reviewQueued(job: QueuedJob, at: Review): Job {
 
 function reviewLeased(job: LeasedJob, at: Review): Job {
   const lapsesAt = Math.max(job.leaseUntil, at.graceUntil);
-  if (at.now >= lapsesAt) return afterLapse(job, at);
+  if (at.now >= lapsesAt) return afterLapse(withLostRunner(job), at);
 
   // The runner keeps the time-out itself. This is for the one whose step hangs beyond its reach.
   const timesOutAt = (job.attempts.at(-1)?.startedAt ?? 0) + job.timeoutMs;
   if (at.now < timesOutAt) return { ...job, dueAt: Math.min(lapsesAt, timesOutAt) };
   return { ...cancel(job, `it ran past its time-out of ${inWords(job.timeoutMs)}`, at), dueAt: lapsesAt };
+}
+
+function withLostRunner(job: LeasedJob): LeasedJob {
+  const attempts = job.attempts.map(
+    (attempt): Attempt =>
+      attempt.epoch === job.epoch ? { ...attempt, lost: true, lines: attempt.lines + 1 } : attempt,
+  );
+  return { ...job, attempts };
 }
 
 function afterLapse(job: LeasedJob, at: Review): Job {

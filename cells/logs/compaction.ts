@@ -8,6 +8,7 @@ import { readTenant } from '../tenants/tenants.ts';
 import { settleCompaction } from './compaction-debt.ts';
 import { type Block, packBlock, packObject, unpackBlock } from './format.ts';
 import { chunkKey, compactedKey, type Log, logsOf } from './log.ts';
+import { lostLine, sentLines } from './lost.ts';
 import { LogGone, readChunk } from './reader.ts';
 import { indexSteps } from './steps.ts';
 
@@ -65,6 +66,7 @@ async function joinChunks(cell: Cell, log: Log): Promise<Buffer> {
     if (smallBytes >= BLOCK_BYTES) await packSmall();
   }
   await packSmall();
+  if (log.lost) indexSteps(steps, { after: sentLines(log), entries: [lostLine(log, undefined)] });
   return packObject(0, blocks, steps);
 }
 

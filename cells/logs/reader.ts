@@ -4,7 +4,7 @@
  */
 import { ApiError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
-import { entriesBetween } from '../../protocol/log-lines.ts';
+import { entriesBetween, lastLineOf } from '../../protocol/log-lines.ts';
 import type { LogSegment, LogStep } from '../../protocol/logs.ts';
 import type { Cell } from '../cell.ts';
 import { FAN_OUT } from '../store/batches.ts';
@@ -12,6 +12,7 @@ import { immutable } from '../store/cached.ts';
 import { Corrupt } from '../store/errors.ts';
 import { type Block, type Contents, contentsOf, indexBytes, unpackBlock } from './format.ts';
 import { chunkKey, compactedKey, isToBeCompacted, type Log } from './log.ts';
+import { lostLine, sentLines } from './lost.ts';
 
 /** Lambda's 6 MB counts the reply after it has been escaped once more. */
 const SEGMENT_BYTES = 2 * LIMITS.logChunkBytes;
@@ -56,6 +57,14 @@ export async function compactedSteps(cell: Cell, log: Log): Promise<LogStep[] | 
 
 /** At least one line, unless there is none between the two. It may stop short of `until`. */
 export async function readSegment(cell: Cell, log: Log, after: number, until: number): Promise<LogSegment> {
+  const sent = sentLines(log);
+  const segment = await readSent(cell, log, after, Math.min(until, sent));
+  if (until <= sent || lastLineOf(segment) !== sent) return segment;
+  const { entries } = after < sent ? segment : await readSent(cell, log, Math.max(0, sent - 1), sent);
+  return { after, entries: [...segment.entries, lostLine(log, entries.at(-1))] };
+}
+
+async function readSent(cell: Cell, log: Log, after: number, until: number): Promise<LogSegment> {
   if (after >= until) return { after, entries: [] };
   const compacted = () => fromCompacted(cell, log, after, until);
   const blocks =

@@ -158,6 +158,10 @@ describe.runIf(process.platform === 'linux')('the boot script', () => {
       instance,
       began: () => until(() => existsSync(join(home, 'began'))),
       called: () => (existsSync(calls) ? readFileSync(calls, 'utf8').trim().split('\n') : []),
+      async firstLog() {
+        const { jobs } = await tenant.waitForRun(run, () => true);
+        return tenant.log(jobs[0]?.id ?? '', 1);
+      },
       /** Lets the job end, and returns its log. */
       async finish() {
         writeFileSync(join(home, 'go'), '');
@@ -206,6 +210,18 @@ describe.runIf(process.platform === 'linux')('the boot script', () => {
     expect(await finish()).toContain(`as ${USER} in`);
     expect(await ended).toMatchObject({ status: 0 });
     expect(called().join()).not.toMatch(/docker|poweroff|systemctl/);
+  });
+
+  test('when the runner is killed, the machine lasts until its watchdog has sent the log', async () => {
+    const { child, began, firstLog } = await boot('fargate');
+    await began();
+    const children = readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, 'utf8').trim().split(' ');
+    const runner = children.find((pid) =>
+      readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes('runner.mjs\0'),
+    );
+    process.kill(Number(runner), 'SIGKILL');
+    expect(await once(child, 'exit')).toEqual([137, null]);
+    expect(await firstLog()).toMatch(/Set up job.*\nThe runner was lost[^\n]*$/s);
   });
 
   test.each([

@@ -88,6 +88,14 @@ cd "$home"
 export HOME=$home USER=$user LOGNAME=$user LANG=C.UTF-8 PATH=$PATH:$prefix/node/bin WAGGLE_MACHINE_DIR=$home/waggle
 runner=(setpriv --reuid "$user" --regid "$(id -g "$user")" --init-groups "$prefix/node/bin/node" "$prefix/runner.mjs")
 say "starting the runner after $SECONDS s"
-# Fargate gives its spot notice as SIGTERM, which must reach the runner itself.
-[[ $WAGGLE_PROVIDER == ec2 ]] || exec "${runner[@]}"
-"${runner[@]}"
+# The machine ends with this script. If the runner is killed, its watchdog first sends the rest of the job's log,
+# and holds the runner's standard error open until then.
+exec 3> >(cat >&2)
+copying=$!
+"${runner[@]}" 2>&3 3>&- &
+running=$!
+exec 3>&-
+# Fargate gives its spot notice as SIGTERM, which must reach the runner. A signal also ends a `wait`.
+trap 'kill -s TERM "$running" || true' TERM
+while kill -0 "$copying" 2>/dev/null; do wait "$copying" || true; done
+wait "$running"

@@ -55,7 +55,9 @@ export const fence: Invariant = ({ world, history, cell, tokens }, fail) => {
       for (const { id, run, status } of history.jobs.values()) {
         if (status.attempts < 2) continue;
         const { reply } = await cell.gateway.call(tokens.member(run.event.tenant), readLog, { job: id });
-        const foreign = reply.entries.find(({ text }) => text !== markOf(id, status.attempts));
+        // The only error is the cell's own last line, for a runner that was lost.
+        const sent = reply.entries.at(-1)?.kind === 'error' ? reply.entries.slice(0, -1) : reply.entries;
+        const foreign = sent.find(({ text }) => text !== markOf(id, status.attempts));
         if (foreign) fail(`the log of attempt ${markOf(id, status.attempts)} has a line of ${foreign.text}`);
       }
     },
