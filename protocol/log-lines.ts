@@ -48,9 +48,17 @@ export function entriesBetween(segment: LogSegment, after: number, until: number
   });
 }
 
-/** What the steps printed, with overlong lines whole again. Other lines are marked as in GitHub's raw logs. */
+/**
+ * What the steps printed, with overlong lines whole again unless another step came between their parts.
+ * Other lines are marked as in GitHub's raw logs, and a background step's with its name.
+ */
 export function rawText(lines: LogLine[]): string {
+  const goesOn = (n: number): boolean =>
+    lines[n]?.unfinished === true && (lines[n + 1] ?? lines[n]).step === lines[n].step;
   return lines
-    .map(({ kind, text, unfinished }) => `${kind ? `##[${kind}]` : ''}${text}${unfinished ? '' : '\n'}`)
+    .map(({ kind, text, background }, n) => {
+      const label = background === undefined || goesOn(n - 1) ? '' : `[${background}] `;
+      return `${label}${kind ? `##[${kind}]` : ''}${text}${goesOn(n) ? '' : '\n'}`;
+    })
     .join('');
 }

@@ -79,7 +79,7 @@ export const readLog = route({
 export const LogStep = z.object({
   step: z.int(),
   name: z.string(),
-  /** Its lines are those after the first of these, up to and including the second. */
+  /** Its lines lie after the first of these, up to and including the second. So may a background step's. */
   after: z.int(),
   until: z.int(),
   startedAt: Instant,

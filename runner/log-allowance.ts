@@ -35,7 +35,7 @@ export class LogAllowance {
   /** What to log in the entry's place. */
   admit(entry: LogEntry): LogEntry[] {
     const { logBytes, logLines } = this.#limits;
-    const { step, at, kind } = entry;
+    const { step, at, kind, background } = entry;
     const used = Math.max(this.#bytes / logBytes, this.#lines / logLines);
     if (used < 1) {
       if (kind === 'group' || kind === 'endgroup' || kind === 'end') this.#inGroup = kind === 'group';
@@ -51,7 +51,7 @@ export class LogAllowance {
       entries.push({ step, at, kind: 'warning', text });
     }
     if (kind && used < (RESERVE[kind] ?? 0))
-      entries.push({ step, at, kind, text: clip(entry.text, RESERVE_CHARACTERS) });
+      entries.push({ step, at, kind, background, text: clip(entry.text, RESERVE_CHARACTERS) });
     return entries;
   }
 }

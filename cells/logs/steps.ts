@@ -15,7 +15,8 @@ export function indexSteps(steps: LogStep[], { after, entries }: LogSegment): Lo
       steps.push({ step, name: label(), after: line, until: line, startedAt: at });
     }
     line += linesIn(text);
-    const current = steps.at(-1);
+    // A background step's lines lie among those of later steps.
+    const current = steps[step]?.step === step ? steps[step] : steps.at(-1);
     if (!current) continue;
     current.until = line;
     if (kind === 'end' && step === current.step) Object.assign(current, { endedAt: at, conclusion: label() });

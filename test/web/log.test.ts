@@ -66,6 +66,44 @@ describe('folding', () => {
     expect(log.around(12).map(({ head }) => head)).toEqual([11]);
   });
 
+  test("a background step's lines are shown under it, and its groups and its end are its own", () => {
+    const behind = { step: 1, background: 'Serve' };
+    const mixed = new Log(1);
+    for (const [marks, ...given] of [
+      [behind, 'begin:Serve'],
+      [{ step: 2 }, 'begin:Test', 'group:quiet'],
+      [behind, 'listening'],
+      [{ step: 2 }, 'hidden', 'endgroup:', 'error:refused'],
+      [behind, 'error:crashed'],
+      [{ step: 2 }, 'end:failure'],
+      [{ step: 3 }, 'begin:Wait'],
+      [behind, 'end:failure'],
+      [{ step: 3 }, 'waited'],
+    ])
+      mixed.append(lines(...given).map((line) => ({ ...line, ...marks })));
+
+    expect(shown(mixed)).toEqual([
+      'Serve',
+      'listening',
+      'crashed',
+      'Test',
+      'quiet',
+      'refused',
+      'Wait',
+      'waited',
+    ]);
+    expect(shown(mixed, new Map([[0, false]]))).toEqual([
+      'Serve',
+      'Test',
+      'quiet',
+      'refused',
+      'Wait',
+      'waited',
+    ]);
+    expect(mixed.errors.map((line) => mixed.around(line)[0].head)).toEqual([1, 0]);
+    expect(mixed.folds.get(9).endedAt).toBeUndefined();
+  });
+
   test('an end that closes nothing, and lines outside any step, do no harm', () => {
     expect(shown(logOf('endgroup:', 'stray', 'end:nonsense', 'after'))).toEqual(['stray', 'after']);
   });

@@ -1,7 +1,7 @@
 import { ChevronRight } from 'lucide-react';
 import { type CSSProperties, memo } from 'react';
 import type { LogLine } from '../../protocol/log-lines.ts';
-import { type Status, StatusIcon } from '../parts/status.tsx';
+import { Badge, type Status, StatusIcon } from '../parts/status.tsx';
 import { Elapsed } from '../parts/time.tsx';
 import { marked, type Piece, piecesOf } from './ansi.ts';
 import type { Fold } from './log.ts';
@@ -55,6 +55,7 @@ export function StepHead(props: Props & Folding & { step: Fold; live: boolean; c
       <ChevronRight size={14} className="twist" />
       <StatusIcon status={step.conclusion ?? unended} size={14} />
       <Text text={line.text} pattern={props.pattern} />
+      {line.background !== undefined && <Badge tone="quiet">Background</Badge>}
       {timed && <Elapsed from={line.at} to={endedAt} />}
     </button>
   );

@@ -1,5 +1,5 @@
-/** Which lines of a log have a row, given what is folded. Its cost goes by the folds, not by the lines. Pure. */
-import type { Fold, Log } from './log.ts';
+/** Which lines of a log have a row, given what is folded. Its cost goes by the stretches, not by the lines. Pure. */
+import { type Fold, type Log, placeOf } from './log.ts';
 
 /** What the reader has opened or closed, by the fold's head. */
 export type Choices = ReadonlyMap<number, boolean>;
@@ -13,51 +13,35 @@ export function isOpen(fold: Fold, choices: Choices, watchedSince: number): bool
   );
 }
 
-/** The place of the last value that is at most `value`, or -1. */
-export function placeOf(sorted: readonly number[], value: number): number {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((sorted[middle] ?? Infinity) <= value) low = middle + 1;
-    else high = middle;
-  }
-  return low - 1;
-}
-
 export class Rows {
   readonly count: number = 0;
-  /** The first line and the first row of each unbroken stretch. */
-  readonly #lines: number[] = [];
-  readonly #rows: number[] = [];
+  readonly #log: Log;
+  /** The stretches that are not folded away, each with its first row. */
+  readonly #shown: { from: number; to: number; row: number }[] = [];
 
   constructor(log: Log, open: (fold: Fold) => boolean) {
-    const total = log.lines.length;
-    const gaps = log.closers.map((index) => ({ from: index, to: index + 1 }));
-    for (const fold of log.folds.values()) {
-      if (!open(fold)) gaps.push({ from: fold.head + 1, to: fold.end ?? total });
-    }
-    gaps.sort((a, b) => a.from - b.from).push({ from: total, to: total });
-
-    let next = 0;
-    for (const { from, to } of gaps) {
-      if (from > next) {
-        this.#lines.push(next);
-        this.#rows.push(this.count);
-        this.count += from - next;
+    this.#log = log;
+    for (const { stretches } of log.sections) {
+      for (const { from, to, under } of stretches) {
+        if (!under.every(open)) continue;
+        this.#shown.push({ from, to, row: this.count });
+        this.count += to - from;
       }
-      next = Math.max(next, to);
     }
   }
 
   lineAt(row: number): number {
-    const stretch = placeOf(this.#rows, row);
-    return (this.#lines[stretch] ?? 0) + row - (this.#rows[stretch] ?? 0);
+    const stretch = this.#shown[placeOf(this.#shown, (each) => each.row, row)];
+    return stretch ? stretch.from + row - stretch.row : row;
   }
 
-  /** For a line that has none, the row before it. */
+  /** For a line that has none, the row of the heading that it is folded under. */
   rowOf(line: number): number {
-    const stretch = placeOf(this.#lines, line);
-    const row = (this.#rows[stretch] ?? 0) + line - (this.#lines[stretch] ?? 0);
-    return Math.min(row, (this.#rows[stretch + 1] ?? this.count) - 1);
+    const heads = this.#log.around(line).map(({ head }) => head);
+    for (const wanted of [line, ...heads.reverse()]) {
+      const stretch = this.#shown.find(({ from, to }) => from <= wanted && wanted < to);
+      if (stretch) return stretch.row + wanted - stretch.from;
+    }
+    return 0;
   }
 }

@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from 'react';
 import { useHotkeys } from 'react-hotkeys-hook';
 import { IconButton } from '../parts/buttons.tsx';
 import { number } from '../parts/format.ts';
-import { placeOf } from './rows.ts';
+import { placeOf } from './log.ts';
 import { neighbour, type Search } from './search.ts';
 import type { View } from './use-view.ts';
 
@@ -40,7 +40,7 @@ export function SearchBox({ search, view, onSearch }: Props) {
   // The browser's own would find only the lines in view. A second press reaches it.
   useHotkeys('mod+f', () => input.current?.select(), { preventDefault: true });
 
-  const place = placeOf(hits, view.picked ?? -1) + 1;
+  const place = placeOf(hits, (line) => line, view.picked ?? -1) + 1;
   return (
     <search className="log-search">
       <input

@@ -33,8 +33,7 @@ interface Opening {
 function firstError(log: Log, ended: boolean): number | undefined {
   const step = log.folds.values().find(({ conclusion }) => conclusion === 'failure');
   if (!step) return ended ? log.errors[0] : undefined;
-  const end = step.end ?? Infinity;
-  return log.errors.find((line) => line > step.head && line < end) ?? end - 1;
+  return log.errors.find((line) => log.around(line)[0] === step) ?? step.last;
 }
 
 export function useView({ log, lines, state }: Reading, { linked, live, failed }: Opening): View {
