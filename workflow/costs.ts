@@ -6,8 +6,7 @@ export const STEPS = {
   key: 600,
   /** A list or a mapping, which gets a wrapper and a place in a weak map. */
   container: 3000,
-  jsonCharacter: 80,
-  json5Character: 800,
+  jsonCharacter: 120,
 } as const;
 
 /** V8 finds a needle of up to this length in linear time. */

@@ -1,7 +1,8 @@
-import { data, type Expr } from '@actions/expressions';
+import type { Expr } from '@actions/expressions';
 import { truthy } from '@actions/expressions/result';
 import * as z from 'zod';
 import { Interpreter, type Scope } from './interpreter.ts';
+import { numberText } from './number-text.ts';
 import { type Position, refuse, WorkflowError } from './problem.ts';
 import {
   type Condition,
@@ -31,7 +32,7 @@ export function evaluateCondition(condition: Condition, scope: Scope): boolean {
 
 /** Null is empty, and booleans and numbers are spelled out. */
 export function toText(value: Scalar): string {
-  return typeof value === 'number' ? new data.NumberData(value).coerceString() : String(value ?? '');
+  return typeof value === 'number' ? numberText(value) : String(value ?? '');
 }
 
 export function describe(value: unknown): string {
@@ -59,7 +60,10 @@ function notText(what: string): { error: (issue: { input?: unknown }) => string 
 
 // GitHub's coercions: any scalar will do for a string, but a string will not do for anything else.
 export const Text = z
-  .union([z.string(), z.number(), z.boolean(), z.null()], expected('a string'))
+  .union(
+    [z.string(), z.number(), z.nan(), z.literal([Infinity, -Infinity]), z.boolean(), z.null()],
+    expected('a string'),
+  )
   .transform(toText);
 export const Flag = z.boolean(notText('true or false'));
 export const Quantity = z.number(notText('a number'));

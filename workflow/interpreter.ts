@@ -2,12 +2,13 @@
 // reaches into it, so a large payload costs nothing until it is read. Outside a batch nothing is kept
 // between evaluations, so a caller may change its contexts in place.
 import { data, Evaluator, type Expr, wellKnownFunctions } from '@actions/expressions';
-import type { ContextAccess, FunctionCall } from '@actions/expressions/ast';
+import type { ContextAccess, FunctionCall, Literal } from '@actions/expressions/ast';
 import { FilteredArray } from '@actions/expressions/filtered_array';
-import JSON5 from 'json5';
 import { Batch } from './batch.ts';
 import { STEPS, toLookUp, toRead, toSearch } from './costs.ts';
+import { fromJson } from './from-json.ts';
 import { LIMITS } from './limits.ts';
+import { numberText } from './number-text.ts';
 import { isObject, type Json, property } from './template.ts';
 
 export interface Status {
@@ -33,6 +34,12 @@ type Value = data.ExpressionData;
 interface Host {
   wrap: (value: unknown) => Value;
   work: (steps: number) => void;
+}
+
+class NumberValue extends data.NumberData {
+  override coerceString(): string {
+    return numberText(this.value);
+  }
 }
 
 class ObjectView extends data.Dictionary {
@@ -105,6 +112,10 @@ export class Interpreter extends Evaluator {
     }
   }
 
+  override visitLiteral({ literal }: Literal): Value {
+    return literal.kind === data.Kind.Number ? new NumberValue(literal.value) : literal;
+  }
+
   override visitContextAccess({ name }: ContextAccess): Value {
     const context = name.lexeme.toLowerCase();
     // Like the variables that it mirrors, `env` minds case on Linux.
@@ -147,7 +158,8 @@ export class Interpreter extends Evaluator {
   #parsed(call: FunctionCall, text: string): unknown {
     const last = this.#batch.parsed.get(call);
     if (last?.text === text) return last.value;
-    const value = parseJson(text, this.#host);
+    this.#batch.work(text.length * STEPS.jsonCharacter);
+    const value = fromJson(text);
     this.#scope.onParse?.(text, value);
     this.#batch.parsed.set(call, { text, value });
     return value;
@@ -188,7 +200,7 @@ export class Interpreter extends Evaluator {
   #wrap(value: unknown, exactCase = false): Value {
     this.#batch.work(STEPS.value);
     if (typeof value === 'string') return new data.StringData(value);
-    if (typeof value === 'number') return new data.NumberData(value);
+    if (typeof value === 'number') return new NumberValue(value);
     if (typeof value === 'boolean') return new data.BooleanData(value);
     if (!isObject(value) && !Array.isArray(value)) return new data.Null();
     const known = this.#batch.wrappers.get(value);
@@ -230,22 +242,4 @@ function predictedLength(name: string, [first]: Value[], texts: string[]): numbe
   for (const [, index] of (texts[0] ?? '').matchAll(/\{(\d+)\}/g))
     length += texts[Number(index) + 1]?.length ?? 0;
   return length;
-}
-
-/** GitHub's `fromJSON` also takes single quotes, bare keys and trailing commas, and workflows rely on it. */
-function parseJson(text: string, host: Host): unknown {
-  if (text.trim() === '') throw new Error('fromJSON was given an empty string');
-  host.work(text.length * STEPS.jsonCharacter);
-  try {
-    return JSON.parse(text);
-  } catch {
-    host.work(text.length * STEPS.json5Character);
-    try {
-      return JSON5.parse(text);
-    } catch (error) {
-      // The parser's message quotes a piece of the text, too short for a secret in it to be masked.
-      const where = isObject(error) ? ` at line ${error.lineNumber}, column ${error.columnNumber}` : '';
-      throw new Error(`fromJSON was given text that stops being JSON${where}`);
-    }
-  }
 }

@@ -13,6 +13,7 @@ import {
 import type { TokenRange } from '@actions/workflow-parser/templates/tokens/token-range';
 import * as yaml from 'yaml';
 import { LIMITS } from './limits.ts';
+import { numberText } from './number-text.ts';
 import { type Position, refuse } from './problem.ts';
 import { type Scale, WEIGHTS } from './weight.ts';
 
@@ -28,6 +29,13 @@ const ADVICE: Partial<Record<yaml.ErrorCode, string>> = {
   BLOCK_AS_IMPLICIT_KEY: '. Put a value that has ": " in quotes, or check the indentation',
   BAD_ALIAS: '. Quote a value that starts with *',
 };
+
+/** Where the schema wants text, its reader converts a number with `toString`. */
+class YamlNumber extends NumberToken {
+  override toString(): string {
+    return numberText(this.value);
+  }
+}
 
 export class YamlReader implements ObjectReader {
   readonly #file: string;
@@ -200,7 +208,7 @@ export class YamlReader implements ObjectReader {
 
   #literal(node: yaml.Scalar | undefined, range: TokenRange): LiteralToken {
     const value = node?.value;
-    if (typeof value === 'number') return new NumberToken(undefined, range, value, undefined);
+    if (typeof value === 'number') return new YamlNumber(undefined, range, value, undefined);
     if (typeof value === 'boolean') return new BooleanToken(undefined, range, value, undefined);
     if (typeof value !== 'string') return new NullToken(undefined, range, undefined);
     if (!value.includes('${{')) return new StringToken(undefined, range, value, undefined);

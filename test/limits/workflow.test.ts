@@ -135,7 +135,7 @@ test.for([
   ['long text in longer text', 'contains(vars.a, vars.b)', { a: LONG.repeat(2), b: `${LONG}y` }],
   ['a long key among many', 'vars.a[vars.b]', { a: named(MANY.length, 1), b: LONG }],
   ['text with a dotless i', 'vars.a == 1', { a: 'ı'.repeat(21e6) }],
-  ['JSON that is not strict', 'fromJSON(vars.a)', { a: `[${'1,'.repeat(1e6)}]` }],
+  ['JSON of many values', 'fromJSON(vars.a)', { a: `[${'1,'.repeat(5e6)}]` }],
 ])('an expression that would be slow on %s is refused before it starts', ([, expression, vars]) => {
   expect(refusal(() => planned({ name: `\${{ ${expression} }}` }, vars))).toContain('read more data');
 });

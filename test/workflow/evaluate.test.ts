@@ -26,6 +26,10 @@ describe('an expression', () => {
     ["join(github.event.labels.*.name, '+')", 'bug+UI'],
     ["contains(github.event.labels.*.name, 'ui')", 'true'],
     ['github.event.big', '12345678901'],
+    ['999999999999999', '999999999999999'],
+    ['1234567890123456789', '1.23456789012346E+18'],
+    ["format('{0} {1} {2}', 0.0001, -0.00001, 0.30000000000000004)", '0.0001 -1E-05 0.3'],
+    ["fromJSON('-Infinity')", '-Infinity'],
     ['github.event.constructor', 'own'],
     ['github.toString', ''],
     ['github.__proto__', ''],
@@ -43,6 +47,13 @@ describe('an expression', () => {
     ["case(false, 1, 'neither')", 'neither'],
   ])('%s gives %j', ([expression, result]) => {
     expect(text(expression, contexts)).toBe(result);
+  });
+
+  test('and a number in the file become the same text', () => {
+    expect(evaluateStringMap(step({ env: { A: 1e21, B: 3.1 } }).env, { contexts })).toEqual({
+      A: '1E+21',
+      B: '3.1',
+    });
   });
 
   test('reads no more of a context than it names', () => {
