@@ -39,7 +39,7 @@ function descend(known: Known | undefined, name: string): Known | undefined {
 }
 
 /** Only of a chain in which every key is written out. */
-function pathOf(node: Expr): string[] | undefined {
+export function pathOf(node: Expr): string[] | undefined {
   if (node instanceof ContextAccess) return [node.name.lexeme];
   if (!(node instanceof IndexAccess && node.index instanceof Literal)) return undefined;
   const before = pathOf(node.expr);
@@ -81,17 +81,25 @@ function outputsOf(job: Job | undefined): Known | undefined {
   return among(names, (name) => `job "${job.key}" has no output "${name}"`);
 }
 
-/** Once the first `ended` of the steps have ended. */
-export function stepsOf(steps: Step[], ended = steps.length): Known {
+/** Once the job is past the first `ended` of the steps. By default, once it has waited for all of them. */
+export function stepsOf(steps: Step[], ended?: number): Known {
+  const afterLast = ended === undefined;
   const idsOf = (some: Step[]): string[] => some.flatMap(({ id }) => id ?? []);
-  const names = idsOf(steps.slice(0, ended));
+  const earlier = steps.slice(0, ended);
+  const awaited = new Set(earlier.flatMap((step) => ('targets' in step ? step.targets : [])));
+  const pending = earlier.filter((step) => step.background && !afterLast && !awaited.has(step.contextName));
+  const unseen = new Set(pending);
+  const names = idsOf(earlier.filter((step) => !unseen.has(step)));
+  const has = (some: Step[], name: string): boolean => idsOf(some).some((id) => sameName(id, name));
   return {
     names,
     under: () => among(['outputs', 'outcome', 'conclusion'], (name) => `a step has no "${name}"`),
-    lacks: (name) =>
-      idsOf(steps).some((id) => sameName(id, name))
-        ? `step "${name}" has not ended by then`
-        : `no step has the id "${name}".${suggestion(name, names)}`,
+    lacks(name) {
+      if (has(pending, name))
+        return `step "${name}" runs in the background, and nothing has waited for it yet`;
+      if (has(steps, name)) return `step "${name}" has not ended by then`;
+      return `no step has the id "${name}".${suggestion(name, names)}`;
+    },
   };
 }
 

@@ -78,6 +78,11 @@ const JOBS: Rule<StepsJob>[] = [
 
 /** For steps that no row of `ACTIONS` fits. */
 const STEPS: Rule<Step>[] = [
+  {
+    find: (step) => step.kind === 'wait' && step.continueOnError,
+    message:
+      'waits with "continue-on-error", which GitHub documents and its runner ignores. Put it on the background step',
+  },
   { find: (step) => step.kind === 'uses' && step.uses.kind === 'docker' && step, message: NO_DOCKER },
   {
     find: (step) =>

@@ -37,6 +37,7 @@ export class ReadingContext extends TemplateContext {
   }
 }
 
+const BACKGROUND_KEYS = ['background', 'wait', 'wait-all', 'cancel', 'parallel'];
 const UNEXPECTED = /^(Unexpected value|A (sequence|mapping) was not expected)/;
 const INCOMPLETE = /^(?:Required property is missing: (.*)|There's not enough info)/;
 
@@ -49,19 +50,19 @@ export function explainComplaints(
   const places = root
     ? placesIn({ token: root, name: 'the file', expected: new DefinitionInfo(schema, definition) })
     : [];
-  const misspelled = new Set<Place>();
+  const explained = new Set<Place>();
   return complaints.flatMap((complaint) => {
     const { token, message } = complaint;
     const place = places.find((each) => each.token === token);
-    // A mapping is found incomplete after its keys were read. One with a misspelled key has had its message.
-    if (place && misspelled.has(place) && INCOMPLETE.test(message)) return [];
+    // A mapping is found incomplete after its keys were read. One whose bad key explains that has had its message.
+    if (place && explained.has(place) && INCOMPLETE.test(message)) return [];
     if (place) return { ...complaint, message: explainValue(message, place) };
 
     // The reader leaves an unknown key out of its mapping.
     const owner = places.findLast((each) => isMapping(each.token) && encloses(each.token, token));
     if (!owner || !token || !UNEXPECTED.test(message)) return complaint;
-    const { text, suggests } = explainKey(token.toString(), owner);
-    if (suggests) misspelled.add(owner);
+    const { text, suffices } = explainKey(token.toString(), owner);
+    if (suffices) explained.add(owner);
     return { ...complaint, message: text };
   });
 }
@@ -100,12 +101,15 @@ function formsOf(expected: DefinitionInfo): MappingDefinition['properties'][] {
     .flatMap((form) => (form instanceof MappingDefinition ? [form.properties] : []));
 }
 
-function explainKey(key: string, { token, name, expected }: Place): { text: string; suggests: boolean } {
+function explainKey(key: string, { token, name, expected }: Place): { text: string; suffices: boolean } {
   const present = isMapping(token) ? Array.from(token, (entry) => entry.key.toString()) : [];
   const forms = formsOf(expected).map((form) => Object.keys(form));
   const withKey = forms.filter((form) => form.includes(key));
+  const isStep = ['run', 'uses'].every((each) => forms.flat().includes(each));
+  if (isStep && withKey.length === 0 && BACKGROUND_KEYS.includes(key))
+    return { text: `a composite action's steps cannot have "${key}". Only a job's can`, suffices: true };
   const rival = withKey.length > 0 && present.find((other) => !withKey.some((form) => form.includes(other)));
-  if (rival) return { text: `${name} cannot have both "${rival}" and "${key}"`, suggests: false };
+  if (rival) return { text: `${name} cannot have both "${rival}" and "${key}"`, suffices: true };
 
   const known = [...new Set(forms.filter((form) => present.every((other) => form.includes(other))).flat())];
   const hint = didYouMean(
@@ -113,7 +117,7 @@ function explainKey(key: string, { token, name, expected }: Place): { text: stri
     known.filter((other) => !present.includes(other)),
   );
   const advice = hint || ` Check its indentation. The keys there are ${known.join(', ')}`;
-  return { text: `"${key}" is not a key of ${name}.${advice}`, suggests: hint !== '' };
+  return { text: `"${key}" is not a key of ${name}.${advice}`, suffices: hint !== '' };
 }
 
 function explainValue(message: string, place: Place): string {

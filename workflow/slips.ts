@@ -1,7 +1,15 @@
 // What GitHub accepts and its author cannot have meant. Only `waggle check` loads this: a run takes the file as it is.
 import { StringDefinition } from '@actions/workflow-parser/templates/schema/string-definition';
 import { getWorkflowSchema } from '@actions/workflow-parser/workflows/workflow-schema';
-import { type KnownContexts, matrixOf, missesIn, needsOf, stepsOf, suggestion } from './context-slips.ts';
+import {
+  type KnownContexts,
+  matrixOf,
+  missesIn,
+  needsOf,
+  pathOf,
+  stepsOf,
+  suggestion,
+} from './context-slips.ts';
 import type { CompositeAction, Job, Step, Workflow } from './model.ts';
 import { didYouMean, type Position, type Problem } from './problem.ts';
 import {
@@ -28,7 +36,7 @@ export function workflowSlips(workflow: Workflow, source: string): Problem[] {
   return [
     ...typeSlips(workflow),
     ...[workflow, ...jobs].flatMap(({ defaults }) => shellSlips(field(defaults, 'shell'))),
-    ...jobs.flatMap(({ steps }) => steps.flatMap(stepShellSlips)),
+    ...jobs.flatMap(({ steps }) => [...steps.flatMap(stepSlips), ...targetSlips(steps)]),
     ...contextSlips(
       workflow.jobs.flatMap((job) => jobUses(job, workflow.jobs)),
       source,
@@ -39,7 +47,7 @@ export function workflowSlips(workflow: Workflow, source: string): Problem[] {
 /** Its `matrix` is that of whichever job uses it. */
 export function actionSlips({ steps, outputs }: CompositeAction, source: string): Problem[] {
   const uses = [...stepUses(steps, new Map()), ...usesIn([outputs], new Map([['steps', stepsOf(steps)]]))];
-  return [...steps.flatMap(stepShellSlips), ...contextSlips(uses, source)];
+  return [...steps.flatMap(stepSlips), ...contextSlips(uses, source)];
 }
 
 function typeSlips({ on }: Workflow): Problem[] {
@@ -65,8 +73,39 @@ function activityTypes(event: string): string[] {
     .flatMap((each) => (each instanceof StringDefinition ? [each.constant] : []));
 }
 
-function stepShellSlips(step: Step): Problem[] {
-  return step.kind === 'run' ? shellSlips(step.shell) : [];
+function stepSlips(step: Step): Problem[] {
+  const { timeoutMinutes, continueOnError } = step;
+  return [
+    ...(step.kind === 'run' ? shellSlips(step.shell) : []),
+    ...fractionSlips(timeoutMinutes),
+    ...textSlips('timeout-minutes', timeoutMinutes),
+    ...textSlips('continue-on-error', continueOnError),
+  ];
+}
+
+function fractionSlips(limit: Template | undefined): Problem[] {
+  if (limit?.kind !== 'literal' || typeof limit.value !== 'number' || limit.value % 1 <= 0) return [];
+  const effect = limit.value < 1 ? 'no limit at all' : Math.trunc(limit.value);
+  return [{ ...limit.at, message: `a step's "timeout-minutes" counts whole minutes, so this is ${effect}` }];
+}
+
+/** Variables and outputs are always text, whatever they look like. */
+function textSlips(key: string, value: Template | undefined): Problem[] {
+  const path = value?.kind === 'expression' && pathOf(value.tree)?.join('.');
+  if (!path || !/^(env|vars|secrets|(steps|needs)\.[^.]+\.outputs)\.[^.]+$/i.test(path)) return [];
+  return [{ ...value.at, message: `${path} is text, which "${key}" ignores. Write fromJSON(${path})` }];
+}
+
+function targetSlips(steps: Step[]): Problem[] {
+  const foreground = new Set(steps.filter((step) => !step.background).map((step) => step.contextName));
+  return steps.flatMap((step) =>
+    ('targets' in step ? step.targets : [])
+      .filter((id) => foreground.has(id))
+      .map((id) => ({
+        ...step.at,
+        message: `step "${id}" has no "background: true", so "${step.kind}" has nothing to do for it`,
+      })),
+  );
 }
 
 function shellSlips(setting: Template | undefined): Problem[] {
@@ -108,12 +147,12 @@ function stepUses(steps: Step[], ofJob: KnownContexts): Use[] {
   const atEnd = new Map(ofJob).set('steps', stepsOf(steps));
   return steps.flatMap((step, index) => {
     const contexts = new Map(ofJob).set('steps', stepsOf(steps, index));
-    // It is evaluated after the step has run, but a background step's outputs are held back even from itself.
-    const afterwards = step.background ? contexts : new Map(ofJob).set('steps', stepsOf(steps, index + 1));
+    // `continue-on-error` is evaluated after its step has run.
+    const afterwards = step.continueOnError && new Map(ofJob).set('steps', stepsOf(steps, index + 1));
     return [
       { expression: step.if, contexts },
       ...usesIn([step.name, step.timeoutMinutes], contexts),
-      ...usesIn([step.continueOnError], afterwards),
+      ...(afterwards ? usesIn([step.continueOnError], afterwards) : []),
       // An action's `post` gets these evaluated again, after the last step.
       ...(step.kind === 'uses' ? usesIn([step.env, step.with], atEnd) : []),
       ...(step.kind === 'run'
