@@ -60,6 +60,8 @@ export const Assignment = z.object({
   fromGitHub: z.boolean(),
   /** Its code comes from a fork, so the runner gives it none of the machine's logins. */
   fork: z.literal(true).optional(),
+  /** From the run's sender. It wins over the workflow's and the job's `env`. */
+  env: Strings.optional(),
   /** As the outermost workflow sees them. Each caller decides which of them it passes on. */
   secrets: Strings,
   /** These win over what the callers pass. */

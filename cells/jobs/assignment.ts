@@ -46,6 +46,7 @@ export async function assignmentFor(
     actionsToken: tokens.actions,
     fromGitHub: definition.forge !== undefined,
     fork: job.fork,
+    env: definition.env,
     secrets,
     environmentSecrets,
   };

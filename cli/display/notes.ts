@@ -29,7 +29,7 @@ export function summaryLines(jobs: Noted[], stream: NodeJS.WritableStream): stri
 export function annotationLines(jobs: Noted[], top: string, stream: NodeJS.WritableStream): string[] {
   const paint = painter(stream);
   const made = jobs.flatMap((job) =>
-    job.annotations.filter((each) => !repeatsReason(each, job)).map((annotation) => ({ job, annotation })),
+    job.annotations.filter((each) => !isStepFailure(each, job)).map((annotation) => ({ job, annotation })),
   );
   const alike = Map.groupBy(made, ({ annotation }) => JSON.stringify(annotation));
   const lines = [...alike.values()].flatMap((group) => {
@@ -53,10 +53,10 @@ function placeOf({ file, line, column }: Annotation, top: string): string {
   return `${[oneLine(path), line, line && column].filter(Boolean).join(':')}: `;
 }
 
-/** The runner annotates a step's failure, which the job's line in the summary gives too. */
-function repeatsReason({ level, file, message }: Annotation, { reason = '' }: Noted): boolean {
-  const words = message.replace(/^The step (.*)\.$/, '$1');
-  return level === 'error' && !file && words !== '' && reason.endsWith(words);
+/** The runner annotates each step's failure. Away from the log, that does not say which step, and the job's reason does. */
+function isStepFailure({ level, file, message }: Annotation, { reason = '' }: Noted): boolean {
+  if (level !== 'error' || file) return false;
+  return /^The step (exited|was killed|timed out) /.test(message) || reason.endsWith(`failed: ${message}`);
 }
 
 function listed(names: string[]): string {

@@ -36,6 +36,7 @@ export async function setUp(job: Job): Promise<Prepared> {
   for (const { env } of [workflow, definition]) {
     Object.assign(job.env, await withScope(viewpoint, (scope) => evaluateStringMap(env, scope)));
   }
+  Object.assign(job.env, assignment.env);
   for (const { defaults } of [workflow, definition]) {
     const given = await withScope(viewpoint, (scope) => evaluateStringMap(defaults, scope));
     for (const [key, value] of Object.entries(given)) if (value !== '') job.defaults[key] = value;
