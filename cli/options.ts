@@ -6,6 +6,9 @@ const MAX_LABELS = 90;
 
 export const RUNNERS = 'how many jobs run at once (default: the number of cores, from 4 to 16)';
 
+export const REAL_HOME =
+  'give steps your own HOME, with its logins, to read and change (default: a fresh one for each job)';
+
 export function repeatable(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }

@@ -9,6 +9,7 @@ import { dispatchCommand, githubCommands } from './github-commands.ts';
 import { hookCommands } from './hook-commands.ts';
 import { logCommands, retentionCommand } from './log-commands.ts';
 import {
+  REAL_HOME,
   RUNNERS,
   repeatable,
   wholeNumber,
@@ -203,6 +204,7 @@ function hostingCommands(program: Command, exit: Exit): void {
     .option('--name <NAME>', 'what the cell and the jobs call this runner (default: the host name)')
     .option('--state-dir <DIR>', 'where actions and tools are kept between jobs (default: ~/.cache/waggle)')
     .option('--work-dir <DIR>', 'where each job gets a fresh folder (default: "work" in the state folder)')
+    .option('--real-home', REAL_HOME)
     .option('--once', 'exit after one job, as it always does with a token from "waggle pool join"')
     .action(async (options) => (await import('./commands/runner.ts')).runner(options));
 }

@@ -2,6 +2,7 @@
 import { type Command, Option } from 'commander';
 import type { ExitCode } from './bad-input.ts';
 import {
+  REAL_HOME,
   RUNNERS,
   repeatable,
   wholeNumber,
@@ -52,6 +53,7 @@ export function runCommand(program: Command, exit: Exit): void {
       0,
     )
     .option('--runners <N>', `in a throwaway cell, ${RUNNERS}`, wholeNumber(1, 256))
+    .option('--real-home', REAL_HOME)
     .option('--json', 'print the results as JSON, and the logs to stderr');
   withRunners(run)
     .addHelpText(

@@ -4,6 +4,7 @@ import type { Machine, MachineOptions } from '../local/machine.ts';
 import { Client, type Send } from '../protocol/client.ts';
 import { watchFaults } from './cell-faults.ts';
 import { cacheFolder, dependenciesFolder } from './folders.ts';
+import { runnerEnv } from './runner-env.ts';
 import type { Selection } from './selection.ts';
 
 export interface Reached {
@@ -18,6 +19,7 @@ interface ThrowawayOptions {
   runners?: number;
   label?: string[];
   payload?: string;
+  realHome?: boolean;
 }
 
 type ExtraOptions = Pick<MachineOptions, 'workDir' | 'settings' | 'execute'>;
@@ -27,7 +29,7 @@ export class Throwaway implements AsyncDisposable {
   readonly #starting: Promise<Machine>;
   #note: (text: string) => void = console.error;
 
-  constructor(options: ThrowawayOptions, selecting: Promise<Selection>, extra: ExtraOptions) {
+  constructor(options: ThrowawayOptions, selecting: Promise<Selection>, extra: Promise<ExtraOptions>) {
     this.#starting = this.#start(options, selecting, extra);
     // Its failure is met in `ready`, unless the selection's comes first.
     this.#starting.catch(() => {});
@@ -47,13 +49,13 @@ export class Throwaway implements AsyncDisposable {
   }
 
   async #start(
-    { runners, label, payload }: ThrowawayOptions,
+    { runners, label, payload, realHome }: ThrowawayOptions,
     selecting: Promise<Selection>,
-    extra: ExtraOptions,
+    extra: Promise<ExtraOptions>,
   ): Promise<Machine> {
     const { startMachine } = await import('../local/machine.ts');
     return startMachine({
-      ...extra,
+      ...(await extra),
       throwaway: true,
       runners,
       labels: label,
@@ -61,7 +63,7 @@ export class Throwaway implements AsyncDisposable {
       mode: payload === undefined ? undefined : 'single-use',
       stateDir: cacheFolder(),
       cacheDir: async () => dependenciesFolder((await selecting).repository.source),
-      env: process.env,
+      env: { WAGGLE_LOCAL_IMAGES: 'true', ...runnerEnv({ realHome }) },
       onLog: (record) => this.#onLog(record),
     });
   }

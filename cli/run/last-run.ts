@@ -39,6 +39,8 @@ export interface LastRun extends Remembered {
 
 const RESULT = 'run.json';
 const WORK = 'work';
+/** In a work folder, the link back to its record. Later runs use the same path for folders of their own. */
+const OWNER = 'record';
 
 const parentFolder = (): string => join(cacheFolder(), 'runs');
 /** By the working tree and not by `origin`, since two clones are at different points of their work. */
@@ -59,6 +61,7 @@ export class Recording {
       mkdirSync(parentFolder(), { recursive: true });
       mkdirSync(this.#folder, { mode: 0o700 });
       symlinkSync(workDir, join(this.#folder, WORK));
+      symlinkSync(this.#folder, join(workDir, OWNER));
     });
   }
 
@@ -109,7 +112,8 @@ async function discard(folder: string): Promise<void> {
   const { removeTree } = await import('../../runner/remove-tree.ts');
   const workDir = await readlink(join(folder, WORK)).catch(() => undefined);
   const remove = async () => {
-    if (workDir) await removeTree(workDir);
+    const owner = workDir && (await readlink(join(workDir, OWNER)).catch(() => undefined));
+    if (workDir && owner === folder) await removeTree(workDir);
     await removeTree(folder);
   };
   await remove().catch(() => {});

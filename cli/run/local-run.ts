@@ -1,7 +1,7 @@
 /** One run on this machine: its throwaway cell, and what is left once that has gone. */
-import { mkdtempSync } from 'node:fs';
+import { hash } from 'node:crypto';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { Client } from '../../protocol/client.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import type { Submission } from '../../protocol/events.ts';
@@ -20,7 +20,7 @@ import type { RunReport } from './report.ts';
 export class LocalRun implements AsyncDisposable {
   readonly #request: RunRequest;
   readonly #selecting: Promise<Selection>;
-  readonly #workDir = mkdtempSync(join(tmpdir(), 'waggle-work-'));
+  readonly #workDir: Promise<string>;
   readonly #cell: Throwaway;
   /** The workspaces of the jobs that failed, by their ids. */
   readonly #kept = new Map<string, string>();
@@ -31,17 +31,19 @@ export class LocalRun implements AsyncDisposable {
   constructor(request: RunRequest, selecting: Promise<Selection>) {
     this.#request = request;
     this.#selecting = selecting;
-    this.#cell = new Throwaway(request.options, selecting, {
-      workDir: this.#workDir,
+    this.#workDir = createWorkDir(request.options.directory);
+    const extra = this.#workDir.then((workDir) => ({
+      workDir,
       settings: request.debug?.settings,
-      execute: (execution) => this.#execute(execution),
-    });
+      execute: (execution: Execution) => this.#execute(execution),
+    }));
+    this.#cell = new Throwaway(request.options, selecting, extra);
   }
 
   async ready(progress: Progress, submissions: Submission[]): Promise<Reached> {
     this.#submissions = submissions;
     this.#request.debug?.attach(progress);
-    this.#recording = new Recording((await this.#selecting).repository.top, this.#workDir);
+    this.#recording = new Recording((await this.#selecting).repository.top, await this.#workDir);
     return this.#cell.ready((text) => progress.note(text));
   }
 
@@ -81,9 +83,9 @@ export class LocalRun implements AsyncDisposable {
   /** A folder that no record names would never be removed, so without one all of them go now. */
   async [Symbol.asyncDispose](): Promise<void> {
     await this.#cell[Symbol.asyncDispose]();
-    if (!this.#recorded) await this.#recording?.discard();
     if (this.#recorded && this.#kept.size > 0) return;
-    await (await import('../../runner/remove-tree.ts')).removeTree(this.#workDir);
+    await (await import('../../runner/remove-tree.ts')).removeTree(await this.#workDir);
+    if (!this.#recorded) await this.#recording?.discard();
   }
 
   async #execute(execution: Execution): Promise<JobResult> {
@@ -95,6 +97,14 @@ export class LocalRun implements AsyncDisposable {
       onStepFailure: debug && ((breakpoint) => debug.pause(breakpoint)),
     });
   }
+}
+
+/** The same one as in this working tree's earlier runs, where it is free. */
+async function createWorkDir(directory: string): Promise<string> {
+  const { createNumberedFolder } = await import('../../runner/numbered-folder.ts');
+  return createNumberedFolder(
+    join(tmpdir(), `waggle-work-${hash('sha256', resolve(directory)).slice(0, 6)}-`),
+  );
 }
 
 function nextSteps(runs: RunReport[]): string[] {

@@ -18,6 +18,7 @@ export interface RunOptions extends SelectionOptions, RunnerOptions {
   secretFile?: string[];
   priority: number;
   runners?: number;
+  realHome?: boolean;
   env?: string[];
   debug?: boolean;
   watch?: boolean;
@@ -44,7 +45,10 @@ export function isRemote(options: RunnerOptions): boolean {
 /** Refuses the options that mean nothing where the run is to take place. */
 export function checkPlace(options: RunOptions): void {
   if (isRemote(options)) {
-    const flag = options.runners !== undefined ? '--runners' : options.debug && '--debug';
+    const flag =
+      (options.runners !== undefined && '--runners') ||
+      (options.debug && '--debug') ||
+      (options.realHome && '--real-home');
     if (flag) throw new BadInput(`${flag} is for a throwaway cell, and a server is configured. Add --local`);
   } else if (options.detach) {
     const remedy = options.local
