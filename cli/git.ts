@@ -34,7 +34,11 @@ export function gitIn(cwd: string, fixedEnv: Record<string, string> = {}): Git {
       const child = execFile(
         'git',
         [...QUIET.flatMap((setting) => ['-c', setting]), ...args],
-        { cwd, env: { ...inherited, LC_ALL: 'C', ...fixedEnv, ...env }, maxBuffer: Infinity },
+        {
+          cwd,
+          env: { ...inherited, LC_ALL: 'C', GIT_OPTIONAL_LOCKS: '0', ...fixedEnv, ...env },
+          maxBuffer: Infinity,
+        },
         (error, stdout, stderr) => {
           if (!error) resolve(stdout.replace(/\n$/, ''));
           else if (error.code === 'ENOENT') reject(new BadInput('git is not installed, or not on PATH'));

@@ -58,3 +58,11 @@ export async function changeSince(git: Git, sha: string, revisions: string[]): P
   );
   return { base, files: listed.split('\0').filter(Boolean) };
 }
+
+/** The commits that the ids lead to, as far as the repository has them. */
+export async function commitsAt(git: Git, ids: string[]): Promise<string[]> {
+  if (ids.length === 0) return [];
+  const input = ids.map((id) => `${id}^{commit}\n`).join('');
+  const env = { GIT_NO_LAZY_FETCH: '1' };
+  return (await git(['cat-file', '--batch-check=%(objectname)'], { input, env })).match(/^\w+$/gm) ?? [];
+}

@@ -1,35 +1,47 @@
 /** The git pack that a run's jobs check out from. */
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Git } from '../git.ts';
-import { shortRef } from '../repository.ts';
+import type { Strings } from '../../protocol/names.ts';
+import { LFS_REF } from '../../protocol/snapshot-refs.ts';
+import { commitsAt } from './commits.ts';
+import { writeLfsTree } from './lfs.ts';
+import { chooseRefs } from './refs.ts';
 import type { SnapshotScope } from './scope.ts';
-import { unlessMissing, type WorkingCommit } from './working-tree.ts';
+import { carriedSubmodules, submoduleRefs } from './submodules.ts';
+import { type Clone, unlessMissing, type WorkingCommit } from './working-tree.ts';
 
 export interface Pack {
   file: string;
   shallow: string[];
-  refs: Record<string, string>;
+  refs: Strings;
 }
 
 export async function packSnapshot(
-  { git, scratch, shallowFile }: WorkingCommit,
-  { ref, sha }: { ref: string; sha: string },
+  working: WorkingCommit,
+  run: { ref: string; sha: string },
   scope: SnapshotScope,
 ): Promise<Pack> {
-  const own = ref.startsWith('refs/tags/') ? await listRefs(git, `--points-at=${sha}`, ref) : [];
-  const { [ref]: moved, ...chosen } = await chooseRefs(git, sha, scope);
-  const refs = { ...chosen, ...Object.fromEntries(own) };
-  const ids = [...scope.names].filter((name) => name.length === sha.length && /^[0-9a-f]+$/.test(name));
-  const others = await commitsAt(git, [...Object.values(refs), ...ids]);
-  const tips = [...new Set([sha, ...others])];
-  const boundary = async () =>
-    (await readFile(shallowFile, 'utf8').catch(unlessMissing))?.match(/\w+/g) ?? [];
-  const shallow = scope.history ? await boundary() : tips;
-  const input = [...shallow.map((commit) => `--shallow ${commit}`), ...tips, ...Object.values(refs), ''].join(
-    '\n',
-  );
-  const base = join(scratch, 'snapshot');
+  const { git } = working;
+  const { all, named } = await chooseRefs(git, run, scope);
+  const ids = [...scope.names].filter((name) => name.length === run.sha.length && /^[0-9a-f]+$/i.test(name));
+  const tips = [...new Set([run.sha, ...(await commitsAt(git, [...named, ...ids]))])];
+
+  const submodules = scope.submodules ? await carriedSubmodules(working, tips) : [];
+  const checkouts = [...tips.map((commit) => ({ clone: working, commit })), ...submodules];
+  const lfs = scope.lfs ? await writeLfsTree(working, checkouts) : undefined;
+  const refs = {
+    ...all,
+    ...(await submoduleRefs(submodules, scope.history)),
+    ...(lfs && { [LFS_REF]: lfs }),
+  };
+
+  const clones = [...new Set(checkouts.map(({ clone }) => clone))];
+  const ends = scope.history
+    ? (await Promise.all(clones.map(boundaryOf))).flat()
+    : checkouts.map(({ commit }) => commit);
+  const shallow = [...new Set(ends)];
+  const input = [...shallow.map((id) => `--shallow ${id}`), ...tips, ...Object.values(refs), ''].join('\n');
+  const base = join(working.scratch, 'snapshot');
   const id = await git(
     ['-c', 'pack.packSizeLimit=0', 'pack-objects', '--revs', '--delta-base-offset', '--quiet', base],
     { input },
@@ -37,33 +49,7 @@ export async function packSnapshot(
   return { file: `${base}-${id}.pack`, shallow, refs };
 }
 
-/** By the names that they have on a server. Of a branch and its copy on `origin`, the newer one counts. */
-async function listRefs(git: Git, ...filters: string[]): Promise<[ref: string, id: string][]> {
-  const listed = await git([
-    'for-each-ref',
-    '--sort=committerdate',
-    '--format=%(refname) %(objectname)',
-    ...filters,
-  ]);
-  return Array.from(listed.matchAll(/^(\S+) (\w+)$/gm), ([, ref = '', id = '']) => [
-    ref.replace('refs/remotes/origin/', 'refs/heads/'),
-    id,
-  ]);
-}
-
-async function chooseRefs(git: Git, sha: string, { history, names }: SnapshotScope): Promise<Pack['refs']> {
-  const all = names.size > 0 ? await listRefs(git, 'refs/heads', 'refs/remotes/origin', 'refs/tags') : [];
-  const named = all.filter(([ref]) => names.has(shortRef(ref)) && ref !== 'refs/heads/HEAD');
-  return Object.fromEntries([
-    ...named,
-    ...(history ? await listRefs(git, `--merged=${sha}`, 'refs/tags') : []),
-  ]);
-}
-
-/** The commits that the ids lead to, as far as the repository has them. */
-async function commitsAt(git: Git, ids: string[]): Promise<string[]> {
-  if (ids.length === 0) return [];
-  const input = ids.map((id) => `${id}^{commit}\n`).join('');
-  const env = { GIT_NO_LAZY_FETCH: '1' };
-  return (await git(['cat-file', '--batch-check=%(objectname)'], { input, env })).match(/^\w+$/gm) ?? [];
+/** The commits whose parents a shallow clone lacks. */
+async function boundaryOf({ commonDir }: Clone): Promise<string[]> {
+  return (await readFile(join(commonDir, 'shallow'), 'utf8').catch(unlessMissing))?.match(/\w+/g) ?? [];
 }

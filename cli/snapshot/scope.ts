@@ -1,13 +1,16 @@
 /**
  * What a snapshot needs besides its own commit. A checkout's inputs are known only once its job runs, so this
- * goes by what the workflows and the event mention. Branches that nothing names stay on the user's machine.
+ * goes by what the workflows and the event mention.
  */
 import { payloadText } from '../../workflow/github-context.ts';
 
 export interface SnapshotScope {
   /** The snapshot leaves this machine. */
   uploaded: boolean;
+  /** Every branch and tag, with its history. */
   history: boolean;
+  submodules: boolean;
+  lfs: boolean;
   /** Words that may be the name of a branch or tag, or a commit id. */
   names: Set<string>;
 }
@@ -15,25 +18,38 @@ export interface SnapshotScope {
 /** Anything but a plain depth of 1, an expression included, may need history. So may tags. */
 const WANTS_HISTORY =
   /fetch-depth['"]?\s*:(?!\s*['"]?1['"]?\s*([,}#]|$))|fetch-tags['"]?\s*:(?!\s*['"]?false)/im;
-const WANTS_REF = /(?<![\w-])ref['"]?\s*:/i;
+const WANTS_SUBMODULES = /submodules['"]?\s*:(?!\s*['"]?false)/i;
+const WANTS_LFS = /\blfs['"]?\s*:(?!\s*['"]?false)|\bgit[ -]lfs\b/i;
+
+const REF_INPUT = /(?<![\w-])ref['"]?\s*:\s*(?:[>|][-+]?\s+)?((?:\$\{\{[^}]*\}\}|[^,}\n])*)/gi;
+const REMOTE_BRANCH = /\borigin\/\S+/g;
+/** A `ref` that reads these is spelled out somewhere else in the workflows. */
+const INDIRECT = /(?<![\w.])(matrix|env|inputs)[.[]/i;
+/** One that reads these could be anything. */
+const COMPUTED = /(?<![\w.])(steps|needs)[.[]/i;
 
 /** With `@` inside a word, the version of an action is not taken for a name. */
 const BETWEEN_WORDS = /[^\p{L}\p{N}_./@+#-]+|\.{2,}/u;
 
-/** `values` is whatever the workflows' expressions can read: the payload, inputs and variables. */
+/** `values` is whatever else may name a ref: parts of the event, inputs and variables. */
 export function snapshotScope(
   sources: string[],
   values: unknown,
   { uploaded }: { uploaded: boolean },
 ): SnapshotScope {
-  const history = sources.some((source) => WANTS_HISTORY.test(source));
-  const looksElsewhere = history || sources.some((source) => WANTS_REF.test(source));
-  const words = (looksElsewhere ? [...sources, ...textsIn(values)] : []).flatMap((text) =>
-    text.split(BETWEEN_WORDS),
-  );
+  const text = sources.join('\n');
+  const refs = Array.from(text.matchAll(REF_INPUT), ([, value = '']) => value);
+  const history = WANTS_HISTORY.test(text) || refs.some((ref) => COMPUTED.test(ref));
+  const written = refs.some((ref) => INDIRECT.test(ref))
+    ? [text]
+    : [...refs, ...(text.match(REMOTE_BRANCH) ?? [])];
+  const mentions = history || refs.length > 0 ? [...written, ...textsIn(values)] : [];
+  const words = mentions.flatMap((mention) => [mention, ...mention.split(BETWEEN_WORDS)]);
   return {
     uploaded,
     history,
+    submodules: WANTS_SUBMODULES.test(text),
+    lfs: WANTS_LFS.test(text),
     names: new Set(words.map((word) => word.replace(/^(refs\/(heads|tags)|(refs\/remotes\/)?origin)\//, ''))),
   };
 }

@@ -20,13 +20,19 @@ export function inputWarnings(step: UsesStep, action: Action, given: Strings): s
   if (step.uses.kind === 'docker') return [];
   const implicit = action.kind === 'docker' ? ['args', 'entrypoint'] : [];
   const known = [...action.inputs.map(({ name }) => name), ...implicit];
-  return Object.keys(given).flatMap((name) => {
-    if (!known.some((each) => sameName(each, name))) {
-      return [`${step.uses.text} has no input "${name}". Its inputs are: ${known.join(', ') || 'none'}.`];
-    }
+  const deprecations = Object.keys(given).flatMap((name) => {
     const notice = action.inputs.find((input) => sameName(input.name, name))?.deprecationMessage;
     return notice ? [`The input "${name}" of ${step.uses.text} is deprecated: ${notice}`] : [];
   });
+  return [...deprecations, ...unknownInputWarnings(step, known, given)];
+}
+
+export function unknownInputWarnings(step: UsesStep, known: string[], given: Strings): string[] {
+  return Object.keys(given)
+    .filter((name) => !known.some((each) => sameName(each, name)))
+    .map(
+      (name) => `${step.uses.text} has no input "${name}". Its inputs are: ${known.join(', ') || 'none'}.`,
+    );
 }
 
 /** How an action's process gets its inputs, and the state that its earlier stages saved. */

@@ -7,8 +7,8 @@ import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
 import { messageOf } from '../../protocol/errors.ts';
 import type { Strings } from '../../protocol/names.ts';
-import type { Environment } from '../execution.ts';
-import { exportCommit, type Git, type GitOptions, gitIn, initRepository } from '../git/git.ts';
+import { actionsUrlOf, repositoryUrl, withoutCredentials } from '../git/addresses.ts';
+import { exportCommit, type Git, type GitOptions, gitIn, initBareRepository } from '../git/git.ts';
 import { resolveRef, type Target } from '../git/refs.ts';
 
 export interface RemoteSource extends GitOptions {
@@ -23,22 +23,6 @@ interface RemoteRef {
   owner: string;
   repo: string;
   ref: string;
-}
-
-export function actionsUrlOf(env: Environment): string {
-  return env.WAGGLE_ACTIONS_URL || 'https://github.com';
-}
-
-export function repositoryUrl(actionsUrl: string, repository: string): string {
-  if (!/^(?!\.+\/)[\w.-]+\/(?!\.+$)[\w.-]+$/.test(repository)) {
-    throw new Error(`"${repository}" is not a repository: write owner/name`);
-  }
-  // `git@host:` takes no slash.
-  return `${actionsUrl.replace(/\/+$/, '')}${actionsUrl.endsWith(':') ? '' : '/'}${repository}`;
-}
-
-export function withoutCredentials(url: string): string {
-  return url.replace(/^(https?:\/\/)[^/]*@/, '$1');
 }
 
 /** The text of one file of another repository. */
@@ -78,7 +62,7 @@ async function withCommit<T>(
   try {
     // A name is looked up every time: it may have moved, and a stored answer could have been forged.
     // An empty repository keeps git from reading the settings of whichever one the folder lies in.
-    await initRepository(scratch, { commit: '', bare: true }, source);
+    await initBareRepository(scratch, '', source);
     const target =
       (await resolveRef(gitIn(scratch, source), { url, name: ref, prefer: 'tags', config }).catch(
         cannotFetch,
@@ -87,7 +71,7 @@ async function withCommit<T>(
       store,
       createHash('sha256').update(withoutCredentials(url)).digest('hex').slice(0, 32),
     );
-    const open = (name: string) => initRepository(join(scratch, name), { ...target, bare: true }, source);
+    const open = (name: string) => initBareRepository(join(scratch, name), target.commit, source);
 
     const kept = await open('kept');
     if (await load(kept, join(folder, `${target.commit}.pack`), target.commit))

@@ -5,11 +5,10 @@ import { sameName } from '../../workflow/template.ts';
 import type { Execution } from '../execution.ts';
 import { sending } from '../git/credentials.ts';
 import { exportCommit, gitIn } from '../git/git.ts';
-import { unpackSnapshot } from '../git/snapshot.ts';
+import { type OwnRepository, type Snapshot, unpackSnapshot } from '../git/snapshot.ts';
 import type { Folders } from '../job/folders.ts';
 import type { GitHubToken } from '../job/github-token.ts';
 import type { JobLog } from '../output/job-log.ts';
-import type { OwnRepository } from './checkout-source.ts';
 import { exportRemote, type RemoteSource } from './remote.ts';
 
 /** The repository that a workflow or action came from, to which its `$/` refers. */
@@ -23,7 +22,7 @@ export class Repositories {
   readonly #log: JobLog;
   readonly #token: GitHubToken;
   readonly #exported = new Map<string, { directory: string; commit: string }>();
-  #unpacked = false;
+  #snapshot?: Promise<Snapshot>;
 
   constructor(execution: Execution, folders: Folders, log: JobLog, token: GitHubToken) {
     this.#execution = execution;
@@ -41,19 +40,24 @@ export class Repositories {
     };
   }
 
-  /** The path of a bare repository that holds the run's snapshot. */
-  async snapshot(signal: AbortSignal): Promise<string> {
-    const directory = join(this.#folders.scratch, 'snapshot.git');
-    if (this.#unpacked) return directory;
+  /** Unpacked once, for all the steps that ask. If that fails, the next one to ask tries again. */
+  snapshot(signal: AbortSignal): Promise<Snapshot> {
+    this.#snapshot ??= this.#unpack(signal).catch((error: unknown) => {
+      this.#snapshot = undefined;
+      throw error;
+    });
+    return this.#snapshot;
+  }
+
+  async #unpack(signal: AbortSignal): Promise<Snapshot> {
     const pack = await this.#execution.snapshot(signal).catch((cause: unknown) => {
       if (!(cause instanceof ApiError && cause.code === 'not-found')) throw cause;
       throw new Error(`this run came without a snapshot of ${this.own.repository}`, { cause });
     });
     const { assignment, host } = this.#execution;
+    const directory = join(this.#folders.scratch, 'snapshot.git');
     const payload = assignment.frame.contexts.github.event;
-    await unpackSnapshot(directory, pack, { ...this.own, payload }, { env: host.env, signal });
-    this.#unpacked = true;
-    return directory;
+    return unpackSnapshot(directory, pack, { ...this.own, payload }, { env: host.env, signal });
   }
 
   /** A folder with the repository's files. */
@@ -66,7 +70,8 @@ export class Repositories {
     const directory = await mkdtemp(join(this.#folders.actions, 'repository-'));
     let commit = this.own.commit;
     if (origin === 'own' && !assignment.fromGitHub) {
-      await exportCommit(gitIn(await this.snapshot(signal), { env: host.env, signal }), commit, directory);
+      const snapshot = await this.snapshot(signal);
+      await exportCommit(gitIn(snapshot.directory, { env: host.env, signal }), commit, directory);
     } else {
       const { repository, ref } = origin === 'own' ? { ...this.own, ref: commit } : origin;
       const [owner = '', repo = ''] = repository.split('/');

@@ -13,7 +13,7 @@ import { withScope } from '../job/contexts.ts';
 import { listInputs, printHeader } from '../job/headers.ts';
 import { type Level, StepCancelled, StepFailure, type StepRun } from '../job/job.ts';
 import { runInJob, stepVariables } from '../job/step-process.ts';
-import { checkout } from './checkout.ts';
+import { runCheckout } from './checkout.ts';
 import { actionVariables, evaluateInputs, inputWarnings } from './inputs.ts';
 import { hasPre, type LoadedAction, load, type PlannedStep, type Target } from './plan.ts';
 
@@ -36,24 +36,6 @@ async function loadLocal({ job, planned, stop }: StepRun, { uses }: UsesStep): P
   if (hasPre({ target }))
     job.log.warn(`The "pre" stage in ${uses.text} does not run, because the action is local.`);
   return target;
-}
-
-async function runCheckout(run: StepRun, step: UsesStep): Promise<void> {
-  const { log, folders, repositories, execution, token } = run.job;
-  const { fromGitHub, frame } = execution.assignment;
-  const inputs = await withScope(run, (scope) => evaluateStringMap(step.with, scope));
-  log.masker.add(inputs.token ?? '');
-  printHeader(log, step.uses.text, listInputs(inputs));
-  const outputs = await checkout(inputs, {
-    log,
-    env: execution.host.env,
-    signal: run.stop,
-    workspace: folders.workspace,
-    own: repositories.own,
-    github: fromGitHub ? { token, context: frame.contexts.github } : undefined,
-    snapshot: () => repositories.snapshot(run.stop),
-  });
-  Object.assign(run.outputs, outputs);
 }
 
 async function runLoaded(

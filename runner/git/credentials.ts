@@ -2,7 +2,7 @@ import { rm, writeFile } from 'node:fs/promises';
 import type { Strings } from '../../protocol/names.ts';
 
 function header(token: string): string {
-  return `Authorization: basic ${Buffer.from(`x-access-token:${token}`).toString('base64')}`;
+  return `AUTHORIZATION: basic ${Buffer.from(`x-access-token:${token}`).toString('base64')}`;
 }
 
 /** Settings that make git send the token to addresses under `url`, and to no others. */

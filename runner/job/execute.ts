@@ -2,13 +2,13 @@ import { messageOf } from '../../protocol/errors.ts';
 import type { Outcome, Report } from '../../protocol/runner.ts';
 import { MINUTE_MS } from '../../protocol/time.ts';
 import { property } from '../../workflow/template.ts';
-import { actionsUrlOf } from '../actions/remote.ts';
 import { Repositories } from '../actions/repositories.ts';
 import { Docker } from '../containers/docker.ts';
 import { printServiceLog } from '../containers/start.ts';
 import type { Delays, Execution, JobResult } from '../execution.ts';
 import { clip } from '../failure.ts';
 import { Gateway } from '../gateway/gateway.ts';
+import { actionsUrlOf } from '../git/addresses.ts';
 import { JobLog } from '../output/job-log.ts';
 import { Matchers } from '../output/matchers.ts';
 import { JobProcesses } from '../processes/job-processes.ts';
@@ -115,7 +115,7 @@ async function createJob(
   const processes = new JobProcesses({ scratch, delays, kill, pressure: log.pressure });
   const gateway = new Gateway({ assignment, host, scratch, warn: (message) => log.warn(message) });
   log.masker.add(gateway.token);
-  const token = new GitHubToken(execution, folders, log);
+  const token = new GitHubToken(execution, log);
   return {
     execution,
     gateway,

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { rm } from 'node:fs/promises';
 import { messageOf } from '../../protocol/errors.ts';
 import type { GitHubToken as Issued } from '../../protocol/github-token.ts';
 import type { JsonObject } from '../../protocol/names.ts';
@@ -6,7 +6,6 @@ import type { Execution } from '../execution.ts';
 import { writeCredentials } from '../git/credentials.ts';
 import type { JobLog } from '../output/job-log.ts';
 import { persist } from '../retry.ts';
-import type { Folders } from './folders.ts';
 
 const LONGEST_WAIT_MS = 30_000;
 /** After a renewal has failed, steps start without another try for this long. */
@@ -15,16 +14,14 @@ const RESPITE_MS = 60_000;
 /** `github.token`. GitHub's last an hour, so a job that came from there gets new ones as it goes. */
 export class GitHubToken {
   readonly #execution: Execution;
-  readonly #folders: Folders;
   readonly #log: JobLog;
-  /** The token in each file of git settings. */
-  readonly #files = new Map<string, string>();
+  /** What each file of git settings sends, and where. */
+  readonly #files = new Map<string, { token: string; url: string }>();
   #value: string;
   #renewAt = Infinity;
 
-  constructor(execution: Execution, folders: Folders, log: JobLog) {
+  constructor(execution: Execution, log: JobLog) {
     this.#execution = execution;
-    this.#folders = folders;
     this.#log = log;
     this.#value = execution.assignment.secrets.GITHUB_TOKEN ?? execution.assignment.actionsToken;
   }
@@ -66,7 +63,8 @@ export class GitHubToken {
         for (const [name, value] of Object.entries(values))
           if (typeof value === 'string') values[name] = value.replaceAll(old, () => this.#value);
       }
-      for (const [file, token] of this.#files) if (token === old) await this.#write(file, this.#value);
+      for (const [file, { token, url }] of this.#files)
+        if (token === old) await this.writeGitFile(file, this.#value, url);
     } catch (error) {
       // The old one may have most of its hour left, and the step may not want it at all.
       this.#renewAt = performance.now() + RESPITE_MS;
@@ -75,21 +73,20 @@ export class GitHubToken {
     return undefined;
   }
 
-  /** A file of git settings that sends `token` to the run's host. No upload of the workspace can carry it off. */
-  async gitFile(token: string): Promise<string> {
-    const file = join(this.#folders.temp, `git-credentials-${this.#files.size}.config`);
-    await this.#write(file, token);
-    return file;
+  /** A file of git settings that sends `token` to `url`. If it is this job's, the file follows its renewals. */
+  writeGitFile(file: string, token: string, url: string): Promise<void> {
+    this.#files.set(file, { token, url });
+    return writeCredentials(file, token, url);
+  }
+
+  removeGitFile(file: string): Promise<void> {
+    this.#files.delete(file);
+    return rm(file, { force: true });
   }
 
   #take({ token, renewInMs }: Issued): void {
     this.#log.masker.add(token);
     this.#value = token;
     this.#renewAt = performance.now() + renewInMs;
-  }
-
-  #write(file: string, token: string): Promise<void> {
-    this.#files.set(file, token);
-    return writeCredentials(file, token, String(this.#execution.assignment.frame.contexts.github.server_url));
   }
 }

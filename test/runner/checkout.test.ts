@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { parseCheckoutInputs } from '../../runner/checkout/inputs.ts';
 import { scratch } from '../support/scratch.ts';
 import { repository, run } from './harness.ts';
 
@@ -107,24 +108,97 @@ test('clean decides what a second checkout keeps, and sparse-checkout what it wr
   ]);
 });
 
-test('an input that cannot be honoured fails by name', async () => {
+test('an input that cannot be honoured fails by name, and an unknown one warns', async () => {
   const repo = project();
-  repo.commit({ '.gitmodules': '[submodule "x"]', '.gitattributes': '*.txt filter=lfs' });
   const refused = {
     'the ref "other" is not in this run\'s snapshot': { ref: 'other' },
     'is not in this run': { ref: 'b'.repeat(40) },
+    'must be written in full': { ref: repo.first.slice(0, 8) },
     'outside the workspace': { path: '../up' },
-    '"ssh-key" is not supported': { 'ssh-key': 'key' },
-    '"submodules" is not supported': { submodules: 'recursive' },
-    '"lfs" is not supported': { lfs: true },
-    '"novel" is not supported': { novel: 'x' },
-    '"clean" must be true or false': { clean: 'yes' },
+    'the input "token" is empty': { token: '' },
+    '"github-server-url" must be an address': { 'github-server-url': 'example.com' },
     'is not a repository': { repository: '../x' },
+    'has no input "fetch_depth"': { fetch_depth: 0 },
   };
   const job = await run(Object.values(refused).map(checkout).map(always), { snapshot: repo.snapshot() });
   expect(job.annotations.map(({ message }) => message)).toEqual(
     Object.keys(refused).map((text) => expect.stringContaining(text)),
   );
+  expect(job.conclusions.at(-1)).toBe('success');
+});
+
+test.each([
+  ['fetch-depth', { '': 1, ' 2.9 ': 2, '1e1': 10, '-1': 0, '0.5': 0, false: 0 }],
+  ['clean', { '': true, ' TRUE ': true, yes: false, 1: false }],
+  ['lfs', { '': false, True: true, on: false }],
+  ['persist-credentials', { '': false, true: true, 0: false }],
+  ['submodules', { '': 'false', TRUE: 'true', Recursive: 'recursive', yes: 'false' }],
+  ['sparse-checkout', { '': [], ' a b \r\n\nc\n': ['a b', 'c'] }],
+])('loose values of %s are read as the real action reads them', (name, values) => {
+  for (const [given, read] of Object.entries(values))
+    expect(parseCheckoutInputs({ [name.toUpperCase()]: given })[name], given).toEqual(read);
+});
+
+test("the event's tag stays annotated, and the output names a ref as it was given", async () => {
+  const repo = project();
+  repo.git('tag', '--annotate', '--message', 'Two', 'v1.1');
+  const steps = [{}, { ref: 'v1', path: 'short' }, { ref: repo.first, path: 'commit' }];
+  const job = await run(
+    [
+      ...steps.map((inputs, n) => ({ ...checkout(inputs), id: `s${n}` })),
+      {
+        run: 'echo $(git tag) $(git describe) $(git -C short tag) $(git config gc.auto) $(ls .git/FETCH_HEAD)',
+      },
+      { run: "echo '${{ join(steps.*.outputs.ref) }}' ${{ steps.s1.outputs.commit }}" },
+    ],
+    { snapshot: repo.snapshot({ tags: ['v1', 'v1.1'] }), ref: 'refs/tags/v1.1' },
+  );
+  expect(job.printed.slice(-2)).toEqual([
+    'v1.1 v1.1 v1 v1.1 0 .git/FETCH_HEAD',
+    `refs/tags/v1.1,v1, ${repo.first}`,
+  ]);
+});
+
+test("git's settings come from earlier steps and from the step's env", async () => {
+  const repo = project();
+  repo.commit({ text: 'line\n' });
+  const env = { GIT_CONFIG_COUNT: 1, GIT_CONFIG_KEY_0: 'core.autocrlf', GIT_CONFIG_VALUE_0: true };
+  const job = await run(
+    [
+      checkout({ path: 'plain' }),
+      { ...checkout({ path: 'env' }), env },
+      { run: 'git config --global core.autocrlf true' },
+      checkout({ path: 'global' }),
+      { run: "echo $(grep -l $'\\r' */text)" },
+    ],
+    { snapshot: repo.snapshot() },
+  );
+  expect(job.printed.at(-1)).toBe('env/text global/text');
+});
+
+test('a checkout clears locks, branches, a file in its place and a repository that is beyond repair', async () => {
+  const job = await run(
+    [
+      checkout(),
+      {
+        run: `git branch stale; touch .git/kept; git update-ref -d refs/remotes/origin/main
+          git update-ref refs/remotes/origin/main/old HEAD; touch .git/index.lock .git/shallow.lock`,
+      },
+      checkout(),
+      { run: "echo = $(git for-each-ref --format='%(refname)') .git/kept*; echo broken > .git/index" },
+      checkout(),
+      { run: 'touch file; ln -s nowhere link' },
+      checkout({ path: 'file' }),
+      checkout({ path: 'link' }),
+      { run: 'test ! -e .git/kept; echo = $(cat a.txt file/a.txt link/a.txt)' },
+    ],
+    { snapshot: project().snapshot() },
+  );
+  expect(job.printed.filter((line) => line.startsWith('='))).toEqual([
+    '= refs/heads/main refs/remotes/origin/main .git/kept',
+    '= newnewnew',
+  ]);
+  expect(job.annotations).toMatchObject([{ message: expect.stringContaining('cannot be reused') }]);
 });
 
 test('a run without a snapshot says so', async () => {

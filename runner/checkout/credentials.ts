@@ -1,0 +1,103 @@
+// The token and the SSH key of a checkout: for its own git, and for that of later steps.
+import { createHash } from 'node:crypto';
+import { readFile, rm, writeFile } from 'node:fs/promises';
+import { basename, join, posix, relative } from 'node:path';
+import type { Strings } from '../../protocol/names.ts';
+import { sending } from '../git/credentials.ts';
+import type { Git } from '../git/git.ts';
+import type { CheckoutContext } from './context.ts';
+import type { CheckoutInputs } from './inputs.ts';
+import type { Source } from './source.ts';
+
+/** As GitHub publishes it. */
+const GITHUB_HOST_KEY =
+  'github.com ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl';
+
+/** Where a Docker action sees the workspace and RUNNER_TEMP. */
+const IN_CONTAINER = { workspace: '/github/workspace', temp: '/github/runner_temp' };
+
+/** Their files lie in RUNNER_TEMP, where no upload of the workspace carries them off. */
+export interface Credentials extends AsyncDisposable {
+  config: Strings;
+  variables: Strings;
+  /** Unless the inputs say otherwise, makes the repository whose `.git` is `gitDir` use them from now on. */
+  persist(git: Git, gitDir: string): Promise<void>;
+}
+
+/** Replaces those of an earlier checkout into `directory`. */
+export async function openCredentials(
+  directory: string,
+  { server, token }: Source,
+  inputs: CheckoutInputs,
+  context: CheckoutContext,
+): Promise<Credentials> {
+  // Named for the folder, so that what an earlier checkout put in any repository's settings leads here too.
+  const id = createHash('sha256').update(directory).digest('hex').slice(0, 32);
+  const tokenFile = join(context.temp, `git-credentials-${id}.config`);
+  const keyFile = join(context.temp, `ssh-${id}`);
+  const remove = async (): Promise<void> => {
+    await context.token.removeGitFile(tokenFile);
+    for (const file of [keyFile, knownHostsOf(keyFile)]) await rm(file, { force: true });
+  };
+  await remove();
+  const ssh = inputs['ssh-key'] ? await writeSshFiles(keyFile, inputs, context) : undefined;
+  const config = token ? sending(token, `${server}/`) : {};
+  const sendsToken = token !== undefined && Object.keys(config).length > 0;
+  let persisted = false;
+
+  return {
+    config,
+    variables: ssh ? { GIT_SSH_COMMAND: ssh } : {},
+    async persist(git, gitDir) {
+      if (!inputs['persist-credentials']) return;
+      const settings = {
+        ...(sendsToken && including(tokenFile, gitDir, context.workspace)),
+        ...(ssh && { 'core.sshCommand': ssh }),
+      };
+      for (const setting of Object.entries(settings)) await git(['config', '--local', ...setting]);
+      persisted = true;
+    },
+    // The file comes last: with it and `config` at once, git would send the header twice, which GitHub refuses.
+    async [Symbol.asyncDispose]() {
+      if (!persisted) await remove();
+      else if (sendsToken) await context.token.writeGitFile(tokenFile, token, server);
+    },
+  };
+}
+
+/** Settings that include the file in the repository and its other work trees, on the runner and in Docker actions. */
+function including(file: string, gitDir: string, workspace: string): Strings {
+  const views = [
+    [gitDir, file],
+    [
+      posix.join(IN_CONTAINER.workspace, relative(workspace, gitDir)),
+      posix.join(IN_CONTAINER.temp, basename(file)),
+    ],
+  ] as const;
+  return Object.fromEntries(
+    views.flatMap(([folder, path]) => {
+      const pattern = folder.replace(/[*?[\\]/g, '\\$&');
+      return [pattern, `${pattern}/worktrees/*`].map((each) => [`includeIf.gitdir:${each}.path`, path]);
+    }),
+  );
+}
+
+/** Returns the command that uses them. */
+async function writeSshFiles(
+  keyFile: string,
+  inputs: CheckoutInputs,
+  { variables }: CheckoutContext,
+): Promise<string> {
+  const known = await readFile(join(variables.HOME ?? '/', '.ssh/known_hosts'), 'utf8').catch(() => '');
+  const hosts = [known, inputs['ssh-known-hosts'], GITHUB_HOST_KEY, ''].join('\n');
+  await writeFile(keyFile, `${inputs['ssh-key']}\n`, { mode: 0o600, flag: 'wx' });
+  await writeFile(knownHostsOf(keyFile), hosts, { flag: 'wx' });
+  // Through the variable, which a container has with its own value. The inner quotes are for ssh, which splits at spaces.
+  const key = `$RUNNER_TEMP/${basename(keyFile)}`;
+  const strict = inputs['ssh-strict'] ? ' -o StrictHostKeyChecking=yes -o CheckHostIP=no' : '';
+  return `ssh -i "${key}"${strict} -o "UserKnownHostsFile=\\"${knownHostsOf(key)}\\""`;
+}
+
+function knownHostsOf(keyFile: string): string {
+  return `${keyFile}_known_hosts`;
+}

@@ -1,0 +1,56 @@
+import { execFileSync } from 'node:child_process';
+import { expect, test } from 'vitest';
+import { openRepository } from '../../cli/repository.ts';
+import { packSnapshot } from '../../cli/snapshot/pack.ts';
+import { snapshotScope } from '../../cli/snapshot/scope.ts';
+import { commitWorkingTree } from '../../cli/snapshot/working-tree.ts';
+import { sandbox } from './sandbox.ts';
+
+test('full history has every branch and tag, but a server gets no unpushed work that is not named', async () => {
+  const box = sandbox({ file: 'first' });
+  const commitOn = (branch: string, from = 'main') => {
+    box.git(`switch -C ${branch} ${from}`);
+    return box.commit({ file: `${branch} from ${from}` });
+  };
+  const pushed = commitOn('shared');
+  box.git(`update-ref refs/remotes/origin/shared ${pushed}`);
+  box.git(`update-ref refs/remotes/origin/fix/typo ${pushed}`);
+  box.git('symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/shared');
+  box.git('tag released');
+  const unpushed = [commitOn('shared', 'shared'), commitOn('wip')];
+  box.git('tag -a draft -m draft');
+  commitOn('named');
+  box.git('branch fix main');
+  box.git('switch main');
+  await using commit = await commitWorkingTree(await openRepository(box.repo));
+  const packOf = (uploaded: boolean) =>
+    packSnapshot(
+      commit,
+      { ref: 'refs/heads/main', sha: commit.sha },
+      snapshotScope(['wip: { with: { fetch-depth: 0, ref: named } }'], [], { uploaded }),
+    );
+  const namesOf = ({ refs }) => Object.keys(refs).map((ref) => ref.replace(/^refs\/\w+\//, ''));
+
+  const sent = await packOf(true);
+  expect(namesOf(sent)).toEqual(['named', 'fix/typo', 'shared', 'released']);
+  expect(sent.refs['refs/heads/shared']).toBe(pushed);
+  const objects = execFileSync('git', ['verify-pack', '-v', sent.file], { encoding: 'utf8' });
+  expect([pushed, ...unpushed].filter((id) => objects.includes(id))).toEqual([pushed]);
+  expect(namesOf(await packOf(false))).toEqual(['named', 'fix/typo', 'shared', 'wip', 'draft', 'released']);
+});
+
+test.each([
+  ['ref: >-\n  wanted', []],
+  ['ref: ${{ matrix.branch }}\nmatrix: { branch: [wanted] }', []],
+  ['ref: ${{ github.head_ref }}', [{ pull_request: { head: { ref: 'wanted' } } }]],
+  ['ref: ${{ github.event.inputs.branch }}', [{}, { branch: 'refs/heads/wanted' }]],
+  ['fetch-depth: 0\nrun: git diff origin/wanted...HEAD', []],
+])('a branch is named by %j', (source, values) => {
+  expect(snapshotScope([source], values, { uploaded: true }).names).toContain('wanted');
+});
+
+test('a ref that a step works out may be any, so it takes the whole history', () => {
+  const scopeOf = (ref: string) => snapshotScope([`ref: \${{ ${ref} }}`], [], { uploaded: true });
+  expect(scopeOf('steps.latest.outputs.tag').history).toBe(true);
+  expect(scopeOf('github.sha').history).toBe(false);
+});
