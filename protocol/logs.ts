@@ -6,7 +6,8 @@ import { Nothing, route } from './route.ts';
 export const LogEntry = z.object({
   /** Counts steps as they start, from 0 for the job's set-up. */
   step: z.int().min(0),
-  at: Instant,
+  /** A runner's word, which viewers make a `Date` of. */
+  at: Instant.min(0).max(8.64e15),
   /** Plain output has no kind. `begin` carries a step's name, and `end` its conclusion. */
   kind: z
     .enum(['begin', 'end', 'command', 'group', 'endgroup', 'debug', 'notice', 'warning', 'error'])

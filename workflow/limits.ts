@@ -52,6 +52,8 @@ export const LIMITS = {
   patternCharacters: 1024,
   /** Steps of the pattern matcher, for all workflows of one event. */
   patternSteps: 100_000_000,
+  /** 24 days, the most that a timer can wait. Authors write a larger time-out to mean none, so it counts as this. */
+  timeoutMinutes: 24 * 24 * 60,
   previewJobs: 10_000,
   problems: 20,
   messageCharacters: 500,

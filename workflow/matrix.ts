@@ -82,7 +82,18 @@ export function expandMatrix(matrix: Json, source: Template): Combination[] {
       `the matrix values of one job are larger than the limit of ${LIMITS.matrixCharacters / 1024} KiB`,
     );
   }
+  if (combinations.some(({ values }) => holdsNonFinite(values)))
+    refuse(
+      source.at,
+      'a matrix value cannot be an infinite number or NaN. Put it in quotes to pass it as text',
+    );
   return combinations;
+}
+
+/** A job's values reach its runner as JSON, in which these would turn into null. */
+function holdsNonFinite(value: Json): boolean {
+  if (typeof value === 'number') return !Number.isFinite(value);
+  return typeof value === 'object' && value !== null && Object.values(value).some(holdsNonFinite);
 }
 
 function tooMany(source: Template, count: number | string): never {

@@ -167,7 +167,7 @@ export function expandStrategy(
   const settings = job.strategy ? evaluateAs(Strategy, job.strategy, { contexts, batch }) : {};
   const failFast = settings['fail-fast'] ?? true;
   const limit = Math.trunc(settings['max-parallel'] ?? 0);
-  const maxParallel = limit > 0 ? limit : undefined;
+  const maxParallel = limit > 0 ? Math.min(limit, Number.MAX_SAFE_INTEGER) : undefined;
   const strategyAt = (index: number, total: number): Leg['strategy'] => ({
     'fail-fast': failFast,
     'job-index': index,
@@ -217,7 +217,7 @@ function runnerSettings(
   }
   return {
     labels: labelsOf(job, scope),
-    timeoutMinutes: timeout || DEFAULT_TIMEOUT_MINUTES,
+    timeoutMinutes: Math.min(timeout || DEFAULT_TIMEOUT_MINUTES, LIMITS.timeoutMinutes),
     continueOnError: evaluateBoolean(job.continueOnError, scope) ?? false,
     environment: environmentOf(job.environment, scope),
   };

@@ -48,6 +48,7 @@ async function joinChunks(cell: Cell, log: Log): Promise<Buffer> {
   const blocks: Block[] = [];
   const steps: LogStep[] = [];
   let [small, smallBytes]: [LogEntry[][], number] = [[], 0];
+  let last: LogEntry | undefined;
   const packSmall = async () => {
     if (small.length > 0) blocks.push(await packBlock(small.flat()));
     [small, smallBytes] = [[], 0];
@@ -56,6 +57,7 @@ async function joinChunks(cell: Cell, log: Log): Promise<Buffer> {
   for await (const chunk of pMapIterable(sequencesOf(log), (n) => readChunk(cell, log, n), FAN_OUT)) {
     const entries = await unpackBlock(chunk);
     indexSteps(steps, { after: chunk.after, entries });
+    last = entries.at(-1);
     if (chunk.bytes >= BLOCK_BYTES) {
       await packSmall();
       blocks.push(chunk);
@@ -66,7 +68,7 @@ async function joinChunks(cell: Cell, log: Log): Promise<Buffer> {
     if (smallBytes >= BLOCK_BYTES) await packSmall();
   }
   await packSmall();
-  if (log.lost) indexSteps(steps, { after: sentLines(log), entries: [lostLine(log, undefined)] });
+  if (log.lost) indexSteps(steps, { after: sentLines(log), entries: [lostLine(log, last)] });
   return packObject(0, blocks, steps);
 }
 

@@ -3,6 +3,7 @@ import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import * as z from 'zod';
 import { ApiError, messageOf } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
+import { parseJson } from '../../protocol/parse-json.ts';
 import { hasBody, type Route } from '../../protocol/route.ts';
 import { sum } from '../../protocol/sum.ts';
 import { withItsCookie } from './cookies.ts';
@@ -36,9 +37,9 @@ function bodyOf({ body = '', isBase64Encoded }: APIGatewayProxyEventV2): object 
   }
   let json: unknown;
   try {
-    json = JSON.parse(new TextDecoder().decode(bytes) || '{}');
+    json = parseJson(new TextDecoder().decode(bytes) || '{}', 'the body');
   } catch (error) {
-    throw new ApiError('invalid', `the body is not JSON: ${messageOf(error)}`);
+    throw new ApiError('invalid', messageOf(error));
   }
   if (typeof json !== 'object' || json === null || Array.isArray(json)) {
     throw new ApiError('invalid', 'the body must be a JSON object');
@@ -49,8 +50,10 @@ function bodyOf({ body = '', isBase64Encoded }: APIGatewayProxyEventV2): object 
   return json;
 }
 
-/** Refuses what is nested too deep to count. */
+/** Refuses what is nested too deep to count, and a number such as 1e999, which would be stored as null. */
 function valuesIn(value: unknown, depth: number): number {
+  if (typeof value === 'number' && !Number.isFinite(value))
+    throw new ApiError('invalid', 'the body has a number that is too large to keep');
   if (typeof value !== 'object' || value === null) return 1;
   if (depth === LIMITS.jsonDepth) {
     throw new ApiError('too-large', `the body is nested more than ${LIMITS.jsonDepth} deep`);

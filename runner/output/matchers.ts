@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { createContext, Script } from 'node:vm';
 import * as z from 'zod';
-import { messageOf } from '../../protocol/errors.ts';
+import { parseJson } from '../../protocol/parse-json.ts';
 
 const FIELDS = ['file', 'fromPath', 'line', 'column', 'severity', 'code', 'message'] as const;
 /** No compiler's message is this long, and patterns are slowest on long lines. */
@@ -37,19 +37,11 @@ type Definition = z.infer<typeof Definition>;
 export type Problem = Partial<Record<(typeof FIELDS)[number], string>>;
 
 export function parseMatcherFile(text: string): Definition[] {
-  const file = z.object({ problemMatcher: z.array(Definition).default([]) }).safeParse(parseJson(text));
+  const file = z
+    .object({ problemMatcher: z.array(Definition).default([]) })
+    .safeParse(parseJson(text, 'the file'));
   if (!file.success) throw new Error(z.prettifyError(file.error));
   return file.data.problemMatcher;
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    // The parser's message quotes a piece of the file, too short for a secret in it to be masked.
-    const where = /line \d+ column \d+(?=\)$)/.exec(messageOf(error));
-    throw new Error(`the file is not JSON${where ? `, from ${where[0]} on` : ''}`);
-  }
 }
 
 /** Follows one matcher's patterns over consecutive lines. */

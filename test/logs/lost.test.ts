@@ -101,7 +101,7 @@ describe('in a cell', () => {
   });
   afterAll(() => stack.stop());
 
-  test.for([0, 1, 3])(
+  test.concurrent.for([0, 1, 3])(
     'a lost attempt of %i chunks ends with a line that says so, for every reader',
     async (chunks) => {
       const { pool, client, start, log } = await team(stack);

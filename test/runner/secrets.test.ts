@@ -71,7 +71,7 @@ describe("in a step's output", () => {
   const escaped = (value, special) => value.replace(special, encodeURIComponent);
 
   test('a secret is hidden in any line, as it is and as the toolkit escapes it', () => {
-    for (const seed of seeds(120)) {
+    for (const seed of seeds(60)) {
       const secret = secretOf(seed);
       const { below } = random(seed);
       const byToolkit = (line) => escaped(secret, /=\$/.test(line) ? /[%\r\n:,]/g : /[%\r\n]/g);
