@@ -6,6 +6,7 @@ import { WorkflowError } from '../../workflow/problem.ts';
 import { type PlannedStep, planSteps } from '../actions/plan.ts';
 import { seedToolCache } from '../actions/tool-cache.ts';
 import { containerSpecs, startContainers } from '../containers/start.ts';
+import { prepareHome } from '../home/home.ts';
 import { eventPath, jobViewpoint, withScope } from './contexts.ts';
 import { maskingExpressions } from './expression-masking.ts';
 import { maskSecrets, parseFrame, secretsOf } from './frames.ts';
@@ -45,6 +46,7 @@ export async function setUp(job: Job): Promise<Prepared> {
   if (specs) await docker.requireEngine(specs.job ? '"container"' : '"services"', signal);
 
   await writeFile(eventPath(job), JSON.stringify(frame.contexts.github.event ?? {}, null, 2));
+  job.inherited = await prepareHome(execution, folders, log);
   await seedToolCache(folders.toolCache);
   const planner = { ...job, workspace: folders.workspace, signal };
   const plan = await planSteps(planner, definition.steps, {

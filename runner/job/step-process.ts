@@ -5,7 +5,7 @@ import type { Strings } from '../../protocol/names.ts';
 import { sameName } from '../../workflow/template.ts';
 import { passEnv } from '../containers/docker.ts';
 import { type Mount, translate } from '../containers/mounts.ts';
-import { inheritedEnv } from '../inherited-env.ts';
+import { withInherited } from '../home/home.ts';
 import { type Effects, StepOutput } from '../output/step-output.ts';
 import type { Invocation } from '../processes/job-processes.ts';
 import { describeExit, runReading } from '../processes/read-lines.ts';
@@ -19,7 +19,7 @@ export function stepVariables(run: StepRun): Strings {
 }
 
 function searchPath({ job, env }: StepRun): string {
-  const base = env.PATH ?? job.env.PATH ?? job.containers?.job?.path ?? job.execution.host.env.PATH;
+  const base = env.PATH ?? job.env.PATH ?? job.containers?.job?.path ?? job.inherited?.PATH;
   // A step may have exported its PATH, with these already in front.
   if (base?.startsWith(job.path.join(delimiter) + delimiter)) return base;
   return [...job.path, ...(base ? [base] : [])].join(delimiter);
@@ -45,10 +45,9 @@ export function invocationInJob(
   { file, args, cwd, env }: Invocation,
   { terminal = false } = {},
 ): Invocation {
-  const { containers, docker, execution } = run.job;
+  const { containers, docker, inherited = {} } = run.job;
   const variables = { ...stepVariables(run), ...env, PATH: searchPath(run) };
-  if (!containers?.job)
-    return { file, args, cwd, env: { ...inheritedEnv(execution.host.env), ...variables } };
+  if (!containers?.job) return { file, args, cwd, env: withInherited(inherited, variables) };
   const passed = passEnv(variables);
   const flags = [...(terminal ? ['--interactive', '--tty'] : []), '--workdir', cwd, ...passed.flags];
   return docker.invocation(['exec', ...flags, containers.job.id, file, ...args], passed.env);

@@ -167,7 +167,7 @@ test('an exclusive job that cannot renew is killed, and reports nothing', async 
 
 test('a step that outruns the cell goes on, and none of its output is lost', async () => {
   const opened = Promise.withResolvers();
-  const steps = [{ run: 'yes $(printf %0999d 0) | head -n 20000; touch "$HOME/finished"' }];
+  const steps = [{ run: 'yes $(printf %0999d 0) | head -n 20000; touch "$TEST_FOLDER/finished"' }];
   const cell = await scriptedCell([{ steps }], { heartbeat: () => opened.promise });
   const agent = startAgent(cell);
   await until(() => existsSync(join(agent.home, 'finished')));

@@ -104,7 +104,14 @@ export function hostIn(folder, { env, delays } = {}) {
     name: 'test-runner',
     workDir: join(folder, 'work'),
     stateDir: join(folder, 'state'),
-    env: { PATH: process.env.PATH, HOME: folder, WAGGLE_ACTIONS_URL: `file://${folder}/remote`, ...env },
+    env: {
+      PATH: process.env.PATH,
+      HOME: folder,
+      TEST_FOLDER: folder,
+      WAGGLE_PASS_ENV: 'TEST_FOLDER',
+      WAGGLE_ACTIONS_URL: `file://${folder}/remote`,
+      ...env,
+    },
     delays: { ...DELAYS, ...delays },
   };
 }

@@ -55,8 +55,8 @@ test('a step that ignores both is killed with its children, before the next step
   };
   const job = await run(
     [
-      { run: 'trap "" INT TERM; sleep 600 & echo $! > "$HOME/pid"; echo ready; wait' },
-      { if: 'always()', run: 'echo next; while [ ! -e "$HOME/seen" ]; do sleep 0.01; done' },
+      { run: 'trap "" INT TERM; sleep 600 & echo $! > "$TEST_FOLDER/pid"; echo ready; wait' },
+      { if: 'always()', run: 'echo next; while [ ! -e "$TEST_FOLDER/seen" ]; do sleep 0.01; done' },
     ],
     { folder, when: { ...cancelWhenReady, next } },
   );
@@ -72,7 +72,7 @@ test('a running always() step is left to finish', async () => {
   };
   const step = {
     if: 'always()',
-    run: 'echo ready; while [ ! -e "$HOME/go" ]; do sleep 0.01; done; echo finished',
+    run: 'echo ready; while [ ! -e "$TEST_FOLDER/go" ]; do sleep 0.01; done; echo finished',
   };
   const job = await run([step], { folder, when: { ready } });
   expect(job).toMatchObject({
@@ -145,7 +145,7 @@ test("one job's end leaves another's processes alone", async () => {
     writeFiles(folder, { go: '' });
   };
   const job = await run(
-    [{ run: 'sleep 600 & echo ready; while [ ! -e "$HOME/go" ]; do sleep 0.01; done; kill -0 $!' }],
+    [{ run: 'sleep 600 & echo ready; while [ ! -e "$TEST_FOLDER/go" ]; do sleep 0.01; done; kill -0 $!' }],
     {
       folder,
       when: { ready },
