@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import { split } from 'shlex';
 import type { Strings } from '../../protocol/names.ts';
 import { evaluateStringList, evaluateStringMap } from '../../workflow/evaluate.ts';
 import type { DockerAction } from '../../workflow/model.ts';
@@ -8,6 +7,7 @@ import { actionVariables } from '../actions/inputs.ts';
 import { withScope } from '../job/contexts.ts';
 import type { StepRun } from '../job/job.ts';
 import { runStepProcess, stepVariables } from '../job/step-process.ts';
+import { splitArguments } from '../processes/arguments.ts';
 import { passEnv } from './docker.ts';
 import { DOCKER_SOCKET, type Mount, mountFlags, translate } from './mounts.ts';
 import { HOME_IN_CONTAINER } from './start.ts';
@@ -26,7 +26,9 @@ export async function runDockerAction(
     ? await docker.pull(action.image.slice('docker://'.length), run.stop)
     : await docker.build(resolve(directory, action.image), run.stop);
   const { args, env } = await withScope({ ...run, level: { ...run.level, inputs } }, (scope) => ({
-    args: action.args ? evaluateStringList(action.args, scope) : split(property(inputs, 'args') ?? ''),
+    args: action.args
+      ? evaluateStringList(action.args, scope)
+      : splitArguments(property(inputs, 'args') ?? ''),
     env: evaluateStringMap(action.env, scope),
   }));
   const entrypoint =

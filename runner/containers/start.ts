@@ -1,5 +1,5 @@
 // A job's `container` and `services`.
-import { split } from 'shlex';
+
 import * as z from 'zod';
 import { messageOf } from '../../protocol/errors.ts';
 import type { JsonObject, Strings } from '../../protocol/names.ts';
@@ -7,6 +7,7 @@ import { evaluateAs, expected, type Scope, Text, TextList, TextMap } from '../..
 import type { StepsJob } from '../../workflow/model.ts';
 import type { Folders } from '../job/folders.ts';
 import type { JobLog } from '../output/job-log.ts';
+import { splitArguments } from '../processes/arguments.ts';
 import { pause } from '../retry.ts';
 import { type Docker, passEnv } from './docker.ts';
 import { DOCKER_SOCKET, type Mount, mountFlags } from './mounts.ts';
@@ -83,7 +84,7 @@ export async function startContainers(
     ];
     services.push({
       name,
-      id: await start(docker, spec, { network, flags, args: split(spec.command) }, signal),
+      id: await start(docker, spec, { network, flags, args: splitArguments(spec.command) }, signal),
     });
   }
   const described: [string, JsonObject][] = [];
@@ -146,7 +147,7 @@ async function start(
     ...['create', '--name', name, '--label', docker.label, '--network', network],
     ...spec.ports.map((port) => `--publish=${port}`),
     ...spec.volumes.map((volume) => `--volume=${volume}`),
-    ...split(spec.options),
+    ...splitArguments(spec.options),
     ...docker.limits,
     ...passed.flags,
     ...flags,

@@ -136,7 +136,7 @@ test("a docker:// step takes args and entrypoint, and its container goes when th
   const docker = engine();
   const step = {
     uses: 'docker://alpine:3',
-    with: { word: 'hang', entrypoint: 'sh', args: "-c 'echo $HOME'" },
+    with: { word: 'hang', entrypoint: 'sh', args: '-c "echo $HOME"' },
   };
   await run([step], { ...docker, when: { ready: ({ kill }) => kill() } });
   expect(docker.called('run')[0].slice(-4)).toEqual(['--entrypoint=sh', 'alpine:3', '-c', 'echo $HOME']);
