@@ -3,7 +3,8 @@ export function* parseEnvFile(text: string): Generator<[name: string, value: str
   const lines = text.split('\n');
   for (let index = 0; index < lines.length; index++) {
     const line = lines[index];
-    if (!line) continue;
+    // GitHub lets `=value` pass, which is what `$UNSET=value` gives.
+    if (!line || line.startsWith('=')) continue;
     const operator = /=|<</.exec(line);
     if (!operator || operator.index === 0) {
       throw new Error(`line ${index + 1} is neither NAME=value nor NAME<<DELIMITER: ${line}`);

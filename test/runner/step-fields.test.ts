@@ -113,6 +113,11 @@ describe("a job's steps", () => {
     ]);
   });
 
+  test('a line with no name in a command file is passed over', async () => {
+    const job = await run([{ run: 'printf "=1\\nA=2\\n" >> $GITHUB_ENV' }, { run: 'echo $A' }]);
+    expect(job.printed).toEqual(['2']);
+  });
+
   test("earlier steps' command files stay, and an exported PATH is not prefixed twice", async () => {
     const job = await run([
       { run: 'echo first > $GITHUB_STEP_SUMMARY; echo /opt/a >> $GITHUB_PATH' },

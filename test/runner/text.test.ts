@@ -163,7 +163,7 @@ describe('environment files', () => {
 
   test.for([
     ['A=1\nword', 'line 2 is neither'],
-    ['=1', 'line 1 is neither'],
+    ['<<END', 'line 1 is neither'],
     ['A<<', 'no delimiter'],
     ['A<<END\nvalueEND', 'never ends'],
   ])('%j is refused', ([file, message]) => {
