@@ -88,13 +88,14 @@ async function printLog(job: string, options: LogOptions): Promise<void> {
     if (state === 'reconnecting') console.error('The connection was lost. Trying again');
   };
   let current: number | undefined;
-  for (const { attempt, after, until } of await partsOf(job, options)) {
+  for (const { attempt, after, until, step } of await partsOf(job, options)) {
     for await (const batch of followLog(client, job, { attempt, after, follow, onState })) {
       if (current && batch.attempt > current)
         console.error(`Its runner was lost, so attempt ${batch.attempt} starts`);
       current = batch.attempt;
       const lines = batch.lines.filter(({ number }) => number <= until);
-      await writeLog(job, { ...batch, lines }, options);
+      const own = lines.filter((line) => step === undefined || line.step === step);
+      await writeLog(job, { ...batch, lines: own }, options);
       if (lines.length < batch.lines.length) break;
     }
   }
@@ -104,7 +105,7 @@ async function printLog(job: string, options: LogOptions): Promise<void> {
 async function partsOf(
   job: string,
   options: LogOptions,
-): Promise<{ attempt?: number; after: number; until: number }[]> {
+): Promise<{ attempt?: number; after: number; until: number; step?: number }[]> {
   if (!options.failed) return [{ attempt: options.attempt, after: 0, until: Infinity }];
   const client = connect(options, 'tenant');
   // A long log is indexed some seconds after its end.
@@ -114,7 +115,7 @@ async function partsOf(
   );
   const failed = steps.filter(({ conclusion }) => conclusion === 'failure' || (ended && !conclusion));
   if (failed.length === 0) console.error(`No step of ${job} failed`);
-  return failed.map(({ after, until }) => ({ attempt, after, until }));
+  return failed.map(({ after, until, step }) => ({ attempt, after, until, step }));
 }
 
 export async function retention(days: number | undefined, options: RequestOptions): Promise<void> {

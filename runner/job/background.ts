@@ -3,6 +3,7 @@
 import type { ControlStep } from '../../workflow/model.ts';
 import { implicitWait } from '../../workflow/steps.ts';
 import type { PlannedStep } from '../actions/plan.ts';
+import { Matchers } from '../output/matchers.ts';
 import { Termination } from '../processes/job-processes.ts';
 import { type Ending, type Exports, type Job, StepCancelled, StepFailure, type StepRun } from './job.ts';
 import { onAbort } from './signals.ts';
@@ -105,7 +106,7 @@ function isolate(run: StepRun, deferred: Exports, terminated: AbortSignal): Step
   const deadline = AbortSignal.any([run.deadline, terminated]);
   return {
     ...run,
-    job: { ...job, root, env: { ...job.env }, deferred },
+    job: { ...job, root, env: { ...job.env }, deferred, matchers: new Matchers(job.matchers) },
     level: root,
     env: { ...run.env },
     outputs: {},

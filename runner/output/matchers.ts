@@ -44,13 +44,14 @@ export function parseMatcherFile(text: string): Definition[] {
   return file.data.problemMatcher;
 }
 
+/** For each matcher, at `i`: what was gathered if the lines up to the last one matched patterns 0 to `i`. */
+type Progress = Map<Matcher, (Problem | undefined)[]>;
+
 /** Follows one matcher's patterns over consecutive lines. */
 class Matcher {
   readonly owner: string;
   readonly #defaults: Problem;
   readonly #patterns: (z.infer<typeof Pattern> & { compiled: RegExp })[];
-  /** At `i`: what was gathered if the lines up to the last one matched patterns 0 to `i`. */
-  #progress: (Problem | undefined)[] = [];
 
   constructor({ owner, severity, fromPath, pattern }: Definition) {
     this.owner = owner.toLowerCase();
@@ -58,25 +59,25 @@ class Matcher {
     this.#patterns = pattern.map((each) => ({ ...each, compiled: compile(each.regexp) }));
   }
 
-  match(line: string): Problem | undefined {
-    const before = [this.#defaults, ...this.#progress];
-    this.#progress = this.#patterns.map((pattern, index) => {
+  /** A problem that is found ends what every other matcher had begun. */
+  match(line: string, progress: Progress): Problem | undefined {
+    const before = [this.#defaults, ...(progress.get(this) ?? [])];
+    const gathered = this.#patterns.map((pattern, index) => {
       const groups = before[index] && pattern.compiled.exec(line);
       if (!groups) return undefined;
       const problem = { ...before[index] };
       for (const field of FIELDS) problem[field] = groups[pattern[field] ?? -1] || problem[field];
       return problem;
     });
-    const problem = this.#progress.pop();
-    if (!problem) return undefined;
-    this.reset();
-    const last = this.#patterns.length - 1;
-    if (this.#patterns[last]?.loop) this.#progress[last - 1] = before[last];
+    const problem = gathered.pop();
+    if (problem) {
+      progress.clear();
+      gathered.fill(undefined);
+      const last = this.#patterns.length - 1;
+      if (this.#patterns[last]?.loop) gathered[last - 1] = before[last];
+    }
+    progress.set(this, gathered);
     return problem;
-  }
-
-  reset(): void {
-    this.#progress = [];
   }
 }
 
@@ -87,7 +88,13 @@ function compile(source: string): RegExp {
 
 /** A job's problem matchers. The one added last is tried first. */
 export class Matchers {
-  #active: Matcher[] = [];
+  readonly #active: Matcher[];
+  readonly #progress: Progress = new Map();
+
+  /** With `shared`, it has the same matchers now and later, and follows the lines of another step. */
+  constructor(shared?: Matchers) {
+    this.#active = shared ? shared.#active : [];
+  }
 
   get idle(): boolean {
     return this.#active.length === 0;
@@ -100,11 +107,12 @@ export class Matchers {
   }
 
   remove(owner: string): void {
-    this.#active = this.#active.filter((matcher) => matcher.owner !== owner.toLowerCase());
+    const kept = this.#active.filter((matcher) => matcher.owner !== owner.toLowerCase());
+    this.#active.splice(0, Infinity, ...kept);
   }
 
   reset(): void {
-    for (const matcher of this.#active) matcher.reset();
+    this.#progress.clear();
   }
 
   /**
@@ -126,10 +134,9 @@ export class Matchers {
         const plain = stripped === line ? line : mask(stripped);
         for (const matcher of this.#active) {
           current = matcher.owner;
-          const problem = matcher.match(plain);
+          const problem = matcher.match(plain, this.#progress);
           if (!problem) continue;
           problems.set(index, problem);
-          for (const other of this.#active) if (other !== matcher) other.reset();
           break;
         }
       }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratch } from '../support/scratch.ts';
-import { repository, run, shortenMinute } from './harness.ts';
+import { repository, run, shortenMinute, writeFiles } from './harness.ts';
 
 const until = (file) => `until [ -e ${file} ]; do sleep 0.01; done`;
 const behind = (id, script, more) => ({ id, name: id, run: script, background: true, ...more });
@@ -164,6 +164,25 @@ test('a mask that one step adds holds in all the others at once', async () => {
   ]);
   expect(logged(job)).toMatchObject({ a: { lines: ['***'] }, front: { lines: ['***'] } });
   expect(job.everything).not.toMatch(/hidden-\d/);
+});
+
+test("a matcher of several lines follows each step's own lines", async () => {
+  const pattern = [
+    { regexp: '^in (.*)$', file: 1 },
+    { regexp: '^bad (.*)$', message: 1 },
+  ];
+  const env = { MATCHER: JSON.stringify({ problemMatcher: [{ owner: 'lint', pattern }] }) };
+  const folder = scratch();
+  const touch = (name) => () => writeFiles(folder, { [name]: '' });
+  const job = await run(
+    [
+      { parallel: [{ run: 'echo "$MATCHER" > m.json; echo ::add-matcher::m.json', env }] },
+      behind('a', `echo in a.js; ${until('~/two')}; echo bad first`),
+      { run: `${until('~/one')}; echo in b.js` },
+    ],
+    { folder, when: { 'in a.js': touch('one'), 'in b.js': touch('two') } },
+  );
+  expect(job.annotations).toEqual([{ level: 'error', message: 'first', file: 'a.js' }]);
 });
 
 test("the job's cancellation stops them whatever their if, and so does a lost lease", async () => {
