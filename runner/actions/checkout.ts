@@ -7,7 +7,7 @@ import { checkout } from '../checkout/checkout.ts';
 import { INPUT_NAMES, parseCheckoutInputs } from '../checkout/inputs.ts';
 import { translate } from '../containers/mounts.ts';
 import { HOME_IN_CONTAINER } from '../containers/start.ts';
-import { inheritedEnv, pick } from '../inherited-env.ts';
+import { pick } from '../inherited-env.ts';
 import { withScope } from '../job/contexts.ts';
 import { listInputs, printHeader } from '../job/headers.ts';
 import type { StepRun } from '../job/job.ts';
@@ -43,15 +43,14 @@ export async function runCheckout(run: StepRun, step: UsesStep): Promise<void> {
 
 /** Git runs on the runner even for a job in a container. There, only the step's variables that steer git apply. */
 function gitVariables(run: StepRun): Strings {
-  const { containers, execution, folders } = run.job;
+  const { containers, inherited, folders } = run.job;
   if (!containers?.job)
     return invocationInJob(run, { file: 'git', args: [], cwd: folders.workspace, env: {} }).env;
-  const machine = inheritedEnv(execution.host.env, { trusted: !execution.assignment.fork });
   const variables = { HOME: HOME_IN_CONTAINER, ...stepVariables(run) };
   const steering = pick(variables, (name) =>
     /^(GIT_.*|.*_PROXY|HOME|XDG_CONFIG_HOME|RUNNER_TEMP)$/i.test(name),
   );
-  const mounts = [{ host: folders.home, container: HOME_IN_CONTAINER }];
+  const mounts = [{ host: folders.containerHome, container: HOME_IN_CONTAINER }];
   const onRunner = Object.entries(steering).map(([name, value]) => [name, translate(value, mounts, 'host')]);
-  return { ...machine, ...Object.fromEntries(onRunner) };
+  return { ...inherited, ...Object.fromEntries(onRunner) };
 }

@@ -136,6 +136,7 @@ async function createJob(
     halt,
     root: { status: 'success', steps: {}, inputs: frame.contexts.inputs, env: {}, github: {} },
     secrets: {},
+    inherited: {},
     env: {},
     path: [],
     defaults: {},

@@ -37,7 +37,7 @@ export interface Job {
   token: GitHubToken;
   secrets: Strings;
   /** What steps on the runner itself get of its environment, with the job's HOME. */
-  inherited?: Strings;
+  inherited: Strings;
   /** The workflow's and the job's `env`, and what steps have added through GITHUB_ENV. */
   env: Strings;
   /** From GITHUB_PATH, latest first. */

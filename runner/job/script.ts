@@ -25,7 +25,7 @@ export async function runScript(outer: StepRun, step: RunStep): Promise<void> {
 
   const contained = job.containers?.job !== undefined;
   // As on GitHub, GITHUB_PATH has a say in which shell runs, and a PATH that the workflow sets has none.
-  const path = [...job.path, job.inherited?.PATH ?? ''].join(delimiter);
+  const path = [...job.path, job.inherited.PATH ?? ''].join(delimiter);
   const shell = shellFor(setting, !contained && findOnPath('bash', path) ? 'bash' : 'sh');
   printHeader(job.log, script, [`shell: ${shell.program} ${shell.format}`]);
   const file = contained ? shell.program : findOnPath(shell.program, path);

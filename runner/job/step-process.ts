@@ -6,6 +6,7 @@ import { sameName } from '../../workflow/template.ts';
 import { passEnv } from '../containers/docker.ts';
 import { type Mount, translate } from '../containers/mounts.ts';
 import { withInherited } from '../home/home.ts';
+import { HintReader } from '../output/hints.ts';
 import { type Effects, StepOutput } from '../output/step-output.ts';
 import type { Invocation } from '../processes/job-processes.ts';
 import { describeExit, runReading } from '../processes/read-lines.ts';
@@ -19,7 +20,7 @@ export function stepVariables(run: StepRun): Strings {
 }
 
 function searchPath({ job, env }: StepRun): string {
-  const base = env.PATH ?? job.env.PATH ?? job.containers?.job?.path ?? job.inherited?.PATH;
+  const base = env.PATH ?? job.env.PATH ?? job.containers?.job?.path ?? job.inherited.PATH;
   // A step may have exported its PATH, with these already in front.
   if (base?.startsWith(job.path.join(delimiter) + delimiter)) return base;
   return [...job.path, ...(base ? [base] : [])].join(delimiter);
@@ -45,7 +46,7 @@ export function invocationInJob(
   { file, args, cwd, env }: Invocation,
   { terminal = false } = {},
 ): Invocation {
-  const { containers, docker, inherited = {} } = run.job;
+  const { containers, docker, inherited } = run.job;
   const variables = { ...stepVariables(run), ...env, PATH: searchPath(run) };
   if (!containers?.job) return { file, args, cwd, env: withInherited(inherited, variables) };
   const passed = passEnv(variables);
@@ -71,14 +72,15 @@ export async function runStepProcess(
   });
 
   await createCommandFiles(files);
-  const exit = await runReading(job, invocation, output, stop);
+  const hints = new HintReader(output);
+  const exit = await runReading(job, invocation, hints, stop);
   const fileFault = await applyCommandFiles(files, effects, log);
 
   const ending = describeExit(exit);
   const faults = [output.failure, fileFault].filter((fault) => fault !== undefined);
   const decisive = ending === undefined ? faults.pop() : undefined;
   for (const fault of faults) log.error(fault);
-  if (ending !== undefined) throw new StepFailure(ending);
+  if (ending !== undefined) throw new StepFailure(hints.explain(ending));
   if (decisive !== undefined) throw new Error(decisive);
 }
 

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import * as filters from '../../runner/home/settings-filters.ts';
 import { scratch } from '../support/scratch.ts';
-import { run, writeFiles } from './harness.ts';
+import { repository, run, writeFiles } from './harness.ts';
 
 const NPMRC = [
   'registry=https://mirror.test/npm/',
@@ -194,4 +194,12 @@ describe.each([
     expect(kept).not.toContain('DROP');
     expect(kept.includes('LOGIN')).toBe(allowed);
   });
+});
+
+test("the built-in checkout goes by the job's git settings, and not by the user's", async () => {
+  const home = scratch();
+  writeFiles(home, { '.gitconfig': '[core]\nautocrlf = true\n' });
+  const snapshot = repository(scratch(), { file: 'a\n' }).snapshot();
+  const steps = [{ uses: 'actions/checkout@v4' }, { run: 'wc -c < file | xargs' }];
+  expect((await run(steps, { snapshot, env: { HOME: home } })).printed.at(-1)).toBe('2');
 });
