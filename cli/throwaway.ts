@@ -22,14 +22,14 @@ interface ThrowawayOptions {
   realHome?: boolean;
 }
 
-type ExtraOptions = Pick<MachineOptions, 'workDir' | 'settings' | 'execute'>;
+type ExtraOptions = Pick<MachineOptions, 'settings' | 'execute'>;
 
 export class Throwaway implements AsyncDisposable {
   readonly #faults = watchFaults(() => performance.now());
   readonly #starting: Promise<Machine>;
   #note: (text: string) => void = console.error;
 
-  constructor(options: ThrowawayOptions, selecting: Promise<Selection>, extra: Promise<ExtraOptions>) {
+  constructor(options: ThrowawayOptions, selecting: Promise<Selection>, extra: ExtraOptions) {
     this.#starting = this.#start(options, selecting, extra);
     // Its failure is met in `ready`, unless the selection's comes first.
     this.#starting.catch(() => {});
@@ -51,11 +51,11 @@ export class Throwaway implements AsyncDisposable {
   async #start(
     { runners, label, payload, realHome }: ThrowawayOptions,
     selecting: Promise<Selection>,
-    extra: Promise<ExtraOptions>,
+    extra: ExtraOptions,
   ): Promise<Machine> {
     const { startMachine } = await import('../local/machine.ts');
     return startMachine({
-      ...(await extra),
+      ...extra,
       throwaway: true,
       runners,
       labels: label,

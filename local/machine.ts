@@ -38,8 +38,6 @@ export interface MachineOptions
   stateDir: string;
   /** Where the runners keep the dependency cache, if it is to outlast the cell. Asked once the cell is up. */
   cacheDir?: () => Promise<string>;
-  /** Where jobs get their folders, if the caller is to decide what becomes of it. */
-  workDir?: string;
   /** How the runners that are part of this process run a job, if not in the usual way. */
   execute?: Execute;
   env: Environment;
@@ -80,8 +78,8 @@ export async function startMachine(options: MachineOptions): Promise<Machine> {
   // A cell launches machines as soon as it is up, which is also when the data folder is known to be ours alone.
   const workDir = dataDir
     ? join(dataDir, 'cell', 'work', randomUUID().slice(0, 8))
-    : (options.workDir ?? mkdtempSync(join(tmpdir(), 'waggle-work-')));
-  if (workDir !== options.workDir) cleanup.defer(() => removeTree(workDir));
+    : mkdtempSync(join(tmpdir(), 'waggle-work-'));
+  cleanup.defer(() => removeTree(workDir));
   const providers: ProcessProvider[] = [];
   const front = await startFront(options, known?.runners.length ?? 0, (url) => {
     const onComplaint = (service: string, message: string) => onLog?.({ level: 'WARN', service, message });

@@ -4,8 +4,8 @@
  * end `run.json`.
  */
 import { hash, randomUUID } from 'node:crypto';
-import { appendFileSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
-import { open, readdir, readFile, readlink, rename, stat, writeFile } from 'node:fs/promises';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { open, readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { Artifact } from '../../protocol/artifacts.ts';
@@ -14,6 +14,7 @@ import { Instant, Strings } from '../../protocol/names.ts';
 import { cacheFolder, KEPT_MS } from '../folders.ts';
 import { RememberedOptions } from './remembered-options.ts';
 import { RunReport } from './report.ts';
+import { linkWorkFolder, removeFolder, removeWorkFolderOf } from './work-folder.ts';
 
 const RememberedRun = RunReport.extend({
   /** The text of its workflow, and of those that it calls. */
@@ -38,9 +39,6 @@ export interface LastRun extends Remembered {
 }
 
 const RESULT = 'run.json';
-const WORK = 'work';
-/** In a work folder, the link back to its record. Later runs use the same path for folders of their own. */
-const OWNER = 'record';
 
 const parentFolder = (): string => join(cacheFolder(), 'runs');
 /** By the working tree and not by `origin`, since two clones are at different points of their work. */
@@ -49,20 +47,25 @@ const logFile = (folder: string, job: string): string => join(folder, `${job}.js
 
 /** A run goes on although it cannot be recorded, as on a full disk. `finish` then throws the cause. */
 export class Recording {
-  readonly #top: string;
   readonly #folder: string;
-  readonly #startedAt = Date.now();
+  /** This working tree's runs that had ended when this one began. */
+  readonly #superseded: string[];
+  /** Resolves once their kept folders are gone. Their records stay until this one is whole. */
+  readonly cleared: Promise<unknown>;
   #fault: unknown;
 
-  constructor(top: string, workDir: string) {
-    this.#top = top;
+  constructor(top: string) {
     this.#folder = join(parentFolder(), prefixOf(top) + randomUUID());
+    this.#superseded = recordsWith(prefixOf(top)).filter((folder) => existsSync(join(folder, RESULT)));
+    this.cleared = Promise.all(this.#superseded.map(removeWorkFolderOf));
     this.#attempt(() => {
       mkdirSync(parentFolder(), { recursive: true });
       mkdirSync(this.#folder, { mode: 0o700 });
-      symlinkSync(workDir, join(this.#folder, WORK));
-      symlinkSync(this.#folder, join(workDir, OWNER));
     });
+  }
+
+  own(workFolder: string): void {
+    this.#attempt(() => linkWorkFolder(this.#folder, workFolder));
   }
 
   /** Only a job's latest attempt is kept. The runner has masked its entries. */
@@ -73,8 +76,8 @@ export class Recording {
   }
 
   async finish(run: Omit<Remembered, 'endedAt'>): Promise<void> {
-    // First, since it may free the room that is needed.
-    await this.#discardOthers();
+    // First, since it may free the room that is needed, and so that no older run passes for the last.
+    await Promise.all([...this.#superseded, ...recordsWith('').filter(hasExpired)].map(discard));
     if (this.#fault) throw this.#fault;
     const draft = join(this.#folder, 'draft.json');
     await writeFile(draft, JSON.stringify({ ...run, endedAt: Date.now() }));
@@ -86,18 +89,6 @@ export class Recording {
     return discard(this.#folder);
   }
 
-  /** This working tree's runs that had ended when this one began, and anybody's that are a week old. */
-  async #discardOthers(): Promise<void> {
-    const changedAt = async (path: string) => (await stat(path).catch(() => undefined))?.mtimeMs ?? Infinity;
-    const sweep = async (name: string): Promise<void> => {
-      const folder = join(parentFolder(), name);
-      const superseded =
-        name.startsWith(prefixOf(this.#top)) && (await changedAt(join(folder, RESULT))) <= this.#startedAt;
-      if (superseded || Date.now() - (await changedAt(folder)) > KEPT_MS) await discard(folder);
-    };
-    await Promise.all((await readdir(parentFolder())).map(sweep));
-  }
-
   #attempt(write: () => void): void {
     try {
       if (!this.#fault) write();
@@ -107,29 +98,34 @@ export class Recording {
   }
 }
 
-/** If the jobs' folders cannot be removed, the link to them stays, for the next run to try again. */
+function recordsWith(prefix: string): string[] {
+  try {
+    const names = readdirSync(parentFolder()).filter((name) => name.startsWith(prefix));
+    return names.map((name) => join(parentFolder(), name));
+  } catch {
+    return [];
+  }
+}
+
+/** Of any working tree, since one that is never run again, or has been deleted, cannot clear its own. */
+function hasExpired(folder: string): boolean {
+  const stats = statSync(folder, { throwIfNoEntry: false });
+  return stats !== undefined && Date.now() - stats.mtimeMs > KEPT_MS;
+}
+
 async function discard(folder: string): Promise<void> {
-  const { removeTree } = await import('../../runner/remove-tree.ts');
-  const workDir = await readlink(join(folder, WORK)).catch(() => undefined);
-  const remove = async () => {
-    const owner = workDir && (await readlink(join(workDir, OWNER)).catch(() => undefined));
-    if (workDir && owner === folder) await removeTree(workDir);
-    await removeTree(folder);
-  };
-  await remove().catch(() => {});
+  await removeWorkFolderOf(folder);
+  await removeFolder(folder);
 }
 
 /** The one that ended last. A record that is damaged, or of another version's format, counts as none. */
 export async function readLastRun(top: string): Promise<LastRun | undefined> {
-  const names = (await readdir(parentFolder()).catch(() => [])).filter((name) =>
-    name.startsWith(prefixOf(top)),
-  );
   const read = async (folder: string): Promise<LastRun> => ({
     ...Remembered.parse(JSON.parse(await readFile(join(folder, RESULT), 'utf8'))),
     top,
     folder,
   });
-  const runs = await Promise.all(names.map((name) => read(join(parentFolder(), name)).catch(() => [])));
+  const runs = await Promise.all(recordsWith(prefixOf(top)).map((folder) => read(folder).catch(() => [])));
   return runs.flat().sort((a, b) => b.endedAt - a.endedAt)[0];
 }
 

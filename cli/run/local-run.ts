@@ -1,7 +1,4 @@
 /** One run on this machine: its throwaway cell, and what is left once that has gone. */
-import { hash } from 'node:crypto';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
 import type { Client } from '../../protocol/client.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import type { Submission } from '../../protocol/events.ts';
@@ -16,34 +13,36 @@ import { Recording, type RememberedRun } from './last-run.ts';
 import type { RunRequest } from './options.ts';
 import { rememberOptions } from './remembered-options.ts';
 import type { RunReport } from './report.ts';
+import { createWorkFolder, removeFolder } from './work-folder.ts';
 
 export class LocalRun implements AsyncDisposable {
   readonly #request: RunRequest;
   readonly #selecting: Promise<Selection>;
-  readonly #workDir: Promise<string>;
   readonly #cell: Throwaway;
   /** The workspaces of the jobs that failed, by their ids. */
   readonly #kept = new Map<string, string>();
   #submissions: Submission[] = [];
   #recording: Recording | undefined;
+  #workFolder: string | undefined;
   #recorded = false;
 
   constructor(request: RunRequest, selecting: Promise<Selection>) {
     this.#request = request;
     this.#selecting = selecting;
-    this.#workDir = createWorkDir(request.options.directory);
-    const extra = this.#workDir.then((workDir) => ({
-      workDir,
+    this.#cell = new Throwaway(request.options, selecting, {
       settings: request.debug?.settings,
-      execute: (execution: Execution) => this.#execute(execution),
-    }));
-    this.#cell = new Throwaway(request.options, selecting, extra);
+      execute: (execution) => this.#execute(execution),
+    });
   }
 
   async ready(progress: Progress, submissions: Submission[]): Promise<Reached> {
     this.#submissions = submissions;
     this.#request.debug?.attach(progress);
-    this.#recording = new Recording((await this.#selecting).repository.top, await this.#workDir);
+    const { top } = (await this.#selecting).repository;
+    // This frees the path of the last run's folder, so it comes first.
+    this.#recording = new Recording(top);
+    this.#workFolder = await createWorkFolder(top);
+    this.#recording.own(this.#workFolder);
     return this.#cell.ready((text) => progress.note(text));
   }
 
@@ -83,28 +82,25 @@ export class LocalRun implements AsyncDisposable {
   /** A folder that no record names would never be removed, so without one all of them go now. */
   async [Symbol.asyncDispose](): Promise<void> {
     await this.#cell[Symbol.asyncDispose]();
-    if (this.#recorded && this.#kept.size > 0) return;
-    await (await import('../../runner/remove-tree.ts')).removeTree(await this.#workDir);
+    if (this.#workFolder && !(this.#recorded && this.#kept.size > 0)) await removeFolder(this.#workFolder);
     if (!this.#recorded) await this.#recording?.discard();
+    await this.#recording?.cleared;
   }
 
   async #execute(execution: Execution): Promise<JobResult> {
     const { reuse, debug } = this.#request;
     const earlier = reuse?.take(execution.assignment);
     if (earlier) return (await import('../../runner/replay.ts')).replayJob(execution, earlier);
-    return (await import('../../runner/job/execute.ts')).executeJob(execution, {
-      keepFailed: (workspace) => this.#kept.set(execution.assignment.job, workspace),
-      onStepFailure: debug && ((breakpoint) => debug.pause(breakpoint)),
-    });
+    const { executeJob } = await import('../../runner/job/execute.ts');
+    const host = { ...execution.host, workDir: this.#workFolder ?? execution.host.workDir };
+    return executeJob(
+      { ...execution, host },
+      {
+        keepFailed: (workspace) => this.#kept.set(execution.assignment.job, workspace),
+        onStepFailure: debug && ((breakpoint) => debug.pause(breakpoint)),
+      },
+    );
   }
-}
-
-/** The same one as in this working tree's earlier runs, where it is free. */
-async function createWorkDir(directory: string): Promise<string> {
-  const { createNumberedFolder } = await import('../../runner/numbered-folder.ts');
-  return createNumberedFolder(
-    join(tmpdir(), `waggle-work-${hash('sha256', resolve(directory)).slice(0, 6)}-`),
-  );
 }
 
 function nextSteps(runs: RunReport[]): string[] {

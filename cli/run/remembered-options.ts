@@ -3,11 +3,15 @@ import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import type { Strings } from '../../protocol/names.ts';
+import type { ServerOptions } from '../server.ts';
 import type { RunOptions } from './options.ts';
 
 const Texts = z.array(z.string()).optional();
 
-/** Parsing drops whatever is not listed here, such as `--token`. */
+/** They say where a run takes place, or how one command shows it. */
+type Forgotten = keyof ServerOptions | 'local' | 'detach' | 'debug' | 'watch' | 'json';
+
+/** Parsing drops whatever is not listed here. */
 export const RememberedOptions = z.object({
   directory: z.string(),
   workflow: Texts,
@@ -29,7 +33,8 @@ export const RememberedOptions = z.object({
   skipUnmatched: z.boolean().optional(),
   priority: z.number(),
   runners: z.number().optional(),
-});
+  realHome: z.boolean().optional(),
+} satisfies Record<Exclude<keyof RunOptions, Forgotten> | 'secretNames', z.ZodType>);
 export type RememberedOptions = z.infer<typeof RememberedOptions>;
 
 /** Paths become absolute, since the next command may start in another folder. */

@@ -51,7 +51,7 @@ test('after a failure, the folder and logs are there, and a rerun tries the fix 
     steps:
       - { uses: actions/checkout@v5, with: { persist-credentials: true, token: '\${{ secrets.KEY }}' } }
       - uses: ./artifact
-      - run: echo "test \${{ matrix.n }}" >> ${ran}; echo left > left; echo '\${{ secrets.KEY }}' > ~/login
+      - run: echo "test \${{ matrix.n }}" >> ${ran}; echo left > left; echo '\${{ secrets.KEY }}' > "$RUNNER_TEMP/login"
       - name: Check
         run: |
           echo "version \${{ needs.build.outputs.version }} $MODE \${{ secrets.KEY }}"
@@ -118,7 +118,12 @@ test("a kept folder outlasts runs at the same time and other repositories' runs,
 
   const slow = box.start(['run', '-W', 'slow.yml']);
   await slow.printed(/waits 2/);
-  const [{ folder }] = jobsOf((await box.waggle(['run', '--json'])).stdout);
+  const fail = async () => jobsOf((await box.waggle(['run', '--json'])).stdout)[0].folder;
+  const folder = await fail();
+  // The next run replaces it, at the same path, which caches rely on.
+  writeFileSync(join(folder, 'mark'), '');
+  expect(await fail()).toBe(folder);
+  expect(existsSync(join(folder, 'mark'))).toBe(false);
   writeFileSync(gate, '');
   expect((await slow.ended).code).toBe(0);
   await box.waggle(['run'], { cwd: other });
