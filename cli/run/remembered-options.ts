@@ -18,7 +18,6 @@ export const RememberedOptions = z.object({
   job: Texts,
   matrix: Texts,
   event: z.string(),
-  base: z.string().optional(),
   payload: z.string().optional(),
   input: Texts,
   var: Texts,
