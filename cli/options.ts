@@ -107,6 +107,7 @@ export function withSelection(command: Command): Command {
     )
     .option('--event <NAME>', 'the event to raise, such as pull_request or workflow_dispatch', 'push')
     .option('--payload <FILE>', "JSON to lay over the event's default payload")
+    .option('--base <REF>', "what a push's changes are measured from, or what a pull request is merged into")
     .option('--input <K=V>', 'an input of workflow_dispatch (repeatable)', repeatable)
     .option('--var <K=V>', 'a variable for the vars context (repeatable)', repeatable)
     .option('--var-file <FILE>', 'variables in .env format (repeatable)', repeatable);

@@ -17,9 +17,17 @@ export interface Repository {
   /** Nothing before the first commit. */
   head: string | undefined;
   ref: string;
+  /** The branch that `ref` tracks. */
+  upstream: string | undefined;
+  /** The commit of each branch, local or remote, by its full name. */
+  branches: Map<string, string>;
   defaultBranch: string;
   actor: string;
+  email: string | undefined;
 }
+
+/** For a repository whose `origin` does not name its default branch. */
+const USUAL_DEFAULTS = ['main', 'master', 'trunk', 'develop'];
 
 /** The top of the working tree that `folder` is in. */
 export async function topOf(folder: string): Promise<string> {
@@ -39,14 +47,26 @@ export async function openRepository(folder: string): Promise<Repository> {
   const dir = await realpath(folder);
   const git = gitIn(top);
   const ask = (...args: string[]) => orNothing(git(args));
-  const [head, branch, origin, originHead, usual, user] = await Promise.all([
+  const [head, branch, settings = '', listed = ''] = await Promise.all([
     ask('rev-parse', '--verify', 'HEAD'),
     ask('symbolic-ref', 'HEAD'),
-    ask('config', 'remote.origin.url'),
-    ask('symbolic-ref', 'refs/remotes/origin/HEAD'),
-    ask('for-each-ref', '--count=1', '--format=%(refname:lstrip=2)', 'refs/heads/main', 'refs/heads/master'),
-    ask('config', 'user.name'),
+    ask('config', '--get-regexp', '^(remote\\.origin\\.url|user\\.(name|email))$'),
+    ask(
+      'for-each-ref',
+      '--format=%(refname) %(objectname) %(upstream)%(symref)',
+      'refs/heads',
+      'refs/remotes',
+    ),
   ]);
+  const setting = new Map(Array.from(settings.matchAll(/^(\S+) (.+)$/gm), ([, key, value]) => [key, value]));
+  const origin = setting.get('remote.origin.url');
+  const refs = listed.split('\n').map((line) => line.split(' '));
+  const branches = new Map(refs.flatMap(([name, id]) => (name && id ? [[name, id]] : [])));
+  const follows = (name: string): string | undefined =>
+    refs.find(([each]) => each === name)?.[2] || undefined;
+  const usual = USUAL_DEFAULTS.find(
+    (name) => branches.has(`refs/heads/${name}`) || branches.has(`refs/remotes/origin/${name}`),
+  );
   // A detached HEAD goes by a branch or tag that points at it.
   const ref =
     branch ??
@@ -67,8 +87,14 @@ export async function openRepository(folder: string): Promise<Repository> {
     source: origin ?? top,
     head,
     ref,
-    defaultBranch: originHead?.replace('refs/remotes/origin/', '') ?? usual ?? shortRef(branch ?? 'main'),
-    actor: slug(user ?? process.env.USER ?? 'waggle'),
+    upstream: follows(ref),
+    branches,
+    defaultBranch:
+      follows('refs/remotes/origin/HEAD')?.replace('refs/remotes/origin/', '') ??
+      usual ??
+      shortRef(branch ?? 'main'),
+    actor: slug(setting.get('user.name') ?? process.env.USER ?? 'waggle'),
+    email: setting.get('user.email'),
   };
 }
 

@@ -10,7 +10,8 @@ import { didYouMean, mapOrRefuse } from '../workflow/problem.ts';
 import { sameName } from '../workflow/template.ts';
 import { dispatchInputs, type Match, matchTrigger } from '../workflow/trigger.ts';
 import { BadInput } from './bad-input.ts';
-import { checkEventName, describeEvent, type LocalEvent, readPayload } from './event.ts';
+import { checkEvent, describeEvent, type LocalEvent } from './event/event.ts';
+import { payloadFor, readPayload } from './event/payload.ts';
 import { namedValues, splitPair } from './named-values.ts';
 import { openRepository, type Repository } from './repository.ts';
 import { commitWorkingTree, type WorkingCommit } from './snapshot/working-tree.ts';
@@ -23,6 +24,7 @@ export interface SelectionOptions {
   matrix?: string[];
   event: string;
   payload?: string;
+  base?: string;
   input?: string[];
   var?: string[];
   varFile?: string[];
@@ -47,6 +49,8 @@ export interface Selection extends AsyncDisposable {
   repository: Repository;
   commit: WorkingCommit;
   event: LocalEvent;
+  /** What in the event may name a branch, a tag or a commit. */
+  mentions: unknown[];
   chosen: Chosen[];
   notRun: NotRun[];
   /** For the user: how what is tested differs from their working tree, and what is not run. */
@@ -61,7 +65,7 @@ const NO_MATCH_HINT =
   'Name another event with --event. A file named with -W runs whatever its branch and path filters say.';
 
 export async function select(options: SelectionOptions, signal?: AbortSignal): Promise<Selection> {
-  checkEventName(options.event);
+  checkEvent(options);
   const { workflow: named = [], job: jobs = [], input = [] } = options;
   if (input.length > 0 && options.event !== 'workflow_dispatch') {
     throw new BadInput(`--input needs --event workflow_dispatch: a ${options.event} event has no inputs`);
@@ -86,7 +90,7 @@ export async function select(options: SelectionOptions, signal?: AbortSignal): P
 
   await using cleanup = new AsyncDisposableStack();
   const commit = cleanup.use(await commitWorkingTree(repository, options.secretFile));
-  const { note, ...event } = await describeEvent(options.event, given, repository, commit);
+  const { note, mentions, ...event } = await describeEvent({ ...options, given }, repository, commit);
   const notes = [
     ...commit.leftOut.map((path) => `Left out of the snapshot: ${path}, which --secret-file names.`),
     ...(note ? [note] : []),
@@ -121,6 +125,7 @@ export async function select(options: SelectionOptions, signal?: AbortSignal): P
     repository,
     commit,
     event,
+    mentions,
     chosen,
     notRun,
     notes,
@@ -144,7 +149,10 @@ export function preview(
   runners?: Runners,
 ): PreviewJob[] {
   const dispatch = event.event === 'workflow_dispatch' ? dispatchInputs(workflow, inputs) : undefined;
-  const payload = dispatch ? { ...event.payload, inputs: dispatch.eventInputs } : event.payload;
+  const payload = {
+    ...payloadFor(workflow, event.event, event.payload),
+    ...(dispatch && { inputs: dispatch.eventInputs }),
+  };
   const github = githubContext({ ...event, payload, workflow, runId: '1', runNumber: 1, runAttempt: 1 });
   return previewRun(workflow, {
     github,

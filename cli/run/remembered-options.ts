@@ -19,6 +19,7 @@ export const RememberedOptions = z.object({
   matrix: Texts,
   event: z.string(),
   payload: z.string().optional(),
+  base: z.string().optional(),
   input: Texts,
   var: Texts,
   varFile: Texts,

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { Submission } from '../../protocol/events.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { BadInput, validated } from '../bad-input.ts';
+import { payloadFor } from '../event/payload.ts';
 import type { Chosen, Selection } from '../selection.ts';
 import type { RunRequest } from './options.ts';
 import { unmatchedPolicy } from './unmatched.ts';
@@ -19,6 +20,7 @@ export function toSubmission(
   const submission = validated(Submission, {
     id: randomUUID(),
     ...event,
+    payload: payloadFor(workflow, event.event, event.payload),
     files: { ...called.sources, [workflow.file]: source },
     workflows: [workflow.file],
     ignoreFilters,

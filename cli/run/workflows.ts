@@ -89,12 +89,12 @@ function onServer(client: Client): Pick<LocalRun, 'ready' | 'log' | 'finish'> & 
 }
 
 function scopeOf(
-  { event, inputs, vars }: Selection,
+  { mentions, inputs, vars }: Selection,
   submissions: Submission[],
   uploaded: boolean,
 ): ReturnType<typeof snapshotScope> {
   const sources = submissions.flatMap(({ files }) => Object.values(files));
-  return snapshotScope(sources, [event.payload, inputs, vars], { uploaded });
+  return snapshotScope(sources, [mentions, inputs, vars], { uploaded });
 }
 
 function acknowledge({ first, second }: Interrupts, progress: Progress): Disposable {

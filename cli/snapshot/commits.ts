@@ -5,12 +5,6 @@ export interface Commit {
   message: string;
 }
 
-export interface Change {
-  /** The commit that the event moves on from. Nothing for a first commit. */
-  base: string | undefined;
-  files: string[];
-}
-
 interface NewCommit {
   tree: string;
   parents: string[];
@@ -44,19 +38,6 @@ export async function writeCommit(git: Git, { tree, parents, message, actor }: N
     sha: await git(['commit-tree', '--no-gpg-sign', '-m', message, ...lineage, tree], { env }),
     message,
   };
-}
-
-/** What differs from the merge base with the first of `revisions` that is behind, or else from the parent. */
-export async function changeSince(git: Git, sha: string, revisions: string[]): Promise<Change> {
-  const candidates = await Promise.all([
-    ...revisions.map((revision) => orNothing(git(['merge-base', '--end-of-options', revision, sha]))),
-    orNothing(git(['rev-parse', '--verify', `${sha}^`])),
-  ]);
-  const base = candidates.find((commit) => commit !== undefined && commit !== sha);
-  const listed = await git(
-    base ? ['diff-tree', '-r', '-z', '--name-only', base, sha] : ['ls-tree', '-r', '-z', '--name-only', sha],
-  );
-  return { base, files: listed.split('\0').filter(Boolean) };
 }
 
 /** The commits that the ids lead to, as far as the repository has them. */

@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { join, relative } from 'node:path';
 import { expect, test } from 'vitest';
-import { describeEvent } from '../../cli/event.ts';
+import { describeEvent } from '../../cli/event/event.ts';
 import { openRepository } from '../../cli/repository.ts';
 import { type Pack, packSnapshot } from '../../cli/snapshot/pack.ts';
 import { snapshotScope } from '../../cli/snapshot/scope.ts';
@@ -57,7 +57,7 @@ async function filesOf(box: Box, dir: string, secretFiles: string[] = []) {
 async function eventOf(box: Box, name: string, payload = {}) {
   const repository = await openRepository(box.repo);
   await using commit = await commitWorkingTree(repository);
-  return await describeEvent(name, payload, repository, commit);
+  return await describeEvent({ event: name, given: payload }, repository, commit);
 }
 
 test('a clean tree is HEAD itself, without its history', async () => {
@@ -138,7 +138,7 @@ test('a full snapshot has the history and its tags, as far as the clone has them
   expect(git(`rev-parse ${pack.refs['refs/tags/v1']}^{commit}`)).toBe(second);
 });
 
-test("a push changes the last commit's files, and a pull request those of its branch", async () => {
+test('an event names its repository and branch, and has the files that the branch changes', async () => {
   const box = sandbox({ 'old.txt': '' });
   box.git('remote add origin git@example.com:acme/app.git');
   box.git('switch -c topic');
@@ -148,7 +148,7 @@ test("a push changes the last commit's files, and a pull request those of its br
   expect(await eventOf(box, 'push')).toMatchObject({
     repository: 'acme/app',
     ref: 'refs/heads/topic',
-    changedFiles: ['sécond.txt'],
+    changedFiles: ['first.txt', 'sécond.txt'],
     payload: { after: sha, head_commit: { message: 'change' } },
   });
   expect(await eventOf(box, 'pull_request', { pull_request: { number: 7, draft: true } })).toMatchObject({
@@ -262,7 +262,7 @@ test('a pull request tests its merge into the base, and the repository is not al
   const before = contentsOf(box.repo);
   const repository = await openRepository(box.repo);
   await using commit = await commitWorkingTree(repository);
-  const event = await describeEvent('pull_request', {}, repository, commit);
+  const event = await describeEvent({ event: 'pull_request', given: {} }, repository, commit);
   const git = unpack(box, await packSnapshot(commit, event, FULL));
 
   expect(git(`log -1 --format=%P ${event.sha}`)).toBe(`${base} ${head}`);
