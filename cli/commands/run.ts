@@ -21,11 +21,11 @@ export async function run(options: RunOptions, command: Command): Promise<ExitCo
 export async function rerun(last: LastRun, given: RerunOptions, command: Command): Promise<ExitCode> {
   const reuse = given.failed ? new (await import('../run/reuse.ts')).Reuse(last) : undefined;
   const { repeatOptions } = await import('../run/rerun.ts');
-  return start({ ...(await repeatOptions(last, given)), reuse }, command);
+  return start({ ...(await repeatOptions(last, given)), repeats: last.endedAt, reuse }, command);
 }
 
 async function start(
-  asked: Pick<RunRequest, 'options' | 'secrets' | 'reuse'>,
+  asked: Pick<RunRequest, 'options' | 'secrets' | 'repeats' | 'reuse'>,
   command: Command,
 ): Promise<ExitCode> {
   const { options } = asked;

@@ -1,8 +1,10 @@
 /** `--debug`: gives the terminal to a shell at each step that fails, and then asks what is to become of the step. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ReadStream } from 'node:tty';
 import { messageOf } from '../../protocol/errors.ts';
 import type { LogEntry } from '../../protocol/logs.ts';
 import { DAY_MS } from '../../protocol/time.ts';
@@ -104,9 +106,12 @@ function banner({ name, step, how, command, inContainer }: Breakpoint): string {
 
 /** The terminal itself edits the line, so Ctrl-C cancels the run as it does at any other time. */
 async function ask(signal: AbortSignal): Promise<Resumption | 'shell'> {
-  if (process.stdin.readableEnded) return 'fail';
-  const lines = createInterface({ input: process.stdin, terminal: false, signal });
-  using _closing = { [Symbol.dispose]: () => lines.close() };
+  // Not `process.stdin`, which one Ctrl-D would end for all later questions.
+  const input = new ReadStream(openSync('/dev/stdin', 'r'));
+  using cleanup = new DisposableStack();
+  cleanup.defer(() => input.destroy());
+  const lines = createInterface({ input, terminal: false, signal });
+  cleanup.defer(() => lines.close());
   process.stderr.write(QUESTION);
   for await (const line of lines) {
     const typed = line.trim().toLowerCase();

@@ -33,6 +33,8 @@ export interface RunRequest {
   env: Strings;
   interrupts: Interrupts;
   debug?: Debugger;
+  /** For `rerun`: when the run that it repeats ended. */
+  repeats?: number;
   /** For `rerun --failed`. */
   reuse?: Reuse;
 }

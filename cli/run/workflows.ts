@@ -4,6 +4,7 @@ import type { Client } from '../../protocol/client.ts';
 import { type Submission, submitEvent } from '../../protocol/events.ts';
 import { BadInput } from '../bad-input.ts';
 import { Progress } from '../display/progress.ts';
+import { moment } from '../display/text.ts';
 import { awaitEvent, type Following, SERVER_POLL_MS } from '../follow.ts';
 import type { Interrupts } from '../interrupts.ts';
 import { patiently } from '../patiently.ts';
@@ -23,7 +24,7 @@ import { judgeUnmatched, outcomeOf } from './unmatched.ts';
 const LOCAL_POLL_MS = 40;
 
 export async function runWorkflows(request: RunRequest): Promise<Results> {
-  const { options, interrupts, reuse } = request;
+  const { options, interrupts, repeats, reuse } = request;
   const server = isRemote(options) ? connect(options, 'tenant') : undefined;
   const selecting = select({ ...options, workflow: reuse?.workflows ?? options.workflow }, interrupts.first);
   await using place = server ? onServer(server) : new LocalRun(request, selecting);
@@ -41,6 +42,8 @@ export async function runWorkflows(request: RunRequest): Promise<Results> {
       ? `Running on ${new URL(server.url).origin}, which gets a copy of the working tree`
       : 'Running on this machine',
   );
+  if (repeats)
+    progress.note(`Repeating the run that ended at ${moment(repeats)}, on the working tree as it is now.`);
   for (const line of [...selection.notes, ...(reuse?.plan(submissions) ?? [])]) progress.note(line);
   if (chosen.length === 0) return { runs: [], notRun, lackedRunner: false };
   using _acknowledging = acknowledge(interrupts, progress);
@@ -83,7 +86,11 @@ function onServer(client: Client): Pick<LocalRun, 'ready' | 'log' | 'finish'> & 
   return {
     ready: async () => ({ client, broken: new AbortController().signal }),
     log() {},
-    finish: async (_, reports) => reports,
+    async finish(_, reports, progress) {
+      for (const { id } of reports.filter(({ conclusion }) => conclusion === 'failure'))
+        progress.note(`"waggle logs --failed ${id}" shows what failed.`);
+      return reports;
+    },
     async [Symbol.asyncDispose]() {},
   };
 }

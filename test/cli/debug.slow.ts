@@ -58,7 +58,7 @@ describe.runIf(process.platform === 'linux')('--debug', () => {
     expect(screen()).toMatch(/went on 2\n(.*\n)*.*✗ job .* step "Hopeless" exited with code 3\n/);
   });
 
-  test('takes failed jobs in turn, and Ctrl-C at the question cancels them all', async () => {
+  test('takes failed jobs in turn, of which Ctrl-D at the question fails one and Ctrl-C cancels the rest', async () => {
     const box = sandbox({
       [CI]: workflow(`
   job:
@@ -69,7 +69,7 @@ describe.runIf(process.platform === 'linux')('--debug', () => {
     const { after, screen, ended } = debug(box);
 
     await after(PROMPT, 'exit\n');
-    await after(QUESTION, 'f\n');
+    await after(QUESTION, '\x04');
     await after(PROMPT, 'exit\n');
     await after(QUESTION, '\x03');
 
