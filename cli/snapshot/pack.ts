@@ -7,6 +7,7 @@ import { commitsAt } from './commits.ts';
 import { writeLfsTree } from './lfs.ts';
 import { chooseRefs } from './refs.ts';
 import type { SnapshotScope } from './scope.ts';
+import { refuseSecretContent } from './secret-files.ts';
 import { carriedSubmodules, submoduleRefs } from './submodules.ts';
 import { type Clone, unlessMissing, type WorkingCommit } from './working-tree.ts';
 
@@ -40,12 +41,15 @@ export async function packSnapshot(
     ? (await Promise.all(clones.map(boundaryOf))).flat()
     : checkouts.map(({ commit }) => commit);
   const shallow = [...new Set(ends)];
-  const input = [...shallow.map((id) => `--shallow ${id}`), ...tips, ...Object.values(refs), ''].join('\n');
+  const wanted = [...tips, ...Object.values(refs)];
+  const input = [...shallow.map((id) => `--shallow ${id}`), ...wanted, ''].join('\n');
   const base = join(working.scratch, 'snapshot');
   const id = await git(
     ['-c', 'pack.packSizeLimit=0', 'pack-objects', '--revs', '--delta-base-offset', '--quiet', base],
     { input },
   );
+  if (scope.uploaded)
+    await refuseSecretContent(git, working.secretFiles, { index: `${base}-${id}.idx`, tips: wanted });
   return { file: `${base}-${id}.pack`, shallow, refs };
 }
 

@@ -24,6 +24,7 @@ export interface Clone extends Commit {
 
 export interface WorkingCommit extends Clone, AsyncDisposable {
   scratch: string;
+  secretFiles: string[];
 }
 
 interface Settings {
@@ -44,7 +45,7 @@ export async function commitWorkingTree(
   const clone = await commitClone(top, { scratch, actor, secretFiles }, asksForSubmodules);
 
   const kept = cleanup.move();
-  return { ...clone, scratch, [Symbol.asyncDispose]: () => kept.disposeAsync() };
+  return { ...clone, scratch, secretFiles, [Symbol.asyncDispose]: () => kept.disposeAsync() };
 }
 
 async function commitClone(
@@ -105,8 +106,10 @@ async function asksForSubmodules(git: Git): Promise<boolean> {
 async function commitSubmodules(git: Git, top: string, settings: Settings): Promise<Map<string, Clone>> {
   const staged = await git(['ls-files', '--stage', '-z']);
   const paths = Array.from(staged.matchAll(/(?<=^|\0)160000 \w+ 0\t([^\0]+)/g), ([, path = '']) => path);
+  const declared = await git(['config', '--file=.gitmodules', '--list', '-z']);
   const clones = await pMap(
-    paths.filter((path) => existsSync(join(top, path, '.git'))),
+    // A repository that merely lies in the working tree is no submodule, and its content is not ours to send.
+    paths.filter((path) => declared.includes(`.path\n${path}\0`) && existsSync(join(top, path, '.git'))),
     async (path) => [path, await commitClone(join(top, path), settings, async () => true)] as const,
     { concurrency: 4 },
   );

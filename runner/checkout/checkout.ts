@@ -30,8 +30,11 @@ export async function checkout(inputs: CheckoutInputs, context: CheckoutContext)
   const target = await targetOf(fromOrigin(gitIn('/'), source), source, inputs, context);
   if (snapshot) await requireHistory(snapshot, target.commit, inputs['fetch-depth'], context);
 
-  const credentialKeys = ['core.sshCommand', ...Object.keys(credentials.config)];
-  await prepareDirectory(git, { directory, origin, target, clean: inputs.clean, credentialKeys }, context);
+  await prepareDirectory(
+    git,
+    { directory, origin, target, clean: inputs.clean, credentialKeys: credentials.keys },
+    context,
+  );
   // With a filter, any command that reads files may fetch them.
   const fetching = fromOrigin(git, source);
   const commit = await fetchTarget(fetching, directory, target, inputs);

@@ -20,6 +20,8 @@ const IN_CONTAINER = { workspace: '/github/workspace', temp: '/github/runner_tem
 export interface Credentials extends AsyncDisposable {
   config: Strings;
   variables: Strings;
+  /** The repository's settings in which an earlier step may have left others. */
+  keys: string[];
   /** Unless the inputs say otherwise, makes the repository whose `.git` is `gitDir` use them from now on. */
   persist(git: Git, gitDir: string): Promise<void>;
 }
@@ -48,6 +50,11 @@ export async function openCredentials(
   return {
     config,
     variables: ssh ? { GIT_SSH_COMMAND: ssh } : {},
+    keys: [
+      'core.sshCommand',
+      ...Object.keys(config),
+      ...Object.keys(including(tokenFile, join(directory, '.git'), context.workspace)),
+    ],
     async persist(git, gitDir) {
       if (!inputs['persist-credentials']) return;
       const settings = {

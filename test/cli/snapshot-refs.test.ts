@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openRepository } from '../../cli/repository.ts';
 import { packSnapshot } from '../../cli/snapshot/pack.ts';
@@ -37,6 +38,24 @@ test('full history has every branch and tag, but a server gets no unpushed work 
   const objects = execFileSync('git', ['verify-pack', '-v', sent.file], { encoding: 'utf8' });
   expect([pushed, ...unpushed].filter((id) => objects.includes(id))).toEqual([pushed]);
   expect(namesOf(await packOf(false))).toEqual(['named', 'fix/typo', 'shared', 'wip', 'draft', 'released']);
+});
+
+test('a secret that an unpushed commit holds is refused an upload with that commit', async () => {
+  const box = sandbox({ 'old.env': 'A=hunter2' });
+  box.git('mv old.env .secrets');
+  await using commit = await commitWorkingTree(await openRepository(box.repo), [join(box.repo, '.secrets')]);
+  const packFor = (source: string, uploaded = true) =>
+    packSnapshot(
+      commit,
+      { ref: 'refs/heads/main', sha: commit.sha },
+      snapshotScope([source], [], { uploaded }),
+    );
+
+  await expect(packFor('fetch-depth: 0')).rejects.toThrow('an unpushed commit as old.env');
+  await expect(packFor('fetch-depth: 0', false)).resolves.toBeDefined();
+  await expect(packFor('fetch-depth: 1')).resolves.toBeDefined();
+  box.git('update-ref refs/remotes/origin/main main');
+  await expect(packFor('fetch-depth: 0')).resolves.toBeDefined();
 });
 
 test.each([
