@@ -19,7 +19,7 @@ fail() {
   exit 1
 }
 
-declare -A packages=([git]=git [sudo]=sudo [unzip]=unzip [zstd]=zstd [jq]=jq [make]=make)
+declare -A packages=([git]=git [git-lfs]=git-lfs [ssh]=openssh-client [sudo]=sudo [unzip]=unzip [zstd]=zstd [jq]=jq [make]=make)
 if [[ $WAGGLE_PROVIDER == ec2 ]]; then
   # The launch template turns this into a termination, so a machine that fails to boot stops costing money too.
   trap poweroff EXIT
