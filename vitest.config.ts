@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig(({ mode }) => ({
   test: {
-    include: [`test/**/*.${mode === 'slow' || mode === 'browser' ? mode : 'test'}.ts`],
+    include: [`test/**/*.${['slow', 'browser', 'docker'].includes(mode) ? mode : 'test'}.ts`],
     // Many tests wait on leases and queues, so even two cores have room for two files.
     maxWorkers: Math.max(2, availableParallelism() - 1),
     // Time-outs only catch hangs: no test asserts how fast anything is.

@@ -1,19 +1,18 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf } from '../../protocol/errors.ts';
 import type { Strings } from '../../protocol/names.ts';
 import { evaluateStringMap } from '../../workflow/evaluate.ts';
 import type { CompositeAction, NodeAction, UsesStep } from '../../workflow/model.ts';
 import { runDockerAction } from '../containers/action.ts';
-import { startRelay } from '../containers/relay.ts';
-import { NODE_IN_CONTAINER } from '../containers/start.ts';
+import { NODE_FITS_CONTAINERS, NODE_IN_CONTAINER } from '../containers/node.ts';
+import { relayInJobContainer } from '../containers/relay.ts';
 import type { Tunnel } from '../gateway/gateway.ts';
-import { inheritedEnv } from '../inherited-env.ts';
 import { withScope } from '../job/contexts.ts';
 import { listInputs, printHeader } from '../job/headers.ts';
 import { type Level, StepCancelled, StepFailure, type StepRun } from '../job/job.ts';
-import { runInJob, stepVariables } from '../job/step-process.ts';
+import { runInJob } from '../job/step-process.ts';
 import { runCheckout } from './checkout.ts';
+import { gatewayVariables } from './gateway-variables.ts';
 import { actionVariables, evaluateInputs, inputWarnings } from './inputs.ts';
 import { hasPre, type LoadedAction, load, type PlannedStep, type Target } from './plan.ts';
 
@@ -74,32 +73,23 @@ async function runNodeAction(
   const script = join(directory, entry);
   if (!existsSync(script))
     throw new Error(`${action.file} names the script "${entry}", which does not exist`);
-  await runInJob(run, {
-    file: run.job.containers?.job ? NODE_IN_CONTAINER : process.execPath,
-    args: [script],
-    cwd: run.job.folders.workspace,
-    env: { ...actionVariables(inputs, run.planned.state), ...(await gatewayVariables(run)) },
-  });
-}
-
-async function gatewayVariables(run: StepRun): Promise<Strings> {
-  const { containers, docker, folders, gateway, execution } = run.job;
+  const { containers, docker, folders } = run.job;
   const container = containers?.job;
+  if (container && !NODE_FITS_CONTAINERS)
+    throw new Error(
+      "a JavaScript action runs in a job's container only on Linux, since it uses the runner's Node",
+    );
   const socket = join(folders.workflow, 'gateway');
   const tunnel: Tunnel | undefined = container && {
     socket,
-    open: (closed) => startRelay(docker, container.id, socket, closed),
+    open: (closed) => relayInJobContainer(docker, container.id, socket, closed),
   };
-  // Azure's client, which does the uploads, would take even loopback through a proxy.
-  const env = { ...inheritedEnv(execution.host.env), ...stepVariables(run) };
-  const proxied = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name));
-  const direct = [env.NO_PROXY ?? env.no_proxy, '127.0.0.1'].filter(Boolean).join(',');
-  // Most actions need no gateway, and so go on without one.
-  const variables = await gateway.variables(tunnel).catch((error: unknown) => {
-    run.job.log.warn(`The cache and artifacts are out of this step's reach: ${messageOf(error)}`);
-    return {};
+  await runInJob(run, {
+    file: container ? NODE_IN_CONTAINER : process.execPath,
+    args: [script],
+    cwd: folders.workspace,
+    env: { ...actionVariables(inputs, run.planned.state), ...(await gatewayVariables(run, tunnel)) },
   });
-  return { ...variables, ...(proxied && { NO_PROXY: direct }) };
 }
 
 async function runComposite(

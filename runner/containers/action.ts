@@ -1,15 +1,18 @@
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { Strings } from '../../protocol/names.ts';
 import { evaluateStringList, evaluateStringMap } from '../../workflow/evaluate.ts';
 import type { DockerAction } from '../../workflow/model.ts';
 import { property } from '../../workflow/template.ts';
+import { gatewayVariables } from '../actions/gateway-variables.ts';
 import { actionVariables } from '../actions/inputs.ts';
 import { withScope } from '../job/contexts.ts';
 import type { StepRun } from '../job/job.ts';
 import { runStepProcess, stepVariables } from '../job/step-process.ts';
 import { splitArguments } from '../processes/arguments.ts';
 import { passEnv } from './docker.ts';
-import { DOCKER_SOCKET, type Mount, mountFlags, translate } from './mounts.ts';
+import { type Mount, mountFlags, translate } from './mounts.ts';
+import { NODE_FITS_CONTAINERS } from './node.ts';
+import { relayInOwnContainer } from './relay.ts';
 import { HOME_IN_CONTAINER } from './start.ts';
 
 const WORKSPACE = '/github/workspace';
@@ -35,14 +38,21 @@ export async function runDockerAction(
     run.stage === 'main' ? (action.entrypoint ?? property(inputs, 'entrypoint')) : action[run.stage]?.entry;
 
   const mounts: Mount[] = [
-    DOCKER_SOCKET,
+    docker.socket,
     { host: folders.workspace, container: WORKSPACE },
     { host: folders.temp, container: '/github/runner_temp' },
     { host: folders.containerHome, container: HOME_IN_CONTAINER },
     { host: folders.workflow, container: '/github/workflow' },
     { host: folders.commands, container: '/github/file_commands' },
   ];
-  const variables = { ...env, ...stepVariables(run), ...actionVariables(inputs, run.planned.state) };
+  const gateway = await reachGateway(run);
+  const network = gateway?.network ?? containers?.network;
+  const variables = {
+    ...env,
+    ...stepVariables(run),
+    ...actionVariables(inputs, run.planned.state),
+    ...gateway?.variables,
+  };
   const translated = Object.entries(variables).map(([name, value]) => [
     name,
     translate(value, mounts, 'container'),
@@ -52,7 +62,7 @@ export async function runDockerAction(
   const name = docker.reserve('container');
   const command = [
     ...['run', '--name', name, '--label', docker.label, '--workdir', WORKSPACE],
-    ...(containers ? ['--network', containers.network] : []),
+    ...(network ? ['--network', network] : []),
     ...docker.limits,
     ...passed.flags,
     ...mountFlags(mounts),
@@ -66,4 +76,17 @@ export async function runDockerAction(
     // Not `--rm`: killing the client would leave the container running.
     await docker.remove('container', name);
   }
+}
+
+/** The network in which an action's container finds the cache and artifacts, and their variables. */
+async function reachGateway(run: StepRun): Promise<{ network: string; variables: Strings } | undefined> {
+  if (!NODE_FITS_CONTAINERS) return undefined;
+  const { docker, folders, containers } = run.job;
+  const name = docker.reserve('container', 'relay');
+  const socket = join(folders.workflow, 'actions-gateway');
+  const variables = await gatewayVariables(run, {
+    socket,
+    open: (closed) => relayInOwnContainer(docker, { name, network: containers?.network }, socket, closed),
+  });
+  return variables && { network: `container:${name}`, variables };
 }

@@ -3,17 +3,25 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { messageOf } from '../../protocol/errors.ts';
 import type { Strings } from '../../protocol/names.ts';
-import type { ContainerLimits } from '../../protocol/pools.ts';
-import type { Environment } from '../execution.ts';
+import type { Execution } from '../execution.ts';
+import { copyDockerSettings, hasDockerLogin } from '../home/docker-settings.ts';
+import { homeKind, userHome } from '../home/kind.ts';
 import { inheritedEnv, pick } from '../inherited-env.ts';
+import type { Folders } from '../job/folders.ts';
 import type { JobLog } from '../output/job-log.ts';
-import { capture } from '../processes/capture.ts';
+import { type CaptureOptions, capture } from '../processes/capture.ts';
 import type { Invocation } from '../processes/job-processes.ts';
 import { limitFlags } from './limits.ts';
+import { engineSocket, type Mount } from './mounts.ts';
 
 /** Variables that would steer the docker client itself, were they put in its environment. */
-const STEERS_CLIENT = /^(PATH|HOME|TMPDIR|(DOCKER|BUILDX|BUILDKIT|LD|DYLD|SSL_CERT|XDG)_.*|.*_PROXY)$/i;
+const STEERS_CLIENT =
+  /^(PATH|HOME|TMPDIR|(DOCKER|BUILDX|BUILDKIT|LD|DYLD|SSL_CERT|XDG)_.*|.*_PROXY|GO(DEBUG|GC|MAXPROCS|MEMLIMIT))$/i;
 const REMOVAL_TIMEOUT_MS = 60_000;
+/** A tar archive ends with two blocks of zeros. */
+const EMPTY_ARCHIVE = '\0'.repeat(1024);
+
+type Kind = 'container' | 'network' | 'image';
 
 interface Credentials {
   username: string;
@@ -21,56 +29,73 @@ interface Credentials {
 }
 
 interface DockerOptions {
-  /** The runner's own environment. */
-  env: Environment;
-  scratch: string;
-  limits?: ContainerLimits;
+  execution: Pick<Execution, 'host' | 'assignment'>;
+  folders: Folders;
   log: JobLog;
   /** Runs a long command with its output in the log, and throws if it fails. */
   runLogged(invocation: Invocation, stop: AbortSignal): Promise<void>;
 }
 
-/** One job's use of the docker command line. It remembers what it made, so that `close` can remove it. */
+/** One job's use of the docker command line. It remembers what it made, so that all of it can be removed. */
 export class Docker {
   /** Labels this job's containers, and begins their names. */
   readonly label = `waggle-${randomBytes(6).toString('hex')}`;
   /** Flags that hold a container to the pool's limits. */
   readonly limits: string[];
+  readonly socket: Mount;
   readonly #options: DockerOptions;
   readonly #env: Strings;
   readonly #made = { container: new Set<string>(), network: new Set<string>(), image: new Set<string>() };
   readonly #images = new Map<string, string>();
   #names = 0;
-  #checked = false;
+  #used = false;
+  #emptyImage: Promise<string> | undefined;
 
   constructor(options: DockerOptions) {
+    const { host, assignment } = options.execution;
     this.#options = options;
-    this.limits = limitFlags(options.limits);
-    this.#env = { ...inheritedEnv(options.env), ...pick(options.env, (name) => name.startsWith('DOCKER_')) };
+    this.limits = limitFlags(assignment.containerLimits);
+    this.socket = engineSocket(host.env.DOCKER_HOST);
+    this.#env = { ...inheritedEnv(host.env), ...pick(host.env, (name) => name.startsWith('DOCKER_')) };
+  }
+
+  /** The job needs an engine, and has found one. */
+  get used(): boolean {
+    return this.#used;
   }
 
   async requireEngine(neededBy: string, signal: AbortSignal): Promise<void> {
-    if (this.#checked) return;
+    if (this.#used) return;
     await this.call(['version', '--format', '{{.Server.APIVersion}}'], signal).catch((cause: unknown) => {
       signal.throwIfAborted();
       throw new Error(`${neededBy} needs a Docker engine, and this runner has none: ${messageOf(cause)}`, {
         cause,
       });
     });
-    this.#checked = true;
+    this.#used = true;
   }
 
-  async call(args: string[], signal: AbortSignal, env: Strings = {}): Promise<string> {
-    return (await capture('docker', args, { ...this.invocation(args, env), signal })).trim();
+  async call(
+    args: string[],
+    signal: AbortSignal,
+    { env, input }: { env?: Strings; input?: CaptureOptions['input'] } = {},
+  ): Promise<string> {
+    return (await capture('docker', args, { ...this.invocation(args, env), signal, input })).trim();
   }
 
+  /** Runs another of the runner's programs on the way to a container. */
+  callTool(file: string, args: string[], signal: AbortSignal): Promise<string> {
+    return capture(file, args, { ...this.invocation(args), signal });
+  }
+
+  /** `env` wins: a workflow's JAVA_HOME or LANG passes through the client's environment, where the runner's also is. */
   invocation(args: string[], env: Strings = {}): Invocation {
-    return { file: 'docker', args, cwd: this.#options.scratch, env: { ...env, ...this.#env } };
+    return { file: 'docker', args, cwd: this.#options.folders.scratch, env: { ...this.#env, ...env } };
   }
 
   /** Names something before it is made, so that it is removed even if the making is interrupted. */
-  reserve(kind: 'container' | 'network' | 'image'): string {
-    const name = `${this.label}-${this.#names++}`;
+  reserve(kind: Kind, suffix = String(this.#names++)): string {
+    const name = `${this.label}-${suffix}`;
     this.#made[kind].add(name);
     return name;
   }
@@ -88,8 +113,14 @@ export class Docker {
   async pull(image: string, signal: AbortSignal, credentials?: Credentials): Promise<string> {
     if (!/^\w\S*$/.test(image)) throw new Error(`"${image}" is not the name of an image`);
     if (this.#images.has(image)) return image;
-    if (credentials) await this.#pullAs(credentials, image, signal);
-    else await this.#options.runLogged(this.invocation(['pull', image]), signal);
+    try {
+      if (credentials) await this.#pullAs(credentials, image, signal);
+      else await this.#runWithLogins(['pull', image], signal);
+    } catch (cause) {
+      if (!(await this.#mayUseLocal(image, signal)))
+        throw new Error(`the image ${image} could not be pulled: ${messageOf(cause)}`, { cause });
+      this.#options.log.warn(`The image ${image} could not be pulled, so the one on this machine is used.`);
+    }
     this.#images.set(image, image);
     return image;
   }
@@ -98,14 +129,24 @@ export class Docker {
     const built = this.#images.get(dockerfile);
     if (built) return built;
     const tag = this.reserve('image');
-    const args = ['build', '--tag', tag, '--file', dockerfile, dirname(dockerfile)];
-    await this.#options.runLogged(this.invocation(args), signal);
+    await this.#runWithLogins(
+      ['build', '--force-rm', '--tag', tag, '--file', dockerfile, dirname(dockerfile)],
+      signal,
+    );
     this.#images.set(dockerfile, tag);
     return tag;
   }
 
+  emptyImage(signal: AbortSignal): Promise<string> {
+    const tag = this.reserve('image', 'empty');
+    // With the label, its id is no other job's.
+    const args = ['import', `--change=LABEL ${this.label}=""`, '-', tag];
+    this.#emptyImage ??= this.call(args, signal, { input: [EMPTY_ARCHIVE] }).then(() => tag);
+    return this.#emptyImage;
+  }
+
   /** Best effort: by now the job's result is decided. */
-  async remove(kind: 'container' | 'network' | 'image', name: string): Promise<void> {
+  async remove(kind: Kind, name: string): Promise<void> {
     this.#made[kind].delete(name);
     const flags = { container: ['--force', '--volumes'], network: [], image: ['--no-prune'] }[kind];
     await this.call([kind, 'rm', ...flags, name], AbortSignal.timeout(REMOVAL_TIMEOUT_MS)).catch(
@@ -114,23 +155,44 @@ export class Docker {
     );
   }
 
-  async close(): Promise<void> {
-    for (const kind of ['container', 'network', 'image'] as const) {
-      await Promise.all([...this.#made[kind]].map((name) => this.remove(kind, name)));
-    }
+  async removeAll(kind: Kind): Promise<void> {
+    await Promise.all([...this.#made[kind]].map((name) => this.remove(kind, name)));
+  }
+
+  /** On a shared runner, an image that is there may be private to another tenant, or have been planted by one. */
+  async #mayUseLocal(image: string, signal: AbortSignal): Promise<boolean> {
+    const { host, assignment } = this.#options.execution;
+    if (host.env.WAGGLE_LOCAL_IMAGES !== 'true' || assignment.fork) return false;
+    return this.call(['image', 'inspect', '--format={{.Id}}', image], signal).then(Boolean, () => false);
+  }
+
+  /** With the job's logins once a step has made any, and until then with the runner's, which a fork never gets. */
+  async #runWithLogins(args: string[], signal: AbortSignal): Promise<void> {
+    const { execution, folders, runLogged } = this.#options;
+    const jobs = join(folders.home, '.docker');
+    const own =
+      homeKind(execution.host) === 'fresh' && (execution.assignment.fork || (await hasDockerLogin(jobs)));
+    await runLogged(this.invocation(args, own ? { DOCKER_CONFIG: jobs } : {}), signal);
   }
 
   /** The login lives in a folder of its own, for this one pull. */
   async #pullAs({ username, password }: Credentials, image: string, signal: AbortSignal): Promise<void> {
-    const { log, scratch, runLogged } = this.#options;
+    const { log, folders, runLogged, execution } = this.#options;
     log.masker.add(password);
-    const config = await mkdtemp(join(scratch, 'docker-'));
-    const env = { ...this.#env, DOCKER_CONFIG: config };
+    const config = await mkdtemp(join(folders.scratch, 'docker-'));
+    const env = { DOCKER_CONFIG: config };
     const registry = /^([^/]*[.:][^/]*|localhost)\//.exec(image)?.slice(1) ?? [];
     try {
-      const login = ['login', `--username=${username}`, '--password-stdin', ...registry];
-      await capture('docker', login, { cwd: scratch, env, signal, input: [password] });
-      await runLogged({ ...this.invocation(['pull', image]), env }, signal);
+      const users = execution.host.env;
+      await copyDockerSettings(
+        { env: users, from: userHome(users), trusted: !execution.assignment.fork, log },
+        config,
+      );
+      await this.call(['login', `--username=${username}`, '--password-stdin', ...registry], signal, {
+        env,
+        input: [password],
+      });
+      await runLogged(this.invocation(['pull', image], env), signal);
     } finally {
       await rm(config, { recursive: true, force: true });
     }

@@ -4,8 +4,16 @@ export interface Mount {
   readOnly?: boolean;
 }
 
-/** As on GitHub, a container may drive the engine that runs it. */
-export const DOCKER_SOCKET: Mount = { host: '/var/run/docker.sock', container: '/var/run/docker.sock' };
+const DOCKER_SOCKET = '/var/run/docker.sock';
+
+/**
+ * As on GitHub, a container may drive the engine that runs it. DOCKER_HOST may name another socket, as for a rootless
+ * engine. Outside Linux the path is that in the engine's virtual machine.
+ */
+export function engineSocket(dockerHost: string | undefined): Mount {
+  const named = process.platform === 'linux' && /^unix:\/\/(.+)/.exec(dockerHost ?? '')?.[1];
+  return { host: named || DOCKER_SOCKET, container: DOCKER_SOCKET };
+}
 
 export function mountFlags(mounts: Mount[]): string[] {
   return mounts.flatMap(({ host, container, readOnly }) => [

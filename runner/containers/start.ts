@@ -1,19 +1,18 @@
 // A job's `container` and `services`.
-
 import * as z from 'zod';
 import { messageOf } from '../../protocol/errors.ts';
 import type { JsonObject, Strings } from '../../protocol/names.ts';
 import { evaluateAs, expected, type Scope, Text, TextList, TextMap } from '../../workflow/evaluate.ts';
 import type { StepsJob } from '../../workflow/model.ts';
+import type { Execution } from '../execution.ts';
 import type { Folders } from '../job/folders.ts';
 import type { JobLog } from '../output/job-log.ts';
 import { splitArguments } from '../processes/arguments.ts';
 import { pause } from '../retry.ts';
 import { type Docker, passEnv } from './docker.ts';
-import { DOCKER_SOCKET, type Mount, mountFlags } from './mounts.ts';
+import { type Mount, mountFlags } from './mounts.ts';
+import { NODE_FITS_CONTAINERS, NODE_MOUNT } from './node.ts';
 
-/** Where the runner's Node is mounted in a job container, for JavaScript actions. */
-export const NODE_IN_CONTAINER = '/__e/node';
 export const HOME_IN_CONTAINER = '/github/home';
 
 const Spec = z.preprocess(
@@ -49,6 +48,7 @@ export interface Containers {
 }
 
 interface Surroundings {
+  execution: Execution;
   docker: Docker;
   log: JobLog;
   folders: Folders;
@@ -71,9 +71,13 @@ export async function startContainers(
   specs: ContainerSpecs,
   signal: AbortSignal,
 ): Promise<Containers> {
-  const { docker } = surroundings;
+  const { docker, execution } = surroundings;
   const network = docker.reserve('network');
-  await docker.call(['network', 'create', '--label', docker.label, network], signal);
+  // A test database has a password such as "postgres", and a laptop may be on any network.
+  const exposure = execution.host.dedicated
+    ? []
+    : ['--opt=com.docker.network.bridge.host_binding_ipv4=127.0.0.1'];
+  await docker.call(['network', 'create', '--label', docker.label, ...exposure, network], signal);
   const job = specs.job && (await startJobContainer(surroundings, specs.job, network, signal));
 
   const services: Containers['services'] = [];
@@ -116,10 +120,10 @@ async function startJobContainer(
   const { workspace, temp, workflow, commands, actions, toolCache } = folders;
   // Each at its own path, so that `github.workspace` and GITHUB_WORKSPACE are both right inside.
   const mounts: Mount[] = [
-    DOCKER_SOCKET,
+    docker.socket,
     ...[workspace, temp, workflow, commands, actions, toolCache].map((host) => ({ host, container: host })),
     { host: folders.containerHome, container: HOME_IN_CONTAINER },
-    { host: process.execPath, container: NODE_IN_CONTAINER, readOnly: true },
+    ...(NODE_FITS_CONTAINERS ? [NODE_MOUNT] : []),
   ];
   const flags = ['--workdir', workspace, ...mountFlags(mounts), '--entrypoint=tail'];
   const withHome = { ...spec, env: { HOME: HOME_IN_CONTAINER, ...spec.env } };
@@ -154,7 +158,7 @@ async function start(
     spec.image,
     ...args,
   ];
-  const id = await docker.call(create, signal, passed.env);
+  const id = await docker.call(create, signal, { env: passed.env });
   // The options may have given it another name.
   docker.identify(name, id);
   await docker.call(['start', id], signal);
@@ -178,9 +182,10 @@ async function untilHealthy(
   }
 }
 
-/** From lines such as `5432/tcp -> 0.0.0.0:49153`. */
+/** From lines such as `5432/tcp -> 0.0.0.0:49153`. IPv6 may have been given another port, so IPv4's wins. */
 function parsePorts(listing: string): Strings {
-  return Object.fromEntries(
-    [...listing.matchAll(/^(\d+)\/\w+ -> .*:(\d+)$/gm)].map(([, inner, outer]) => [inner, outer]),
-  );
+  const lines = [/^(\d+)\/\w+ -> .*:(\d+)$/gm, /^(\d+)\/\w+ -> [\d.]+:(\d+)$/gm].flatMap((pattern) => [
+    ...listing.matchAll(pattern),
+  ]);
+  return Object.fromEntries(lines.map(([, inner, outer]) => [inner, outer]));
 }

@@ -2,7 +2,9 @@
 // It only translates. Steps can go round it, so every rule is the cell's.
 import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
+import { open } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { basename, dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Strings } from '../../protocol/names.ts';
 import type { Answer, Entrance, Setting } from './services.ts';
@@ -11,7 +13,7 @@ const HOST = '127.0.0.1';
 /** The clients give up on a socket that is silent for three minutes, and a large upload takes longer. */
 const SIGN_OF_LIFE_MS = 60_000;
 
-/** How actions that have a loopback of their own get here. */
+/** How actions that have a loopback of their own get here. Only on Linux. */
 export interface Tunnel {
   /** The socket file to listen on, in place of a port. */
   socket: string;
@@ -24,9 +26,9 @@ export class Gateway {
   readonly token: string;
   readonly #setting: Setting;
   readonly #closed = new AbortController();
-  readonly #server = createServer({ requestTimeout: 0, keepAliveTimeout: 0 });
-  #origin: Promise<string> | undefined;
-  #services: Promise<Answer> | undefined;
+  readonly #servers = new AsyncDisposableStack();
+  /** By the tunnel's socket. A job may have actions on the runner, in its container and in their own. */
+  readonly #origins = new Map<string | undefined, Promise<string>>();
 
   constructor(setting: Setting) {
     this.#setting = setting;
@@ -35,8 +37,9 @@ export class Gateway {
 
   /** For an action's process. As on GitHub, `run` steps get none of them. */
   async variables(tunnel?: Tunnel): Promise<Strings> {
-    this.#origin ??= this.#listen(tunnel);
-    const origin = await this.#origin;
+    const listening = this.#origins.get(tunnel?.socket) ?? this.#listen(tunnel);
+    this.#origins.set(tunnel?.socket, listening);
+    const origin = await listening;
     return {
       ACTIONS_RUNTIME_TOKEN: this.token,
       ACTIONS_RESULTS_URL: `${origin}/`,
@@ -47,29 +50,45 @@ export class Gateway {
 
   async close(): Promise<void> {
     this.#closed.abort();
-    await this.#origin?.catch(() => undefined);
-    this.#server.close().closeAllConnections();
+    await Promise.allSettled(this.#origins.values());
+    await this.#servers.disposeAsync();
   }
 
   async #listen(tunnel: Tunnel | undefined): Promise<string> {
-    const server = this.#server;
+    const server = createServer({ requestTimeout: 0, keepAliveTimeout: 0 });
     // A container may run as any user. The job's folder keeps out those of this machine.
-    server.listen(tunnel ? { path: tunnel.socket, writableAll: true } : { port: 0, host: HOST });
+    server.listen(
+      tunnel ? { path: await this.#shorten(tunnel.socket), writableAll: true } : { port: 0, host: HOST },
+    );
+    this.#servers.defer(() => server.close().closeAllConnections());
     await once(server, 'listening');
     const address = server.address();
     const port = typeof address === 'object' ? address?.port : await tunnel?.open(this.#closed.signal);
     const entrance = { origin: `http://${HOST}:${port}`, tunnelled: tunnel !== undefined };
+    let services: Promise<Answer> | undefined;
     server.on('request', (request, response) => {
-      this.#serve(entrance, request, response).catch(() => response.destroy());
+      services ??= import('./services.ts').then(({ createServices }) =>
+        createServices(this.#setting, entrance, this.#closed.signal),
+      );
+      services
+        .then((answer) => this.#serve(answer, entrance, request, response))
+        .catch(() => response.destroy());
     });
     return entrance.origin;
   }
 
-  async #serve(entrance: Entrance, request: IncomingMessage, response: ServerResponse): Promise<void> {
-    this.#services ??= import('./services.ts').then(({ createServices }) =>
-      createServices(this.#setting, entrance, this.#closed.signal),
-    );
-    const answer = await this.#services;
+  /** A socket's path may have only 107 bytes, so this one goes through an open descriptor of its folder. */
+  async #shorten(socket: string): Promise<string> {
+    const folder = this.#servers.use(await open(dirname(socket)));
+    return `/proc/self/fd/${folder.fd}/${basename(socket)}`;
+  }
+
+  async #serve(
+    answer: Answer,
+    entrance: Entrance,
+    request: IncomingMessage,
+    response: ServerResponse,
+  ): Promise<void> {
     const timer = setInterval(() => response.writeProcessing(), SIGN_OF_LIFE_MS);
     const reply = await answer(
       { request, url: new URL(entrance.origin + request.url) },

@@ -14,9 +14,12 @@ const DockerConfig = z.object({
 /** A client that knows no login saves its first in the system's keychain. With this one, it uses the file. */
 const PLACEHOLDER_LOGIN = { 'registry.invalid': {} };
 
-/** The job's `docker` reaches the user's engine and plugins, and has none of their logins. */
-export async function copyDockerSettings({ env, from, home, trusted, log }: Seeding): Promise<void> {
-  const [users, jobs] = [env.DOCKER_CONFIG || join(from, '.docker'), join(home, '.docker')];
+/** Makes a DOCKER_CONFIG folder that reaches the user's engine and plugins, and has none of their logins. */
+export async function copyDockerSettings(
+  { env, from, trusted, log }: Omit<Seeding, 'home' | 'support'>,
+  jobs: string,
+): Promise<void> {
+  const users = env.DOCKER_CONFIG || join(from, '.docker');
   const config = await readSettings(join(users, 'config.json'))
     .then((text) => DockerConfig.parse(JSON.parse(text ?? '{}')))
     .catch(() => DockerConfig.parse({}));
@@ -29,4 +32,11 @@ export async function copyDockerSettings({ env, from, home, trusted, log }: Seed
   const contexts = 'contexts/meta';
   if (existsSync(join(users, contexts)))
     await cp(join(users, contexts), join(jobs, contexts), { recursive: true, dereference: true });
+}
+
+/** Whether `docker login` has added to such a folder. */
+export async function hasDockerLogin(folder: string): Promise<boolean> {
+  return /"(auth|identitytoken|credHelpers|credsStore)"/.test(
+    (await readSettings(join(folder, 'config.json'))) ?? '',
+  );
 }

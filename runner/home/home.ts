@@ -42,7 +42,7 @@ export async function prepareHome(
       wrapSsh(seeding, path),
       copyRegistrySettings(seeding),
       copyGitSettings(seeding),
-      copyDockerSettings(seeding),
+      copyDockerSettings(seeding, join(home, '.docker')),
     ]);
     Object.assign(variables, toolchains.variables, { JAVA_TOOL_OPTIONS: `-Duser.home="${home}"` });
     path.splice(0, path.length, sshFolder, ...toolchains.path);

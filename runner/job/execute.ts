@@ -3,6 +3,7 @@ import type { Outcome, Report } from '../../protocol/runner.ts';
 import { MINUTE_MS } from '../../protocol/time.ts';
 import { property } from '../../workflow/template.ts';
 import { Repositories } from '../actions/repositories.ts';
+import { cleanUpContainers } from '../containers/clean-up.ts';
 import { Docker } from '../containers/docker.ts';
 import { printServiceLog } from '../containers/start.ts';
 import type { Delays, Execution, JobResult } from '../execution.ts';
@@ -126,12 +127,12 @@ async function createJob(
     token,
     repositories: new Repositories(execution, folders, log, token),
     docker: new Docker({
-      limits: execution.assignment.containerLimits,
-      env: host.env,
-      scratch,
+      execution,
+      folders,
       log,
       runLogged: (invocation, stop) => runLogged({ processes, log }, invocation, stop),
     }),
+    delays,
     cancel,
     halt,
     root: { status: 'success', steps: {}, inputs: frame.contexts.inputs, env: {}, github: {} },
@@ -168,11 +169,10 @@ async function conclude(
   };
 }
 
-async function cleanUp(
-  { processes, docker, gateway, folders, log }: Job,
-  keep: Hooks['keepFailed'],
-): Promise<void> {
-  const [killed] = await Promise.all([processes.close(), docker.close(), gateway.close()]);
+async function cleanUp(job: Job, keep: Hooks['keepFailed']): Promise<void> {
+  const { processes, gateway, folders, log } = job;
+  const [killed] = await Promise.all([processes.close(), gateway.close()]);
+  await cleanUpContainers(job);
   if (killed > 0) log.write(`Killed ${killed} process${killed === 1 ? '' : 'es'} that the job left running`);
   try {
     if (keep) return keep(await removeAllButWorkspace(folders));

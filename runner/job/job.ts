@@ -5,7 +5,7 @@ import type { PlannedStep } from '../actions/plan.ts';
 import type { Repositories } from '../actions/repositories.ts';
 import type { Docker } from '../containers/docker.ts';
 import type { Containers } from '../containers/start.ts';
-import type { Execution } from '../execution.ts';
+import type { Delays, Execution } from '../execution.ts';
 import type { Gateway } from '../gateway/gateway.ts';
 import type { JobLog } from '../output/job-log.ts';
 import type { Matchers } from '../output/matchers.ts';
@@ -28,6 +28,7 @@ export interface Job {
   docker: Docker;
   repositories: Repositories;
   gateway: Gateway;
+  delays: Delays;
   /** Fires when the job is cancelled or times out. Steps whose `if` still holds go on. */
   cancel: AbortSignal;
   /** Fires when not even those may. */

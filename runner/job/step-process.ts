@@ -1,10 +1,12 @@
 // Runs a step's process, on the runner or in the job's container, and applies what it asks for.
+import { randomUUID } from 'node:crypto';
 import { delimiter } from 'node:path';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Strings } from '../../protocol/names.ts';
 import { sameName } from '../../workflow/template.ts';
 import { passEnv } from '../containers/docker.ts';
 import { type Mount, translate } from '../containers/mounts.ts';
+import { STEP_MARK, stopStepIn } from '../containers/stop.ts';
 import { withInherited } from '../home/home.ts';
 import { HintReader } from '../output/hints.ts';
 import { type Effects, StepOutput } from '../output/step-output.ts';
@@ -32,11 +34,17 @@ export function prependPath(path: string[], directory: string): string[] {
 
 /** Its `env` is added to the step's variables. */
 export async function runInJob(run: StepRun, invocation: Invocation): Promise<void> {
+  const { docker, containers, delays, halt } = run.job;
+  const container = containers?.job?.id;
+  const mark = randomUUID();
+  const env = { ...invocation.env, ...(container && { [STEP_MARK]: mark }) };
   try {
-    await runStepProcess(run, invocationInJob(run, invocation));
+    await runStepProcess(run, invocationInJob(run, { ...invocation, env }));
   } catch (error) {
     run.job.failedProcess = { run, invocation };
     throw error;
+  } finally {
+    if (container && run.stop.aborted) await stopStepIn(docker, { container, mark, delays }, halt);
   }
 }
 

@@ -1,11 +1,10 @@
 /** GitHub's own packages, unmodified, as actions in real jobs on a real cell. */
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { listArtifacts } from '../../protocol/artifacts.ts';
 import { listCache, setCachePolicy } from '../../protocol/cache.ts';
 import { runAgent } from '../../runner/agent.ts';
 import { workflow } from '../cells/fixtures.ts';
-import { engine } from '../runner/fake-docker.ts';
 import { hostIn, run } from '../runner/harness.ts';
 import { scratch } from '../support/scratch.ts';
 import { startTestStack, type TestStack } from '../support/stack.ts';
@@ -96,29 +95,6 @@ test('the cache round-trips byte for byte over v2 and v1, and artifacts do in bl
   expect(sums(logs.restore)).toEqual(sums(logs.save));
   const [dist] = (await tenant.client.call(listArtifacts, { run: logs.run })).artifacts;
   expect(Math.round((dist.expiresAt - dist.createdAt) / 86_400_000)).toBe(2);
-});
-
-test("in a job container both go through a relay on the container's loopback, and nowhere else", async () => {
-  const docker = engine();
-  const tenant = await withRunner(docker);
-  const action = script(`
-    const hosts = new Set();
-    const { subscribe } = await import('node:diagnostics_channel');
-    subscribe('http.client.request.start', ({ request }) => hosts.add(request.getHeader('host')));
-    fill('deps/file', 1); sum('deps/file');
-    assert.ok(await cache.saveCache(['deps'], 'key') > 0);
-    const { id } = await artifact.uploadArtifact('deps', ['deps/file'], 'deps');
-    fs.rmSync('deps/file');
-    assert.equal(await cache.restoreCache(['deps'], 'key'), 'key');
-    await artifact.downloadArtifact(id, { path: 'got' });
-    sum('deps/file'); sum('got/file');
-    assert.deepEqual([...hosts], [new URL(process.env.ACTIONS_RESULTS_URL).host]);`);
-  const { a } = await tenant.succeed({ a: { container: 'node:24', steps: [action] } });
-  expect(sums(a)).toEqual(Array(3).fill(sums(a)[0]));
-  const [relay] = docker.called('exec');
-  expect(relay.slice(0, 4)).toEqual(['exec', '--interactive', 'id-JOB-1', '/__e/node']);
-  const mounted = dirname(relay.at(-1));
-  expect(docker.called('create')[0]).toContain(`${mounted}:${mounted}`);
 });
 
 test('a refused save says why over both protocols, and fails no job', async () => {
