@@ -90,6 +90,21 @@ export const Settings = z.strictObject({
     .default(16 * MINUTE_MS),
   /** Events started for one repository in 10 seconds. The rest wait. */
   repositoryEventLimit: z.int().min(1).default(1500),
+  /** What one caller may make on average. Ten seconds' calls may come at once, and further ones get a 429. */
+  callsPerSecond: z
+    .strictObject({
+      /** A job's steps: the cache, artifacts, OIDC and the API. */
+      job: z.int().min(1).default(50),
+      /** A job's runner, which makes its calls one after another. */
+      lease: z.int().min(1).default(100),
+      /** A token with its sessions. It can submit events as fast as a tenant's are started. */
+      token: z.int().min(1).default(300),
+      /** All the runners that share a token. */
+      pool: z.int().min(1).default(500),
+      /** All the viewers of a job's log, behind the edge's cache. */
+      permit: z.int().min(1).default(100),
+    })
+    .prefault({}),
   /** Check runs written for one installation in 10 seconds. GitHub allows 30 on each endpoint. */
   checkWriteLimit: z.int().min(1).default(25),
   hooks: HookSettings.prefault({}),

@@ -9,6 +9,7 @@ import { destinationOf, SECURITY_HEADERS } from '../protocol/edge.ts';
 import { type ErrorCode, STATUS } from '../protocol/errors.ts';
 import { closeServer } from './loopback.ts';
 import { siteFile, WEB_FOLDER } from './site.ts';
+import { TokenConcurrency } from './token-concurrency.ts';
 
 export interface Integration {
   /** The longest prefix that matches a path wins. */
@@ -36,6 +37,7 @@ export function createGateway(
   web = WEB_FOLDER,
 ): Gateway {
   const streams = new Set<Promise<void>>();
+  const concurrency = new TokenConcurrency();
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { host = '', origin } = request.headers;
@@ -62,7 +64,9 @@ export function createGateway(
     if (!body) return refuse(response, 'too-large', `a request holds at most ${MAX_BODY_BYTES} bytes`);
     const gone = new AbortController();
     if (to === 'stream') response.once('close', () => gone.abort());
-    const result = await integration.invoke(toEvent(request, body), gone.signal);
+    const result = await concurrency.serve(path, request.headers.authorization, () =>
+      integration.invoke(toEvent(request, body), gone.signal),
+    );
     if (!isStreamed(result)) return reply(response, result);
     const stream = pour(response, result, gone.signal).finally(() => streams.delete(stream));
     streams.add(stream);

@@ -2,6 +2,7 @@ import type * as z from 'zod';
 import { CELL_HEADER, isLoopback, keepsTokensPrivate } from './cells.ts';
 import { ApiError, ErrorBody } from './errors.ts';
 import { hasBody, type Route } from './route.ts';
+import { sleep } from './sleep.ts';
 
 /** As much of `fetch` as a client needs, so that a local cell can offer a cheaper one. */
 export type Send = (url: string, init: SendOptions) => Promise<Reply>;
@@ -32,21 +33,29 @@ interface ClientOptions {
 
 interface CallOptions {
   signal?: AbortSignal;
+  /** How long to go on waiting out a rate limit, before its refusal is thrown. */
+  rateLimitPatienceMs?: number;
 }
 
 /** API Gateway gives up after 30 s, so a longer silence is a dead connection. */
 const TIMEOUT_MS = 35_000;
 
+const RATE_LIMIT_PATIENCE_MS = 120_000;
+/** Calls that waited together go on spread over this time. */
+const JITTER_MS = 1000;
+
 /** From the router to a cell, on to the next, and there and back twice for an id that neither has. */
 const MAX_HOPS = 8;
 
 /**
- * Calls a cell's routes, once each. Whether and when to try again is the caller's policy. Given a router,
- * or a cell that the tenant has left, it goes where it is sent and stays there.
+ * Calls a cell's routes. It waits out a rate limit, but whether and when to repeat a call that failed is the caller's
+ * policy. Given a router, or a cell that the tenant has left, it goes where it is sent and stays there.
  */
 export class Client {
   readonly #options: ClientOptions;
   #url: string;
+  /** From the latest `Retry-After`. It holds back every call, since they share one allowance. */
+  #notBefore = 0;
 
   constructor(options: ClientOptions) {
     this.#options = options;
@@ -71,7 +80,7 @@ export class Client {
     let [url, lookedElsewhere] = [this.#url, false];
     for (let hops = 0; hops < MAX_HOPS; hops++) {
       try {
-        return await this.#send(url, route, input, options);
+        return await this.#withinRateLimit(() => this.#send(url, route, input, options), options);
       } catch (error) {
         if (!(error instanceof ApiError && (error.code === 'moved' || error.code === 'elsewhere')))
           throw error;
@@ -83,6 +92,24 @@ export class Client {
       }
     }
     throw new ApiError('unavailable', `${url} and another cell keep naming each other. Try again.`);
+  }
+
+  async #withinRateLimit(
+    send: () => Promise<unknown>,
+    { signal, rateLimitPatienceMs = RATE_LIMIT_PATIENCE_MS }: CallOptions,
+  ): Promise<unknown> {
+    const deadline = performance.now() + rateLimitPatienceMs;
+    for (;;) {
+      const waitMs = Math.min(this.#notBefore, deadline) - performance.now();
+      if (waitMs > 0) await sleep(waitMs + Math.random() * JITTER_MS, signal);
+      try {
+        return await send();
+      } catch (error) {
+        if (!(error instanceof ApiError) || error.retryAfterMs === undefined) throw error;
+        this.#notBefore = performance.now() + error.retryAfterMs;
+        if (this.#notBefore > deadline) throw error;
+      }
+    }
   }
 
   async #send(
@@ -119,7 +146,8 @@ export class Client {
     const refusal = ErrorBody.safeParse(json);
     if (refusal.success) {
       const { code, message, ...details } = refusal.data.error;
-      throw new ApiError(code, message, details);
+      const retryAfterMs = Number(response.headers.get('retry-after')) * 1000 || undefined;
+      throw new ApiError(code, message, { ...details, retryAfterMs });
     }
     // Not the cell's own answer: a gateway's, a proxy's, or the wrong server's.
     const passing = response.status >= 500 || response.status === 429;

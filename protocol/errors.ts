@@ -13,6 +13,8 @@ export const STATUS = {
   moved: 409,
   /** Not here, but the cell at `url`, which the tenant is leaving, may have it. */
   elsewhere: 409,
+  /** Nothing was done. The `Retry-After` header says when to try again. */
+  'rate-limited': 429,
   internal: 500,
   unavailable: 503,
 } as const;
@@ -35,21 +37,24 @@ export class ApiError extends Error {
   readonly code: ErrorCode;
   readonly url: string | undefined;
   readonly fields: string[] | undefined;
+  /** How long the server has asked the caller to wait. */
+  readonly retryAfterMs: number | undefined;
 
   constructor(
     code: ErrorCode,
     message: string,
-    options?: ErrorOptions & { url?: string; fields?: string[] },
+    options?: ErrorOptions & { url?: string; fields?: string[]; retryAfterMs?: number },
   ) {
     super(message, options);
     this.code = code;
     this.url = options?.url;
     this.fields = options?.fields;
+    this.retryAfterMs = options?.retryAfterMs;
   }
 
   /** Every route can be repeated safely, so this is only about whether repeating can help. */
   get retryable(): boolean {
-    return STATUS[this.code] >= 500;
+    return STATUS[this.code] >= 500 || this.code === 'rate-limited';
   }
 }
 

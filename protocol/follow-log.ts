@@ -13,6 +13,7 @@ import {
   readLog,
   StreamEnd,
 } from './logs.ts';
+import { sleep } from './sleep.ts';
 
 export type FollowState = 'waiting' | 'streaming' | 'polling' | 'reconnecting';
 
@@ -244,19 +245,4 @@ async function* events(
 
 function backoffMs(failures: number): number {
   return Math.min(5000, 100 * 2 ** failures) * (0.5 + Math.random() / 2);
-}
-
-function sleep(ms: number, signal: AbortSignal | undefined): Promise<undefined> {
-  return new Promise((resolve, reject) => {
-    signal?.throwIfAborted();
-    const abort = () => {
-      clearTimeout(timer);
-      reject(signal?.reason);
-    };
-    const timer = setTimeout(() => {
-      signal?.removeEventListener('abort', abort);
-      resolve(undefined);
-    }, ms);
-    signal?.addEventListener('abort', abort, { once: true });
-  });
 }

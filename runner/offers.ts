@@ -79,12 +79,9 @@ export class Offers {
     const { client, emit } = this.#connection;
     const sentAt = performance.now();
     try {
-      const reply = await client.call(claimOffer, {
-        offer: offer.Body,
-        receipt: offer.ReceiptHandle,
-        claimId,
-        runner: this.#runner,
-      });
+      const request = { offer: offer.Body, receipt: offer.ReceiptHandle, claimId, runner: this.#runner };
+      // The lease is timed from `sentAt`, so a rate limit is waited out between two tries.
+      const reply = await client.call(claimOffer, request, { rateLimitPatienceMs: 0 });
       if (reply.claimed) return { assignment: reply.assignment, sentAt };
       if (reply.recalled) this.#signed = undefined;
       else emit({ type: 'refused', reason: reply.reason });

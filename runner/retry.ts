@@ -20,7 +20,7 @@ export async function persist<T>(attempt: () => Promise<T>, policy: RetryPolicy)
       return await attempt();
     } catch (error) {
       if (!isRetryable(error) || policy.signal.aborted) throw error;
-      const waitMs = backoffMs(failures, policy.longestWaitMs);
+      const waitMs = (error.retryAfterMs ?? 0) + backoffMs(failures, policy.longestWaitMs);
       policy.onRetry?.(error, waitMs);
       await pause(waitMs, policy.signal);
       if (policy.signal.aborted) throw error;

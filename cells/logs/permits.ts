@@ -10,6 +10,7 @@ import { randomId } from '../ids.ts';
 import { open, Sealed, seal } from '../secrets/keyring.ts';
 import { immutable } from '../store/cached.ts';
 import { type Kind, soleKey } from '../store/item.ts';
+import { limitPermit } from '../tenants/call-limits.ts';
 import { isGone } from '../tenants/standing.ts';
 import { findTenant } from '../tenants/tenants.ts';
 
@@ -48,7 +49,9 @@ export async function issuePermit(
   return { permit: spell({ tenant, id, expiresAt }, secret), validMs: expiresAt - now };
 }
 
+/** It also counts the call against the permit's rate. */
 export async function checkPermit(cell: Cell, text: string): Promise<Permit> {
+  await limitPermit(cell, text);
   const [tenant = '', id = '', expiry] = text.split('_');
   const permit = { tenant, id, expiresAt: Number(expiry) };
   const plausible =

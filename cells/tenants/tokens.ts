@@ -64,7 +64,7 @@ async function makeRoom(cell: Cell, owner: TokenOwner): Promise<void> {
 
 export async function tokensOf(cell: Cell, owner: TokenOwner): Promise<KnownToken[]> {
   const tokens = await cell.table.list(TOKEN, tokensPartition(owner), PREFIX);
-  return tokens.map(({ view }) => ({ owner, view }));
+  return tokens.map((token) => ({ owner, ...token }));
 }
 
 export async function revoke(cell: Cell, owner: TokenOwner, id: string): Promise<TokenView | undefined> {
@@ -81,6 +81,7 @@ const readToken = cached((cell, pk: string, id: string) => cell.table.get(TOKEN,
 export interface KnownToken {
   owner: TokenOwner;
   view: TokenView;
+  sha256: string;
 }
 
 /** For a caller that has shown something other than the token itself. */
@@ -90,7 +91,7 @@ export async function tokenWithId(
   id: string,
 ): Promise<KnownToken | undefined> {
   const stored = await readToken(cell, tokensPartition(owner), id);
-  return stored && { owner, view: stored.view };
+  return stored && { owner, ...stored };
 }
 
 /** Also one that has expired or been revoked. */
@@ -99,5 +100,5 @@ export async function findToken(cell: Cell, token: string): Promise<KnownToken |
   if (!owner || !id) return undefined;
   const stored = await readToken(cell, tokensPartition(owner), id);
   if (!stored || !hashesTo(token, stored.sha256)) return undefined;
-  return { owner, view: stored.view };
+  return { owner, ...stored };
 }

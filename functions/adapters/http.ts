@@ -18,6 +18,7 @@ import {
   authorization,
   type CellRequest,
   type Middleware,
+  rateLimit,
   tenantMoveGuard,
   validation,
 } from './middleware.ts';
@@ -52,7 +53,14 @@ export function endpoint<A extends Access, Input extends z.ZodObject, Reply exte
 ): Endpoint {
   return customEndpoint<A, Input>(
     route,
-    [tenantMoveGuard(route), authorization(route), validation(route), audit(route), adminMoveGuard(route)],
+    [
+      rateLimit(route),
+      tenantMoveGuard(route),
+      authorization(route),
+      validation(route),
+      audit(route),
+      adminMoveGuard(route),
+    ],
     async ({ cell, event, authorized, input }) => {
       assert(authorized && input);
       return (await handle(input, { cell, caller: authorized.caller, origin: originOf(event) })) ?? {};
@@ -95,8 +103,9 @@ export function httpHandler<Place extends Pick<Cell, 'log' | 'metrics'>>(
     try {
       return reply(200, await answer(event, context));
     } catch (error) {
-      const { code, message, url, fields } = refusalFor(place, error);
-      return reply(STATUS[code], { error: { code, message, url, fields } });
+      const refusal = refusalFor(place, error);
+      const { code, message, url, fields } = refusal;
+      return reply(STATUS[code], { error: { code, message, url, fields } }, retryAfterOf(refusal));
     }
   });
 }
@@ -109,8 +118,13 @@ function decoded(params: Record<string, string> = {}): Record<string, string> {
   }
 }
 
-function reply(statusCode: number, body: unknown): APIGatewayProxyStructuredResultV2 {
+function reply(
+  statusCode: number,
+  body: unknown,
+  extraHeaders?: Record<string, string>,
+): APIGatewayProxyStructuredResultV2 {
   const headers = {
+    ...extraHeaders,
     'content-type': 'application/json',
     'cache-control': 'no-store',
     'x-content-type-options': 'nosniff',
@@ -131,4 +145,8 @@ export function refusalFor({ log }: Pick<Cell, 'log'>, error: unknown): ApiError
   log.error('request failed', { error });
   if (error instanceof TableUnavailable) return new ApiError('unavailable', `${error.message}. Try again.`);
   return new ApiError('internal', "the cell failed on this request: its function's log says why");
+}
+
+export function retryAfterOf({ retryAfterMs }: ApiError): Record<string, string> {
+  return retryAfterMs === undefined ? {} : { 'retry-after': String(Math.ceil(retryAfterMs / 1000)) };
 }

@@ -10,6 +10,7 @@ import { beginAudit, type OpenRecord } from '../../cells/audit/log.ts';
 import type { Cell } from '../../cells/cell.ts';
 import { type Admission, admitAdminRequest, admitTenantRequest } from '../../cells/moves/guard.ts';
 import { authorize, type Callers } from '../../cells/tenants/authorize.ts';
+import { limitToken } from '../../cells/tenants/call-limits.ts';
 import type { Access, Route } from '../../protocol/route.ts';
 import { inputOf } from './request.ts';
 
@@ -34,6 +35,11 @@ export type Middleware<A extends Access, Input extends z.ZodObject> = Middleware
   Context,
   Internal
 >;
+
+/** It comes first, so that a refusal reads nothing. */
+export function rateLimit<A extends Access, Input extends z.ZodObject>(route: Route): Middleware<A, Input> {
+  return { before: ({ event: { cell, token } }) => limitToken(cell, token, route) };
+}
 
 /** It comes before authorization, since a cell that a tenant has left no longer knows its tokens. */
 export function tenantMoveGuard<A extends Access, Input extends z.ZodObject>(

@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import type { Cell } from '../../cells/cell.ts';
 import { STATUS } from '../../protocol/errors.ts';
-import { refusalFor } from './http.ts';
+import { refusalFor, retryAfterOf } from './http.ts';
 import { type Handler, onLambda, withTelemetry } from './lambda.ts';
 
 interface StreamRequest {
@@ -49,9 +49,14 @@ export function streamHandler(
         body: rest(await frames.next(), frames),
       };
     } catch (error) {
-      const { code, message } = refusalFor(cell, error);
+      const refusal = refusalFor(cell, error);
+      const { code, message } = refusal;
       const body = [JSON.stringify({ error: { code, message } })];
-      return { statusCode: STATUS[code], headers: headers('application/json'), body };
+      return {
+        statusCode: STATUS[code],
+        headers: { ...headers('application/json'), ...retryAfterOf(refusal) },
+        body,
+      };
     }
   });
 }

@@ -8,7 +8,7 @@ import { findTenant } from '../../cells/tenants/tenants.ts';
 import { createSignInCode, getSite, signIn, signOut } from '../../protocol/sessions.ts';
 import { sessionCookie, WithCookie } from '../adapters/cookies.ts';
 import { customEndpoint, type Endpoint, endpoint } from '../adapters/http.ts';
-import { tenantMoveGuard } from '../adapters/middleware.ts';
+import { rateLimit, tenantMoveGuard } from '../adapters/middleware.ts';
 import { originOf, tokenOf } from '../adapters/request.ts';
 
 export async function answerSignIn(
@@ -36,10 +36,10 @@ async function newAddressOf(cell: Cell, name: string): Promise<string | undefine
 export const sessionEndpoints: Endpoint[] = [
   endpoint(createSignInCode, (_, { cell, caller }) => createCode(cell, cell.random, caller)),
   // A code moves with its tenant's settings. Guarded as one of them, it is spent in one cell only.
-  customEndpoint(signIn, [tenantMoveGuard(createSignInCode)], ({ cell, event }) =>
+  customEndpoint(signIn, [rateLimit(signIn), tenantMoveGuard(createSignInCode)], ({ cell, event }) =>
     answerSignIn(cell, cell.random, event),
   ),
-  customEndpoint(signOut, [], ({ cell, event }) => answerSignOut(cell, event)),
+  customEndpoint(signOut, [rateLimit(signOut)], ({ cell, event }) => answerSignOut(cell, event)),
   endpoint(getSite, async ({ tenant }, { cell }) => ({
     cell: cell.config.name,
     tenantUrl: tenant && (await newAddressOf(cell, tenant)),

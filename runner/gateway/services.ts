@@ -36,6 +36,7 @@ const TWIRP_CODES: Record<ErrorCode, string> = {
   conflict: 'already_exists',
   revoked: 'aborted',
   'too-large': 'resource_exhausted',
+  'rate-limited': 'resource_exhausted',
   moved: 'unavailable',
   elsewhere: 'unavailable',
   internal: 'internal',

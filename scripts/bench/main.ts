@@ -6,6 +6,7 @@ const SCENARIOS: Record<string, () => Promise<{ scenario: Scenario }>> = {
   dispatch: () => import('./dispatch.ts'),
   throughput: () => import('./throughput.ts'),
   fairness: () => import('./fairness.ts'),
+  flood: () => import('./flood.ts'),
   growth: () => import('./growth.ts'),
   cache: () => import('./cache.ts'),
   startup: () => import('./startup.ts'),

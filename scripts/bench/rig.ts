@@ -9,6 +9,7 @@ import { LOCAL_SETTINGS, type Stack, startStack } from '../../local/stack.ts';
 import { createToken, type Grant, putPool, putTenant, type TenantSettings } from '../../protocol/admin.ts';
 import { Client } from '../../protocol/client.ts';
 import { getEvent, submitEvent } from '../../protocol/events.ts';
+import { type Assignment, claimOffer, OfferPollReply, signOfferPoll } from '../../protocol/runner.ts';
 import { getRun } from '../../protocol/runs.ts';
 import { runAgent } from '../../runner/agent.ts';
 import type { Execution } from '../../runner/execution.ts';
@@ -139,6 +140,28 @@ export class Rig {
       },
     });
     this.#agents.push(agent);
+  }
+
+  /** Starts jobs and claims them, for a scenario that plays their runners. */
+  async claim(tenant: Tenant, jobs: number): Promise<Assignment[]> {
+    await this.submit(tenant, jobs);
+    const assignments: Assignment[] = [];
+    const runner = this.#admin.withToken(await this.#token({ role: 'runner', pool: 'bench' }));
+    while (assignments.length < jobs) {
+      const { url, headers, body } = await runner.call(signOfferPoll, {});
+      const polled = await lightFetch(url, { method: 'POST', headers, body });
+      const [message] = OfferPollReply.parse(JSON.parse(await polled.text())).Messages;
+      if (!message) continue;
+      const request = {
+        offer: message.Body,
+        receipt: message.ReceiptHandle,
+        claimId: randomUUID(),
+        runner: 'bench',
+      };
+      const reply = await runner.call(claimOffer, request);
+      if (reply.claimed) assignments.push(reply.assignment);
+    }
+    return assignments;
   }
 
   /** One push, whose workflow is a matrix of `jobs`. */

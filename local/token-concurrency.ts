@@ -1,0 +1,25 @@
+/**
+ * On AWS each request has a Lambda instance to itself. Here all share one thread, so a caller with forty requests under
+ * way would slow everybody else fortyfold, even within its rate. So a token's further requests wait their turn.
+ */
+import pLimit, { type LimitFunction } from 'p-limit';
+
+export const REQUESTS_AT_ONCE = 4;
+
+export class TokenConcurrency {
+  readonly #callers = new Map<string, { limit: LimitFunction; requests: number }>();
+
+  async serve<T>(path: string, authorization: string | undefined, invoke: () => Promise<T>): Promise<T> {
+    const [token] = /wgl_\S+/.exec(authorization ?? '') ?? [];
+    // A pool's runners share a token, and each makes one request at a time. The platform admin's has no prefix.
+    if (!token || path.startsWith('/v1/runner/')) return invoke();
+    const caller = this.#callers.get(token) ?? { limit: pLimit(REQUESTS_AT_ONCE), requests: 0 };
+    this.#callers.set(token, caller);
+    caller.requests++;
+    try {
+      return await caller.limit(invoke);
+    } finally {
+      if (--caller.requests === 0) this.#callers.delete(token);
+    }
+  }
+}
