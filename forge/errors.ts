@@ -1,4 +1,5 @@
 /** How a call to the git host fails. Nothing here waits: the caller has a queue to wait in. */
+import { HOUR_MS } from '../protocol/time.ts';
 
 /** The host has answered no, and would again until somebody changes something. */
 export class ForgeRefused extends Error {
@@ -16,13 +17,39 @@ export class ForgeUnavailable extends Error {
   override readonly name: string = 'ForgeUnavailable';
 }
 
+/** The host's API does not show something that is known to exist. It often lags behind the host's own events. */
+export class NotYetVisible extends ForgeUnavailable {
+  override readonly name = 'NotYetVisible';
+
+  constructor(what: string) {
+    super(`GitHub's API does not show ${what}`);
+  }
+}
+
 /** The host has done nothing, and wants no call for this installation before `retryAt`. */
 export class RateLimited extends ForgeUnavailable {
-  override readonly name = 'RateLimited';
+  override readonly name: string = 'RateLimited';
   readonly retryAt: number;
 
   constructor(retryAt: number) {
     super(`GitHub's rate limit is reached until ${new Date(retryAt).toISOString()}`);
     this.retryAt = retryAt;
+  }
+}
+
+/** A limit with no fixed end. GitHub asks for longer waits each time that it is met, and then for no more tries. */
+export class SecondaryLimit extends RateLimited {
+  static readonly MOST_TRIES = 12;
+  override readonly name = 'SecondaryLimit';
+  readonly #waitMs: number;
+
+  constructor(now: number, waitMs: number) {
+    super(now + waitMs);
+    this.#waitMs = waitMs;
+  }
+
+  /** The wait doubles for each limit that came before this one, up to an hour. */
+  retryAtAfter(earlier: number): number {
+    return this.retryAt + Math.max(0, Math.min(this.#waitMs * 2 ** earlier, HOUR_MS) - this.#waitMs);
   }
 }

@@ -1,6 +1,6 @@
 /**
  * The git host, as Waggle needs it. Every call may throw one of `errors.ts`. Where something may well not
- * exist, the answer is `undefined` instead.
+ * exist, the answer is `undefined` instead. What an event has named does exist, so its absence is `NotYetVisible`.
  */
 import type { JsonObject } from '../protocol/names.ts';
 
@@ -33,15 +33,17 @@ export interface ForgeRepository {
   headOf(ref: string): Promise<string | undefined>;
   /** Not for a name that a user gave: git reads `main~9` or `main-0-g1234567` as some other commit. */
   commitOf(sha: string): Promise<Commit | undefined>;
+  /** False also where the host cannot tell. */
+  isAncestor(ancestor: string, sha: string): Promise<boolean>;
   /** The text of each workflow, by path. `tooLarge` are those that were not fetched. */
   workflowFiles(sha: string): Promise<{ files: Record<string, string>; tooLarge: string[] }>;
-  file(path: string, ref: string): Promise<string | undefined>;
+  file(path: string, sha: string): Promise<string | undefined>;
   /**
    * Paths that differ between `head` and `base` (`..`) or their merge base (`...`). A rename gives both
    * names. There is no answer if the host cannot tell them all.
    */
   changedFiles(base: string, dots: '..' | '...', head: string): Promise<string[] | undefined>;
-  pullRequest(number: number): Promise<PullRequest | undefined>;
+  pullRequest(number: number): Promise<PullRequest>;
   /** There is no answer if the host cannot tell them all. */
   pullRequestFiles(number: number): Promise<string[] | undefined>;
   permissionOf(user: string): Promise<'admin' | 'write' | 'read' | 'none'>;
@@ -96,6 +98,7 @@ export interface Commit {
 export interface PullRequest {
   open: boolean;
   head: string;
+  updatedAt: number;
   /** The host merges in the background, so it may be `pending` for some seconds after a push. */
   merge: { state: 'pending' } | { state: 'conflict' } | { state: 'ready'; sha: string };
 }

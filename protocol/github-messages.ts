@@ -25,12 +25,27 @@ export type RelayMessage = z.infer<typeof RelayMessage>;
 export const RecordMessage = z.object({ tenant: TenantName, delivery: DeliveryId });
 export type RecordMessage = z.infer<typeof RecordMessage>;
 
-/** `since` is when the message was first put off. */
-const task = { tenant: TenantName, since: Instant.optional() };
+const task = {
+  tenant: TenantName,
+  /** When it was first put off. */
+  since: Instant.optional(),
+  /** For a wait that is longer than a queue can delay a message. */
+  notBefore: Instant.optional(),
+  /** How often it has met a secondary rate limit. */
+  limits: z.int().optional(),
+};
 
 export const TriggerMessage = z.discriminatedUnion('kind', [
-  /** The event is stored, and its workflows have yet to be read. `polls` counts the waits for a merge commit. */
-  z.object({ kind: z.literal('event'), ...task, event: EventId, polls: z.int().optional() }),
+  /** The event is stored, and its workflows have yet to be read. */
+  z.object({
+    kind: z.literal('event'),
+    ...task,
+    event: EventId,
+    /** How often it has waited for what may never come, such as a merge commit. */
+    polls: z.int().optional(),
+    /** How often it has waited for the API to show what the event names. */
+    lags: z.int().optional(),
+  }),
   RunChanged.extend(task),
   /** The delivery says that somebody pressed a button of a check. */
   z.object({ kind: z.literal('button'), ...task, delivery: DeliveryId }),
@@ -40,7 +55,8 @@ export const TriggerMessage = z.discriminatedUnion('kind', [
     ...task,
     installation: z.int(),
     repository: Repository.optional(),
-    notBefore: Instant.optional(),
+    /** What it finds is final: an earlier one may have been too soon for GitHub's API. */
+    recheck: z.boolean().optional(),
   }),
 ]);
 export type TriggerMessage = z.infer<typeof TriggerMessage>;

@@ -18,6 +18,23 @@ export const WORKFLOW_EVENTS: readonly string[] = [
   ...['deployment', 'deployment_status', 'status', 'page_build', 'fork', 'gollum', 'public', 'watch'],
 ];
 
+export function isEnterpriseServer(url: string): boolean {
+  const { hostname } = new URL(url);
+  return hostname !== 'github.com' && !hostname.endsWith('.ghe.com');
+}
+
+/** The most that a job's `permissions` can ask for. Without `workflows`, so that no job can rewrite one. */
+export function appPermissions(url: string): Record<string, string> {
+  const writes = [
+    ...['actions', 'checks', 'contents', 'deployments', 'discussions', 'issues', 'packages', 'pages'],
+    ...['pull_requests', 'repository_projects', 'security_events', 'statuses'],
+    // An Enterprise Server has neither feature, and one unknown name makes GitHub refuse the whole manifest.
+    ...(isEnterpriseServer(url) ? [] : ['artifact_metadata', 'code_quality']),
+  ];
+  const reads = { merge_queues: 'read', metadata: 'read', vulnerability_alerts: 'read' };
+  return { ...Object.fromEntries(writes.map((name) => [name, 'write'])), ...reads };
+}
+
 /** GitHub's web address, or that of a GitHub Enterprise Server. The App's key goes there. */
 export const GitHubUrl = z
   .url({ protocol: /^https?$/ })

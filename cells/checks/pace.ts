@@ -1,18 +1,32 @@
 /** When an installation's next check may be written. All instances share this, and no two installations do. */
 import * as z from 'zod';
+import { type RateLimited, SecondaryLimit } from '../../forge/errors.ts';
 import { Instant } from '../../protocol/names.ts';
+import { DAY_MS } from '../../protocol/time.ts';
 import type { Cell } from '../cell.ts';
 import { type Kind, soleKey } from '../store/item.ts';
 import { countUse } from '../store/rate-window.ts';
 
-const Pause = z.object({ until: Instant });
-const PAUSE: Kind<z.infer<typeof Pause>> = { schema: Pause, expiresAt: ({ until }) => until };
+/** `limits` counts the secondary rate limits since the last write that GitHub took. */
+const Pause = z.object({ until: Instant, limits: z.int().optional() });
+const PAUSE: Kind<z.infer<typeof Pause>> = { schema: Pause, expiresAt: ({ until }) => until + DAY_MS };
 
 const pauseKey = (tenant: string, installation: number) => soleKey('check-pause', tenant, installation);
 
-export async function pauseChecks(cell: Cell, tenant: string, installation: number, until: number) {
+export async function pauseChecks(cell: Cell, tenant: string, installation: number, limit: RateLimited) {
+  await cell.table.change(PAUSE, pauseKey(tenant, installation), (pause) => {
+    const { until = 0, limits = 0 } = pause ?? {};
+    // Writes that were under way together have met the same limit.
+    if (limit instanceof SecondaryLimit && until <= cell.clock.now())
+      return { until: limit.retryAtAfter(limits), limits: limits + 1 };
+    return pause && until >= limit.retryAt ? pause : { until: limit.retryAt, limits };
+  });
+}
+
+/** GitHub has taken a write, so the next pause is a short one again. */
+export async function resetPause(cell: Cell, tenant: string, installation: number): Promise<void> {
   await cell.table.change(PAUSE, pauseKey(tenant, installation), (pause) =>
-    pause && pause.until >= until ? pause : { until },
+    pause?.limits && pause.until <= cell.clock.now() ? { until: pause.until } : pause,
   );
 }
 

@@ -9,7 +9,7 @@ import type { Cell } from '../cell.ts';
 import { repositoryOf } from '../github/forge.ts';
 import { FUNCTIONS } from '../topology.ts';
 import { takeName } from './names.ts';
-import { notBefore, pauseChecks } from './pace.ts';
+import { notBefore, pauseChecks, resetPause } from './pace.ts';
 import { post } from './post.ts';
 import { afterFailure } from './retry.ts';
 import {
@@ -78,10 +78,12 @@ async function attempt(cell: Cell, { tenant }: CheckId, posting: Posting, work: 
   try {
     const id = await post(work.repository, forge.headSha, check, { ...posting, outdated: work.outdated });
     cell.metrics?.addMetric('ChecksPosted', 'Count', 1);
-    return { ...posting, id, stage, unsure: false, failing: undefined };
+    // Whichever check met the limit has been left unsure, so the others need not look.
+    if (posting.unsure) await resetPause(cell, tenant, forge.installation);
+    return { ...posting, id, stage, unsure: false, failing: undefined, limits: undefined };
   } catch (error) {
     if (!(error instanceof ForgeUnavailable || error instanceof ForgeRefused)) throw error;
-    if (error instanceof RateLimited) await pauseChecks(cell, tenant, forge.installation, error.retryAt);
+    if (error instanceof RateLimited) await pauseChecks(cell, tenant, forge.installation, error);
     const next = afterFailure(posting, error, cell.clock.now(), cell.settings.followUpMs);
     const about = { tenant, check: check.externalId, error };
     if (next.turn) cell.log.warn('check not posted', about);

@@ -20,6 +20,8 @@ const Posting = z.object({
   /** `held` is a call under way, and `waiting` one that has been put off. */
   turn: z.object({ state: z.enum(['held', 'waiting']), until: Instant }).optional(),
   failing: z.object({ since: Instant, times: z.int() }).optional(),
+  /** The secondary rate limits that it has met since its last write. */
+  limits: z.int().optional(),
   broken: BrokenFile.optional(),
   /** A move copies it while the old cell may still be at work. */
   cell: z.string(),

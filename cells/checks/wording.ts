@@ -106,7 +106,7 @@ export function runCheck(run: Run, root: Leg): (Wording & { routine?: true }) | 
   } satisfies Partial<Check>;
   if (root.state === 'approval') {
     const why =
-      'It comes from a fork. A maintainer has to approve it, and the approval holds for this commit alone.';
+      "It comes from a fork, or from a job's token. A maintainer has to approve it, and the approval holds for this commit alone.";
     return {
       ...plain,
       stage: STAGES.waiting,

@@ -18,6 +18,10 @@ import { type Kind, soleKey } from '../store/item.ts';
 import { isGone } from '../tenants/standing.ts';
 import { afterFiring, firstDue, rescheduled, type Schedule, Timer } from './ticks.ts';
 
+/** `at` is when its delivery came. */
+const LastPush = z.object({ ref: z.string(), before: z.string(), after: z.string(), at: Instant });
+export type LastPush = z.infer<typeof LastPush>;
+
 const Surveyed = z.object({
   place: Place,
   ref: z.string(),
@@ -25,6 +29,7 @@ const Surveyed = z.object({
   sha: z.string().optional(),
   /** From before GitHub was asked, so that of two surveys the later wins. */
   surveyedAt: Instant,
+  push: LastPush.optional(),
   events: z.array(z.string()),
   timers: z.array(Timer),
 });

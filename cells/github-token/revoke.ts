@@ -1,5 +1,5 @@
 /** Revokes the tokens of a job's attempts that have ended, and tries again until they have expired. */
-import { ForgeRefused, ForgeUnavailable, RateLimited } from '../../forge/errors.ts';
+import { ForgeRefused, ForgeUnavailable, RateLimited, SecondaryLimit } from '../../forge/errors.ts';
 import type { Cell } from '../cell.ts';
 import { forgeOf } from '../github/forge.ts';
 import { isLeased } from '../jobs/job.ts';
@@ -17,7 +17,8 @@ export async function revokeTokens(cell: Cell, name: JobName): Promise<void> {
   const job = isGone(await findTenant(cell, name.tenant)) ? undefined : (await readJob(cell, name))?.value;
   const spent = tokens.issued.filter(({ epoch }) => !isLeased(job) || epoch !== job.epoch);
 
-  const retries = await Promise.all(spent.map((issued) => revoke(cell, name, issued)));
+  const { tries = 0 } = tokens;
+  const retries = await Promise.all(spent.map((issued) => revoke(cell, name, issued, tries)));
   const gone = new Set(
     spent.filter((_, index) => retries[index] === undefined).map(({ token }) => token.text),
   );
@@ -27,12 +28,19 @@ export async function revokeTokens(cell: Cell, name: JobName): Promise<void> {
     const issued = current.issued.filter(({ token }) => !gone.has(token.text));
     // A rival may have failed on the tokens of an attempt that has ended since.
     const rivals = issued.length > 0 && current.retryAt !== tokens.retryAt ? current.retryAt : undefined;
-    return { ...current, issued, retryAt: times.length > 0 ? Math.min(...times) : rivals };
+    return times.length > 0
+      ? { ...current, issued, retryAt: Math.min(...times), tries: tries + 1 }
+      : { ...current, issued, retryAt: rivals };
   });
 }
 
 /** Returns when to try again, if the token may still be valid. */
-async function revoke(cell: Cell, job: JobName, { token, expiresAt }: Issued): Promise<number | undefined> {
+async function revoke(
+  cell: Cell,
+  job: JobName,
+  { token, expiresAt }: Issued,
+  tries: number,
+): Promise<number | undefined> {
   if (expiresAt <= cell.clock.now()) return undefined;
   try {
     await (await forgeOf(cell)).revokeToken(await open(cell.keyring, token, contextOf(job)));
@@ -41,6 +49,7 @@ async function revoke(cell: Cell, job: JobName, { token, expiresAt }: Issued): P
     if (!(error instanceof ForgeUnavailable || error instanceof ForgeRefused)) throw error;
     cell.log.warn('token not revoked', { job: job.id, error });
     cell.metrics?.addMetric('GitHubFailures', 'Count', 1);
+    if (error instanceof SecondaryLimit) return error.retryAtAfter(tries);
     return error instanceof RateLimited ? error.retryAt : cell.clock.now() + cell.settings.followUpMs;
   }
 }

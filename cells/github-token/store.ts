@@ -24,6 +24,8 @@ const Tokens = z.object({
   issued: z.array(Issued),
   /** A revocation is owed: GitHub has not taken it, or the tenant has been removed. */
   retryAt: Instant.optional(),
+  /** How often it has been tried. */
+  tries: z.int().optional(),
   expiresAt: Instant,
 });
 export type Tokens = z.infer<typeof Tokens>;

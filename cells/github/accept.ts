@@ -14,7 +14,7 @@ import { getTenant } from '../tenants/tenants.ts';
 import { eventIdOf } from './cause.ts';
 import { storeDelivery } from './deliveries.ts';
 import { isGranted, putGrant } from './installations.ts';
-import { queueSurveys } from './survey.ts';
+import { queueRecheck, queueSurveys } from './survey.ts';
 
 const DOWNLOAD_TIMEOUT_MS = 8000;
 
@@ -85,6 +85,8 @@ async function trigger(
       const { repository, repositories_added: added, repositories_removed: removed = [] } = opened;
       const named = repository ? [repository] : added && [...added, ...removed];
       if (!named) return send(cell, { kind: 'survey', tenant, installation });
+      // Nothing would show that the API still has the old name or default branch.
+      if (repository) await queueRecheck(cell, tenant, installation, repository.full_name);
       return queueSurveys(
         cell,
         tenant,

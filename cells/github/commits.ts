@@ -1,7 +1,9 @@
 /** Asks GitHub which commit an event is about, and what that changed. */
-import type { ForgeRepository, PullRequest } from '../../forge/forge.ts';
+import { NotYetVisible } from '../../forge/errors.ts';
+import type { Commit, ForgeRepository, PullRequest } from '../../forge/forge.ts';
 import { type Pull, Push, type Subject } from '../../forge/github/events.ts';
 import type { JsonObject } from '../../protocol/names.ts';
+import { payloadText } from '../../workflow/github-context.ts';
 
 export interface Target {
   ref: string;
@@ -22,8 +24,8 @@ export type Located = Target | Obstacle;
 /** Past this, matching costs too much, and path filters pass. */
 const MOST_CHANGED_FILES = 30_000;
 
-/** About 15 seconds. */
-const LAG_POLLS = 4;
+/** About 7 seconds: the wait where a lag of GitHub's cannot be told from something that does not exist. */
+export const GRACE_POLLS = 3;
 /** About a day, as for any other outage of GitHub's. */
 const MERGE_POLLS = 295;
 
@@ -44,7 +46,12 @@ export async function locate(
       // Not the default branch's name, under which any commit would pass that branch's rules.
       if (name === sha) return { ref: `refs/commits/${sha}`, sha };
       const found = await resolveRef(repository, name);
-      return 'reason' in found || !sha ? found : { ...found, sha };
+      if ('sha' in found) return { ...found, sha: sha ?? found.sha };
+      if (!sha) throw new NotYetVisible(`the branch or tag ${JSON.stringify(name)}`);
+      // The name is short for the commit's id, or else its branch is very new or has been deleted.
+      return sha.startsWith(name.toLowerCase()) || polls >= GRACE_POLLS
+        ? { ref: `refs/commits/${sha}`, sha }
+        : { ...found, polls: GRACE_POLLS };
     }
   }
 }
@@ -64,11 +71,10 @@ export async function resolveRef(
 
 async function mergeOf(
   repository: ForgeRepository,
-  { pull, action }: Extract<Subject, { kind: 'merge' }>,
+  { pull, action, before }: Extract<Subject, { kind: 'merge' }>,
   polls: number,
 ): Promise<Located> {
-  const now = await repository.pullRequest(pull.number);
-  if (!now) return { reason: `${nameOf(pull)} is gone` };
+  const now = await caughtUp(repository, pull, before);
   if (now.head === pull.head.sha) return currentMerge(repository, pull, now);
 
   // GitHub merges only a pull request's latest head.
@@ -78,11 +84,26 @@ async function mergeOf(
     const merge = await currentMerge(repository, { ...pull, head: { sha: now.head } }, now);
     return 'reason' in merge ? merge : { ...merge, laterHead: true };
   }
-  // GitHub's API may be some seconds behind its webhook. If it is not, the later push has a `synchronize` of its own.
-  if (polls < LAG_POLLS || action === 'synchronize')
-    return { reason: `${nameOf(pull)} is at another commit, ${now.head.slice(0, 7)}`, polls: LAG_POLLS };
+  // Times are in whole seconds, so the API may still be behind. If not, the later push has a `synchronize` of its own.
+  if (polls < GRACE_POLLS || action === 'synchronize')
+    return { reason: `${nameOf(pull)} is at another commit, ${now.head.slice(0, 7)}`, polls: GRACE_POLLS };
   // A label or a review may vouch for the head that it was given to, so no later one runs in its name.
   return { ref, sha: pull.head.sha, pull };
+}
+
+/** The pull request as it is now, which is no older than the event. `before` is the head that the event replaced. */
+async function caughtUp(repository: ForgeRepository, pull: Pull, before?: string): Promise<PullRequest> {
+  const now = await repository.pullRequest(pull.number);
+  const lead = now.updatedAt - Date.parse(pull.updated_at ?? '');
+  const isBehind = now.head !== pull.head.sha && (lead < 0 || (now.head === before && !(lead > 0)));
+  if (isBehind) throw new NotYetVisible(`${nameOf(pull)} at commit ${pull.head.sha}`);
+  return now;
+}
+
+export async function namedCommit(repository: ForgeRepository, sha: string): Promise<Commit> {
+  const commit = await repository.commitOf(sha);
+  if (!commit) throw new NotYetVisible(`commit ${sha}`);
+  return commit;
 }
 
 const nameOf = ({ number }: Pull) => `pull request #${number}`;
@@ -114,6 +135,9 @@ export async function changedFiles(
   { ref, sha, pull }: Target,
   payload: JsonObject,
 ): Promise<string[] | undefined> {
+  // Nothing has asked about the pull request of `pull_request_target` yet, and its files may be an earlier head's.
+  if (pull && payload.action === 'synchronize' && ref !== mergeRef(pull))
+    await caughtUp(repository, pull, payloadText(payload, 'before'));
   const files = pull
     ? ((await repository.pullRequestFiles(pull.number)) ??
       (await repository.changedFiles(pull.base.ref, '...', pull.head.sha)))
@@ -127,7 +151,7 @@ export async function changedFiles(
 async function pushedFiles(repository: ForgeRepository, sha: string, payload: JsonObject) {
   const push = Push.safeParse(payload).data;
   const base = push?.created
-    ? (await repository.commitOf(push.commits[0]?.id ?? sha))?.parents[0]
+    ? (await namedCommit(repository, push.commits[0]?.id ?? sha)).parents[0]
     : push?.before;
   return base === undefined ? undefined : repository.changedFiles(base, '..', sha);
 }

@@ -1,8 +1,9 @@
 /** What a delivery, a tick of a schedule, and a change of a run each are to workflows. */
-import { openDelivery } from '../../forge/github/events.ts';
+import { openDelivery, Push } from '../../forge/github/events.ts';
 import type { RunChanged } from '../../protocol/announcements.ts';
 import { GITHUB_EVENT_PREFIX } from '../../protocol/events.ts';
 import { JsonObject, splitRunId } from '../../protocol/names.ts';
+import { DEFAULT_TYPES } from '../../workflow/events.ts';
 import { payloadText } from '../../workflow/github-context.ts';
 import { workflowRunPayload } from '../announcements/payloads.ts';
 import type { Cell } from '../cell.ts';
@@ -20,7 +21,7 @@ import { recentSurvey, survey } from './survey.ts';
 
 type Awaiting<Kind> = Omit<AwaitedEvent, 'cause'> & Extract<Cause, { kind: Kind }>;
 
-/** A job asks for these on purpose. Whatever else its token causes starts nothing, or a job that pushes would loop. */
+/** A job asks for these on purpose. Whatever else its token causes starts nothing by itself, or a job that pushes would loop. */
 const DELIBERATE = ['workflow_dispatch', 'repository_dispatch'];
 /** As on GitHub. */
 const LONGEST_CHAIN = 3;
@@ -47,7 +48,13 @@ async function prepareDelivery(
 ): Promise<Prepared> {
   const { id, receivedAt, event } = awaited;
   const delivery = await findDelivery(cell, tenant, awaited.delivery);
-  const { installation, repository, sender, ref, payload = {} } = delivery ? openDelivery(delivery) : {};
+  const {
+    installation,
+    repository,
+    sender,
+    action = '',
+    payload = {},
+  } = delivery ? openDelivery(delivery) : {};
   if (!installation || !repository) throw new Corrupt(`delivery ${awaited.delivery}`);
   if (!(await isGranted(cell, tenant, installation.id))) return UNLINKED;
   const place = {
@@ -56,14 +63,25 @@ async function prepareDelivery(
     repository: repository.full_name,
   };
   // First, so that a workflow which follows this push's runs is known when they begin.
-  if (event === 'push' && ref === `refs/heads/${repository.default_branch}`)
-    await survey(cell, tenant, place, compute);
+  const push = event === 'push' ? Push.safeParse(payload).data : undefined;
+  if (push && !push.deleted && push.ref === `refs/heads/${repository.default_branch}`) {
+    const { ref, before, after } = push;
+    await survey(cell, tenant, place, compute, { push: { ref, before, after, at: receivedAt } });
+  }
 
   const actor = sender?.login ?? 'ghost';
-  if (actor === (await botOf(cell)) && !DELIBERATE.includes(event))
+  const byJob = actor === (await botOf(cell));
+  // As on GitHub, a job's pull request is tested once a maintainer agrees, which also keeps it from looping.
+  const needsApproval = byJob && event === 'pull_request' && DEFAULT_TYPES.get(event)?.includes(action);
+  if (byJob && !needsApproval && !DELIBERATE.includes(event))
     return { reason: "a job's GITHUB_TOKEN caused it, and that starts no run" };
   const dispatch = event === 'workflow_dispatch' ? dispatchOf(payload) : {};
-  return prepare(cell, tenant, { id, receivedAt, place, event, payload, actor, polls, ...dispatch }, compute);
+  return prepare(
+    cell,
+    tenant,
+    { id, receivedAt, place, event, payload, actor, needsApproval, polls, ...dispatch },
+    compute,
+  );
 }
 
 function dispatchOf(payload: JsonObject) {
@@ -83,7 +101,8 @@ async function prepareTick(
   const { id, receivedAt, file, cron } = awaited;
   if (!(await isGranted(cell, tenant, awaited.place.installation))) return UNLINKED;
   const found = await survey(cell, tenant, awaited.place, compute);
-  if (!found?.timers.some((timer) => timer.file === file && timer.cron === cron))
+  if (!found) return { reason: `GitHub does not show ${awaited.place.repository} in its installation` };
+  if (!found.timers.some((timer) => timer.file === file && timer.cron === cron))
     return { reason: 'the default branch no longer has that schedule' };
   const { place, info } = found;
   const payload = { schedule: cron, workflow: file, repository: info.payload };

@@ -1,6 +1,7 @@
 /** Makes of something that happened on GitHub the event that intake would be sent by a client that had all the facts. */
 import pMap from 'p-map';
 import * as z from 'zod';
+import { NotYetVisible } from '../../forge/errors.ts';
 import type { ForgeRepository } from '../../forge/forge.ts';
 import { strangersOf, subjectOf, withHead, workflowPayload } from '../../forge/github/events.ts';
 import { originOf } from '../../forge/origin.ts';
@@ -14,7 +15,16 @@ import type { Cell } from '../cell.ts';
 import { AcceptedEvent } from '../intake/events.ts';
 import type { Compute } from '../turns.ts';
 import type { Place } from './cause.ts';
-import { changedFiles, type Located, locate, type Obstacle, resolveRef, type Target } from './commits.ts';
+import {
+  changedFiles,
+  GRACE_POLLS,
+  type Located,
+  locate,
+  namedCommit,
+  type Obstacle,
+  resolveRef,
+  type Target,
+} from './commits.ts';
 import { forgeOf } from './forge.ts';
 import { recentSurvey, survey } from './survey.ts';
 import { unlessBroken, withCalled, workflowsAt } from './workflows.ts';
@@ -30,7 +40,9 @@ interface Occasion {
   file?: string;
   inputs?: Strings;
   chain?: number;
-  /** How often it has been put off to wait for GitHub. */
+  /** Its runs wait for a maintainer, whoever wrote the change. */
+  needsApproval?: boolean;
+  /** How often a delivery has been put off to wait for GitHub. Nothing else waits. */
   polls?: number;
 }
 
@@ -62,12 +74,14 @@ async function targetOf(
   const subject = subjectOf(event, payload);
   if (subject.kind !== 'default-branch') return locate(repository, subject, polls);
   const known = await recentSurvey(cell, tenant, place, compute);
-  if (!known?.events.includes(event)) return { reason: `no workflow of the default branch runs on ${event}` };
+  if (!known) throw new NotYetVisible(`${place.repository} in its installation`);
+  if (!known.events.includes(event)) return { reason: `no workflow of the default branch runs on ${event}` };
   const head = await resolveRef(repository, known.ref);
   if ('sha' in head && head.sha === known.sha) return { ...head, pull: subject.pull };
   // Only a commit that a survey has seen may run, since a survey makes sure that the repository is still the tenant's.
   const { ref, sha } = (await survey(cell, tenant, place, compute)) ?? {};
-  return ref && sha ? { ref, sha, pull: subject.pull } : { reason: 'the default branch is gone' };
+  if (!ref || !sha) throw new NotYetVisible(`the default branch of ${place.repository}`);
+  return { ref, sha, pull: subject.pull };
 }
 
 export async function prepareAt(
@@ -76,7 +90,7 @@ export async function prepareAt(
   target: Target,
   compute: Compute,
 ): Promise<Prepared> {
-  const { id, receivedAt, place, event, actor, file: only, inputs, chain } = occasion;
+  const { id, receivedAt, place, event, actor, file: only, inputs, chain, polls = GRACE_POLLS } = occasion;
   const { ref, sha, pull, laterHead } = target;
   const sent = workflowPayload(event, occasion.payload);
   const payload = pull && laterHead ? withHead(sent, pull.head.sha) : sent;
@@ -93,7 +107,7 @@ export async function prepareAt(
   const matching = (event: TriggerEvent) => compute(() => matchAll(tried, event));
   let matches = matching(asked);
   if (event === 'pull_request' && pull && matches.starting.length + broken.length > 0)
-    asked.headMessage = (await repository.commitOf(pull.head.sha))?.message;
+    asked.headMessage = (await namedCommit(repository, pull.head.sha)).message;
   if (skipRequest(asked)) {
     matches = matching(asked);
   } else if (matches.starting.some(({ on }) => on.get(event)?.paths)) {
@@ -111,10 +125,13 @@ export async function prepareAt(
   }
 
   const isPrivate = OfPrivateRepository.safeParse(payload).success;
+  const { files, unknownRef } = await withCalled(cell, { ...place, isPrivate }, found, starting, compute);
+  if (unknownRef && polls < GRACE_POLLS)
+    return { reason: `a workflow calls ${unknownRef}, which was not found`, polls: GRACE_POLLS };
   const prepared = AcceptedEvent.safeParse({
     ...{ ...asked, id, receivedAt, sha, actor, inputs },
     repository: place.repository,
-    files: await withCalled(cell, { ...place, isPrivate }, found, starting, compute),
+    files,
     workflows: [...tried.map(({ file }) => file), ...reported],
     vouched: true,
     fromForge: {
@@ -125,7 +142,7 @@ export async function prepareAt(
         chain,
       },
       addresses: forge.addresses,
-      needsApproval: await needsApproval(repository, occasion, target),
+      needsApproval: occasion.needsApproval || (await needsApproval(repository, occasion, target)),
       tooLarge: found.tooLarge,
     },
   } satisfies z.input<typeof AcceptedEvent>);

@@ -1,9 +1,16 @@
 /** Reads a repository's default branch, for its schedules and the events that its workflows listen to. */
 import * as z from 'zod';
-import type { RepositoryInfo } from '../../forge/forge.ts';
-import { HOUR_MS } from '../../protocol/time.ts';
+import { NotYetVisible } from '../../forge/errors.ts';
+import type { ForgeRepository, RepositoryInfo } from '../../forge/forge.ts';
+import { HOUR_MS, MINUTE_MS } from '../../protocol/time.ts';
 import type { Cell } from '../cell.ts';
-import { forgetRepository, readSurvey, type Surveyed, writeSurvey } from '../cron/repositories.ts';
+import {
+  forgetRepository,
+  type LastPush,
+  readSurvey,
+  type Surveyed,
+  writeSurvey,
+} from '../cron/repositories.ts';
 import { park } from '../moves/parked.ts';
 import { currentTenant } from '../moves/whereabouts.ts';
 import type { Compute } from '../turns.ts';
@@ -13,6 +20,9 @@ import { workflowsAt } from './workflows.ts';
 
 /** Each push to the branch brings a survey. This bounds the harm of one that GitHub never told of. */
 const FRESH_MS = HOUR_MS;
+
+/** For this long after an event, GitHub's API may still show what was there before. */
+const LAG_MS = 5 * MINUTE_MS;
 
 /** GitHub runs the schedules of neither, unless somebody enables them in a fork. */
 const Dormant = z.union([z.object({ archived: z.literal(true) }), z.object({ fork: z.literal(true) })]);
@@ -27,25 +37,38 @@ export async function survey(
   tenant: string,
   { installation, repository, repositoryId }: Omit<Place, 'repositoryId'> & Partial<Place>,
   compute: Compute,
+  { push: given, isRecheck = false }: { push?: LastPush; isRecheck?: boolean } = {},
 ): Promise<Survey | undefined> {
   const surveyedAt = cell.clock.now();
+  const doubt = async () => {
+    if (!isRecheck) await queueRecheck(cell, tenant, installation, repository);
+  };
   const forge = await forgeOf(cell);
   const info = await forge.repository(installation, repository).describe();
   // Any installation can read a public repository, also one that has been taken from it or given away.
   const kept = info && (info.private || (await forge.installationOf(info.name)) === installation);
   const id = repositoryId ?? info?.id;
   if (!kept || info.id !== id) {
+    await doubt();
     if (id !== undefined) await forgetRepository(cell, tenant, id);
     return undefined;
   }
 
   const place = { installation, repository: info.name, repositoryId: info.id };
   const ref = `refs/heads/${info.defaultBranch}`;
-  const sha = await forge.repository(installation, info.name).headOf(ref);
+  const reader = forge.repository(installation, info.name);
+  const [head, known] = await Promise.all([reader.headOf(ref), readSurvey(cell, tenant, info.id)]);
+  const [push] = [given, known?.push]
+    .flatMap((push) => (push?.ref === ref && surveyedAt - push.at < LAG_MS ? push : []))
+    .sort((a, b) => b.at - a.at);
+  const sha = push && (await isBehind(reader, head, push)) ? push.after : head;
+  // A default branch cannot be deleted.
+  if (!sha && known?.sha) throw new NotYetVisible(`the default branch of ${info.name}`);
+  if (!head || (given && given.after !== head)) await doubt();
   const workflows = sha ? (await workflowsAt(cell, place, sha, compute)).parsed : [];
   const scheduled = Dormant.safeParse(info.payload).success ? [] : workflows;
   const surveyed = await writeSurvey(cell, tenant, {
-    ...{ place, ref, sha, surveyedAt },
+    ...{ place, ref, sha, push, surveyedAt },
     events: [...new Set(workflows.flatMap(({ on }) => [...on.keys()]))],
     schedules: scheduled.flatMap(({ file, schedules }) =>
       schedules.map((schedule) => ({ file, ...schedule })),
@@ -57,6 +80,17 @@ export async function survey(
   return { ...surveyed, info };
 }
 
+/** Deliveries come in any order, so a head that is not the push's may also be a later one. */
+async function isBehind(reader: ForgeRepository, head: string | undefined, { before, after }: LastPush) {
+  return head !== after && (!head || head === before || (await reader.isAncestor(head, after)));
+}
+
+/** Reads the repository once more, when GitHub's API has had the time to catch up. */
+export function queueRecheck(cell: Cell, tenant: string, installation: number, repository: string) {
+  const message = { kind: 'survey', tenant, installation, repository, recheck: true } as const;
+  return cell.queues.send('triggers', [{ message, group: tenant, delaySeconds: LAG_MS / 1000 }]);
+}
+
 export async function recentSurvey(
   cell: Cell,
   tenant: string,
@@ -64,7 +98,7 @@ export async function recentSurvey(
   compute: Compute,
 ): Promise<Surveyed | undefined> {
   const known = await readSurvey(cell, tenant, place.repositoryId);
-  return known && cell.clock.now() - known.surveyedAt < FRESH_MS
+  return known?.sha && cell.clock.now() - known.surveyedAt < FRESH_MS
     ? known
     : survey(cell, tenant, place, compute);
 }

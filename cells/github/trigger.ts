@@ -2,7 +2,13 @@
  * The consumer that reads GitHub and feeds intake. A task that has to wait, for GitHub, the table or its turn, goes
  * back on the queue as a new message. After a day of that it is a dead letter, which an operator can send again.
  */
-import { ForgeRefused, ForgeUnavailable, RateLimited } from '../../forge/errors.ts';
+import {
+  ForgeRefused,
+  ForgeUnavailable,
+  NotYetVisible,
+  RateLimited,
+  SecondaryLimit,
+} from '../../forge/errors.ts';
 import { ApiError } from '../../protocol/errors.ts';
 import type { TriggerMessage } from '../../protocol/github-messages.ts';
 import { DAY_MS } from '../../protocol/time.ts';
@@ -12,6 +18,7 @@ import {
   admitEvent,
   findEvent,
   fulfilEvent,
+  isFinal,
   queueEvent,
   readReceipt,
   writeReceipt,
@@ -33,9 +40,11 @@ import { survey, surveyAll } from './survey.ts';
 
 const DEADLINE_MS = DAY_MS;
 const LONGEST_PAUSE_MS = 5 * 60_000;
+/** About four minutes. */
+const MOST_LAGS = 8;
 
 export async function handleTrigger(cell: Cell, message: TriggerMessage, compute: Compute): Promise<void> {
-  const notBefore = message.kind === 'survey' ? (message.notBefore ?? 0) : 0;
+  const { notBefore = 0 } = message;
   if (cell.clock.now() < notBefore) return resend(cell, message, notBefore - cell.clock.now());
   try {
     await handleOrPark(cell, 'triggers', [message], () => perform(cell, message, compute));
@@ -73,7 +82,7 @@ async function perform(cell: Cell, message: TriggerMessage, compute: Compute): P
       const { installation, repository } = message;
       if (!(await isGranted(cell, name, installation))) return;
       await (repository
-        ? survey(cell, name, { installation, repository }, compute)
+        ? survey(cell, name, { installation, repository }, compute, { isRecheck: message.recheck })
         : surveyAll(cell, name, installation));
     }
   }
@@ -85,40 +94,67 @@ async function fulfil(
   message: Extract<TriggerMessage, { kind: 'event' }>,
   compute: Compute,
 ): Promise<void> {
-  const { tenant: name, event: id, polls = 0 } = message;
+  const { tenant: name, event: id, polls = 0, lags = 0 } = message;
   const [event, receipt] = await Promise.all([findEvent(cell, name, id), readReceipt(cell, name, id)]);
-  if (!event || 'cededTo' in event || receipt?.state === 'processed') return;
+  if (!event || 'cededTo' in event) return;
+  const waits = (reason: string) => writeReceipt(cell, name, id, { state: 'waiting', reason });
+  const ends = (reason: string) =>
+    writeReceipt(cell, name, id, { state: 'processed', runs: [], passedOver: [], reason });
+  if (receipt?.state === 'processed') {
+    // A move may have taken the receipt already.
+    if (isFinal(receipt) || !livesHere(tenant)) return;
+    await waits('it has been delivered again');
+  }
   // An earlier try may have stopped short of the queue.
   if (!('cause' in event)) return queueEvent(cell, name, event);
-
-  const waits = (reason: string) => writeReceipt(cell, name, id, { state: 'waiting', reason });
-  const refusal = async (error: Error): Promise<Prepared> => {
-    if (error instanceof ForgeRefused && !passes(error)) return { reason: error.message };
-    if (passes(error) && !(error instanceof TableUnavailable)) await waits(error.message);
-    throw error;
-  };
   const held = whyHeld(tenant);
-  const prepared: Prepared = held
-    ? { reason: held }
-    : await prepareAwaited(cell, name, event, polls, compute).catch(refusal);
+  if (held) return ends(held);
+
+  let prepared: Prepared;
+  try {
+    prepared = await prepareAwaited(cell, name, event, polls, compute);
+  } catch (error) {
+    if (error instanceof ForgeRefused && !passes(error)) return ends(error.message);
+    if (!(error instanceof Error && passes(error)) || error instanceof TableUnavailable) throw error;
+    // Nobody can redeliver a schedule's tick, so that waits as it does through an outage.
+    const isDelivery = event.cause.kind === 'delivery';
+    if (isDelivery && (error instanceof NotYetVisible ? lags >= MOST_LAGS : isLastTry(message, error))) {
+      cell.log.warn('event given up', { tenant: name, event: id, error: error.message });
+      cell.metrics?.addMetric('GitHubFailures', 'Count', 1);
+      return ends(`failed: ${error.message}. Press Redeliver on GitHub to try again`);
+    }
+    await waits(error.message);
+    if (!(isDelivery && error instanceof NotYetVisible)) throw error;
+    return resend(cell, { ...message, lags: lags + 1 }, pauseAfter(lags));
+  }
   if ('id' in prepared) return fulfilEvent(cell, name, prepared);
   if ('state' in prepared) return writeReceipt(cell, name, id, prepared);
-  const { reason } = prepared;
-  if (polls >= (prepared.polls ?? 0))
-    return writeReceipt(cell, name, id, { state: 'processed', runs: [], passedOver: [], reason });
-  await waits(reason);
-  await resend(cell, { ...message, polls: polls + 1 }, Math.min(1000 * 2 ** polls, LONGEST_PAUSE_MS));
+  if (polls >= (prepared.polls ?? 0)) return ends(prepared.reason);
+  await waits(prepared.reason);
+  await resend(cell, { ...message, polls: polls + 1 }, pauseAfter(polls));
+}
+
+const pauseAfter = (waits: number) => Math.min(1000 * 2 ** waits, LONGEST_PAUSE_MS);
+
+function isLastTry({ limits = 0 }: TriggerMessage, error: Error): boolean {
+  return error instanceof SecondaryLimit && limits + 1 >= SecondaryLimit.MOST_TRIES;
 }
 
 /** Each pause is about half of the wait so far, and spread out, so that what waited together does not return together. */
 async function putOff(cell: Cell, message: TriggerMessage, error: Error): Promise<void> {
   const now = cell.clock.now();
-  const { since = now, ...task } = message;
-  if (now - since > DEADLINE_MS) return setMessageAside(cell, 'triggers', JSON.stringify(task), error);
+  const { since = now, limits = 0, notBefore: _, ...task } = message;
+  if (now - since > DEADLINE_MS || isLastTry(message, error))
+    return setMessageAside(cell, 'triggers', JSON.stringify(task), error);
   const pauseMs = Math.min((now - since) / 2, LONGEST_PAUSE_MS) * (0.5 + chance(cell.random));
   cell.log.info('trigger put off', { task, error: error.message });
   cell.metrics?.addMetric('DeferredTriggers', 'Count', 1);
-  await resend(cell, { ...task, since }, pauseMs + (error instanceof RateLimited ? error.retryAt - now : 0));
+  if (!(error instanceof RateLimited)) return resend(cell, { ...message, since }, pauseMs);
+  const limited =
+    error instanceof SecondaryLimit
+      ? { notBefore: error.retryAtAfter(limits), limits: limits + 1 }
+      : { notBefore: error.retryAt };
+  await resend(cell, { ...message, since, ...limited }, limited.notBefore - now + pauseMs);
 }
 
 function resend(cell: Cell, message: TriggerMessage, waitMs: number): Promise<void> {

@@ -89,16 +89,20 @@ export function unlessBroken<T>(compute: () => T): T | undefined {
   }
 }
 
-/** The files found, and what `callers` reach elsewhere. A file that may not be read is left out, as if it were not there. */
+/**
+ * The files found, and what `callers` reach elsewhere. A file that may not be read is left out, as if it were not
+ * there. `unknownRef` is one that a readable repository does not show.
+ */
 export async function withCalled(
   cell: Cell,
   place: Place & { isPrivate: boolean },
   found: Workflows,
   callers: Workflow[],
   compute: Compute,
-): Promise<Strings> {
+): Promise<{ files: Strings; unknownRef?: string }> {
   const forge = await forgeOf(cell);
   const commits = new Map<string, string | undefined>();
+  let unknownRef: string | undefined;
 
   /** Once for each ref, so that the files of one call come from one commit. */
   const commitOf = async ({ repository: name, ref }: RemoteFile): Promise<string | undefined> => {
@@ -108,6 +112,7 @@ export async function withCalled(
       // Anybody can open a pull request to a public repository, and would get to read what it calls.
       const allowed = info && (!info.private || place.isPrivate);
       commits.set(key, allowed ? await calledCommit(repository, ref) : undefined);
+      if (allowed && !commits.get(key)) unknownRef ??= key;
     }
     return commits.get(key);
   };
@@ -118,7 +123,8 @@ export async function withCalled(
       const sha = await commitOf(remote);
       return sha && (await forge.repository(place.installation, remote.repository).file(remote.path, sha));
     } catch (error) {
-      if (error instanceof ForgeRefused) return undefined;
+      // A 401 is about the App's key, which may be in the middle of being replaced.
+      if (error instanceof ForgeRefused && error.status !== 401) return undefined;
       throw error;
     }
   };
@@ -145,12 +151,12 @@ export async function withCalled(
     return Object.hasOwn(all, key) ? compute(() => reader.read(all, key)) : undefined;
   };
   for (const caller of callers) await followCalls(caller, load);
-  return all;
+  return { files: all, unknownRef };
 }
 
 /** As on GitHub, a tag goes before a branch of the same name. */
 async function calledCommit(repository: ForgeRepository, ref: string): Promise<string | undefined> {
-  if (/^[0-9a-f]{40}$/i.test(ref)) return ref;
+  if (/^[0-9a-f]{40}$/i.test(ref)) return (await repository.commitOf(ref))?.sha;
   const found = await resolveRef(repository, ref, ['tags', 'heads']);
   return 'sha' in found ? found.sha : undefined;
 }

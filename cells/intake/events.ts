@@ -165,12 +165,16 @@ export async function noteProgress(
   );
 }
 
-/** Once an event has been processed, its receipt is final. */
+/** An event of which no workflow was tried has started nothing, so it may be delivered again. */
+export function isFinal(view: EventView | undefined): boolean {
+  return view?.state === 'processed' && view.reason === undefined;
+}
+
 export async function writeReceipt(cell: Cell, tenant: string, id: string, view: EventView): Promise<void> {
   await cell.table.change(
     RECEIPT,
     receiptKey(tenant, id),
-    (receipt) => (receipt?.view.state === 'processed' ? receipt : { view, at: cell.clock.now() }),
+    (receipt) => (isFinal(receipt?.view) ? receipt : { view, at: cell.clock.now() }),
     ABSENT,
   );
 }

@@ -8,6 +8,7 @@ import { createServer, type ServerResponse } from 'node:http';
 import { isLoopback } from '../../protocol/cells.ts';
 import {
   type AppView,
+  appPermissions,
   createGitHubApp,
   GitHubUrl,
   getGitHubApp,
@@ -30,12 +31,6 @@ interface Options extends AppOptions {
 
 /** GitHub's own limit on the flow. */
 const PATIENCE_MS = HOUR_MS;
-
-/** The most that a job's `permissions` can ask for. Without `workflows`, so that no job can rewrite one. */
-const WRITES = [
-  ...['actions', 'checks', 'contents', 'deployments', 'discussions', 'issues', 'packages', 'pages'],
-  ...['pull_requests', 'repository_projects', 'security_events', 'statuses'],
-];
 
 export async function setup(options: Options): Promise<void> {
   const { org, replace } = options;
@@ -60,11 +55,7 @@ export async function setup(options: Options): Promise<void> {
     hook_attributes: { url: webhook },
     redirect_url: `${origin}/created`,
     public: options.public ?? false,
-    default_permissions: {
-      ...Object.fromEntries(WRITES.map((permission) => [permission, 'write'])),
-      merge_queues: 'read',
-      metadata: 'read',
-    },
+    default_permissions: appPermissions(url),
     default_events: [...WORKFLOW_EVENTS, 'check_run', 'check_suite', 'repository'],
   };
   const action = `${url}${org ? `/organizations/${org}` : ''}/settings/apps/new?state=${state}`;

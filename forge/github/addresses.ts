@@ -1,9 +1,10 @@
+import { isEnterpriseServer } from '../../protocol/github.ts';
 import type { Addresses } from '../forge.ts';
 
 /** GitHub's own hosts keep the API on a subdomain, and Enterprise Server under a path. */
 export function addressesOf(serverUrl: string): Addresses {
-  const { origin: server, protocol, host, hostname } = new URL(serverUrl);
-  if (hostname !== 'github.com' && !hostname.endsWith('.ghe.com'))
+  const { origin: server, protocol, host } = new URL(serverUrl);
+  if (isEnterpriseServer(server))
     return { server, api: `${server}/api/v3`, graphql: `${server}/api/graphql` };
   const api = `${protocol}//api.${host}`;
   return { server, api, graphql: `${api}/graphql` };

@@ -6,7 +6,7 @@ import type { Endpoints, ResponseHeaders } from '@octokit/types';
 import * as z from 'zod';
 import { messageOf } from '../../protocol/errors.ts';
 import type { Strings } from '../../protocol/names.ts';
-import { ForgeRefused, ForgeUnavailable, RateLimited } from '../errors.ts';
+import { ForgeRefused, ForgeUnavailable, NotYetVisible, RateLimited, SecondaryLimit } from '../errors.ts';
 import { addressesOf } from './addresses.ts';
 
 export interface Host {
@@ -95,20 +95,21 @@ function failureOf(route: string, error: unknown, now: number): Error {
   if (!(error instanceof RequestError) || !error.response)
     return new ForgeUnavailable(`GitHub did not answer ${route}: ${message}`);
   const { status, headers } = error.response;
-  const retryAt = retryTime(status, headers, message, now);
-  if (retryAt !== undefined) return new RateLimited(retryAt);
+  const limit = rateLimitOf(status, headers, message, now);
+  if (limit) return limit;
   const said = `GitHub answered ${route} with ${status}: ${message}`;
   return status >= 500 || status === 408 ? new ForgeUnavailable(said) : new ForgeRefused(status, said);
 }
 
-function retryTime(status: number, headers: ResponseHeaders, message: string, now: number) {
+function rateLimitOf(status: number, headers: ResponseHeaders, message: string, now: number) {
   if (status !== 403 && status !== 429) return undefined;
-  const after = Number(headers['retry-after']);
-  const reset = headers['x-ratelimit-remaining'] === '0' ? Number(headers['x-ratelimit-reset']) : Number.NaN;
-  const named = [now + after * 1000, reset * 1000].filter(Number.isFinite);
+  const afterMs = Math.max(1000, Number(headers['retry-after']) * 1000);
+  const resetAt = Number(headers['x-ratelimit-reset']) * 1000;
   // GitHub's clock may be behind ours.
-  if (named.length > 0) return Math.max(now + 1000, ...named);
-  return status === 429 || /rate limit/i.test(message) ? now + UNTIMED_LIMIT_MS : undefined;
+  if (headers['x-ratelimit-remaining'] === '0' && resetAt)
+    return new RateLimited(Math.max(resetAt, now + (afterMs || 1000)));
+  const isLimit = afterMs || status === 429 || /rate limit/i.test(message);
+  return isLimit ? new SecondaryLimit(now, afterMs || UNTIMED_LIMIT_MS) : undefined;
 }
 
 /** Takes a refusal with one of these statuses to mean that there is no such thing. */
@@ -119,6 +120,16 @@ export async function orNone<T>(call: Promise<T>, statuses = [404]): Promise<T |
     if (error instanceof ForgeRefused && statuses.includes(error.status)) return undefined;
     throw error;
   }
+}
+
+/** How GitHub says that it has no such git object: an empty repository is a conflict, and an unknown id unprocessable. */
+export const NO_OBJECT = [404, 409, 422];
+
+/** For a call about something that is known to exist. */
+export async function expected<T>(what: string, call: Promise<T>, statuses = NO_OBJECT): Promise<T> {
+  const reply = await orNone(call, statuses);
+  if (reply === undefined) throw new NotYetVisible(what);
+  return reply;
 }
 
 export const Time = z.iso.datetime({ offset: true }).transform((text) => Date.parse(text));

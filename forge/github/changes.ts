@@ -1,8 +1,9 @@
 /** What a push or a pull request changes. */
 import * as z from 'zod';
+import { ForgeRefused, ForgeUnavailable, NotYetVisible, RateLimited } from '../errors.ts';
 import type { ForgeRepository, PullRequest } from '../forge.ts';
-import { type Api, orNone } from './api.ts';
-import type { Where } from './contents.ts';
+import { type Api, expected, NO_OBJECT, orNone, Time } from './api.ts';
+import { Tree, type Where } from './contents.ts';
 
 /** GitHub cuts these lists short without saying so. */
 const COMPARED_FILES = 300;
@@ -11,13 +12,10 @@ const PULL_REQUEST_FILES = 3000;
 const Sha = z.object({ sha: z.string() });
 const Files = z.array(z.object({ filename: z.string(), previous_filename: z.string().optional() }));
 const Comparison = z.object({ base_commit: Sha, merge_base_commit: Sha, files: Files.default([]) });
-const Tree = z.object({
-  truncated: z.boolean(),
-  tree: z.array(z.object({ path: z.string(), mode: z.string(), type: z.string(), sha: z.string() })),
-});
 const PullRequestReply = z.object({
   state: z.string(),
   head: Sha,
+  updated_at: Time,
   merged: z.boolean(),
   mergeable: z.boolean().nullable(),
   merge_commit_sha: z.string().nullable(),
@@ -27,23 +25,46 @@ function pathsOf(files: z.infer<typeof Files>): string[] {
   return [...new Set(files.flatMap((file) => [file.filename, file.previous_filename ?? file.filename]))];
 }
 
+/** GitHub gives up on a diff that is too large with a 422, a 5xx or no answer, and would again. */
+async function unlessTooHard<T>(call: Promise<T>): Promise<T | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (error instanceof RateLimited || error instanceof NotYetVisible) throw error;
+    if (error instanceof ForgeUnavailable || (error instanceof ForgeRefused && error.status === 422))
+      return undefined;
+    throw error;
+  }
+}
+
 export function changesOf(api: Api, where: Where) {
-  async function filesAt(tree_sha: string): Promise<Map<string, string> | undefined> {
-    const reply = await orNone(
+  const treeOf = (tree_sha: string) =>
+    api.call('GET /repos/{owner}/{repo}/git/trees/{tree_sha}', { ...where, tree_sha, recursive: '1' }, Tree);
+
+  // Files come with the first page only, however few commits it has.
+  const compare = (base: string, head: string) =>
+    orNone(
       api.call(
-        'GET /repos/{owner}/{repo}/git/trees/{tree_sha}',
-        { ...where, tree_sha, recursive: '1' },
-        Tree,
+        'GET /repos/{owner}/{repo}/compare/{basehead}',
+        { ...where, basehead: `${base}...${head}`, per_page: 1 },
+        Comparison,
       ),
-      [404, 422],
+      NO_OBJECT,
     );
+
+  async function filesOf(tree: Promise<z.infer<typeof Tree> | undefined>) {
+    const reply = await unlessTooHard(tree);
     if (!reply || reply.truncated) return undefined;
     const files = reply.tree.filter(({ type }) => type !== 'tree');
     return new Map(files.map(({ path, mode, sha }) => [path, `${mode} ${sha}`]));
   }
 
+  /** After a forced push, the base may be gone for good. */
   async function compareTrees(base: string, head: string): Promise<string[] | undefined> {
-    const [before, after] = await Promise.all([filesAt(base), filesAt(head)]);
+    const [before, after] = await Promise.all([
+      filesOf(orNone(treeOf(base), NO_OBJECT)),
+      filesOf(expected(`commit ${head}`, treeOf(head), [404, 409])),
+    ]);
     if (!before || !after) return undefined;
     const paths = new Set([...before.keys(), ...after.keys()]);
     return [...paths].filter((path) => before.get(path) !== after.get(path));
@@ -61,19 +82,19 @@ export function changesOf(api: Api, where: Where) {
         { ...where, commit_sha: sha },
         z.object({ parents: z.array(Sha) }),
       ),
+      NO_OBJECT,
     );
     const current = merge?.parents.some((parent) => parent.sha === pull.head.sha);
     return current ? { state: 'ready', sha } : { state: 'pending' };
   }
 
   return {
+    async isAncestor(ancestor, sha) {
+      return (await unlessTooHard(compare(ancestor, sha)))?.merge_base_commit.sha === ancestor;
+    },
+
     async changedFiles(base, dots, head) {
-      // Files come with the first page only, however few commits it has.
-      const page = { ...where, basehead: `${base}...${head}`, per_page: 1 };
-      const comparison = await orNone(
-        api.call('GET /repos/{owner}/{repo}/compare/{basehead}', page, Comparison),
-        [404, 422],
-      );
+      const comparison = await unlessTooHard(compare(base, head));
       if (!comparison) return dots === '..' ? compareTrees(base, head) : undefined;
       // GitHub compares only with the merge base, which after a forced push is not the base.
       const { base_commit, merge_base_commit, files } = comparison;
@@ -83,20 +104,16 @@ export function changesOf(api: Api, where: Where) {
     },
 
     async pullRequest(pull_number) {
-      const pull = await orNone(
+      const pull = await expected(
+        `pull request #${pull_number}`,
         api.call(
           'GET /repos/{owner}/{repo}/pulls/{pull_number}',
           { ...where, pull_number },
           PullRequestReply,
         ),
       );
-      return (
-        pull && {
-          open: pull.state === 'open',
-          head: pull.head.sha,
-          merge: await mergeOf(pull),
-        }
-      );
+      const { state, head, updated_at: updatedAt } = pull;
+      return { open: state === 'open', head: head.sha, updatedAt, merge: await mergeOf(pull) };
     },
 
     async pullRequestFiles(pull_number) {
@@ -105,7 +122,7 @@ export function changesOf(api: Api, where: Where) {
         { ...where, pull_number },
         Files,
       );
-      const files = await orNone(pages, [404, 422]);
+      const files = await unlessTooHard(expected(`pull request #${pull_number}`, pages, [404, 409]));
       return files && files.length < PULL_REQUEST_FILES ? pathsOf(files) : undefined;
     },
   } satisfies Partial<ForgeRepository>;

@@ -1,7 +1,8 @@
 /** Check runs, in GitHub's spelling. */
 import * as z from 'zod';
+import { ForgeRefused, NotYetVisible } from '../errors.ts';
 import type { Check, ForgeRepository, PostedCheck } from '../forge.ts';
-import type { Api } from './api.ts';
+import { type Api, expected } from './api.ts';
 import type { Where } from './contents.ts';
 
 const CheckReply = z
@@ -56,7 +57,13 @@ function bodyOf(check: Check) {
 export function checksOf(api: Api, where: Where, app_id: number) {
   return {
     createCheck: (head_sha, check) =>
-      api.call('POST /repos/{owner}/{repo}/check-runs', { ...where, head_sha, ...bodyOf(check) }, CheckReply),
+      api
+        .call('POST /repos/{owner}/{repo}/check-runs', { ...where, head_sha, ...bodyOf(check) }, CheckReply)
+        .catch((error: unknown) => {
+          // It has the same status as a complaint about what the check says.
+          const lags = error instanceof ForgeRefused && /No commit found/i.test(error.message);
+          throw lags ? new NotYetVisible(`commit ${head_sha}`) : error;
+        }),
 
     updateCheck: (check_run_id, check) =>
       api.call(
@@ -73,10 +80,13 @@ export function checksOf(api: Api, where: Where, app_id: number) {
       ),
 
     checksOfSuite: (check_suite_id) =>
-      api.all(
-        'GET /repos/{owner}/{repo}/check-suites/{check_suite_id}/check-runs',
-        { ...where, check_suite_id },
-        Page,
+      expected(
+        `check suite ${check_suite_id}`,
+        api.all(
+          'GET /repos/{owner}/{repo}/check-suites/{check_suite_id}/check-runs',
+          { ...where, check_suite_id },
+          Page,
+        ),
       ),
   } satisfies Partial<ForgeRepository>;
 }

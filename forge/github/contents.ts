@@ -5,9 +5,9 @@ import * as z from 'zod';
 import { LIMITS } from '../../protocol/limits.ts';
 import { JsonObject } from '../../protocol/names.ts';
 import { sum } from '../../protocol/sum.ts';
-import { ForgeRefused } from '../errors.ts';
+import { ForgeRefused, NotYetVisible } from '../errors.ts';
 import type { Commit, ForgeRepository, RepositoryInfo } from '../forge.ts';
-import { type Api, orNone } from './api.ts';
+import { type Api, expected, NO_OBJECT, orNone } from './api.ts';
 
 export interface Where {
   owner: string;
@@ -50,6 +50,11 @@ const Entry = z.object({
 });
 const Contents = z.union([z.array(Entry), Entry]);
 
+export const Tree = z.object({
+  truncated: z.boolean(),
+  tree: z.array(z.object({ path: z.string(), mode: z.string(), type: z.string(), sha: z.string() })),
+});
+
 const decode = (base64: string) => new TextDecoder().decode(Buffer.from(base64, 'base64'));
 
 /** Files by blob id. Few pushes change a workflow, so most cost one call however many there are. */
@@ -60,18 +65,36 @@ export class Blobs extends LRUCache<string, string> {
 }
 
 export function contentsOf(api: Api, where: Where, blobs: Blobs) {
-  const contents = (path: string, ref: string) =>
-    orNone(api.call('GET /repos/{owner}/{repo}/contents/{path}', { ...where, path, ref }, Contents));
+  /** GitHub answers 404 alike for a path that a commit lacks and for a commit that it has yet to show. */
+  async function contents(path: string, ref: string) {
+    const call = api.call('GET /repos/{owner}/{repo}/contents/{path}', { ...where, path, ref }, Contents);
+    const found = await orNone(call, NO_OBJECT);
+    if (!found && (await hasPath(ref, path))) throw new NotYetVisible(`${path} of commit ${ref}`);
+    return found;
+  }
+
+  /** A tree that lacks the name proves that it is absent, whichever of GitHub's replicas answers. */
+  async function hasPath(commit: string, path: string): Promise<boolean> {
+    let entry: { type: string; sha: string } | undefined = { type: 'tree', sha: commit };
+    for (const name of path.split('/')) {
+      if (entry?.type !== 'tree') return false;
+      const { tree }: z.infer<typeof Tree> = await expected(
+        `commit ${commit}`,
+        api.call('GET /repos/{owner}/{repo}/git/trees/{tree_sha}', { ...where, tree_sha: entry.sha }, Tree),
+      );
+      entry = tree.find((each) => each.path === name);
+    }
+    return entry !== undefined;
+  }
 
   async function blob(file_sha: string): Promise<string> {
     const key = `${where.owner}/${where.repo}/${file_sha}`;
     const known = blobs.get(key);
     if (known !== undefined) return known;
     const reply = z.object({ content: z.string().transform(decode) });
-    const { content } = await api.call(
-      'GET /repos/{owner}/{repo}/git/blobs/{file_sha}',
-      { ...where, file_sha },
-      reply,
+    const { content } = await expected(
+      `blob ${file_sha}`,
+      api.call('GET /repos/{owner}/{repo}/git/blobs/{file_sha}', { ...where, file_sha }, reply),
     );
     blobs.set(key, content);
     return content;
@@ -80,8 +103,7 @@ export function contentsOf(api: Api, where: Where, blobs: Blobs) {
   async function commitOf(ref: string): Promise<Commit | undefined> {
     const reply = await orNone(
       api.call('GET /repos/{owner}/{repo}/commits/{ref}', { ...where, ref, per_page: 1 }, CommitReply),
-      // An empty repository is a conflict, and an unknown ref is unprocessable.
-      [404, 409, 422],
+      NO_OBJECT,
     );
     return (
       reply && { sha: reply.sha, message: reply.commit.message, parents: reply.parents.map((p) => p.sha) }

@@ -60,7 +60,7 @@ export type Subject =
   | { kind: 'commit'; ref: string; sha: string; pull?: Pull }
   /** `name` may be short for a branch or a tag. Without `sha`, its last commit. */
   | { kind: 'ref'; name: string; sha?: string }
-  | { kind: 'merge'; pull: Pull; action?: string }
+  | { kind: 'merge'; pull: Pull; action?: string; before?: string }
   | { kind: 'default-branch'; pull?: Pull }
   | { kind: 'none'; reason: string };
 
@@ -68,6 +68,7 @@ const Pull = z.object({
   number: z.int(),
   head: z.object({ sha: Sha }),
   base: z.object({ ref: z.string() }),
+  updated_at: maybe(z.string()),
   merged: maybe(z.boolean()),
   merge_commit_sha: maybe(Sha),
   user: maybe(z.object({ login: z.string() })),
@@ -93,12 +94,12 @@ const pushed = Push.transform(({ ref, after, deleted, head_commit }): Subject =>
 });
 
 const merged = z
-  .object({ pull_request: Pull, action: maybe(Short) })
-  .transform(({ pull_request: pull, action }): Subject => {
+  .object({ pull_request: Pull, action: maybe(Short), before: maybe(Sha) })
+  .transform(({ pull_request: pull, action, before }): Subject => {
     const { merged, merge_commit_sha: sha, base } = pull;
     return merged && sha
       ? { kind: 'commit', ref: `refs/heads/${base.ref}`, sha, pull }
-      : { kind: 'merge', pull, action };
+      : { kind: 'merge', pull, action, before };
   });
 
 const deployed = z
@@ -131,9 +132,9 @@ const SUBJECTS = new Map<string, z.ZodType<Subject>>(
       return { kind: 'ref', name: `refs/${ref_type === 'tag' ? 'tags' : 'heads'}/${ref}` };
     }),
     release: z
-      .object({ release: z.object({ tag_name: z.string(), draft: z.boolean() }) })
-      .transform(({ release }): Subject => {
-        return release.draft
+      .object({ action: z.string(), release: z.object({ tag_name: z.string(), draft: z.boolean() }) })
+      .transform(({ action, release }): Subject => {
+        return release.draft && ['created', 'edited', 'deleted'].includes(action)
           ? none('the release is a draft')
           : { kind: 'ref', name: `refs/tags/${release.tag_name}` };
       }),

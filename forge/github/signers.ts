@@ -1,7 +1,7 @@
 /** The App's two identities: itself, by a JWT, and one of its installations, by a token that is kept. */
 import { createPrivateKey } from 'node:crypto';
 import { SignJWT } from 'jose/jwt/sign';
-import { ForgeRefused, RateLimited } from '../errors.ts';
+import { ForgeRefused, RateLimited, SecondaryLimit } from '../errors.ts';
 import type { Token } from '../forge.ts';
 import type { Host, Signer } from './api.ts';
 
@@ -33,6 +33,7 @@ export function signerOf(host: Host, mint: () => Promise<Expiring>): Signer {
   let kept: Expiring | undefined;
   let minting: Promise<Expiring> | undefined;
   let quietUntil = 0;
+  let limitsInARow = 0;
 
   async function renew(): Promise<Expiring> {
     minting ??= mint().finally(() => {
@@ -58,8 +59,13 @@ export function signerOf(host: Host, mint: () => Promise<Expiring>): Signer {
   return async (send) => {
     if (host.now() < quietUntil) throw new RateLimited(quietUntil);
     try {
-      return await withToken(send);
+      const reply = await withToken(send);
+      limitsInARow = 0;
+      return reply;
     } catch (error) {
+      // Calls that were under way together have met the same limit.
+      if (error instanceof SecondaryLimit && host.now() >= quietUntil)
+        quietUntil = error.retryAtAfter(limitsInARow++);
       if (error instanceof RateLimited) quietUntil = Math.max(quietUntil, error.retryAt);
       throw error;
     }

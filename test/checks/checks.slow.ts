@@ -1,4 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { notBefore, pauseChecks, resetPause } from '../../cells/checks/pace.ts';
+import { SecondaryLimit } from '../../forge/errors.ts';
 import { completeJob } from '../../protocol/runner.ts';
 import { getRun, rerun } from '../../protocol/runs.ts';
 import { putEnvironment } from '../../protocol/secrets.ts';
@@ -104,6 +106,32 @@ describe.concurrent('check runs', () => {
     expect((await team.check(BUILD, 'success')).history).toEqual(['completed']);
     const times = team.requests(WRITES).map(({ at }) => at);
     expect(Math.min(...times.slice(1).map((at, index) => at - times[index]))).toBeGreaterThanOrEqual(3000);
+  });
+
+  test("an installation's pause doubles with each secondary limit, whichever check meets it, until one is written", async () => {
+    let now = Date.now();
+    const cell = rig.connect(() => now);
+    const minutes = async () => {
+      for (const _check of ['a', 'b']) await pauseChecks(cell, 'paused', 1, new SecondaryLimit(now, 60_000));
+      const waitMs = (await notBefore(cell, 'paused', 1)) - now;
+      now += waitMs;
+      return waitMs / 60_000;
+    };
+    expect([await minutes(), await minutes(), await minutes()]).toEqual([1, 2, 4]);
+    await resetPause(cell, 'paused', 1);
+    expect(await minutes()).toBe(1);
+  });
+
+  test('a check whose commit the API does not show yet is posted later, with its annotations', async () => {
+    const team = await rig.team();
+    const catchUp = await rig.github.lag(team.repo, { route: /^POST.*check-runs/ });
+    await team.push({ build: {} });
+    await fail(await team.pool.claim());
+    await until(() => team.requests(WRITES).filter(({ body }) => body.conclusion).length > 1);
+    catchUp();
+    expect((await team.check(BUILD, 'failure')).annotations).toHaveLength(2);
+    const ended = team.requests(WRITES).filter(({ body }) => body.conclusion);
+    expect(ended.filter(({ body }) => body.output.annotations.length === 0)).toEqual([]);
   });
 
   test("a check that was held up does not hide the next attempt's", async () => {

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { putPool } from '../../protocol/admin.ts';
-import { unlinkInstallation } from '../../protocol/github.ts';
+import { appPermissions, unlinkInstallation } from '../../protocol/github.ts';
 import { getGitHubToken } from '../../protocol/github-token.ts';
 import { createMachineToken } from '../../protocol/pools.ts';
 import { heartbeat } from '../../protocol/runner.ts';
@@ -45,6 +45,17 @@ describe.concurrent('GITHUB_TOKEN', () => {
     await finish(job);
     await until(() => token.revoked);
     await expect(rig.tokenOf(job)).rejects.toMatchObject({ code: 'revoked' });
+  });
+
+  test('has what the manifest has gained once the installation has accepted that, and is issued before too', async () => {
+    const gained = { artifact_metadata: 'write', code_quality: 'write', vulnerability_alerts: 'read' };
+    const [old, updated] = await Promise.all([1, 2].map(() => claimed({ permissions: 'write-all' })));
+    rig.github.installations.get(updated.team.installation).permissions =
+      appPermissions('https://github.com');
+    expect((await rig.tokenOf(updated.job)).permissions).toMatchObject(gained);
+    const { permissions } = await rig.tokenOf(old.job);
+    expect(permissions).toMatchObject({ contents: 'write' });
+    expect(Object.keys(gained).filter((name) => name in permissions)).toEqual([]);
   });
 
   test("of a fork's pull request only reads, whatever it asks, and pull_request_target's may write", async () => {

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { post } from '../../cells/checks/post.ts';
 import { afterFailure } from '../../cells/checks/retry.ts';
 import { brokenCheck, jobCheck, runCheck } from '../../cells/checks/wording.ts';
-import { ForgeRefused, ForgeUnavailable, RateLimited } from '../../forge/errors.ts';
+import { ForgeRefused, ForgeUnavailable, RateLimited, SecondaryLimit } from '../../forge/errors.ts';
 import { gitHub } from '../../forge/github/github.ts';
 import { type GitHub, startGitHub } from '../github/stand-in/github.ts';
 
@@ -63,7 +63,7 @@ test('a run has a check of its own only for what no job can say', () => {
   expect(superseded.routine).toBeUndefined();
 });
 
-test('a check is tried ever more seldom for a week, and a rate limit does not count against it', () => {
+test('a check is tried ever more seldom for a week, a primary rate limit does not count against it, and the twelfth secondary one ends it', () => {
   const waits = (error) => {
     const minutes = [];
     for (let [posting, now] = [afterFailure({}, error, 0, 30_000), 0]; posting.turn; ) {
@@ -77,6 +77,7 @@ test('a check is tried ever more seldom for a week, and a rate limit does not co
   expect(outage.slice(0, 6)).toEqual([0.5, 1, 2, 4, 5, 5]);
   expect(Math.floor(outage.reduce((a, b) => a + b) / 60)).toBe(7 * 24);
   expect(waits(new ForgeRefused(403, '')).at(-1)).toBe(60);
+  expect(waits(new SecondaryLimit(0, 60_000))).toHaveLength(11);
   expect(afterFailure({}, new RateLimited(9), 0, 1)).toEqual({
     unsure: true,
     turn: { state: 'waiting', until: 9 },

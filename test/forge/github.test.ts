@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
-import { ForgeRefused, ForgeUnavailable, RateLimited } from '../../forge/errors.ts';
+import { ForgeRefused, ForgeUnavailable, NotYetVisible, RateLimited } from '../../forge/errors.ts';
 import { addressesOf } from '../../forge/github/addresses.ts';
 import { gitHub } from '../../forge/github/github.ts';
 import { convertManifest } from '../../forge/github/manifest.ts';
@@ -82,12 +82,25 @@ describe('reading a repository', () => {
     const heads = ['main', 'none', 'main~0'].map((name) => repository.headOf(`refs/heads/${name}`));
     expect(await Promise.all(heads)).toEqual([first, undefined, undefined]);
     expect(await repository.file('none', first)).toBeUndefined();
-    expect(await repository.pullRequest(99)).toBeUndefined();
     expect(await connect().repository(other, 'acme/shop').describe()).toBeUndefined();
     expect([await repository.permissionOf('writer'), await repository.permissionOf('x')]).toEqual([
       'write',
       'none',
     ]);
+  });
+
+  test('a commit or a pull request that does not show is not taken for an empty one', async () => {
+    const [repository, unknown] = [shop(), 'f'.repeat(40)];
+    const check = { name: 'a', status: 'queued', title: 'a', summary: 'a', annotations: [], actions: [] };
+    const asked = [
+      () => repository.workflowFiles(unknown),
+      () => repository.file('README.md', unknown),
+      () => repository.changedFiles(first, '..', unknown),
+      () => repository.pullRequest(99),
+      () => repository.pullRequestFiles(99),
+      () => repository.createCheck(unknown, check),
+    ];
+    for (const ask of asked) await expect(ask()).rejects.toThrow(NotYetVisible);
   });
 
   test('a diff has both names of a rename, all of over 300 files, and what a forced push undid', async () => {
@@ -184,12 +197,29 @@ describe('failures', () => {
     github.now = () => time;
     github.fault({ kind, seconds, route: /repos/, times: 1 });
     for (let n = 0; n < 2; n++)
-      await expect(shop(forge).describe()).rejects.toEqual(new RateLimited(time + wait * 1000));
+      await expect(shop(forge).describe()).rejects.toMatchObject({ retryAt: time + wait * 1000 });
     expect(calls(/repos/)).toBe(1);
     expect(await forge.repository(other, 'other/site').describe()).toBeDefined();
     github.now = () => time + wait * 1000;
     expect(await shop(forge).describe()).toBeDefined();
     github.now = now;
+  });
+
+  test('each secondary limit in a row doubles the wait, up to an hour, until a call succeeds', async () => {
+    const repository = shop();
+    const minutesOfQuiet = async () => {
+      const lift = github.fault({ kind: 'secondary-limit', route: /repos/ });
+      await Promise.allSettled([repository.describe(), repository.describe()]);
+      const { retryAt } = await repository.describe().catch((error) => error);
+      lift();
+      const waitMs = retryAt - now();
+      skew += waitMs;
+      return Math.ceil(waitMs / 60_000);
+    };
+    const waits = [];
+    while (waits.length < 8) waits.push(await minutesOfQuiet());
+    await repository.describe();
+    expect([...waits, await minutesOfQuiet()]).toEqual([1, 2, 4, 8, 16, 32, 60, 60, 1]);
   });
 
   test("a limit on one installation's tokens is not another's", async () => {

@@ -51,6 +51,32 @@ describe.concurrent('other events', () => {
     expect(calls()).toHaveLength(before);
   });
 
+  test('a release that becomes a draft again runs for that, but not for what happens to the draft', async () => {
+    const team = await world.team(filesOf({ any: idle('release') }));
+    await github.push(team.repo, { tag: 'v1' });
+    const started = [];
+    for (const action of ['unpublished', 'created', 'edited', 'deleted']) {
+      await github.announce(team.repo, 'ada', 'release', {
+        action,
+        release: { tag_name: 'v1', draft: true },
+      });
+      started.push((await team.outcome('release')).runs.length);
+    }
+    expect(started).toEqual([1, 0, 0, 0]);
+  });
+
+  test('a deployment runs at its commit, also if that was named by a short id or a branch that is gone', async () => {
+    const team = await world.team(filesOf({ any: idle('deployment') }));
+    const { sha } = team;
+    const refs = ['main', sha, sha.slice(0, 7), 'deleted'].map(async (ref) => {
+      const { guid } = await github.announce(team.repo, 'ada', 'deployment', { deployment: { ref, sha } });
+      const run = await team.view((await team.outcome('deployment', guid)).runs[0]);
+      expect(run.sha).toBe(sha);
+      return run.ref;
+    });
+    expect(await Promise.all(refs)).toEqual(['refs/heads/main', ...Array(3).fill(`refs/commits/${sha}`)]);
+  });
+
   test('workflow_run follows a run, at most three times in a row', async () => {
     const after = idle(
       { workflow_run: { workflows: ['ci', 'after'], types: ['completed'] } },

@@ -41,7 +41,9 @@ test("every payload of GitHub's examples is acknowledged, and ends as a record w
     return found;
   }
   const kept = sent.filter(({ event, payload }) => purposeOf({ event, action: payload.action }) !== 'echo');
-  const settled = ({ events = [] }) => events.every(({ outcome }) => outcome.state === 'processed');
+  // Their commits and pull requests are not in the repository, and are waited for.
+  const settled = ({ events = [] }) =>
+    events.every(({ outcome }) => outcome.state === 'processed' || /does not show/.test(outcome.reason));
   const records = await until(
     async () => {
       // Listing them is dear, so not too often.
@@ -57,7 +59,7 @@ test("every payload of GitHub's examples is acknowledged, and ends as a record w
 
   const outcomes = records.flatMap(({ events = [] }) => events);
   const started = new Set(
-    outcomes.filter(({ outcome }) => outcome.runs.length > 0).map(({ event }) => event),
+    outcomes.filter(({ outcome }) => outcome.runs?.length > 0).map(({ event }) => event),
   );
   expect([...started]).toEqual(expect.arrayContaining(['issues', 'pull_request_target', 'status', 'watch']));
   expect(outcomes.filter(({ outcome }) => outcome.reason?.includes('the payload is not'))).toEqual([]);

@@ -1,5 +1,8 @@
 /** A router and its cells, connected to the stand-in for GitHub. */
 import { randomUUID } from 'node:crypto';
+import { expect } from 'vitest';
+import { handleTrigger } from '../../cells/github/trigger.ts';
+import { alone } from '../../cells/turns.ts';
 import { connectCell } from '../../functions/connect.ts';
 import { createLogger, type LogRecord } from '../../local/logger.ts';
 import { createGitHubApp, linkInstallation, listGitHubEvents, WEBHOOK_PATH } from '../../protocol/github.ts';
@@ -56,13 +59,27 @@ export async function startConnected({ router = {}, cells = { a: {} } } = {}) {
         all.find(({ id }) => id === guid)?.events.find((each) => each.event === event)?.outcome;
       return find(await until(records, (all) => find(all)?.state === 'processed'));
     }
+    /** Waits until the team's latest delivery with that event is put off, and returns the event's id and why. */
+    async function waiting(event: string) {
+      const { guid } = latest(event.replace('_target', ''));
+      const find = (all) => all.find(({ id }) => id === guid)?.events.find((each) => each.event === event);
+      const { id, outcome } = find(
+        await until(
+          records,
+          (all) =>
+            (find(all)?.outcome.reason ?? 'it is queued') !== 'it is queued' || find(all)?.outcome.runs,
+        ),
+      );
+      expect(outcome).toMatchObject({ state: 'waiting' });
+      return { id, reason: outcome.reason };
+    }
     const latest = (event: string) =>
       github.deliveries.findLast(
         (each) => each.event === event && each.payload.installation?.id === installation,
       );
     const runsOf = async (event: string) => Promise.all((await outcome(event)).runs.map(tenant.view));
     const runs = async () => (await tenant.client.call(listRuns, { limit: 100 })).runs;
-    return { ...tenant, repo, installation, sha, records, outcome, latest, runsOf, runs };
+    return { ...tenant, repo, installation, sha, records, outcome, waiting, latest, runsOf, runs };
   }
 
   /** Cell `a` as its functions see it, by this clock. */
@@ -72,12 +89,31 @@ export async function startConnected({ router = {}, cells = { a: {} } } = {}) {
     return connectCell(config, { clients, logger: createLogger('test', () => {}), clock });
   }
 
+  /** Handles a task of the trigger until it is put off no more. Returns the queue's delays, which are not waited for. */
+  async function hurry(message, { skipsTime = false } = {}) {
+    const [seconds, sent] = [[], []];
+    const skippedMs = () => seconds.reduce((sum, each) => sum + each * 1000, 0);
+    const queues = {
+      send: async (_queue, envelopes) =>
+        void sent.push(...envelopes.filter((each) => each.message.kind === message.kind)),
+    };
+    const cell = { ...connect(() => github.now()), queues };
+    if (skipsTime) github.now = () => Date.now() + skippedMs();
+    for (let next = { message }; next; next = sent.pop()) {
+      if (next.delaySeconds) seconds.push(next.delaySeconds);
+      await handleTrigger(cell, next.message, alone);
+    }
+    if (skipsTime) github.now = () => Date.now();
+    return { seconds };
+  }
+
   return {
     ...deployment,
     github,
     logs,
     team,
     connect,
+    hurry,
     async stop() {
       await deployment.stop();
       await github.close();

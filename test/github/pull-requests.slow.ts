@@ -1,9 +1,7 @@
 /** Which runs a pull request starts, at which commit, and with what trust. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { handleTrigger } from '../../cells/github/trigger.ts';
 import { readReceipt } from '../../cells/intake/events.ts';
 import { getDefinition } from '../../cells/runs/definition.ts';
-import { alone } from '../../cells/turns.ts';
 import { reviewRun } from '../../protocol/github.ts';
 import { rerun } from '../../protocol/runs.ts';
 import { until } from '../support/stack.ts';
@@ -73,21 +71,8 @@ describe.concurrent('a pull request', () => {
     const [{ id: event }] = records.find(({ id }) => id === guid).events;
     await until(() => readReceipt(world.connect(), team.name, event));
 
-    // The queue's delays are added up, in place of being waited for.
-    const [cell, sent] = [world.connect(), []];
-    const queues = { send: async (_queue, [envelope]) => void sent.push(envelope) };
-    const poll = async (message) => {
-      await handleTrigger({ ...cell, queues }, message, alone);
-      return sent.pop();
-    };
-    let seconds = 0;
-    for (
-      let next = await poll({ kind: 'event', tenant: team.name, event });
-      next;
-      next = await poll(next.message)
-    )
-      seconds += next.delaySeconds;
-    expect(Math.round(seconds / 3600)).toBe(24);
+    const { seconds } = await world.hurry({ kind: 'event', tenant: team.name, event });
+    expect(Math.round(seconds.reduce((a, b) => a + b) / 3600)).toBe(24);
     expect(await team.outcome('pull_request')).toMatchObject({
       runs: [],
       reason: 'GitHub has not made the merge commit of pull request #1',
@@ -105,6 +90,25 @@ describe.concurrent('a pull request', () => {
     expect(await team.runsOf('pull_request')).toMatchObject([
       { file: `${FOLDER}/code.yml`, ref: 'refs/heads/main', sha },
     ]);
+  });
+
+  test("that a job's token opens or updates waits for a maintainer, and keeps its secrets", async () => {
+    const on = { pull_request: { types: ['opened', 'synchronize', 'labeled'] }, pull_request_target: null };
+    const team = await world.team(filesOf({ pr: idle(on) }));
+    await github.push(team.repo, { branch: 'topic' });
+    await github.openPullRequest(team.repo, { branch: 'topic', user: 'waggle-test[bot]' });
+    const [run] = await team.runsOf('pull_request');
+    expect(run).toMatchObject({ state: 'waiting', needsApproval: true });
+    expect(await getDefinition(world.connect(), team.name, run.id)).toMatchObject({ restricted: false });
+    expect((await team.outcome('pull_request_target')).runs).toEqual([]);
+    await team.client.call(reviewRun, { run: run.id, approve: true });
+    expect(await team.waitForRun(run.id)).toMatchObject({ conclusion: 'skipped' });
+
+    const { payload } = team.latest('pull_request');
+    await github.deliver('pull_request', { ...payload, action: 'synchronize' });
+    expect(await team.runsOf('pull_request')).toMatchObject([{ needsApproval: true }]);
+    await github.deliver('pull_request', { ...payload, action: 'labeled' });
+    expect((await team.outcome('pull_request')).reason).toContain('GITHUB_TOKEN');
   });
 
   test("from a stranger's fork waits for a maintainer, once for each commit", async () => {

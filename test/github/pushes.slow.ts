@@ -54,6 +54,21 @@ describe.concurrent('a push', () => {
     expect((await team.outcome('pull_request')).runs).toHaveLength(1);
   });
 
+  test('and a pull request are compared in another way if GitHub fails on their diff, and else pass the filters', async () => {
+    const paths = { paths: ['docs/**'] };
+    const team = await world.team(filesOf({ docs: idle({ push: paths, pull_request: paths }) }));
+    const { installation } = team;
+    github.fault({ kind: 'down', installation, route: /compare|files/ });
+    await github.push(team.repo, { branch: 'topic', files: { code: '1' } });
+    expect((await team.outcome('push')).runs).toEqual([]);
+    await github.openPullRequest(team.repo, { branch: 'topic' });
+    expect((await team.outcome('pull_request')).runs).toHaveLength(1);
+
+    github.fault({ kind: 'down', installation, route: /trees/ });
+    await github.push(team.repo, { branch: 'topic', files: { code: '2' } });
+    expect((await team.outcome('push')).runs).toHaveLength(1);
+  });
+
   test('of a broken file fails a check that names its line, and the sound files run', async () => {
     const team = await world.team();
     const broken = 'on: push\njobs:\n  a:\n    runs-on: x\n    needs: nobody\n    steps: [run: "true"]\n';

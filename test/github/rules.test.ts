@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { afterFiring, firstDue, rescheduled } from '../../cells/cron/ticks.ts';
+import { grantsFor } from '../../cells/github-token/grants.ts';
 import { numericRunId } from '../../cells/intake/start-runs.ts';
 import { review, withheld } from '../../cells/runs/approval.ts';
 import { Draft } from '../../cells/runs/draft.ts';
@@ -8,8 +9,10 @@ import { nextAttempt } from '../../cells/runs/rerun.ts';
 import { rootNode } from '../../cells/runs/run.ts';
 import { strangersOf, subjectOf, workflowPayload } from '../../forge/github/events.ts';
 import { originOf } from '../../forge/origin.ts';
+import { appPermissions } from '../../protocol/github.ts';
 import { tickAfter } from '../../workflow/cron.ts';
 import { parseWorkflow } from '../../workflow/parse.ts';
+import { jobPermissions } from '../../workflow/permissions.ts';
 import { matchTrigger } from '../../workflow/trigger.ts';
 import { workflow } from '../cells/fixtures.ts';
 
@@ -160,4 +163,13 @@ describe('a payload', () => {
     expect(JSON.stringify(seen(30))).not.toContain('added');
     expect([seen(30).commits.length, seen(2000).commits.length]).toEqual([30, 20]);
   });
+});
+
+test("the App's manifest has all that a job can ask for, less what its GitHub does not offer", () => {
+  const parsed = parseWorkflow('a.yml', workflow({ a: { permissions: 'write-all' } }));
+  const asked = grantsFor(jobPermissions([{ workflow: parsed, job: parsed.jobs[0] }]));
+  const lacking = (url: string) =>
+    Object.keys(asked).filter((name) => appPermissions(url)[name] !== asked[name]);
+  expect(lacking('https://github.com')).toEqual(['attestations']);
+  expect(lacking('https://git.example.com')).toEqual(['artifact_metadata', 'attestations', 'code_quality']);
 });

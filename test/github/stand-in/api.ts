@@ -2,6 +2,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { jwtVerify } from 'jose';
+import { isEmpty } from './git.ts';
 import { operationOf } from './openapi.ts';
 import { type Call, found, Refusal, type Route } from './route.ts';
 import { ROUTES } from './routes/index.ts';
@@ -79,8 +80,10 @@ export async function serveApi(world: World, request: IncomingMessage, response:
   }
 }
 
-async function admit(world: World, { access }: Route, bearer: string, params: Call['params']) {
-  const repository = world.repositories.get(`${params.owner}/${params.repo}`.toLowerCase());
+async function admit(world: World, { access, route }: Route, bearer: string, params: Call['params']) {
+  const current = world.repositories.get(`${params.owner}/${params.repo}`.toLowerCase());
+  const replica = current?.replica;
+  const repository = replica && (replica.route?.test(route) ?? true) ? replica.state : current;
   if (access === 'anyone') return { repository };
   if (access === 'app') {
     const options = {
@@ -107,6 +110,8 @@ async function admit(world: World, { access }: Route, bearer: string, params: Ca
   const verdict = accessOf(token, found(repository), permission, level);
   found(verdict !== 'hidden');
   if (verdict === 'denied') throw new Refusal(403, 'Resource not accessible by integration');
+  if (/\/(git|commits)\//.test(route) && (await isEmpty(repository)))
+    throw new Refusal(409, 'Git Repository is empty.');
   return { token, repository };
 }
 

@@ -64,6 +64,7 @@ export async function pullChanged(world: World, base: Repository, pull: Pull, us
   );
   head.sha = await git(base.dir, 'rev-parse', `refs/pull/${number}/head`);
   pull.base.sha = await git(base.dir, 'rev-parse', `refs/heads/${pull.base.branch}`);
+  pull.updatedAt = world.now();
   const pull_request = pullShape(world, base, { ...pull, mergeable: null });
 
   const tree = await tryGit(base.dir, 'merge-tree', '--write-tree', pull.base.sha, head.sha);

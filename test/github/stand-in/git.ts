@@ -1,5 +1,6 @@
 /** Real git, kept from the machine's own configuration. */
 import { execFile } from 'node:child_process';
+import { readdir } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import type { Repository } from './world.ts';
 
@@ -34,6 +35,12 @@ export async function refsOf({ dir }: Repository): Promise<Map<string, string>> 
     'refs/tags',
   );
   return new Map(lines ? lines.split('\n').map((line) => line.split(' ') as [string, string]) : []);
+}
+
+/** It has no object, loose or packed. */
+export async function isEmpty({ dir }: Repository): Promise<boolean> {
+  const folders = await Promise.all([readdir(`${dir}/objects`), readdir(`${dir}/objects/pack`)]);
+  return folders.flat().every((name) => name === 'info' || name === 'pack');
 }
 
 /** Newest first. */

@@ -1,6 +1,6 @@
 /** A stand-in for GitHub on loopback, at the addresses of an Enterprise Server. */
 import { once } from 'node:events';
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { cp, mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
@@ -161,6 +161,21 @@ export async function startGitHub() {
       announce(world, repository(name), sender, event, about),
     /** Any payload, as it is. */
     deliver: (event: string, payload: object, guid?: string) => deliver(world, event, payload, guid),
+
+    /**
+     * From now on the API shows the repository as it is now, or with `hidden` not at all, while pushes and webhooks
+     * go on. With `route`, only the routes that match do, as if a replica served them. Returns what ends the lag.
+     */
+    async lag(name: string, { route, hidden }: { route?: RegExp; hidden?: boolean } = {}) {
+      const target = repository(name);
+      const dir = join(world.root, `${world.nextId()}.git`);
+      await cp(target.dir, dir, { recursive: true });
+      const pulls = target.pulls.map((pull) => ({ ...pull, head: { ...pull.head }, base: { ...pull.base } }));
+      target.replica = { route, state: hidden ? undefined : { ...target, dir, pulls } };
+      return () => {
+        target.replica = undefined;
+      };
+    },
 
     /** Returns what lifts it. */
     fault(fault: Fault) {

@@ -66,6 +66,7 @@ export function pullShape(world: World, repository: Repository, pull: Pull) {
     html_url: `${world.url}/${repository.name}/pull/${pull.number}`,
     head: side(pull.head.repository, pull.head),
     base: side(repository, pull.base),
+    updated_at: iso(pull.updatedAt ?? 0),
     mergeable: pull.mergeable,
     merge_commit_sha: pull.mergeCommit,
   });

@@ -28,6 +28,8 @@ export interface Repository {
   /** By login: `admin`, `write` or `read`. */
   collaborators: Levels;
   pulls: Pull[];
+  /** While the API lags: what its routes, or those that match, see in its place. With no `state`, nothing. */
+  replica?: { state?: Repository; route?: RegExp };
 }
 
 export interface Pull {
@@ -41,6 +43,7 @@ export interface Pull {
   /** `null` while GitHub is still working it out. */
   mergeable: boolean | null;
   mergeCommit: string | null;
+  updatedAt?: number;
 }
 
 export interface Token {
