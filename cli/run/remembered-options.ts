@@ -45,10 +45,15 @@ export function rememberOptions(options: RunOptions, secrets: Strings): Remember
     directory: resolve(directory),
     payload: payload && resolve(payload),
     varFile: varFile?.map((file) => resolve(file)),
-    secret: secret?.filter((given) => !given.includes('=')),
+    secret: lastOfEachName(secret ?? []).filter((given) => !given.includes('=')),
     secretFile: secretFile?.map((file) => resolve(file)).filter(canBeReadAgain),
     secretNames: Object.keys(secrets),
   });
+}
+
+/** Of options such as `A=1` and `A`, those that count. */
+export function lastOfEachName(given: string[]): string[] {
+  return [...new Map(given.map((each) => [each.split('=')[0], each])).values()];
 }
 
 /** A pipe, such as that of `--secret-file <(…)`, cannot. */

@@ -7,7 +7,7 @@ import { BadInput } from '../bad-input.ts';
 import { namedValues } from '../named-values.ts';
 import type { LastRun } from './last-run.ts';
 import type { RunOptions } from './options.ts';
-import { canBeReadAgain } from './remembered-options.ts';
+import { canBeReadAgain, lastOfEachName } from './remembered-options.ts';
 
 /** What may be given anew. It is added to what the last run had. */
 export interface RerunOptions
@@ -35,12 +35,19 @@ export async function repeatOptions(
       `the last run had secrets whose values are not stored. Give them again: ${missing.map((name) => `--secret ${name}=VALUE`).join(' ')}`,
     );
   }
+  const env = lastOfEachName([...(earlier.env ?? []), ...(given.env ?? [])]);
+  const unset = [...env, ...(earlier.var ?? [])].find(
+    (each) => !each.includes('=') && !(each in process.env),
+  );
+  if (unset && !given.env?.includes(unset))
+    throw new BadInput(`the last run took ${unset} from the environment, where it is no longer set`);
+
   const options: RunOptions = {
     ...earlier,
     directory: existsSync(earlier.directory) ? earlier.directory : last.top,
-    secret: [...new Set(secret)],
+    secret,
     secretFile: [...new Set(secretFile)],
-    env: [...(earlier.env ?? []), ...(given.env ?? [])],
+    env,
     local: true,
     debug: given.debug,
     watch: given.watch,

@@ -4,6 +4,7 @@ import { PassThrough } from 'node:stream';
 import { expect, test } from 'vitest';
 import { annotationLines, summaryLines } from '../../cli/display/notes.ts';
 import { rememberOptions } from '../../cli/run/remembered-options.ts';
+import { repeatOptions } from '../../cli/run/rerun.ts';
 import { reusableJobs } from '../../cli/run/reuse.ts';
 import { changedFiles, readTreeState } from '../../cli/run/tree-state.ts';
 import { CI, ECHO, sandbox } from './sandbox.ts';
@@ -85,7 +86,7 @@ test.for([
 });
 
 test("a run's remembered options have absolute paths, and no secret's value or token", () => {
-  const given = { directory: '.', event: 'push', priority: 0, token: 'tok', secret: ['A=a-value', 'B'] };
+  const given = { directory: '.', event: 'push', priority: 0, token: 'tok', secret: ['A', 'A=a-value', 'B'] };
   const options = { ...given, secretFile: ['/dev/fd/63', relative('.', import.meta.filename)] };
 
   expect(rememberOptions(options, { A: 'a-value', B: 'b-value', C: 'c-value' })).toEqual({
@@ -96,6 +97,17 @@ test("a run's remembered options have absolute paths, and no secret's value or t
     secretFile: [import.meta.filename],
     secretNames: ['A', 'B', 'C'],
   });
+});
+
+test.for([
+  [{ env: ['NOT_SET_ANYWHERE'] }, /took NOT_SET_ANYWHERE from the environment/],
+  [{ secretNames: ['PATH'] }, /--secret PATH=VALUE/],
+  [{ secretNames: ['A'], secretFile: ['/dev/fd/63'] }, /--secret A=VALUE/],
+])('a rerun names a value that it cannot get again: %j', async ([earlier, cause]) => {
+  const last = { top: '.', options: { directory: '.', secretNames: [], ...earlier } };
+  await expect(repeatOptions(last, {})).rejects.toThrow(cause);
+  const given = { env: ['NOT_SET_ANYWHERE=1'], secret: ['PATH=x', 'A=y'] };
+  expect((await repeatOptions(last, given)).options.env).toEqual(['NOT_SET_ANYWHERE=1']);
 });
 
 test('--watch sees edits, new files, removals and modes, also in a nested repository, but nothing ignored', async () => {
