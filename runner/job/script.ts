@@ -29,7 +29,11 @@ export async function runScript(outer: StepRun, step: RunStep): Promise<void> {
   const shell = shellFor(setting, !contained && findOnPath('bash', path) ? 'bash' : 'sh');
   printHeader(job.log, script, [`shell: ${shell.program} ${shell.format}`]);
   const file = contained ? shell.program : findOnPath(shell.program, path);
-  if (!file) throw new Error(`${shell.program}: command not found`);
+  if (!file) {
+    // Masked before it is cut, since the first word may be a piece of a secret.
+    const [shown] = job.log.masker.mask(setting || shell.program).split(' ');
+    throw new Error(`${shown}: command not found`);
+  }
 
   const cwd = resolve(workspace, folder);
   if (!contained && !(await stat(cwd).catch(() => undefined))?.isDirectory()) {
