@@ -9,6 +9,8 @@ import { Masker } from './mask.ts';
 
 /** GitHub's cap on one step's annotations of one level. */
 const PER_STEP = 10;
+/** Of a warning or an error that the runner words itself. */
+const MESSAGE_CHARACTERS = 16_384;
 const LABEL_CHARACTERS = 40;
 
 interface LoggedStep {
@@ -18,8 +20,6 @@ interface LoggedStep {
 
 /** The background step on whose behalf the running code acts. */
 const acting = new AsyncLocalStorage<LoggedStep>();
-/** Of a warning or an error that the runner words itself. */
-const MESSAGE_CHARACTERS = 16_384;
 
 /** The only way from a job to its log: whatever passes through here is masked. */
 export class JobLog {
@@ -28,6 +28,8 @@ export class JobLog {
   readonly #sink: LogSink;
   readonly #annotations: Annotation[] = [];
   readonly #inBackground = new Set<LoggedStep>();
+  /** How many background steps have had each label. */
+  readonly #labels = new Map<string, number>();
   #begun = 0;
   #latest = loggedStep({ step: 0 });
 
@@ -41,9 +43,19 @@ export class JobLog {
   }
 
   begin(name: string, { inBackground = false } = {}): void {
-    const label = inBackground && { background: clip(this.masker.mask(name), LABEL_CHARACTERS) };
-    this.#latest = loggedStep({ step: this.#begun++, ...label });
+    this.#latest = loggedStep({
+      step: this.#begun++,
+      ...(inBackground && { background: this.#label(name) }),
+    });
     this.write(name, 'begin');
+  }
+
+  /** Steps without a name are often called the same. */
+  #label(name: string): string {
+    const label = clip(this.masker.mask(name), LABEL_CHARACTERS);
+    const count = (this.#labels.get(label) ?? 0) + 1;
+    this.#labels.set(label, count);
+    return count > 1 ? `${label} #${count}` : label;
   }
 
   /** All that `work` logs, through whichever part of the runner, belongs to the step that has just begun. */

@@ -104,6 +104,31 @@ print last 1 0`;
   expect(saved.join() === expected).toBe(true);
 });
 
+test("a background step's lines stand under it, and the page opens at its error", async () => {
+  const { start, pool, token } = await team(stack);
+  await start(workflow({ a: {} }));
+  const job = await pool.claim();
+  const [serve, check] = [{ step: 0, background: 'Serve' }, { step: 1 }];
+  const entries = [
+    { ...serve, kind: 'begin', text: 'Serve' },
+    { ...check, kind: 'begin', text: 'Check' },
+    { ...serve, text: 'listening' },
+    { ...check, text: 'passed' },
+    { ...serve, kind: 'error', text: 'crashed' },
+    { ...check, kind: 'end', text: 'success' },
+    { ...serve, kind: 'end', text: 'failure' },
+  ];
+  await report(job, [entries], 'failure');
+  await using viewer = await visit(await linkTo(stack.url, token, `/jobs/${job.job}`));
+  await inView(viewer.page, 'crashed');
+  expect(await viewer.page.locator('.row .text').allTextContents()).toEqual([
+    'Serve',
+    'listening',
+    'crashed',
+    'Check',
+  ]);
+});
+
 test("a lost runner's log stays readable beside the next attempt's", async () => {
   await using forgetful = await startTestStack({ settings: { leaseMs: 8000 } });
   const { start, jobNamed, pool, token } = await team(forgetful);

@@ -85,20 +85,21 @@ test("a wait's continue-on-error tolerates a failure, and a step's own cannot re
   expect(logged(job).a.conclusion).toBe('failure');
 });
 
-test('cancel sends SIGTERM, then SIGKILL, keeps what the step set, and fails nothing', async () => {
+test.for([
+  ['SIGTERM', `trap 'echo n=1 >> $GITHUB_OUTPUT; exit 1' TERM`, 600_000],
+  ['SIGKILL', `echo n=1 >> $GITHUB_OUTPUT; trap '' INT TERM`, 10],
+])('cancel ends a step with %s, keeps what it set, and fails nothing', async ([, script, interruptMs]) => {
   const job = await run(
     [
-      behind('polite', `trap 'echo n=1 >> $GITHUB_OUTPUT; exit 1' TERM; touch one; sleep 600 & wait`),
-      behind('stubborn', 'trap "" INT TERM; touch two; sleep 600'),
-      { run: `${until('one')}; ${until('two')}` },
-      { cancel: 'polite' },
-      { cancel: 'stubborn' },
-      { name: 'end', run: 'echo ${{ steps.polite.outputs.n }} ${{ steps.stubborn.conclusion }}' },
+      behind('a', `${script}; touch ready; while :; do sleep 0.01; done`),
+      { run: until('ready') },
+      { cancel: 'a' },
+      { name: 'end', run: 'echo ${{ steps.a.outputs.n }} ${{ steps.a.conclusion }}' },
     ],
-    { delays: { interruptMs: 500 } },
+    { delays: { interruptMs } },
   );
   expect(job).toMatchObject({ conclusion: 'success', annotations: [] });
-  expect(job.titles.slice(3)).toEqual(['Cancel polite', 'Cancel stubborn', 'end']);
+  expect(job.titles.slice(2)).toEqual(['Cancel a', 'end']);
   expect(logged(job).end.lines).toEqual(['1 cancelled']);
 });
 
@@ -154,6 +155,13 @@ test('a parallel group runs at once, waits only for its own, and applies their v
   expect(logged(job).after.lines).toEqual(['b 1']);
 });
 
+test('steps of one name get different labels', async () => {
+  const { entries } = await run([{ parallel: [{ run: 'true' }, { run: 'true' }] }]);
+  expect(new Set(entries.flatMap(({ background }) => background ?? []))).toEqual(
+    new Set(['Run true', 'Run true #2']),
+  );
+});
+
 test('a mask that one step adds holds in all the others at once', async () => {
   const job = await run([
     behind('a', `v=hidden-$((0+1)); echo "::add-mask::$v"; ${until('go')}; echo "$v"`),
@@ -177,8 +185,8 @@ test("a matcher of several lines follows each step's own lines", async () => {
   const job = await run(
     [
       { parallel: [{ run: 'echo "$MATCHER" > m.json; echo ::add-matcher::m.json', env }] },
-      behind('a', `echo in a.js; ${until('~/two')}; echo bad first`),
-      { run: `${until('~/one')}; echo in b.js` },
+      behind('a', `echo in a.js; ${until('$TEST_FOLDER/two')}; echo bad first`),
+      { run: `${until('$TEST_FOLDER/one')}; echo in b.js` },
     ],
     { folder, when: { 'in a.js': touch('one'), 'in b.js': touch('two') } },
   );

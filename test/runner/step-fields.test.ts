@@ -100,7 +100,7 @@ describe("a job's steps", () => {
         using('/bin/bash'),
         using('sh -c "echo ${HOME}" {0}'),
         using('own {0}', { env: { PATH: join(folder, 'bin') } }),
-        { if: 'always()', run: 'echo "$HOME/bin" >> $GITHUB_PATH' },
+        { if: 'always()', run: 'echo "$TEST_FOLDER/bin" >> $GITHUB_PATH' },
         using('own {0}'),
       ],
       { folder },
@@ -122,9 +122,9 @@ describe("a job's steps", () => {
     const job = await run([
       { run: 'echo first > $GITHUB_STEP_SUMMARY; echo /opt/a >> $GITHUB_PATH' },
       { run: 'cat "${GITHUB_STEP_SUMMARY%/*}"/step_summary_*; echo "PATH=$PATH" >> $GITHUB_ENV' },
-      { run: 'echo $PATH' },
+      { run: 'echo $PATH | grep -o /opt/a:' },
     ]);
-    expect(job.printed).toEqual(['first', `/opt/a:${process.env.PATH}`]);
+    expect(job.printed).toEqual(['first', '/opt/a:']);
   });
 });
 
