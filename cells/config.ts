@@ -1,93 +1,58 @@
 import * as z from 'zod';
 import { CellName } from '../protocol/cells.ts';
+import { Duration, TimerDuration } from '../protocol/durations.ts';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../protocol/time.ts';
 import { BootConfig, ProvidersConfig } from './fleet/providers/config.ts';
 import { HookSettings } from './webhooks/settings.ts';
 
 /** The defaults suit a cell on AWS, where every call costs money. */
 export const Settings = z.strictObject({
-  leaseMs: z.number().positive().default(MINUTE_MS),
-  heartbeatMs: z
-    .number()
-    .positive()
-    .default(20 * SECOND_MS),
+  leaseMs: TimerDuration.default(MINUTE_MS),
+  heartbeatMs: TimerDuration.default(20 * SECOND_MS),
   /**
    * How long a runner may hold log output while nobody reads it, and while somebody does. It is what a machine
    * that vanishes takes with it, and so by default one heartbeat's worth.
    */
-  flushMs: z
-    .number()
-    .positive()
-    .default(20 * SECOND_MS),
-  watchedFlushMs: z.number().positive().default(200),
+  flushMs: Duration.positive().default(20 * SECOND_MS),
+  watchedFlushMs: Duration.positive().default(200),
   /** A viewer that streams a log holds a Lambda. Beyond these caps, viewers follow cached segments. */
   streams: z
     .strictObject({
       perJob: z.int().min(0).default(5),
       perTenant: z.int().min(0).max(200).default(20),
-      pollMs: z.number().positive().default(100),
+      pollMs: TimerDuration.default(100),
       /** Then the viewer reconnects. Lambda does not notice one that has left. */
       lastsMs: z.number().positive().max(MINUTE_MS).default(MINUTE_MS),
     })
     .prefault({}),
   /** How long a cancelled job may take over its `always()` steps. */
-  cancelGraceMs: z
-    .number()
-    .positive()
-    .default(5 * MINUTE_MS),
-  queueTimeoutMs: z
-    .number()
-    .positive()
-    .default(24 * HOUR_MS),
+  cancelGraceMs: Duration.positive().default(5 * MINUTE_MS),
+  queueTimeoutMs: Duration.positive().default(24 * HOUR_MS),
   /** A runner that takes an offer has this long to claim it before another runner sees it. */
   offerVisibilitySeconds: z.int().min(1).default(5),
   /** How long a job keeps to its closest pools before it also tries those with more labels. */
-  spillAfterMs: z
-    .number()
-    .min(0)
-    .default(3 * SECOND_MS),
+  spillAfterMs: Duration.default(3 * SECOND_MS),
   /** How long a launched machine has to ask for work. */
-  bootTimeoutMs: z
-    .number()
-    .positive()
-    .default(5 * MINUTE_MS),
+  bootTimeoutMs: Duration.positive().default(5 * MINUTE_MS),
   /** Whole seconds, since it is made of SQS delays. */
   sweepSeconds: z.int().min(1).max(60).default(5),
   /** How long a writer has to finish its follow-up before the sweeper does it. */
-  followUpMs: z
-    .number()
-    .positive()
-    .default(30 * SECOND_MS),
+  followUpMs: Duration.positive().default(30 * SECOND_MS),
   /** How long a function trusts what it read about tokens, tenants, pools and the breaker. */
-  cacheMs: z
-    .number()
-    .positive()
-    .default(5 * SECOND_MS),
+  cacheMs: Duration.positive().default(5 * SECOND_MS),
   /** How long the bytes of a removed cache entry or artifact stay. Longer than a download URL lasts. */
-  downloadGraceMs: z
-    .number()
-    .positive()
-    .default(20 * MINUTE_MS),
+  downloadGraceMs: Duration.positive().default(20 * MINUTE_MS),
   /** What one tenant's artifacts may take in all. A further upload is refused. */
   tenantArtifactBytes: z
     .int()
     .min(0)
     .default(50 * 1024 ** 4),
   /** How long a removed tenant's name stays taken after the last deletion. Longer than a function or an upload URL lasts. */
-  removalQuietMs: z
-    .number()
-    .positive()
-    .default(20 * MINUTE_MS),
+  removalQuietMs: Duration.positive().default(20 * MINUTE_MS),
   /** How long a move gives the index to show the last runs and jobs of the old cell. */
-  indexLagMs: z
-    .number()
-    .min(0)
-    .default(2 * MINUTE_MS),
+  indexLagMs: Duration.default(2 * MINUTE_MS),
   /** The longest that a function takes a tenant for one that is not moving: 15 minutes with a sick table, and a call. */
-  settleMs: z
-    .number()
-    .positive()
-    .default(16 * MINUTE_MS),
+  settleMs: Duration.positive().default(16 * MINUTE_MS),
   /** Events started for one repository in 10 seconds. The rest wait. */
   repositoryEventLimit: z.int().min(1).default(1500),
   /** What one caller may make on average. Ten seconds' calls may come at once, and further ones get a 429. */
@@ -111,17 +76,11 @@ export const Settings = z.strictObject({
   breaker: z
     .strictObject({
       /** A table call that takes longer counts as a bad one. */
-      slowCallMs: z.number().positive().default(500),
+      slowCallMs: Duration.positive().default(500),
       /** The most messages that may wait for the orchestrator. */
       backlog: z.int().positive().default(5000),
-      openMs: z
-        .number()
-        .positive()
-        .default(10 * SECOND_MS),
-      rampMs: z
-        .number()
-        .positive()
-        .default(30 * SECOND_MS),
+      openMs: Duration.positive().default(10 * SECOND_MS),
+      rampMs: Duration.positive().default(30 * SECOND_MS),
     })
     .prefault({}),
 });

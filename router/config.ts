@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { AdminToken, CellConfig } from '../cells/config.ts';
 import { Capacity, CellName, CellUrl } from '../protocol/cells.ts';
+import { Duration } from '../protocol/durations.ts';
 import { TenantName } from '../protocol/names.ts';
 
 const InSecretsManager = z.strictObject({ secret: z.string().startsWith('arn:') });
@@ -21,13 +22,13 @@ export const CellAddresses = z.array(CellAddress).min(1);
 
 export const RouterSettings = z.strictObject({
   /** How long a function trusts what it read in the directory. A cell corrects an old answer. */
-  cacheMs: z.number().positive().default(5000),
+  cacheMs: Duration.positive().default(5000),
   /** How long a step of a move has before another is sent. */
-  followUpMs: z.number().positive().default(60_000),
+  followUpMs: Duration.positive().default(60_000),
   /** A move that has not switched by then is rolled back, since its tenant's settings are read-only. */
-  switchWithinMs: z.number().positive().default(600_000),
+  switchWithinMs: Duration.positive().default(600_000),
   /** The longest that a function which a cell has failed puts off that cell's deliveries without trying. */
-  cellDownMs: z.number().positive().default(30_000),
+  cellDownMs: Duration.positive().default(30_000),
   /** How many tenants leave a draining cell at once. */
   drainAtOnce: z.int().min(1).default(5),
 });

@@ -1,14 +1,15 @@
 import * as z from 'zod';
+import { Duration, TimerDuration } from '../../protocol/durations.ts';
 import { AddressRange } from '../../protocol/hooks.ts';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../protocol/time.ts';
 
-const ms = (usual: number) => z.number().positive().default(usual);
+const ms = (usual: number) => Duration.positive().default(usual);
 
 export const HookSettings = z.strictObject({
   /** Ranges that hooks may reach although they are not public. They are open to every tenant of the cell. */
   allow: z.array(AddressRange).default([]),
   /** For one attempt, from the look-up to the end of the answer. */
-  timeoutMs: ms(10 * SECOND_MS),
+  timeoutMs: TimerDuration.default(10 * SECOND_MS),
   /** The wait after a delivery's first failure. It doubles with each, up to an hour. */
   retryMs: ms(10 * SECOND_MS),
   /** The wait for an open breaker's first probe. It doubles with each, up to five minutes. */

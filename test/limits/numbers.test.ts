@@ -1,5 +1,6 @@
 /** A number from a workflow or a request, however large, either works or is refused with its cause. */
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { Settings } from '../../cells/config.ts';
 import { submitEvent } from '../../protocol/events.ts';
 import { heartbeat } from '../../protocol/runner.ts';
 import { finish, team } from '../cells/fixtures.ts';
@@ -45,6 +46,15 @@ test('a line of a log cannot be from a time that no date has', async () => {
   const chunk = { sequence: 0, entries: [{ step: 0, at: 1e308, text: 'late' }] };
   await expect(job.lease.call(heartbeat, { chunk })).rejects.toMatchObject({ code: 'invalid' });
   await finish(job);
+});
+
+test.for([
+  [{ leaseMs: 2 ** 31 }, '24 days'],
+  [{ hooks: { timeoutMs: 2 ** 31 } }, '24 days'],
+  [{ queueTimeoutMs: 1e308 }, '100 years'],
+  [{ hooks: { shelfMs: { push: 1e308 } } }, '100 years'],
+])('the setting %j is refused', ([settings, most]) => {
+  expect(() => Settings.parse(settings)).toThrow(`it may be ${most} at most`);
 });
 
 async function refusalOf(body: string) {

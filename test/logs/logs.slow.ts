@@ -68,9 +68,17 @@ test("a lost runner's log is compacted and stays readable, and a follower goes o
   const seen = [first, ...(await rest)].flatMap(({ attempt, lines }) =>
     lines.map(({ number, text }) => `${attempt}:${number} ${text}`),
   );
-  expect(seen).toEqual(['1:1 last', '1:2 words', '2:1 again']);
+  expect(seen).toEqual([
+    '1:1 last',
+    '1:2 words',
+    expect.stringMatching(/^1:3 The runner was lost/),
+    '2:1 again',
+  ]);
   await until(async () => (await objectsOf(stack, lost.job)).join() === '1/whole.gz,2/0.gz');
-  expect([await log(lost.job, 1), await log(lost.job)]).toEqual(['last\nwords', 'again']);
+  expect([await log(lost.job, 1), await log(lost.job)]).toEqual([
+    expect.stringMatching(/^last\nwords\nThe runner was lost/),
+    'again',
+  ]);
 });
 
 test("a follower that was held up while its job's runner was lost still gets the next attempt", async () => {
@@ -90,7 +98,7 @@ test("a follower that was held up while its job's runner was lost still gets the
   const next = await pool.claim();
   await writerOf(next).say('again');
   await finish(next);
-  expect(await textsOf(follower)).toEqual(['again']);
+  expect(await textsOf(follower)).toEqual([expect.stringMatching(/^The runner was lost/), 'again']);
 });
 
 test('logs follow a move: a large compacted one, and one that ends meanwhile', async () => {
