@@ -102,7 +102,7 @@ export async function describeEvent(
     // Without the list, path filters pass. With a part of it, they could pass over a workflow that is to run.
     changedFiles: changed.length <= LIMITS.changedFiles ? changed : undefined,
     note: commits.note,
-    mentions: [given, defaultBranch.name, target.name, ref, base, sha, commits.base?.sha],
+    mentions: [given, defaultBranch.name, target.name, ref, base, sha, commits.base?.sha, commits.merge?.sha],
   };
 }
 

@@ -10,8 +10,9 @@ import type { Interrupts } from '../interrupts.ts';
 import { patiently } from '../patiently.ts';
 import { type Selection, select } from '../selection.ts';
 import { connect } from '../server.ts';
+import { readOwnActions } from '../snapshot/own-actions.ts';
 import { packSnapshot } from '../snapshot/pack.ts';
-import { snapshotScope } from '../snapshot/scope.ts';
+import { type SnapshotScope, snapshotScope } from '../snapshot/scope.ts';
 import { uploadSnapshot } from '../snapshot/upload.ts';
 import { detach } from './detach.ts';
 import { LocalRun } from './local-run.ts';
@@ -48,7 +49,7 @@ export async function runWorkflows(request: RunRequest): Promise<Results> {
   if (chosen.length === 0) return { runs: [], notRun, lackedRunner: false };
   using _acknowledging = acknowledge(interrupts, progress);
 
-  const scope = scopeOf(selection, submissions, server !== undefined);
+  const scope = await scopeOf(selection, submissions, server !== undefined);
   const [{ client, fetch, broken }, pack] = await Promise.all([
     place.ready(progress, submissions),
     packSnapshot(selection.commit, selection.event, scope),
@@ -95,13 +96,14 @@ function onServer(client: Client): Pick<LocalRun, 'ready' | 'log' | 'finish'> & 
   };
 }
 
-function scopeOf(
-  { mentions, inputs, vars }: Selection,
+async function scopeOf(
+  { commit, event, mentions, inputs, vars }: Selection,
   submissions: Submission[],
   uploaded: boolean,
-): ReturnType<typeof snapshotScope> {
+): Promise<SnapshotScope> {
   const sources = submissions.flatMap(({ files }) => Object.values(files));
-  return snapshotScope(sources, [mentions, inputs, vars], { uploaded });
+  const actions = await readOwnActions(commit.git, event.sha, sources);
+  return snapshotScope([...sources, actions], [mentions, inputs, vars], { uploaded });
 }
 
 function acknowledge({ first, second }: Interrupts, progress: Progress): Disposable {

@@ -1,6 +1,6 @@
 /** Which branches and tags go into a snapshot. */
 import type { Strings } from '../../protocol/names.ts';
-import type { Git } from '../git.ts';
+import { type Git, orNothing } from '../git.ts';
 import { shortRef } from '../repository.ts';
 import type { SnapshotScope } from './scope.ts';
 
@@ -24,7 +24,7 @@ export async function chooseRefs(
   { history, names, uploaded }: SnapshotScope,
 ): Promise<ChosenRefs> {
   // The runner points the run's ref at its commit. Only an annotated tag says more than that.
-  const own = run.ref.startsWith('refs/tags/') ? await listRefs(git, `--points-at=${run.sha}`, run.ref) : [];
+  const own = run.ref.startsWith('refs/tags/') ? await annotatedTag(git, run) : [];
   if (!history && names.size === 0) return { all: Object.fromEntries(own), named: [] };
 
   const [pushed, local, tags] = await Promise.all([
@@ -51,6 +51,17 @@ export async function listRefs(git: Git, ...filters: string[]): Promise<Ref[]> {
     listed.matchAll(/^(.+) (\w+)$/gm),
     ([, name = '', id = '']): Ref => [name.replace(/^refs\/remotes\/origin\//, 'refs/heads/'), id],
   ).filter(([name]) => name !== 'refs/heads/HEAD');
+}
+
+/** If the run's commit is the working tree on top of the tag's, this is a copy that points there, without a signature. */
+async function annotatedTag(git: Git, { ref, sha }: Run): Promise<Ref[]> {
+  const exact = await listRefs(git, `--points-at=${sha}`, ref);
+  const text = exact.length === 0 && (await orNothing(git(['cat-file', 'tag', ref])));
+  if (!text) return exact;
+  const input = `${text}\n`
+    .replace(/^.*\n.*\n/, `object ${sha}\ntype commit\n`)
+    .replace(/^-----BEGIN .*/ms, '');
+  return [[ref, await git(['hash-object', '-t', 'tag', '-w', '--stdin'], { input })]];
 }
 
 /** A tag on a branch that stays on this machine would take that branch's commits along. */

@@ -27,7 +27,7 @@ export async function prepareDirectory(git: Git, wanted: Wanted, context: Checko
     context.signal?.throwIfAborted();
     // The folder itself stays, since it may be a process's working directory.
     for (const name of await readdir(directory)) await removeTree(join(directory, name));
-    await git(['init', '--quiet', ...objectFormatOf(target.commit)]);
+    await git(['init', '--quiet', objectFormatOf(target.commit)]);
     await git(['remote', 'add', 'origin', '--', origin]);
   }
   await git(['config', '--local', 'gc.auto', '0']);

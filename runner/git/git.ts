@@ -100,9 +100,9 @@ export function isCommitId(ref: string): boolean {
   return /^([0-9a-f]{40}|[0-9a-f]{64})$/i.test(ref);
 }
 
-/** The options of `git init` for a repository that is to hold `commit`. */
-export function objectFormatOf(commit: string): string[] {
-  return commit.length === 64 ? ['--object-format=sha256'] : [];
+/** The option of `git init` for a repository that is to hold `commit`. */
+export function objectFormatOf(commit: string): string {
+  return `--object-format=${commit.length === 64 ? 'sha256' : 'sha1'}`;
 }
 
 /** Makes an empty bare repository whose object format is that of `commit`. */
@@ -113,7 +113,7 @@ export async function initBareRepository(
 ): Promise<Git> {
   await mkdir(directory, { recursive: true });
   const git = gitIn(directory, options);
-  await git(['init', '--quiet', '--bare', '--template=', ...objectFormatOf(commit)]);
+  await git(['init', '--quiet', '--bare', '--template=', objectFormatOf(commit)]);
   return git;
 }
 

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openRepository } from '../../cli/repository.ts';
+import { readOwnActions } from '../../cli/snapshot/own-actions.ts';
 import { packSnapshot } from '../../cli/snapshot/pack.ts';
 import { snapshotScope } from '../../cli/snapshot/scope.ts';
 import { commitWorkingTree } from '../../cli/snapshot/working-tree.ts';
@@ -72,4 +73,26 @@ test('a ref that a step works out may be any, so it takes the whole history', ()
   const scopeOf = (ref: string) => snapshotScope([`ref: \${{ ${ref} }}`], [], { uploaded: true });
   expect(scopeOf('steps.latest.outputs.tag').history).toBe(true);
   expect(scopeOf('github.sha').history).toBe(false);
+});
+
+test('uncommitted changes on a checked-out annotated tag leave it annotated', async () => {
+  const box = sandbox({ file: 'tagged' });
+  box.git('tag -a v1 -m note');
+  box.write({ file: 'edited' });
+  await using commit = await commitWorkingTree(await openRepository(box.repo));
+  const scope = snapshotScope([], [], { uploaded: true });
+  const { refs } = await packSnapshot(commit, { ref: 'refs/tags/v1', sha: commit.sha }, scope);
+
+  expect(await commit.git(['cat-file', 'tag', refs['refs/tags/v1']])).toMatch(
+    new RegExp(`^object ${commit.sha}\\n.*tag v1\\n.*note$`, 's'),
+  );
+});
+
+test("a checkout inside one of the repository's own actions counts", async () => {
+  const box = sandbox({ 'setup/action.yml': 'with:\n  fetch-depth: 0\n' });
+  const { git } = await openRepository(box.repo);
+  const actions = await readOwnActions(git, 'HEAD', ['uses: ./setup']);
+
+  expect(snapshotScope([actions], [], { uploaded: true }).history).toBe(true);
+  expect(await readOwnActions(git, 'HEAD', ['uses: acme/setup@v1'])).toBe('');
 });

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseCheckoutInputs } from '../../runner/checkout/inputs.ts';
 import { scratch } from '../support/scratch.ts';
-import { repository, run } from './harness.ts';
+import { repository, run, writeFiles } from './harness.ts';
 
 const checkout = (inputs = {}) => ({ uses: 'actions/checkout@v5', with: inputs });
 const always = (step) => ({ ...step, if: 'always()' });
@@ -218,4 +218,15 @@ test('another repository comes from WAGGLE_ACTIONS_URL', async () => {
     { folder },
   );
   expect(job.printed.at(-1)).toBe('second main first');
+});
+
+test("the operator's git settings open a private host to a checkout, but not to a fork's", async () => {
+  const folder = scratch();
+  repository(join(folder, 'private/acme/lib'), { file: 'private' });
+  writeFiles(folder, { settings: `[url "${folder}/private/"]\ninsteadOf = file://${folder}/remote/\n` });
+  const options = { folder, env: { GIT_CONFIG_GLOBAL: join(folder, 'settings') } };
+  const steps = [checkout({ repository: 'acme/lib' })];
+
+  expect((await run(steps, options)).conclusions).toEqual(['success']);
+  expect((await run(steps, { ...options, assignment: { fork: true } })).conclusions).toEqual(['failure']);
 });
