@@ -32,7 +32,7 @@ export class Reuse {
 
   constructor(last: LastRun) {
     this.#last = last;
-    this.#failed = last.runs.filter((run) => hasFailed(run) || run.jobs.some(hasFailed));
+    this.#failed = last.runs.filter((run) => hasFailed(run) || run.jobs.some(hasYetToPass));
     if (this.#failed.length === 0)
       throw new BadInput('no job of the last run failed. "waggle rerun" runs all of them again');
   }
@@ -102,7 +102,7 @@ export function reusableJobs(run: RememberedRun, files: Strings): JobReport[] {
   const isEdited = editsBetween(run, files);
   const twins = Map.groupBy(run.jobs, (job) => identityOf(run.file, job));
   const isStale = (job: JobReport): boolean =>
-    hasFailed(job) ||
+    hasYetToPass(job) ||
     isEdited(job.key) ||
     // Nothing would tell a runner which of the two it has.
     (job.conclusion === 'success' && twins.get(identityOf(run.file, job))?.length !== 1) ||
@@ -114,6 +114,11 @@ export function reusableJobs(run: RememberedRun, files: Strings): JobReport[] {
   const again = new Set(run.jobs.filter(isStale));
   for (const { node } of again) for (const job of run.jobs) if (job.needs.includes(node)) again.add(job);
   return run.jobs.filter((job) => job.conclusion === 'success' && !again.has(job));
+}
+
+/** Also a job that passed only after a retry under `--debug`. No other success has a reason, unless it was reused. */
+function hasYetToPass(job: JobReport): boolean {
+  return hasFailed(job) || (job.conclusion === 'success' && job.reason !== undefined && !job.reused);
 }
 
 function editsBetween({ file, files: before }: RememberedRun, now: Strings): (key: string) => boolean {

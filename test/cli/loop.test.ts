@@ -73,6 +73,12 @@ test.for([
   ['a job that passed was edited', {}, { [CI]: SOURCE.replace('[]', '[run: x]') }, ['docs/site']],
   ["the workflow's env was edited", {}, { [CI]: `env: { A: b }\n${SOURCE}` }, []],
   ['a called workflow was edited', {}, { 'docs.yml': 'two' }, ['build', 'test (1)']],
+  [
+    'a job took a retry under --debug',
+    { jobs: JOBS.with(0, { ...JOBS[0], reason: 'retried' }) },
+    {},
+    ['docs/site'],
+  ],
   ['an artifact is gone', { artifacts: [{ job: 'build', path: 'gone.zip', bytes: 1 }] }, {}, ['docs/site']],
   [
     'two jobs cannot be told apart',
