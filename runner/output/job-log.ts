@@ -9,9 +9,9 @@ import { Masker } from './mask.ts';
 
 /** GitHub's cap on one step's annotations of one level. */
 const PER_STEP = 10;
+const LABEL_CHARACTERS = 40;
 /** Of a warning or an error that the runner words itself. */
 const MESSAGE_CHARACTERS = 16_384;
-const LABEL_CHARACTERS = 40;
 
 interface LoggedStep {
   marks: Pick<LogEntry, 'step' | 'background'>;

@@ -2,7 +2,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readdirSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { connect } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
+import { json, text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { Settings } from '../../cells/config.ts';
 import { listLogSteps } from '../../protocol/logs.ts';
@@ -62,3 +66,46 @@ test("the watchdog sends all that a killed runner's steps had printed, masked, a
   ]);
   expect(readdirSync(join(folder, 'work')).filter((name) => name.startsWith('log-'))).toEqual([]);
 });
+
+// Only Linux has a second loopback address, and the first is always reached directly.
+test.runIf(process.platform === 'linux')(
+  "the watchdog goes through the runner's proxy, tries again, and leaves out a line that was half written",
+  async () => {
+    const [received, tunnels] = [[], []];
+    const cell = createServer(async (request, response) => {
+      received.push([request.url, request.headers.authorization, await json(request)]);
+      response.writeHead(received.length === 1 ? 503 : 200).end('{}');
+    }).listen(0, '127.0.0.2');
+    const proxy = createServer()
+      .on('connect', ({ url }, near) => {
+        tunnels.push(url);
+        near.write('HTTP/1.1 200 OK\r\n\r\n');
+        pipeline(near, connect(cell.address().port, '127.0.0.2'), near, () => {});
+      })
+      .listen(0, '127.0.0.1');
+    await Promise.all([cell, proxy].map((server) => once(server, 'listening')));
+    onTestFinished(() => {
+      for (const server of [cell, proxy]) server.close();
+    });
+
+    const program = `
+      import { appendFileSync, readdirSync } from 'node:fs';
+      import { LogJournal } from '${new URL('../../runner/log-journal.ts', import.meta.url)}';
+      const journal = new LogJournal(process.cwd(), { url: 'http://127.0.0.2:${cell.address().port}', token: 't' });
+      journal.append('{"text":"whole"}');
+      appendFileSync(readdirSync('.')[0] + '/0', '{"text":"ha');
+      process.kill(process.pid, 'SIGKILL');`;
+    const runner = spawn(process.execPath, ['--input-type=module', '--eval', program], {
+      cwd: scratch(),
+      env: { HTTP_PROXY: `http://127.0.0.1:${proxy.address().port}` },
+    });
+    expect(await text(runner.stderr)).toBe('');
+    const beat = [
+      '/v1/lease/heartbeat',
+      'Bearer t',
+      { chunk: { sequence: 0, entries: [{ text: 'whole' }] } },
+    ];
+    expect(received).toEqual([beat, beat, ['/v1/lease/hand-back', 'Bearer t', {}]]);
+    expect(tunnels).toContain(`127.0.0.2:${cell.address().port}`);
+  },
+);
