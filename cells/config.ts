@@ -47,6 +47,12 @@ export const Settings = z.strictObject({
     .int()
     .min(0)
     .default(50 * 1024 ** 4),
+  /** A tenant's runs that have not ended. Beyond this, new events are refused, and those already accepted wait. */
+  tenantUnfinishedRuns: z.int().min(1).default(50_000),
+  /** The repositories that a tenant has used in the last 30 days. A further name is refused. */
+  tenantRepositories: z.int().min(1).default(10_000),
+  /** A tenant's scopes that hold secrets or variables. A further one is refused. */
+  tenantScopes: z.int().min(1).default(10_000),
   /** How long a removed tenant's name stays taken after the last deletion. Longer than a function or an upload URL lasts. */
   removalQuietMs: Duration.positive().default(20 * MINUTE_MS),
   /** How long a move gives the index to show the last runs and jobs of the old cell. */

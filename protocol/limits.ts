@@ -34,6 +34,8 @@ export const LIMITS = {
   /** Secrets, and likewise variables, of one tenant, repository, environment or event. */
   valuesPerScope: 1000,
   valueBytesPerScope: 512 * KiB,
+  /** A tenant with this many secrets and variables in all gets no new scope. */
+  valuesPerTenant: 100_000,
   /** Of a tenant, or of a shared pool. As many again stay listed once they have expired or been revoked. */
   tokens: 1000,
   /** Those of a tenant that have rules, and the JSON of one repository's. */

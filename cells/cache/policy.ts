@@ -1,6 +1,7 @@
 import { CachePolicy, DEFAULT_CACHE_POLICY } from '../../protocol/cache.ts';
 import type { Cell } from '../cell.ts';
 import { type Key, type Kind, soleKey } from '../store/item.ts';
+import { admitRepository } from '../tenants/repositories.ts';
 
 const POLICY: Kind<CachePolicy> = { schema: CachePolicy };
 
@@ -12,13 +13,15 @@ export async function getPolicy(cell: Cell, tenant: string, repository: string):
   return (await cell.table.get(POLICY, policyKey(tenant, repository))) ?? DEFAULT_CACHE_POLICY;
 }
 
-export function changePolicy(
+export async function changePolicy(
   cell: Cell,
   tenant: string,
   repository: string,
   changes: Partial<CachePolicy>,
 ): Promise<CachePolicy> {
-  return cell.table.change(POLICY, policyKey(tenant, repository), (policy = DEFAULT_CACHE_POLICY) => ({
+  const key = policyKey(tenant, repository);
+  await admitRepository(cell, tenant, repository, [key]);
+  return cell.table.change(POLICY, key, (policy = DEFAULT_CACHE_POLICY) => ({
     ...policy,
     ...changes,
   }));

@@ -9,7 +9,8 @@ import type { Workflow } from '../../workflow/model.ts';
 import { didYouMean, WorkflowError } from '../../workflow/problem.ts';
 import { dispatchInputs } from '../../workflow/trigger.ts';
 import type { Cell } from '../cell.ts';
-import { admitEvent } from '../intake/events.ts';
+import { admitEvent, findEvent } from '../intake/events.ts';
+import { requireRoomForRun } from '../runs/unfinished.ts';
 import { workflowIn } from '../runs/workflows.ts';
 import type { Member } from '../tenants/authorize.ts';
 import { refuseNewWork } from '../tenants/standing.ts';
@@ -61,6 +62,7 @@ export async function dispatch(
   { id, repository, workflow: named, ref, inputs }: z.output<typeof dispatchWorkflow.input>,
 ): Promise<void> {
   refuseNewWork(await getTenant(cell, tenant));
+  await requireRoomForRun(cell, tenant, () => findEvent(cell, tenant, id));
   const { info, place, target, workflows } = await askingForge(look(cell, tenant, repository, ref));
   const where = `${info.name} at ${target.ref}`;
   const files = Object.keys(workflows.files);

@@ -7,6 +7,7 @@ import { EventId, Instant, RunId } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
 import { Cause } from '../github/cause.ts';
 import { movedTo } from '../moves/forwards.ts';
+import { requireRoomForRun } from '../runs/unfinished.ts';
 import { sealGiven } from '../secrets/given.ts';
 import { Sealed } from '../secrets/keyring.ts';
 import { TableUnavailable } from '../store/errors.ts';
@@ -14,10 +15,12 @@ import { type Key, type Kind, soleKey } from '../store/item.ts';
 import { tenantFolder } from '../store/ownership.ts';
 import { ABSENT } from '../store/table.ts';
 import type { Member } from '../tenants/authorize.ts';
+import { admitRepository } from '../tenants/repositories.ts';
 import { refuseNewWork } from '../tenants/standing.ts';
 import { getTenant } from '../tenants/tenants.ts';
 import { RETENTION_MS } from '../topology.ts';
 import { viewBreaker } from './breaker-board.ts';
+import { counterOf, runCounterKey } from './run-numbers.ts';
 
 export const AcceptedEvent = z.object({
   ...Submission.shape,
@@ -85,6 +88,7 @@ export async function acceptEvent(
   const missing = submission.workflows.find((file) => !Object.hasOwn(submission.files, file));
   if (missing !== undefined)
     throw new ApiError('invalid', `"workflows" names ${missing}, which "files" lacks`);
+  await requireRoom(cell, tenant, submission);
 
   await admitEvent(cell, tenant, {
     ...submission,
@@ -92,6 +96,19 @@ export async function acceptEvent(
     receivedAt: cell.clock.now(),
     vouched: role === 'tenant-admin',
   });
+}
+
+/** While the table is sick, the event is accepted without the limits that only the table can check. */
+async function requireRoom(cell: Cell, tenant: string, submission: Submission): Promise<void> {
+  const counters = [...new Set(submission.workflows)].map((file) =>
+    runCounterKey(tenant, counterOf(submission, file)),
+  );
+  try {
+    await requireRoomForRun(cell, tenant, () => findEvent(cell, tenant, submission.id));
+    await admitRepository(cell, tenant, submission.repository, counters);
+  } catch (error) {
+    if (!(error instanceof TableUnavailable)) throw error;
+  }
 }
 
 /** A repeat keeps the first one's time, and is queued again in case the first was not. */

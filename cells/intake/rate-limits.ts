@@ -1,6 +1,7 @@
-/** How many events a repository and a tenant may start in a window. The rest wait for a later one. */
+/** The limits that make an accepted event wait: its tenant's unfinished runs, and the events started in a window. */
 import type { IntakeMessage } from '../../protocol/messages.ts';
 import type { Cell } from '../cell.ts';
+import { whyNoMoreRuns } from '../runs/unfinished.ts';
 import { countUse } from '../store/rate-window.ts';
 import { getTenant } from '../tenants/tenants.ts';
 
@@ -9,16 +10,21 @@ interface Overflow {
   waitMs: number;
 }
 
-/** The repository is counted first, so that one in a loop does not use up its tenant's allowance. */
+/** The repository is counted before its tenant, so that one in a loop does not use up the tenant's allowance. */
 export async function overLimit(
   cell: Cell,
   { tenant, repository }: IntakeMessage,
+  waitingSince: number | undefined,
 ): Promise<Overflow | undefined> {
+  const now = cell.clock.now();
+  const reason = await whyNoMoreRuns(cell, tenant);
+  // Runs can wait for days, so an event that has waited long is looked at less often.
+  if (reason) return { reason, waitMs: Math.max(cell.settings.cacheMs, (now - (waitingSince ?? now)) / 4) };
+
   const limits: [name: string, limit: number][] = [
     [`repository ${repository.toLowerCase()}`, cell.settings.repositoryEventLimit],
     [`tenant ${tenant}`, (await getTenant(cell, tenant)).eventLimit],
   ];
-  const now = cell.clock.now();
   for (const [name, limit] of limits) {
     const waitMs = await countUse(cell, { tenant, name, limit }, now);
     if (waitMs !== undefined)

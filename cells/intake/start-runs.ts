@@ -22,27 +22,14 @@ import { rootNode } from '../runs/run.ts';
 import { createRun } from '../runs/store.ts';
 import { workflowIn } from '../runs/workflows.ts';
 import { upperCased, variablesOf } from '../secrets/values.ts';
-import { increment } from '../store/counter.ts';
-import { type Key, soleKey } from '../store/item.ts';
 import type { Turn } from '../turns.ts';
 import { type AcceptedEvent, type Progress, workflowsDone } from './events.ts';
+import { counterOf, nextRunNumber } from './run-numbers.ts';
 
 type Result = { run: string } | Processed['passedOver'][number];
 
 /** By counter. During a move, the cell that the tenant is leaving gives them out. */
 export type RunNumbers = Record<string, number>;
-
-function counterOf({ repository }: AcceptedEvent, file: string): string {
-  return derivedId(20, repository.toLowerCase(), file);
-}
-
-export function runCounterKey(tenant: string, counter: string): Key {
-  return soleKey('runs', tenant, counter);
-}
-
-export function nextRunNumber(cell: Cell, tenant: string, counter: string): Promise<number> {
-  return increment(cell, runCounterKey(tenant, counter));
-}
 
 /** Those of the workflows that the event will start. Any that the turn leaves unread are taken to, and may skip a number. */
 export function countersOf(cell: Cell, event: AcceptedEvent, turn: Turn): string[] {

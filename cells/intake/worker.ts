@@ -10,6 +10,7 @@ import { currentTenant } from '../moves/whereabouts.ts';
 import { cached } from '../store/cached.ts';
 import { TableUnavailable } from '../store/errors.ts';
 import { MAX_DELAY_SECONDS } from '../store/queues.ts';
+import { noteRepository } from '../tenants/repositories.ts';
 import { isGone } from '../tenants/standing.ts';
 import { queueName } from '../topology.ts';
 import type { Turn } from '../turns.ts';
@@ -83,12 +84,15 @@ export class IntakeWorker {
         return cell.settings.followUpMs;
       }
       // It has been counted already if it has had a turn.
-      const overflow = !receipt?.progress && (await overLimit(cell, message));
+      const overflow = !receipt?.progress && (await overLimit(cell, message, receipt?.at));
       if (overflow) {
-        if (!receipt) await writeReceipt(cell, tenant, id, { state: 'waiting', reason: overflow.reason });
+        if (receipt?.view.reason !== overflow.reason)
+          await writeReceipt(cell, tenant, id, { state: 'waiting', reason: overflow.reason });
         return overflow.waitMs;
       }
       const event = await readEvent(cell, tenant, id);
+      // GitHub has been told that its delivery is taken, so its repositories count and are never refused.
+      if (event.fromForge) await noteRepository(cell, tenant, event.repository);
       const outcome = await startRuns(cell, tenant, event, { numbers, turn, progress: receipt?.progress });
       if ('state' in outcome) {
         await writeReceipt(cell, tenant, id, outcome);

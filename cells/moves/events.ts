@@ -15,8 +15,9 @@ import {
   receiptKey,
   writeReceipt,
 } from '../intake/events.ts';
+import { nextRunNumber, runCounterKey } from '../intake/run-numbers.ts';
 import { partKey } from '../intake/snapshots.ts';
-import { countersOf, nextRunNumber, type RunNumbers, runCounterKey } from '../intake/start-runs.ts';
+import { countersOf, type RunNumbers } from '../intake/start-runs.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { raise } from '../store/counter.ts';
 import type { Attributes } from '../store/item.ts';

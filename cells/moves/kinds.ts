@@ -28,6 +28,7 @@ const TIMINGS = new Map<string, Timing>([
   ['log-key', 'never'],
   ['viewers', 'never'],
   ['usage', 'history'],
+  ['repository-names', 'history'],
   ['received', 'history'],
   ['delivery', 'history'],
   ['lane', 'never'],

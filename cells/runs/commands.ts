@@ -9,7 +9,8 @@ import { Draft } from './draft.ts';
 import { locateJob, locateRun } from './locate.ts';
 import { nextAttempt } from './rerun.ts';
 import { ANYONE, ROOT, type Run } from './run.ts';
-import { changeRun, createRun, stirred, wake } from './store.ts';
+import { changeRun, createRun, readRun, stirred, wake } from './store.ts';
+import { requireRoomForRun } from './unfinished.ts';
 
 export async function cancelRun(cell: Cell, member: Member, id: string, force: boolean): Promise<void> {
   const run = await locateRun(cell, member, id);
@@ -43,6 +44,7 @@ export async function rerun(
 ): Promise<string> {
   refuseNewWork(await getTenant(cell, member.tenant));
   const next = nextAttempt(await locateRun(cell, member, id), failedOnly, cell.clock.now());
+  await requireRoomForRun(cell, member.tenant, () => readRun(cell, next.tenant, next.id));
   await createRun(cell, { ...next, rerunBy: by });
   return next.id;
 }

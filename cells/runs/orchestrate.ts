@@ -18,6 +18,7 @@ import { ANYONE, type Run } from './run.ts';
 import { Sources } from './sources.ts';
 import { changeRun, stirred, wake } from './store.ts';
 import { legCount, Tree } from './tree.ts';
+import { uncountIfEnded } from './unfinished.ts';
 
 /**
  * Other tenants' runs share the invocation and its thread. So a run is planned in turns: once one has lasted this long,
@@ -62,6 +63,7 @@ export async function orchestrate(
     run
       ? payDebts(cell, run, sources, by)
       : pMap(standings, ([group, member]) => leaveGroup(cell, tenant, group, member), FAN_OUT),
+    run && uncountIfEnded(cell, run),
     settle(
       cell,
       tenant,

@@ -105,6 +105,8 @@ export const Run = z.object({
   used: z.array(Usage).optional(),
   /** Someone has changed it and woken the orchestrator, which must have come by then. */
   lookBy: Instant.optional(),
+  /** How many runs it stands for in the count of its tenant's unfinished ones. Most have none. */
+  sampleWeight: z.int().optional(),
   /** A move is taking it to another cell as it is, and nothing may change it here. */
   shelved: z.boolean().optional(),
 });

@@ -10,6 +10,7 @@ import { RETENTION_MS } from '../topology.ts';
 import { nextDeadline } from './progress.ts';
 import { Run } from './run.ts';
 import { Facets, summaryOf } from './summary.ts';
+import { countRun, sampleWeightOf } from './unfinished.ts';
 
 const RUN: Kind<Run> = {
   schema: Run,
@@ -54,8 +55,14 @@ export function offTheShelf({ random }: Cell, run: Run): Attributes {
 /** Does nothing to a run that exists. */
 export async function createRun(cell: Cell, run: Run): Promise<void> {
   const audience = withHooks(run.audience, await findTenant(cell, run.tenant));
-  const fresh = stirred(cell, { ...run, audience });
-  await cell.table.change(RUN, runKey(run.tenant, run.id), (stored) => stored ?? fresh, ABSENT);
+  const fresh = stirred(cell, { ...run, audience, sampleWeight: sampleWeightOf(cell, run) });
+  const created = await cell.table.change(
+    RUN,
+    runKey(run.tenant, run.id),
+    (stored) => stored ?? fresh,
+    ABSENT,
+  );
+  await countRun(cell, created);
   await wake(cell, run.tenant, run.id);
 }
 

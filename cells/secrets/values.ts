@@ -10,6 +10,7 @@ import type { Cell } from '../cell.ts';
 import { derivedId } from '../ids.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import type { Key, Kind } from '../store/item.ts';
+import { ownedKeys } from '../store/owned.ts';
 import { open, Sealed, seal } from './keyring.ts';
 
 type Noun = 'secret' | 'variable';
@@ -83,7 +84,22 @@ async function admit(
       `one scope holds ${LIMITS.valuesPerScope} ${noun}s, of ${LIMITS.valueBytesPerScope} bytes in all`,
     );
   }
+  if (others.length === 0)
+    await requireRoomForScope(cell, tenant, valueKey(tenant, given, noun, entry.name).pk);
   return entry;
+}
+
+/** A scope that holds anything stays open, also for a tenant that is over the limit. */
+async function requireRoomForScope(cell: Cell, tenant: string, scope: string): Promise<void> {
+  if ((await cell.table.raw.partition(scope, 1)).length > 0) return;
+  const [{ tenantScopes }, { valuesPerTenant }] = [cell.settings, LIMITS];
+  const { keys } = await ownedKeys(cell, tenant, { kind: 'values', limit: valuesPerTenant });
+  if (new Set(keys.map(({ pk }) => pk)).size < tenantScopes && keys.length < valuesPerTenant) return;
+  throw new ApiError(
+    'too-large',
+    `a tenant gets no new scope of secrets and variables once it has ${tenantScopes} scopes, or ${valuesPerTenant} values in all. ` +
+      'Remove all the values of a scope that is no longer needed',
+  );
 }
 
 export function removeValue(

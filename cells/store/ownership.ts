@@ -15,8 +15,8 @@ const CELL_KINDS: ReadonlySet<string> = new Set([
   'launch-rate',
 ]);
 
-/** Kinds that come and go with every job, in one partition for each tenant. They are found by its name. */
-export const PASSING_KINDS: readonly string[] = ['tickets', 'outbox', 'slots'];
+/** Kinds that come and go with jobs and runs, in one partition for each tenant. They are found by its name. */
+export const PASSING_KINDS: readonly string[] = ['tickets', 'outbox', 'slots', 'unfinished'];
 
 /** It expires within a minute. */
 const RATE_KIND = 'rate';

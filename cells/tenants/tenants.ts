@@ -16,7 +16,8 @@ type Purge = z.infer<typeof Purge>;
 
 const Tenant = TenantView.extend({
   purge: Purge.optional(),
-
+  /** It had too many unfinished runs when they were last counted. */
+  atRunLimit: z.literal(true).optional(),
   ...Passage.shape,
 });
 export type Tenant = z.infer<typeof Tenant>;

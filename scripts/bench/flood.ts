@@ -17,19 +17,16 @@ import { percentile, range, type Scenario } from './scenario.ts';
 const [CALLS, AT_ONCE, HEARTBEAT_MS] = [1500, 40, 100];
 
 export const scenario: Scenario = {
-  targets: { obeyingOverUnlimited: { atMost: 0.25 }, ignoringOverUnlimited: { atMost: 0.5 } },
+  targets: { obeyingOverQuiet: { atMost: 8 }, ignoringOverQuiet: { atMost: 8 } },
   async run() {
     const unlimited = await measure(AT_ONCE, true);
     const obeying = await measure(1, true);
     const ignoring = await measure(1, false);
-    const figures = Object.entries({ unlimited, obeying, ignoring }).flatMap(([name, own]) =>
-      Object.entries(own).map(([figure, value]) => [name + figure, value]),
+    return Object.fromEntries(
+      Object.entries({ unlimited, obeying, ignoring }).flatMap(([name, figures]) =>
+        Object.entries(figures).map(([figure, value]) => [name + figure, value]),
+      ),
     );
-    return {
-      obeyingOverUnlimited: obeying.P50Ms / unlimited.P50Ms,
-      ignoringOverUnlimited: ignoring.P50Ms / unlimited.P50Ms,
-      ...Object.fromEntries(figures),
-    };
   },
 };
 
@@ -66,6 +63,7 @@ async function measure(jobs: number, obeys: boolean) {
   const seconds = (performance.now() - from) / 1000;
   await worker.terminate();
   return {
+    OverQuiet: percentile(flooded, 50) / percentile(quiet, 50),
     QuietP50Ms: percentile(quiet, 50),
     P50Ms: percentile(flooded, 50),
     P95Ms: percentile(flooded, 95),
