@@ -37,7 +37,13 @@ test('actions in a job container, in their own and on the runner all reach the c
   const folder = join(scratch(), 'long'.repeat(25));
   const [bundle] = buildSync({
     stdin: { contents: PASS_ON, resolveDir: import.meta.dirname },
-    ...{ bundle: true, platform: 'node', write: false, logLevel: 'error' },
+    ...{
+      bundle: true,
+      define: { 'import.meta.url': '__filename' },
+      platform: 'node',
+      write: false,
+      logLevel: 'error',
+    },
   }).outputFiles;
   const action = (runs) => JSON.stringify({ inputs: { from: {}, to: {} }, runs });
   repository(join(folder, 'remote/test/pass'), {
