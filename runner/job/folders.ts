@@ -42,7 +42,7 @@ export async function createFolders(host: Host, repository: string): Promise<Fol
     commands: join(root, 'commands'),
     actions: join(root, 'actions'),
     scratch: join(root, 'scratch'),
-    toolCache: join(await realpath(stateDir), 'tools'),
+    toolCache: (host.dedicated && host.env.RUNNER_TOOL_CACHE) || join(await realpath(stateDir), 'tools'),
   };
   await Promise.all(Object.values(folders).map((folder) => mkdir(folder, { recursive: true })));
   return { ...folders, home: kind === 'real' ? userHome(host.env) : ownHome };

@@ -30,7 +30,7 @@ import { startStandIn } from './aws/stand-in.ts';
 
 const SCRIPT = 'cells/fleet/providers/boot.sh';
 const REAL = 'bash sh env curl sha256sum tar gzip mkdir mkfifo rm chmod chown ln cat sleep git'.split(' ');
-const RECORDED = ['apt-get', 'systemctl', 'useradd', 'usermod', 'poweroff'];
+const RECORDED = ['apt-get', 'systemctl', 'useradd', 'usermod', 'sysctl', 'poweroff'];
 const isRoot = userInfo().uid === 0;
 const USER = isRoot ? 'nobody' : userInfo().username;
 
@@ -41,7 +41,7 @@ jobs:
     runs-on: linux
     steps:
       - run: echo > ~/began; until [ -e ~/go ]; do sleep 0.05; done
-      - run: echo "as $(id -un) in $HOME with $(npm)"; env
+      - run: echo "as $(id -un) in $HOME with $(npm)"; env; echo "stack $(ulimit -s) in $PWD"
 `;
 
 const folder = mkdtempSync(join(tmpdir(), 'waggle-test-'));
@@ -59,6 +59,30 @@ function tarball(top: string, ...paths: string[]) {
 function writeScript(path: string, text: string) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, text, { mode: 0o755 });
+}
+
+/** Each file is read by the program that it is for. */
+function expectGitHubsSettings(root: string, log: string) {
+  const read = (file: string, ...args: string[]) => execFileSync(file, args, { cwd: root, encoding: 'utf8' });
+  expect(read('apt-config', '-c', 'etc/apt/apt.conf.d/90waggle', 'dump').split('\n')).toEqual(
+    expect.arrayContaining([
+      'APT::Get::Assume-Yes "true";',
+      'Acquire::Retries "10";',
+      'DPkg::Options:: "--force-confold";',
+    ]),
+  );
+  expect(read('git', 'config', '--file=etc/gitconfig', 'safe.directory')).toBe('*\n');
+  expect(read('ssh-keygen', '-l', '-f', 'etc/ssh/ssh_known_hosts')).toContain('github.com (ED25519)');
+  expect(read('/usr/sbin/visudo', '--check', '--file=etc/sudoers.d/waggle')).toContain('parsed OK');
+  expect(read('cat', 'etc/sudoers.d/waggle')).toContain('env_keep += "DEBIAN_FRONTEND');
+  expect(log.split('\n')).toEqual(
+    expect.arrayContaining([
+      'DEBIAN_FRONTEND=noninteractive',
+      'ImageOS=ubuntu24',
+      `RUNNER_TOOL_CACHE=${root}/opt/hostedtoolcache`,
+      `stack 16384 in ${root}/home/${USER}/work/app/app`,
+    ]),
+  );
 }
 
 describe.runIf(process.platform === 'linux')('the boot script', () => {
@@ -119,6 +143,7 @@ describe.runIf(process.platform === 'linux')('the boot script', () => {
       const fails = aptFails && tool === 'apt-get';
       writeScript(join(bin, tool), `#!/bin/sh\necho ${tool} "$@" >> ${calls}\nexit ${Number(fails)}`);
     }
+    writeScript(join(root, 'etc/os-release'), 'ID=ubuntu\nVERSION_ID="24.04"\n');
     for (const tool of REAL) symlinkSync(which(tool), join(bin, tool));
     // As on a stock image, the user is not there yet.
     writeScript(join(bin, 'id'), `#!/bin/sh\n[ "$1" != -u ] && exec ${which('id')} "$@"`);
@@ -194,22 +219,27 @@ describe.runIf(process.platform === 'linux')('the boot script', () => {
       ?.split(' ');
     expect(installed).toContain('docker.io');
     expect(installed).not.toContain('git');
-    expect(called().slice(-4)).toEqual([
+    expect(called().slice(-5)).toEqual([
       expect.stringMatching(`^useradd .* ${USER}$`),
       `usermod --append --groups docker ${USER}`,
       'systemctl start docker',
+      expect.stringContaining('nf_conntrack_tcp_be_liberal=1'),
       'poweroff',
     ]);
+    expectGitHubsSettings(root, log);
+    expect(called().join()).toContain('fs.inotify.max_user_watches=655360');
+    // EC2 takes 16 KiB, and the three signed URLs grow with Lambda's session token.
+    expect(instance?.userData.length).toBeLessThan(14_500);
     await until(() => instance?.state === 'terminated');
   });
 
   test('on Fargate a SIGTERM reaches the runner, which finishes its job', async () => {
-    const { child, ended, began, finish, called } = await boot('fargate');
+    const { root, child, ended, began, finish, called } = await boot('fargate');
     await began();
     child.kill('SIGTERM');
-    expect(await finish()).toContain(`as ${USER} in`);
+    expectGitHubsSettings(root, await finish());
     expect(await ended).toMatchObject({ status: 0 });
-    expect(called().join()).not.toMatch(/docker|poweroff|systemctl/);
+    expect(called().join()).not.toMatch(/docker|poweroff|systemctl|sysctl/);
   });
 
   test('when the runner is killed, the machine lasts until its watchdog has sent the log', async () => {

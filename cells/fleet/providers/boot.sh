@@ -19,7 +19,8 @@ fail() {
   exit 1
 }
 
-declare -A packages=([git]=git [git-lfs]=git-lfs [ssh]=openssh-client [sudo]=sudo [unzip]=unzip [zstd]=zstd [jq]=jq [make]=make)
+declare -A packages=([git]=git [git-lfs]=git-lfs [ssh]=openssh-client [sudo]=sudo [unzip]=unzip [zstd]=zstd [jq]=jq [make]=make
+  [zip]=zip [xz]=xz-utils [bzip2]=bzip2 [wget]=wget)
 if [[ $WAGGLE_PROVIDER == ec2 ]]; then
   # The launch template turns this into a termination, so a machine that fails to boot stops costing money too.
   trap poweroff EXIT
@@ -27,6 +28,45 @@ if [[ $WAGGLE_PROVIDER == ec2 ]]; then
   # An unattended upgrade would hold apt's lock against the job.
   systemctl stop apt-daily.timer apt-daily-upgrade.timer || true
 fi
+
+# append FILE LINE...
+append() {
+  mkdir -p "$root${1%/*}"
+  printf '%s\n' "${@:2}" >>"$root$1"
+}
+
+# The settings of GitHub's Ubuntu image that workflows rely on.
+configure() {
+  append /etc/apt/apt.conf.d/90waggle 'APT::Get::Assume-Yes "true";' 'APT::Get::Always-Include-Phased-Updates "true";' \
+    'Acquire::Retries "10";' 'Acquire::http::Pipeline-Depth "0";' 'DPkg::Lock::Timeout "120";' \
+    'DPkg::Options { "--force-confdef"; "--force-confold"; };'
+  rm -f "$root/var/lib/man-db/auto-update"
+  append /etc/gitconfig '[safe]' 'directory = *'
+  [[ -e $root/etc/pip.conf ]] || append /etc/pip.conf '[global]' 'break-system-packages = true'
+  append /etc/ssh/ssh_known_hosts 'github.com ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl'
+
+  # needrestart could restart cloud-init, and so end this script and the job.
+  export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 ACCEPT_EULA=Y
+  local for_root='DEBIAN_FRONTEND NEEDRESTART_SUSPEND ACCEPT_EULA'
+  # Prebuilt Rubies and Pythons hold this path, and their actions choose a build by ImageOS.
+  export RUNNER_TOOL_CACHE=$root/opt/hostedtoolcache AGENT_TOOLSDIRECTORY=$root/opt/hostedtoolcache
+  # shellcheck source=/dev/null
+  ImageOS=$(. "$root/etc/os-release" && echo "$ID${VERSION_ID%%.*}") || true
+  export ImageOS WAGGLE_PASS_ENV=${WAGGLE_PASS_ENV:-},${for_root// /,},AGENT_TOOLSDIRECTORY
+  mkdir -p "$RUNNER_TOOL_CACHE" "$root/usr/local/bin"
+  chmod 777 "$RUNNER_TOOL_CACHE" "$root/opt" "$root/usr/local/bin"
+
+  # The machine is the boundary, and it is the job's alone.
+  append /etc/sudoers.d/waggle "$user ALL=(ALL) NOPASSWD: ALL" "Defaults env_keep += \"$for_root\"" \
+    "Defaults secure_path = \"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin:$prefix/node/bin\""
+  chmod 440 "$root/etc/sudoers.d/waggle"
+
+  # A task can raise no hard limit, and has no say over the kernel.
+  ulimit -n 65536 2>/dev/null || ulimit -Sn hard
+  ulimit -Ss 16384 || true
+  [[ $WAGGLE_PROVIDER != ec2 ]] ||
+    sysctl -qew vm.max_map_count=262144 vm.mmap_rnd_bits=28 fs.inotify.max_user_{watches=655360,instances=1280} || true
+}
 
 install_missing() {
   local tool more missing=()
@@ -37,11 +77,8 @@ install_missing() {
   done
   ((${#missing[@]} > 0)) || return 0
   say "installing ${missing[*]}"
-  # needrestart could otherwise restart cloud-init, and so end this script.
-  export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
-  local apt=(apt-get -qq -o Acquire::Retries=3 -o DPkg::Lock::Timeout=60)
-  "${apt[@]}" update
-  "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+  apt-get -qq update
+  apt-get -qq install --no-install-recommends "${missing[@]}"
 }
 
 # fetch FILE URL SHA256
@@ -58,10 +95,11 @@ unpack() {
   rm "$prefix/$1"
 }
 
+configure
 install_missing &
 installing=$!
 
-mkdir -p "$prefix" "$home" "$root/etc/sudoers.d"
+mkdir -p "$prefix" "$home"
 fetch runner.mjs "$WAGGLE_RUNNER_URL" "$WAGGLE_RUNNER_SHA256"
 fetch node.tgz "$WAGGLE_NODE_URL" "$WAGGLE_NODE_SHA256"
 fetch npm.tgz "$WAGGLE_NPM_URL" "$WAGGLE_NPM_SHA256"
@@ -74,12 +112,11 @@ done
 wait "$installing" || fail "could not install the missing packages"
 
 id -u "$user" &>/dev/null || useradd --home-dir "$home" --no-create-home --shell /bin/bash "$user"
-# Workflows expect both, as on GitHub's machines. The machine is the boundary, and it is the job's alone.
-echo "$user ALL=(ALL) NOPASSWD: ALL" >"$root/etc/sudoers.d/waggle"
-chmod 440 "$root/etc/sudoers.d/waggle"
 if [[ $WAGGLE_PROVIDER == ec2 ]]; then
   usermod --append --groups docker "$user"
   systemctl start docker
+  # Known only once Docker has loaded its module. Without it, containers' long downloads are reset.
+  sysctl -qew net.netfilter.nf_conntrack_tcp_be_liberal=1 || true
 fi
 # Node's folder too, for `npm install --global`.
 chown -R "$user:" "$home" "$prefix/node"
