@@ -18,18 +18,16 @@ const PASS_ON = `
   import artifact from '@actions/artifact';
   import * as cache from '@actions/cache';
   const { INPUT_FROM: from, INPUT_TO: to } = process.env;
-  (async () => {
-    if (from) {
-      fs.rmSync('file', { force: true });
-      await cache.restoreCache(['file'], from);
-      await artifact.downloadArtifact((await artifact.getArtifact(from)).artifact.id, { path: 'got' });
-      console.log('received:', fs.readFileSync('file', 'utf8'), fs.readFileSync('got/file', 'utf8'));
-    }
-    fs.writeFileSync('file', to);
-    await cache.saveCache(['file'], to);
-    await artifact.uploadArtifact(to, ['file'], '.');
-    process.exit();
-  })();`;
+  if (from) {
+    fs.rmSync('file', { force: true });
+    await cache.restoreCache(['file'], from);
+    await artifact.downloadArtifact((await artifact.getArtifact(from)).artifact.id, { path: 'got' });
+    console.log('received:', fs.readFileSync('file', 'utf8'), fs.readFileSync('got/file', 'utf8'));
+  }
+  fs.writeFileSync('file', to);
+  await cache.saveCache(['file'], to);
+  await artifact.uploadArtifact(to, ['file'], '.');
+  process.exit();`;
 
 test('actions in a job container, in their own and on the runner all reach the cache and artifacts', async () => {
   const image = pushImage('glibc', ['tar', 'gzip']);
@@ -37,20 +35,18 @@ test('actions in a job container, in their own and on the runner all reach the c
   const folder = join(scratch(), 'long'.repeat(25));
   const [bundle] = buildSync({
     stdin: { contents: PASS_ON, resolveDir: import.meta.dirname },
-    ...{
-      bundle: true,
-      define: { 'import.meta.url': '__filename' },
-      platform: 'node',
-      write: false,
-      logLevel: 'error',
-    },
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
+    write: false,
   }).outputFiles;
   const action = (runs) => JSON.stringify({ inputs: { from: {}, to: {} }, runs });
   repository(join(folder, 'remote/test/pass'), {
-    'main.cjs': bundle.text,
-    'action.yml': action({ using: 'node24', main: 'main.cjs' }),
+    'main.mjs': bundle.text,
+    'action.yml': action({ using: 'node24', main: 'main.mjs' }),
     'docker/action.yml': action({ using: 'docker', image: '../Dockerfile' }),
-    Dockerfile: `FROM ${image}\nCOPY main.cjs /\nENTRYPOINT ["/github/runner_temp/node", "/main.cjs"]`,
+    Dockerfile: `FROM ${image}\nCOPY main.mjs /\nENTRYPOINT ["/github/runner_temp/node", "/main.mjs"]`,
   });
 
   const stack = await startTestStack();
