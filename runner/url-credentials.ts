@@ -1,7 +1,7 @@
 import { unescape as decode } from 'node:querystring';
 
 /** `user:password@` or `token@` in a URL. A proxy's address may lack the scheme. */
-const USER_INFO = /(?<=:\/\/|^(?=[^\s/]*:))[^\s/"'<>]+@/g;
+const USER_INFO = /(?<=:\/\/|^(?=[^\s/]*@[\w.-]+:\d))[^\s/"'<>]+@/g;
 
 export function withoutUrlCredentials(text: string): string {
   return text.replace(USER_INFO, '');

@@ -20,31 +20,38 @@ interface SettingsFile {
 
 function settingsFiles({ env }: Seeding): SettingsFile[] {
   const inside = (folder: string | undefined, name: string) => folder && join(folder, name);
-  const files = (filter: filters.Filter, ...paths: string[]) => paths.map((path) => ({ path, filter }));
   return [
     {
       path: '.npmrc',
-      movedTo: env.NPM_CONFIG_USERCONFIG ?? env.npm_config_userconfig,
       filter: filters.npmrc,
+      movedTo: env.NPM_CONFIG_USERCONFIG ?? env.npm_config_userconfig,
     },
-    { path: '.config/pip/pip.conf', movedTo: env.PIP_CONFIG_FILE, filter: filters.networkLines },
-    { path: '.config/go/env', movedTo: env.GOENV, filter: filters.networkLines },
-    ...['config', 'config.toml'].map((name) => ({
+    { path: '.config/pnpm/rc', filter: filters.npmrc },
+    { path: '.yarnrc', filter: filters.yarnrc },
+    { path: '.yarnrc.yml', filter: filters.yarnrcYml },
+    { path: '.config/pip/pip.conf', filter: filters.pipConf, movedTo: env.PIP_CONFIG_FILE },
+    { path: '.pip/pip.conf', filter: filters.pipConf },
+    { path: `${MACOS_CONFIG}/pip/pip.conf`, filter: filters.pipConf },
+    { path: '.config/uv/uv.toml', filter: filters.uvConfig },
+    { path: '.condarc', filter: filters.condarc },
+    ...['config', 'config.toml', 'credentials.toml'].map((name) => ({
       path: `.cargo/${name}`,
-      movedTo: inside(env.CARGO_HOME, name),
       filter: filters.cargoConfig,
+      movedTo: inside(env.CARGO_HOME, name),
     })),
+    { path: '.config/go/env', filter: filters.goEnv, movedTo: env.GOENV },
+    { path: `${MACOS_CONFIG}/go/env`, filter: filters.goEnv },
+    { path: '.m2/settings.xml', filter: filters.mavenSettings },
+    { path: '.m2/settings-security.xml', filter: filters.mavenSecurity },
     {
       path: '.gradle/gradle.properties',
+      filter: filters.gradleProperties,
       movedTo: inside(env.GRADLE_USER_HOME, 'gradle.properties'),
-      filter: filters.networkLines,
     },
-    ...files(filters.npmrc, '.config/pnpm/rc'),
-    ...files(filters.networkLines, '.pip/pip.conf', '.yarnrc', '.bundle/config', '.curlrc', '.wgetrc'),
-    ...files(filters.networkLines, ...['pip/pip.conf', 'go/env'].map((path) => `${MACOS_CONFIG}/${path}`)),
-    ...files(filters.uvConfig, '.config/uv/uv.toml'),
-    ...files(filters.networkYaml, '.yarnrc.yml', '.gemrc', '.condarc'),
-    ...files(filters.mavenSettings, '.m2/settings.xml'),
+    { path: '.gemrc', filter: filters.gemrc },
+    { path: '.bundle/config', filter: filters.bundlerConfig },
+    { path: '.curlrc', filter: filters.curlrc },
+    { path: '.wgetrc', filter: filters.wgetrc },
   ];
 }
 
@@ -63,7 +70,7 @@ export async function copyRegistrySettings(seeding: Seeding): Promise<void> {
     // A certificate's path, for one, may begin with `~`.
     const kept = filter(text, { env, keep }).replace(/(?<=[\s="'])~\//g, () => `${from}/`);
     for (const password of passwordsInUrls(kept)) keep(password);
-    await createFile(join(home, path), trusted ? kept : withoutUrlCredentials(kept));
+    if (kept.trim()) await createFile(join(home, path), trusted ? kept : withoutUrlCredentials(kept));
   };
   await Promise.all(
     settingsFiles(seeding).map((file) =>

@@ -12,9 +12,7 @@ interface Context {
 
 export type Filter = (text: string, context: Context) => string;
 
-const NETWORK =
-  /registr|index|mirror|source|channel|proxy|cert|ssl|^ca(file|path|_directory)?(\[\])?$|cafile|trust|native-tls|insecure-host|find-links|timeout|retries|^go(private|sumdb|nosumdb|insecure)$|^npmScopes$/i;
-const SECRET = /password|token|secret|_auth$|authident|proxy.user$/i;
+const SECRET = /password|token|_auth$|authident|proxy.user$|client.cert|keyfile/i;
 /** Registries whose login also publishes, and which a workflow that runs on GitHub logs in to by itself. */
 const PUBLIC_REGISTRY = /\/\/registry\.(npmjs\.org|yarnpkg\.com)/;
 
@@ -23,30 +21,53 @@ function settingOf(line: string): { name: string; value: string } {
   return { name, value: value.replace(/^(["'])(.*)\1$/, '$2') };
 }
 
-/** Lines of `name = value`, under optional `[sections]`. An indented line continues the one before. */
-export const networkLines: Filter = (text, { keep }) =>
-  text
-    .split(/\n(?![ \t]+(?![\w.-]+\s*=)\S)/)
-    .filter((entry) => {
-      const { name, value } = settingOf(entry.replaceAll('\n', ' '));
-      if (name.startsWith('[')) return true;
-      return !/^[#;]/.test(name) && NETWORK.test(name) && (!SECRET.test(name) || keep(value));
-    })
-    .map((entry) => `${entry}\n`)
-    .join('');
+/** npm and Yarn read `${NAME}` from the environment, of which the job has only a part. */
+function expandVariables(text: string, env: Environment): string {
+  return text.replace(/\$\{(\w+)(?:\?|:?-([^}]*))?\}/g, (_, name, fallback = '') => env[name] ?? fallback);
+}
+
+/** For lines of `name = value`, under optional `[sections]`. An indented line continues the one before. */
+function lines(wanted: RegExp): Filter {
+  return (text, { keep }) =>
+    text
+      .split(/\n(?![ \t]+(?![\w.-]+\s*=)\S)/)
+      .filter((entry) => {
+        const { name, value } = settingOf(entry.replaceAll('\n', ' '));
+        return name.startsWith('[') || (wanted.test(name) && (!SECRET.test(name) || keep(value)));
+      })
+      .map((entry) => `${entry}\n`)
+      .join('');
+}
+
+export const pipConf = lines(
+  /^((extra.)?index(.url)?|no.index|find.links|trusted.host|proxy|(client.)?cert|(default.)?timeout|retries):?$/,
+);
+export const goEnv = lines(/^GO((NO)?PROXY|(NO)?SUMDB|PRIVATE|INSECURE)$/);
+export const gradleProperties = lines(
+  /^systemProp\.(https?\.(proxy\w+|nonProxyHosts)|javax\.net\.ssl\.trustStore\w*)$/,
+);
+export const bundlerConfig = lines(
+  /^BUNDLE_(MIRROR__(ALL|HTTPS?:.*)|SSL_CA_CERT|SSL_VERIFY_MODE|TIMEOUT|RETRY):$/,
+);
+export const curlrc = lines(/^(--)?((no)?proxy|proxy-user|cacert|capath):?$/);
+export const wgetrc = lines(/^((use|https?|no).?proxy|proxy.?(user|password)|ca.?(certificate|directory))$/i);
+
+const NPM_NETWORK =
+  /^"?((@.*:)?registry|(https-|no)?proxy|ca(file|\[\])?|strict-ssl|fetch-[\w-]+|network-timeout|[\w-]+mirror|disturl)"?$/;
+export const yarnrc = lines(NPM_NETWORK);
 
 /** A login's line is named for its registry, as in `//host/path/:_authToken=…`. */
 export const npmrc: Filter = (text, { env, keep }) => {
-  const expand = (line: string) => line.replace(/\$\{(\w+)\??\}/g, (_, name) => env[name] ?? '');
-  const lines = text.split(/\r?\n/).map(expand);
-  const settings = lines.map((line) => ({ line, ...settingOf(line) }));
+  const settings = expandVariables(text, env)
+    .split(/\r?\n/)
+    .map((line) => ({ line, ...settingOf(line) }));
   const registries = settings
     .filter(({ name, value }) => /^(@.*:)?registry$/.test(name) && !PUBLIC_REGISTRY.test(value))
     .map(({ value }) => `${value.replace(/^https?:/, '')}/`);
   return settings
     .filter(({ name, value }) => {
       const [, registry, field = ''] = /^(\/\/.*):([^:]*)$/.exec(name) ?? [];
-      if (registry === undefined) return !/^[#;]/.test(name) && NETWORK.test(name);
+      if (registry === undefined) return NPM_NETWORK.test(name);
       return registries.some((each) => each.startsWith(registry)) && (!SECRET.test(field) || keep(value));
     })
     .map(({ line }) => `${line}\n`)
@@ -72,10 +93,36 @@ function prune(document: unknown, wanted: RegExp, { keep }: Context): Record<str
   return entriesOf(Table.safeParse(document).data ?? {}, (name) => wanted.test(name));
 }
 
-export const networkYaml: Filter = (text, context) =>
-  toYaml(prune(parseYaml(text, { logLevel: 'error' }), NETWORK, context));
+function yaml(wanted: RegExp): Filter {
+  return (text, context) => toYaml(prune(parseYaml(text, { logLevel: 'error' }), wanted, context));
+}
 
-export const uvConfig: Filter = (text, context) => toToml(prune(parseToml(text), NETWORK, context));
+export const gemrc = yaml(/^:?(sources|http_proxy|ssl_ca_cert|ssl_verify_mode)$/);
+export const condarc = yaml(/^((default_|custom_)?channels|channel_alias|proxy_servers|ssl_verify)$/);
+
+const YARN_NETWORK =
+  /^(npm(RegistryServer|Scopes|Registries|AlwaysAuth|Auth\w+)|https?(Proxy|CaFilePath|Timeout)|caFilePath|enableStrictSsl|unsafeHttpWhitelist)$/;
+
+/** A login stands beside its registry's address, at the top or in a scope. With no address, it is npmjs.org's. */
+export const yarnrcYml: Filter = (text, context) => {
+  const settings = Table.parse(parseYaml(expandVariables(text, context.env), { logLevel: 'error' }) ?? {});
+  const scopes = z.record(z.string(), Table).parse(settings.npmScopes ?? {});
+  for (const table of [settings, ...Object.values(scopes)]) {
+    const server = table.npmRegistryServer ?? settings.npmRegistryServer;
+    if (server && !PUBLIC_REGISTRY.test(String(server))) continue;
+    for (const login of ['npmAuthToken', 'npmAuthIdent', 'npmAlwaysAuth']) delete table[login];
+  }
+  return toYaml(prune({ ...settings, npmScopes: scopes }, YARN_NETWORK, context));
+};
+
+export const uvConfig: Filter = (text, context) =>
+  toToml(
+    prune(
+      parseToml(text),
+      /^((extra-)?index(-url|-strategy)?|find-links|native-tls|allow-insecure-host|[\w-]+-mirror)$/,
+      context,
+    ),
+  );
 
 /** Not `[registry]`, which holds the token of crates.io. */
 export const cargoConfig: Filter = (text, context) =>
@@ -97,3 +144,7 @@ export const mavenSettings: Filter = (text, { keep }) => {
     .replace(elements('server'), login)
     .replace(elements('password'), (element, _, secret) => (keep(secret) ? element : ''));
 };
+
+/** The master password, with which those of `mavenSettings` may be encrypted. */
+export const mavenSecurity: Filter = (text, { keep }) =>
+  keep(/<master>(.*?)</s.exec(text)?.[1] ?? '') ? text : '';

@@ -162,19 +162,21 @@ test('settings that cannot be parsed are named, and not quoted', async () => {
 
 describe.each([
   [
+    filters.yarnrcYml,
+    'npmAuthToken: DROP\nnpmScopes:\n  a: {npmAuthToken: DROP}\n  b:\n    npmRegistryServer: https://npm.test\n    npmAuthToken: "${TOKEN}"',
+  ],
+  [filters.curlrc, 'proxy = npm.test\nproxy-user = "ada:LOGIN"\nuser = "ada:DROP"'],
+  [
     filters.npmrc,
     '@acme:registry=https://npm.test\n//npm.test/:_authToken=${TOKEN}\n//other.test/:_authToken=DROP\ncache=DROP',
   ],
   [
-    filters.networkLines,
-    'systemProp.https.proxyHost=npm.test\nsystemProp.https.proxyPassword=LOGIN\nsigning.password=DROP',
+    filters.gradleProperties,
+    'systemProp.https.proxyHost=npm.test\nsystemProp.https.proxyPassword=LOGIN\nregistryPassword=DROP',
   ],
+  [filters.pipConf, '[global]\nextra-index-url =\n  https://npm.test\ntarget =\n  DROP\nclient-cert = LOGIN'],
   [
-    filters.networkLines,
-    '[global]\nextra-index-url =\n  https://npm.test\ntarget =\n  DROP\nproxy_password = LOGIN',
-  ],
-  [
-    filters.networkYaml,
+    filters.yarnrcYml,
     'npmRegistryServer: https://npm.test\nnpmScopes: {acme: {npmAuthToken: LOGIN}}\ncacheFolder: DROP',
   ],
   [
@@ -202,4 +204,11 @@ test("the built-in checkout goes by the job's git settings, and not by the user'
   const snapshot = repository(scratch(), { file: 'a\n' }).snapshot();
   const steps = [{ uses: 'actions/checkout@v4' }, { run: 'wc -c < file | xargs' }];
   expect((await run(steps, { snapshot, env: { HOME: home } })).printed.at(-1)).toBe('2');
+});
+
+test("a login that is named for a host is not taken for a setting, whatever the host's name", () => {
+  const mirror = 'BUNDLE_MIRROR__HTTPS://RUBYGEMS__ORG/: "https://gems.test"\n';
+  expect(
+    filters.bundlerConfig(`---\n${mirror}BUNDLE_MIRROR__ACME__TEST: "ada:login"`, { keep: () => true }),
+  ).toBe(mirror);
 });
