@@ -25,8 +25,8 @@ const REF_INPUT = /(?<![\w-])ref['"]?\s*:\s*(?:[>|][-+]?\s+)?((?:\$\{\{[^}]*\}\}
 const REMOTE_BRANCH = /\borigin\/\S+/g;
 /** A `ref` that reads these is spelled out somewhere else in the workflows. */
 const INDIRECT = /(?<![\w.])(matrix|env|inputs)[.[]/i;
-/** One that reads these could be anything. */
-const COMPUTED = /(?<![\w.])(steps|needs)[.[]/i;
+/** One that comes from what a step has worked out could be anything. */
+const COMPUTED = /(?<![\w.])(steps|needs)\W+[\w-]+\W+outputs|GITHUB_ENV/i;
 
 /** With `@` inside a word, the version of an action is not taken for a name. */
 const BETWEEN_WORDS = /[^\p{L}\p{N}_./@+#-]+|\.{2,}/u;
@@ -39,10 +39,10 @@ export function snapshotScope(
 ): SnapshotScope {
   const text = sources.join('\n');
   const refs = Array.from(text.matchAll(REF_INPUT), ([, value = '']) => value);
-  const history = WANTS_HISTORY.test(text) || refs.some((ref) => COMPUTED.test(ref));
   const written = refs.some((ref) => INDIRECT.test(ref))
     ? [text]
     : [...refs, ...(text.match(REMOTE_BRANCH) ?? [])];
+  const history = WANTS_HISTORY.test(text) || written.some((part) => COMPUTED.test(part));
   const mentions = history || refs.length > 0 ? [...written, ...textsIn(values)] : [];
   const words = mentions.flatMap((mention) => [mention, ...mention.split(BETWEEN_WORDS)]);
   return {

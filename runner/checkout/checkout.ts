@@ -41,8 +41,10 @@ export async function checkout(inputs: CheckoutInputs, context: CheckoutContext)
 
   await linkLfsObjects(snapshot, gitDir);
   // A sparse checkout downloads only the objects that it comes to need.
-  if (inputs.lfs && (await installLfs(fetching, commit)) && inputs['sparse-checkout'].length === 0)
+  if (inputs.lfs && (await installLfs(fetching, commit)) && inputs['sparse-checkout'].length === 0) {
+    // What the snapshot has is in place by now, so the rest is asked of the real origin.
     await downloadLfsObjects(snapshot ? git : fetching, ['fetch', 'origin', localName(target)], snapshot);
+  }
   await setSparseCheckout(fetching, gitDir, inputs);
   const branch = target.ref?.match(/^refs\/heads\/(.+)/)?.[1];
   await fetching([

@@ -72,6 +72,8 @@ test.each([
 test('a ref that a step works out may be any, so it takes the whole history', () => {
   const scopeOf = (ref: string) => snapshotScope([`ref: \${{ ${ref} }}`], [], { uploaded: true });
   expect(scopeOf('steps.latest.outputs.tag').history).toBe(true);
+  expect(scopeOf('env.TAG }}\nrun: echo TAG=$(git describe) >> $GITHUB_ENV').history).toBe(true);
+  expect(scopeOf('env.TAG').history).toBe(false);
   expect(scopeOf('github.sha').history).toBe(false);
 });
 

@@ -26,7 +26,9 @@ test('submodules and LFS files reach a job from the clone, with their uncommitte
   box.commit({ ...IN_LFS, 'old.bin': 'old-object' });
 
   const checkout = (inputs: string) => `- { uses: actions/checkout@v6, with: { ${inputs} } }`;
+  // Nor does one ask a host for an LFS object.
   const steps = `
+      - run: git config --global lfs.url file:///nowhere
       ${checkout('path: all, submodules: recursive, lfs: true, fetch-depth: 0')}
       ${checkout('path: all, submodules: recursive, lfs: true, fetch-depth: 0')}
       ${checkout('path: top, submodules: true')}
