@@ -17,7 +17,11 @@ test('a line of 10 MB, invalid UTF-8 and a progress bar reach the command line',
   const waggle = async (args: string) => (await box.waggle(args.split(' '), launch)).stdout;
   const steps = [
     { name: 'Long', run: "head -c 10000000 /dev/zero | tr '\\0' x; echo; echo after" },
-    { name: 'Odd', run: "printf 'bad \\377\\376 bytes\\n1%%\\r2%%\\r\\ndone\\033]0;title\\a\\n'; exit 3" },
+    { name: 'Behind', background: true, run: 'until [ -e go ]; do sleep 0.01; done; echo meanwhile; rm go' },
+    {
+      name: 'Odd',
+      run: "touch go; while [ -e go ]; do sleep 0.01; done; printf 'bad \\377\\376 bytes\\n1%%\\r2%%\\r\\ndone\\033]0;title\\a\\n'; exit 3",
+    },
   ];
   const run = await start(workflow({ a: { steps } }));
   const [{ id: job }] = (await waitForRun(run, ({ jobs }) => jobs[0]?.state === 'queued')).jobs;
@@ -43,6 +47,8 @@ test('a line of 10 MB, invalid UTF-8 and a progress bar reach the command line',
   expect(raw.includes(`\n${'x'.repeat(10_000_000)}\nafter\n`)).toBe(true);
   expect(raw).toContain('\nbad \uFFFD\uFFFD bytes\n1%\n2%\ndone\u001b]0;title');
   expect(failed).toMatch(new RegExp(`^a ${job}\n▸ Odd\n.*\n {2}done\n.*step ended: failure\n$`, 's'));
+  expect(raw).toContain('\n[Behind] meanwhile\n');
+  expect(failed).not.toContain('meanwhile');
   expect(retention).toBe('Logs are kept for 7 days\n');
   expect(await box.waggle(['logs', 'nonsense'], launch)).toMatchObject({
     code: 2,
