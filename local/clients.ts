@@ -3,6 +3,7 @@ import { S3Client } from '@aws-sdk/client-s3';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { CLIENT_OPTIONS } from '../functions/connect.ts';
 import { CannotStart } from './cannot-start.ts';
+import type { Credentials } from './emulators/signature.ts';
 import type { ThreadLink } from './thread-link.ts';
 
 export interface Clients {
@@ -11,22 +12,20 @@ export interface Clients {
   s3: S3Client;
 }
 
-interface Service {
+/** What stands in for AWS: one endpoint for all three services. */
+export interface Backend {
   url: string;
-  accessKey: string;
-  /** A shorter way than `url`, to an emulator in this process. */
-  link?: ThreadLink;
+  credentials: Credentials;
+  /** A shorter way than `url`, to emulators in this process. */
+  links?: Record<keyof Clients, ThreadLink>;
 }
-
-/** What stands in for AWS. */
-export type Backend = Record<keyof Clients, Service>;
 
 export const REGION = 'us-east-1';
 
 /** Longer than SQS's longest poll, which the time-outs of a function's clients are not. */
 const POLL_TIMEOUT_MS = 30_000;
 
-/** One endpoint for all three services, such as LocalStack's. */
+/** Such as LocalStack. */
 export function externalBackend(endpoint: string): Backend {
   const url = URL.parse(endpoint);
   if (!url || !/^https?:$/.test(url.protocol)) {
@@ -37,16 +36,16 @@ export function externalBackend(endpoint: string): Backend {
       `the AWS endpoint ${url.origin} is AWS itself, and a local cell runs only on emulators`,
     );
   }
-  const service = { url: url.origin, accessKey: 'test' };
-  return { dynamodb: service, sqs: service, s3: service };
+  return { url: url.origin, credentials: { accessKeyId: 'test', secretAccessKey: 'local' } };
 }
 
 /** The SDK takes whatever is left out here from the user's environment and `~/.aws`. */
-function isolated({ url, accessKey }: Service) {
+function isolated({ url, credentials }: Backend) {
   return {
     endpoint: url,
     region: REGION,
-    credentials: { accessKeyId: accessKey, secretAccessKey: 'local' },
+    // A copy, since the SDK writes to it.
+    credentials: { ...credentials },
     // `auto` would ask the instance metadata service.
     defaultsMode: 'standard',
     retryMode: 'standard',
@@ -58,21 +57,15 @@ function isolated({ url, accessKey }: Service) {
   } as const;
 }
 
-/** Nothing that these spare shows in a request's result. The emulators read a signature's key id alone. */
-function thrifty({ link, accessKey }: Service) {
-  if (!link) return {};
-  const authorization = `AWS4-HMAC-SHA256 Credential=${accessKey}/, SignedHeaders=host, Signature=0`;
-  const sign = async <Request extends { headers: Record<string, string> }>(request: Request) =>
-    Object.assign(request, { headers: { ...request.headers, authorization, 'x-amz-date': '0' } });
-  return { requestHandler: link, signer: { sign }, cacheMiddleware: true, cacheEndpoints: true };
-}
-
 /**
  * A function's clients, or with `polling`, those of the glue that long-polls queues. A throwaway cell's serve both,
  * at the least cost in CPU.
  */
 export function createClients(backend: Backend, purpose: 'function' | 'polling' | 'throwaway'): Clients {
-  const thrift = (service: Service) => (purpose === 'throwaway' ? thrifty(service) : {});
+  const linked = (service: keyof Clients) =>
+    purpose === 'throwaway' && backend.links
+      ? { requestHandler: backend.links[service], cacheMiddleware: true, cacheEndpoints: true }
+      : {};
   const options =
     purpose === 'function'
       ? CLIENT_OPTIONS
@@ -80,32 +73,37 @@ export function createClients(backend: Backend, purpose: 'function' | 'polling' 
           ...CLIENT_OPTIONS,
           requestHandler: { requestTimeout: POLL_TIMEOUT_MS, throwOnRequestTimeout: true },
         };
-  return {
+  const clients = {
     dynamodb: new DynamoDBClient({
-      ...isolated(backend.dynamodb),
+      ...isolated(backend),
       accountIdEndpointMode: 'disabled',
       endpointDiscoveryEnabledProvider: async () => false,
       ...options,
-      ...thrift(backend.dynamodb),
+      ...linked('dynamodb'),
     }),
     sqs: new SQSClient({
-      ...isolated(backend.sqs),
+      ...isolated(backend),
       ...options,
-      ...thrift(backend.sqs),
+      ...linked('sqs'),
       useQueueUrlAsEndpoint: false,
     }),
     s3: new S3Client({
-      ...isolated(backend.s3),
+      ...isolated(backend),
       forcePathStyle: true,
       useArnRegion: false,
       disableS3ExpressSessionAuth: true,
       sigv4aSigningRegionSet: [REGION],
       ...options,
-      ...thrift(backend.s3),
+      ...linked('s3'),
       // Calls would share a context, which holds the endpoint, and so the bucket.
       cacheMiddleware: false,
     }),
   };
+  // A link asks for no signature. What a cell signs for others, and S3's URLs, still get the real one.
+  if (purpose === 'throwaway' && backend.links)
+    for (const client of [clients.dynamodb, clients.sqs])
+      client.middlewareStack.remove('httpSigningMiddleware');
+  return clients;
 }
 
 export function destroyClients({ dynamodb, sqs, s3 }: Clients): void {

@@ -1,6 +1,7 @@
 /** Several cells behind a router, in this process. They share the emulators and nothing else. */
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import * as z from 'zod';
 import type { CellAddressInput } from '../router/config.ts';
 import { CannotStart } from './cannot-start.ts';
 import { type Ground, type GroundOptions, prepareGround } from './ground.ts';
@@ -8,6 +9,8 @@ import type { LocalRouter, RouterOptions } from './router.ts';
 import { type CellOptions, type Stack, startCell, stopperOf } from './stack.ts';
 
 export const CELL_NAMES = [...'abcdefghijklmnopqrstuvwxyz'];
+
+const Port = z.coerce.number().int().min(0).max(65_535).catch(0);
 
 interface DeploymentOptions extends GroundOptions {
   /** By name, which is a letter. */
@@ -43,11 +46,14 @@ export async function startDeployment(options: DeploymentOptions): Promise<Deplo
 /** Runners and other cells know a cell by its address, so it keeps its port while that is free. */
 async function startAtLastPort(ground: Ground, name: string, options: CellOptions): Promise<Stack> {
   const file = join(ground.folder, `${name}.port`);
-  const port = Number(await readFile(file, 'utf8').catch(() => 0));
+  // The file is only a wish, so one that is damaged does no harm.
+  const port = Port.parse(await readFile(file, 'utf8').catch(() => 0));
   const cell = await startCell(ground, name, { ...options, port }).catch((error: unknown) => {
     if (error instanceof CannotStart) return startCell(ground, name, options);
     throw error;
   });
-  await writeFile(file, new URL(cell.url).port);
+  const taken = new URL(cell.url).port;
+  // Without it the cell only has another port next time, which is no reason to stop a start.
+  if (Number(taken) !== port) await writeFile(file, taken).catch(() => {});
   return cell;
 }

@@ -1,57 +1,53 @@
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { extname } from 'node:path';
 import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
-import type { Backend } from './clients.ts';
+import type { Backend, Clients } from './clients.ts';
+import type { Credentials } from './emulators/signature.ts';
+import type { StorageOptions } from './emulators/storage.ts';
 import { ThreadLink } from './thread-link.ts';
 
-interface EmulatorOptions {
-  /** Without one, everything is held in memory. */
-  dataDir: string | undefined;
-  /** Two keys, since runners get signed SQS and S3 requests and so learn the second. */
-  accessKeys: { dynamodb: string; sqsAndS3: string };
+interface EmulatorOptions extends StorageOptions {
+  /** Random by default. The secret is stored nowhere, so no signed URL outlasts the process. */
+  credentials?: Credentials;
 }
 
-export interface ThreadData extends EmulatorOptions {
-  ports: Record<keyof EmulatorUrls, MessagePort>;
+export interface ThreadData extends StorageOptions {
+  credentials: Credentials;
+  ports: Record<keyof Clients, MessagePort>;
 }
-
-export type EmulatorUrls = EmulatorOptions['accessKeys'];
 
 interface Emulators {
   backend: Promise<Backend>;
   stop(): Promise<void>;
 }
 
-/** Starts dynalite and fauxqs on free loopback ports. */
-export function startEmulators(options: EmulatorOptions): Emulators {
-  const [dynamodb, sqsAndS3] = [new MessageChannel(), new MessageChannel()];
-  const workerData: ThreadData = {
-    ...options,
-    ports: { dynamodb: dynamodb.port2, sqsAndS3: sqsAndS3.port2 },
-  };
+/** Starts DynamoDB, SQS and S3 on one free loopback port. */
+export function startEmulators({
+  credentials = { accessKeyId: 'waggle', secretAccessKey: randomBytes(32).toString('hex') },
+  ...storage
+}: EmulatorOptions): Emulators {
+  const [dynamodb, sqs, s3] = [new MessageChannel(), new MessageChannel(), new MessageChannel()];
+  const ports = { dynamodb: dynamodb.port2, sqs: sqs.port2, s3: s3.port2 };
   // `.ts` beside the source, `.js` beside the bundle.
   const worker = new Worker(new URL(`emulator-thread${extname(import.meta.url)}`, import.meta.url), {
-    workerData,
-    transferList: Object.values(workerData.ports),
-    // Both emulators would otherwise take settings from the user's AWS_* variables.
-    env: { XDG_CACHE_HOME: process.env.XDG_CACHE_HOME ?? '' },
+    workerData: { ...storage, credentials, ports } satisfies ThreadData,
+    transferList: Object.values(ports),
     execArgv: ['--no-warnings'],
     resourceLimits: { maxYoungGenerationSizeMb: 24 },
   });
   const exited = new Promise((resolve) => worker.once('exit', resolve));
-  // Once they are up nothing listens for the thread's errors, so a crash ends the process, as it should.
-  const backend = once(worker, 'message').then(([message]): Backend => {
-    const urls: EmulatorUrls = message;
-    const service = (name: keyof EmulatorUrls, { port1 }: MessageChannel) => ({
-      url: urls[name],
-      accessKey: options.accessKeys[name],
-      link: new ThreadLink(port1),
-    });
-    const fauxqs = service('sqsAndS3', sqsAndS3);
-    return { dynamodb: service('dynamodb', dynamodb), sqs: fauxqs, s3: fauxqs };
-  });
   return {
-    backend,
+    // Once they are up nothing listens for the thread's errors, so a crash ends the process, as it should.
+    backend: once(worker, 'message').then(([url]) => ({
+      url,
+      credentials,
+      links: {
+        dynamodb: new ThreadLink(dynamodb.port1),
+        sqs: new ThreadLink(sqs.port1),
+        s3: new ThreadLink(s3.port1),
+      },
+    })),
     async stop() {
       worker.postMessage('stop');
       await exited;

@@ -1,15 +1,15 @@
 /** What local cells stand on: a data folder, and the emulators or an endpoint in their place. */
 import { randomBytes } from 'node:crypto';
-import { mkdtempDisposableSync } from 'node:fs';
+import { mkdtempDisposableSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import * as z from 'zod';
 import type { Backend, Clients } from './clients.ts';
-import { keptSecret, lockDataDir } from './data-dir.ts';
+import { DataFolder, type Layout, newName } from './data/folder.ts';
+import { hideFromGit, lockDataDir } from './data-dir.ts';
 import { startEmulators } from './emulators.ts';
 
 export interface GroundOptions {
-  /** Where everything is kept, safe from `kill -9`. Without it, all ends with `stop`. */
+  /** Where everything is kept, safe from `kill -9` and power cuts. Without it, all ends with `stop`. */
   dataDir?: string;
   /** One URL for DynamoDB, SQS and S3, such as LocalStack's, to use in place of the emulators. */
   endpoint?: string;
@@ -22,40 +22,57 @@ export interface Ground {
   name: string;
   /** The same before a cell's letter. On emulators of its own there is none, so a cell calls itself what people call it. */
   cellPrefix: string;
-  /** For keys and tokens. */
   folder: string;
+  /** The content of a key's or a token's file in `folder`. `make` gives it the first time. */
+  keep(file: string, make: () => Uint8Array | string): Buffer;
   backend: Backend;
   /** The host's own, which provision and poll. Only a throwaway cell's functions use them. */
   clients: Clients;
   throwaway: boolean;
 }
 
-const Identity = z.object({
-  name: z.string(),
-  accessKeys: z.object({ dynamodb: z.string(), sqsAndS3: z.string() }),
-});
-
-const random = (bytes: number) => randomBytes(bytes).toString('hex');
-
-function newIdentity(): z.infer<typeof Identity> {
-  return { name: `local${random(4)}`, accessKeys: { dynamodb: random(16), sqsAndS3: random(16) } };
+interface Home extends Pick<Ground, 'name' | 'folder' | 'keep'> {
+  layout?: Layout;
+  /** The emulators have opened their store. */
+  onStoreOpen?(): void;
 }
 
-async function openDataDir(path: string, cleanup: AsyncDisposableStack) {
-  const { folder } = cleanup.use(await lockDataDir(path));
-  const kept = await keptSecret(join(folder, 'identity.json'), async () => JSON.stringify(newIdentity()));
-  return { folder, ...Identity.parse(JSON.parse(kept.toString())) };
+async function openDataDir(dataDir: string, cleanup: AsyncDisposableStack): Promise<Home> {
+  const data = new DataFolder(dataDir);
+  cleanup.use(await lockDataDir(dataDir, data));
+  hideFromGit(data);
+  const { name, layout } = data.open();
+  return {
+    name,
+    layout,
+    folder: data.path,
+    keep: (file, make) => data.keep(file, make),
+    onStoreOpen() {
+      // This one write ends an upgrade. Only then does what release 0.1.0 stored go.
+      if (layout !== 'store') data.setLayout('store');
+      for (const old of ['dynamodb', 'sqs-s3'])
+        rmSync(join(data.path, old), { recursive: true, force: true });
+    },
+  };
+}
+
+function temporaryHome(cleanup: AsyncDisposableStack): Home {
+  const { path: folder } = cleanup.use(mkdtempDisposableSync(join(tmpdir(), 'waggle-cell-')));
+  const keep: Home['keep'] = (file, make) => {
+    const content = Buffer.from(make());
+    writeFileSync(join(folder, file), content, { mode: 0o600 });
+    return content;
+  };
+  return { name: newName(), folder, keep };
 }
 
 export async function prepareGround(options: GroundOptions, cleanup: AsyncDisposableStack): Promise<Ground> {
-  const { folder, name, accessKeys } = options.dataDir
+  const { name, folder, keep, layout, onStoreOpen } = options.dataDir
     ? await openDataDir(options.dataDir, cleanup)
-    : { folder: cleanup.use(mkdtempDisposableSync(join(tmpdir(), 'waggle-cell-'))).path, ...newIdentity() };
+    : temporaryHome(cleanup);
 
   // The emulators' thread starts up while this one loads the SDK and the handlers.
-  const emulators = options.endpoint
-    ? undefined
-    : startEmulators({ dataDir: options.dataDir && folder, accessKeys });
+  const emulators = options.endpoint ? undefined : startEmulators({ folder, layout });
   cleanup.defer(async () => emulators?.stop());
   const [{ createClients, destroyClients, externalBackend }, emulated] = await Promise.all([
     import('./clients.ts'),
@@ -63,21 +80,25 @@ export async function prepareGround(options: GroundOptions, cleanup: AsyncDispos
     import('./provision.ts'),
     import('./triggers.ts').then(({ loadFunctions }) => loadFunctions(options.throwaway)),
   ]);
+  if (emulated) onStoreOpen?.();
   const backend = emulated ?? externalBackend(options.endpoint ?? '');
-  const clients = cleanup.adopt(
-    createClients(backend, options.throwaway ? 'throwaway' : 'polling'),
-    destroyClients,
-  );
   return {
     name,
     cellPrefix: emulated ? '' : name,
     folder,
+    keep,
     backend,
-    clients,
+    clients: cleanup.adopt(
+      createClients(backend, options.throwaway ? 'throwaway' : 'polling'),
+      destroyClients,
+    ),
     throwaway: options.throwaway ?? false,
   };
 }
 
-export async function keptToken({ folder }: Ground, file: string): Promise<string> {
-  return (await keptSecret(join(folder, file), async () => random(32))).toString();
+/** The key file and the admin token of a cell or of the router. */
+export function secretsOf({ folder, keep }: Ground, owner: string): { keyFile: string; adminToken: string } {
+  keep(`${owner}.key`, () => randomBytes(32));
+  const adminToken = keep(`${owner}.token`, () => randomBytes(32).toString('hex')).toString();
+  return { keyFile: join(folder, `${owner}.key`), adminToken };
 }

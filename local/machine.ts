@@ -1,11 +1,10 @@
 /** Local cells that are ready for a workflow: one tenant, one pool, and this machine as its runners. */
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import { existsSync, mkdtempSync } from 'node:fs';
-import { mkdir, readdir, readFile } from 'node:fs/promises';
+import { mkdtempSync } from 'node:fs';
+import { mkdir, readdir } from 'node:fs/promises';
 import { availableParallelism, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import * as z from 'zod';
 import { createToken, putPool, putTenant } from '../protocol/admin.ts';
 import { Client, type Send } from '../protocol/client.ts';
 import { changePool, createMachineToken, listPools } from '../protocol/pools.ts';
@@ -13,13 +12,13 @@ import { type AgentEvent, runAgent } from '../runner/agent.ts';
 import type { Environment, Execute } from '../runner/execution.ts';
 import { removeTree } from '../runner/remove-tree.ts';
 import { CannotStart } from './cannot-start.ts';
-import { replaceSecret } from './data-dir.ts';
+import { DataFolder, type Tokens } from './data/folder.ts';
 import { CELL_NAMES, startDeployment } from './deployment.ts';
 import { LOCAL_LABELS } from './labels.ts';
 import { ProcessProvider } from './process-provider.ts';
 import { type StackOptions, startStack } from './stack.ts';
 
-export { CannotStart };
+export { refusalOf } from './data-dir.ts';
 
 export interface MachineOptions
   extends Pick<StackOptions, 'dataDir' | 'throwaway' | 'port' | 'settings' | 'onLog'> {
@@ -56,10 +55,6 @@ export interface Machine {
 
 const NAME = 'local';
 
-/** The tenant's token, and one for each cell's runners. */
-const Tokens = z.object({ tenant: z.string(), runners: z.array(z.string()) });
-type Tokens = z.infer<typeof Tokens>;
-
 interface Front {
   url: string;
   adminToken: string;
@@ -72,8 +67,8 @@ interface Front {
 export async function startMachine(options: MachineOptions): Promise<Machine> {
   const { dataDir, onLog, env, stateDir, onRunnerEvent: onEvent } = options;
   await using cleanup = new AsyncDisposableStack();
-  const file = dataDir && join(dataDir, 'cell', 'tokens.json');
-  const known = file ? await readTokens(file) : undefined;
+  const data = dataDir ? new DataFolder(dataDir) : undefined;
+  const known = data?.readTokens();
 
   // A cell launches machines as soon as it is up, which is also when the data folder is known to be ours alone.
   const workDir = dataDir
@@ -97,8 +92,7 @@ export async function startMachine(options: MachineOptions): Promise<Machine> {
 
   // Only what a data folder lacks, so that a restart keeps the tokens and whatever an admin has changed.
   const tokens = await onboard(front, known, options);
-  if (file && tokens.runners.length !== known?.runners.length)
-    await replaceSecret(file, JSON.stringify(tokens));
+  if (tokens.runners.length !== known?.runners.length) data?.writeTokens(tokens);
 
   const runners = options.runners ?? Math.min(Math.max(availableParallelism(), 4), 16);
   if (options.mode === 'processes')
@@ -162,10 +156,6 @@ async function startFront(
   const cells = Object.fromEntries(names.map((name) => [name, { settings, onLog, providers }]));
   const { router, stop } = await startDeployment({ ...ground, cells, router: { port, onLog } });
   return { ...router, cells: names, stop };
-}
-
-async function readTokens(file: string): Promise<Tokens | undefined> {
-  return existsSync(file) ? Tokens.parse(JSON.parse(await readFile(file, 'utf8'))) : undefined;
 }
 
 function adminOf({ url, adminToken: token, fetch }: Front, cell?: string): Client {

@@ -4,8 +4,6 @@ import {
   CreateTableCommand,
   DescribeTableCommand,
   type DynamoDBClient,
-  PutItemCommand,
-  paginateScan,
   ResourceInUseException,
 } from '@aws-sdk/client-dynamodb';
 import { BucketAlreadyOwnedByYou, CreateBucketCommand, type S3Client } from '@aws-sdk/client-s3';
@@ -101,22 +99,11 @@ async function createTable(dynamodb: DynamoDBClient, TableName: string): Promise
       }),
     );
   } catch (error) {
-    if (error instanceof ResourceInUseException) return reindex(dynamodb, TableName);
+    if (error instanceof ResourceInUseException) return;
     throw error;
   }
   while ((await dynamodb.send(new DescribeTableCommand({ TableName }))).Table?.TableStatus === 'CREATING') {
     await sleep(10);
-  }
-}
-
-/**
- * dynalite removes an item's old index entry before it writes the new one, so a kill in between hides
- * the item from the sweeper. Writing the item again puts the entry back.
- */
-async function reindex(client: DynamoDBClient, TableName: string): Promise<void> {
-  const FilterExpression = `attribute_exists(${TABLE.dueIndex.sortKey})`;
-  for await (const { Items = [] } of paginateScan({ client }, { TableName, FilterExpression })) {
-    await Promise.all(Items.map((Item) => client.send(new PutItemCommand({ TableName, Item }))));
   }
 }
 

@@ -1,6 +1,4 @@
 /** The router's real functions, connected to a port, their queues and the clock. */
-import { randomBytes } from 'node:crypto';
-import { join } from 'node:path';
 import { SendMessageCommand } from '@aws-sdk/client-sqs';
 import { connectRouter } from '../functions/connect-router.ts';
 import { create as createApi } from '../functions/router-api.ts';
@@ -10,10 +8,9 @@ import { create as createWebhook } from '../functions/router-webhook.ts';
 import type { CellAddressInput, RouterConfigInput } from '../router/config.ts';
 import { ROUTER_FUNCTIONS, ROUTER_QUEUES, type RouterFunctionName } from '../router/topology.ts';
 import { type Clients, createClients, destroyClients } from './clients.ts';
-import { keptSecret } from './data-dir.ts';
 import { consume } from './event-source.ts';
 import { createGateway, type Integration } from './gateway.ts';
-import { type Ground, keptToken } from './ground.ts';
+import { type Ground, secretsOf } from './ground.ts';
 import { lambdaContext } from './handlers.ts';
 import { createLogger, type LogRecord } from './logger.ts';
 import { closeServer, listenOnLoopback } from './loopback.ts';
@@ -72,12 +69,8 @@ export async function startRouter(
   const url = await listenOnLoopback(gateway, options.port);
   cleanup.defer(() => closeServer(gateway));
 
-  const keyFile = join(ground.folder, 'router.key');
-  const [resources, adminToken] = await Promise.all([
-    provisionRouter(clients, ground.name, backend.sqs.url),
-    keptToken(ground, 'router.token'),
-    keptSecret(keyFile, async () => randomBytes(32)),
-  ]);
+  const { keyFile, adminToken } = secretsOf(ground, 'router');
+  const resources = await provisionRouter(clients, ground.name, backend.url);
   const config = {
     ...resources,
     key: { file: keyFile },

@@ -1,12 +1,10 @@
 /** A whole cell in this process: the real handlers and the real SDK, on emulators. */
-import { createHash, randomBytes } from 'node:crypto';
-import { join } from 'node:path';
+import { createHash } from 'node:crypto';
 import { setFlagsFromString } from 'node:v8';
 import { CellConfig, type CellConfigInput } from '../cells/config.ts';
 import type { Send } from '../protocol/client.ts';
 import type { Clients } from './clients.ts';
-import { keptSecret } from './data-dir.ts';
-import { type Ground, type GroundOptions, keptToken, prepareGround } from './ground.ts';
+import { type Ground, type GroundOptions, prepareGround, secretsOf } from './ground.ts';
 import type { HostOptions } from './triggers.ts';
 
 type SettingsInput = NonNullable<CellConfigInput['settings']>;
@@ -62,17 +60,13 @@ export async function startStack(options: StackOptions = {}): Promise<Stack> {
 
 /** Each cell has a table, buckets, queues, a key and an admin token of its own. */
 export async function startCell(ground: Ground, letter: string, options: CellOptions): Promise<Stack> {
-  const { backend, clients, folder } = ground;
+  const { backend, clients } = ground;
   const [{ provision }, { hostFunctions }] = await Promise.all([
     import('./provision.ts'),
     import('./triggers.ts'),
   ]);
-  const keyFile = join(folder, `${letter}.key`);
-  const [resources, adminToken] = await Promise.all([
-    provision(clients, ground.cellPrefix + letter, backend.sqs.url),
-    keptToken(ground, `${letter}.token`),
-    keptSecret(keyFile, async () => randomBytes(32)),
-  ]);
+  const { keyFile, adminToken } = secretsOf(ground, letter);
+  const resources = await provision(clients, ground.cellPrefix + letter, backend.url);
   const config = CellConfig.parse({
     ...resources,
     key: { file: keyFile },

@@ -1,40 +1,39 @@
-/** Carries the SDK's requests to an emulator as messages between threads. Both see the same HTTP as over a socket. */
-import type { Server } from 'node:http';
-import { stringify } from 'node:querystring';
+/**
+ * Carries a throwaway cell's calls to one emulator as messages between threads. Only this process holds the port, so
+ * they need no signature.
+ */
 import { Readable } from 'node:stream';
 import type { MessagePort } from 'node:worker_threads';
-import { exchange, type WholeAnswer, type WholeRequest } from './exchange.ts';
+import type { AwsReply, AwsRequest } from './emulators/request.ts';
 
 /** A cell sends no streams. */
-interface SdkRequest extends Pick<WholeRequest, 'method' | 'headers'> {
-  path: string;
+interface Call extends Pick<AwsRequest, 'method' | 'path' | 'headers'> {
   query?: Record<string, string | string[] | null>;
-  body?: WholeRequest['body'];
+  body?: string | Uint8Array;
+}
+
+interface Answer<Body = string | Uint8Array> {
+  statusCode: number;
+  headers: Record<string, string>;
+  body: Body;
 }
 
 /** What the SDK takes as a `requestHandler`. */
 export class ThreadLink {
   readonly #port: MessagePort;
-  readonly #waiting = new Map<number, (answer: WholeAnswer) => void>();
+  readonly #waiting = new Map<number, (answer: Answer) => void>();
   #sent = 0;
 
   constructor(port: MessagePort) {
-    this.#port = port.on('message', ([id, answer]: [number, WholeAnswer]) => this.#waiting.get(id)?.(answer));
+    this.#port = port.on('message', ([id, answer]: [number, Answer]) => this.#waiting.get(id)?.(answer));
   }
 
   async handle(
-    { method, path, query, headers, body = '' }: SdkRequest,
+    { method, path, query, headers, body = '' }: Call,
     options?: { abortSignal?: object },
-  ): Promise<{ response: Omit<WholeAnswer, 'body'> & { body: Uint8Array | Readable } }> {
-    const search = stringify(query);
-    const named = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]);
+  ): Promise<{ response: Answer<Uint8Array | Readable> }> {
     const answer = await this.#ask(
-      {
-        method,
-        url: search ? `${path}?${search}` : path,
-        headers: Object.fromEntries(named),
-        body: own(body),
-      },
+      { method, path, query, headers, body: own(body) },
       options?.abortSignal instanceof AbortSignal ? options.abortSignal : undefined,
     );
     const bytes = Buffer.from(answer.body);
@@ -50,15 +49,15 @@ export class ThreadLink {
     return {};
   }
 
-  async #ask(request: WholeRequest, signal: AbortSignal | undefined): Promise<WholeAnswer> {
+  async #ask(call: Call, signal: AbortSignal | undefined): Promise<Answer> {
     signal?.throwIfAborted();
     const id = this.#sent++;
-    const { promise, resolve, reject } = Promise.withResolvers<WholeAnswer>();
+    const { promise, resolve, reject } = Promise.withResolvers<Answer>();
     const abort = () => reject(signal?.reason);
     this.#waiting.set(id, resolve);
     signal?.addEventListener('abort', abort);
     try {
-      this.#port.postMessage([id, request]);
+      this.#port.postMessage([id, call]);
       return await promise;
     } finally {
       this.#waiting.delete(id);
@@ -67,12 +66,28 @@ export class ThreadLink {
   }
 }
 
-/** The other end, in the emulator's thread. */
-export function serveLink(port: MessagePort, server: Server): void {
-  port.on('message', async ([id, request]: [number, WholeRequest]) => {
-    const answer = await exchange(server, request);
-    port.postMessage([id, { ...answer, body: own(answer.body) }]);
+/** The other end, in the emulators' thread. */
+export function serveLink(port: MessagePort, serve: (request: AwsRequest) => Promise<AwsReply>): void {
+  port.on('message', async ([id, call]: [number, Call]) => {
+    const {
+      status,
+      headers,
+      body = '',
+    } = await serve({
+      ...call,
+      query: new Map(Object.entries(call.query ?? {}).map(([name, value]) => [name, String(value ?? '')])),
+      headers: lowerCased(call.headers),
+      body: [Buffer.from(call.body ?? '')],
+    });
+    const whole = typeof body === 'string' ? body : own(Buffer.concat(await body.toArray()));
+    port.postMessage([id, { statusCode: status, headers: lowerCased(headers), body: whole }]);
   });
+}
+
+function lowerCased(headers: AwsReply['headers'] = {}): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(headers).map(([name, value]) => [name.toLowerCase(), String(value)]),
+  );
 }
 
 /** A Buffer would take its whole pool along. */

@@ -174,5 +174,5 @@ export async function hostFunctions({
     stopping.abort();
     await Promise.all([gateway.stop(), ...loops]);
   });
-  return { url, fetch: throwaway && backend.s3.link ? shortcutTo(gateway, url) : undefined };
+  return { url, fetch: throwaway && backend.links ? shortcutTo(gateway, url) : undefined };
 }

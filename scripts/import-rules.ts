@@ -52,14 +52,7 @@ const RULES: Record<string, Rule> = {
   },
   web: { may: ['protocol/', 'workflow/'], noAws: true },
   local: {
-    may: [
-      ...TOPOLOGY,
-      'cells/fleet/provider.ts',
-      'protocol/',
-      'functions/',
-      'runner/',
-      'node_modules/fauxqs/',
-    ],
+    may: [...TOPOLOGY, 'cells/fleet/provider.ts', 'protocol/', 'functions/', 'runner/'],
   },
 };
 

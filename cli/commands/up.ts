@@ -1,5 +1,7 @@
 import { once } from 'node:events';
+import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
+import type { LogRecord } from '../../local/logger.ts';
 import { Client } from '../../protocol/client.ts';
 import { AddressRange } from '../../protocol/hooks.ts';
 import { BadInput, EXIT, type ExitCode, validated } from '../bad-input.ts';
@@ -11,6 +13,8 @@ import { signInLink } from '../sign-in-link.ts';
 
 /** The demo's steps mostly sleep, and a share is plainer to see among many. */
 const DEMO_RUNNERS = 12;
+
+const DISK_FULL_REMINDER_MS = 60_000;
 
 interface UpOptions {
   data?: string;
@@ -38,7 +42,7 @@ export async function up({
   if (withDemo) allow.push('127.0.0.1/32');
   using interrupts = catchInterrupts();
   const stopping = once(interrupts.first, 'abort');
-  const { startMachine, CannotStart } = await import('../../local/machine.ts');
+  const { startMachine, refusalOf } = await import('../../local/machine.ts');
   const dataDir = withDemo ? undefined : resolve(data ?? stateFolder());
   const machine = await startMachine({
     dataDir,
@@ -49,15 +53,14 @@ export async function up({
     stateDir: cacheFolder(),
     env: process.env,
     settings: { hooks: { allow }, ...(lease !== undefined && { leaseMs: lease * 1000 }) },
-    onLog: (record) => {
-      if (record.level !== 'INFO' || process.env.WAGGLE_DEBUG) console.error(JSON.stringify(record));
-    },
+    onLog: logPrinter(dataDir ?? tmpdir()),
     onRunnerEvent: (name, event) => {
       if (!withDemo && event.type !== 'idle' && event.type !== 'refused')
         console.error(`${name}: ${describeAgentEvent(event)}`);
     },
   }).catch((error: unknown) => {
-    throw error instanceof CannotStart ? new BadInput(error.message) : error;
+    const refusal = refusalOf(error);
+    throw refusal ? new BadInput(refusal) : error;
   });
 
   await using cleanup = new AsyncDisposableStack();
@@ -107,4 +110,18 @@ export async function up({
   await stopping;
   console.error('Stopping: running jobs are cancelled. Press Ctrl-C again to kill them.');
   return EXIT.success;
+}
+
+/** A full disk fails every function at once, and one line says more than all of their errors. */
+function logPrinter(folder: string): (record: LogRecord) => void {
+  let remindAt = 0;
+  return (record) => {
+    if (record.level === 'INFO' && !process.env.WAGGLE_DEBUG) return;
+    const line = JSON.stringify(record);
+    if (!line.includes('DiskFull') || process.env.WAGGLE_DEBUG) console.error(line);
+    else if (Date.now() >= remindAt) {
+      remindAt = Date.now() + DISK_FULL_REMINDER_MS;
+      console.error(`The disk that holds ${folder} is full. Writes are refused until there is room.`);
+    }
+  };
 }

@@ -1,11 +1,15 @@
 /**
- * The one endpoint that the functions, and holders of what they sign, can reach. It asks IAM and AWS's limits,
- * then passes the request to an emulator or plays KMS and Secrets Manager itself.
+ * The one endpoint that the functions, and holders of what they sign, can reach. It checks the signature, asks IAM and
+ * AWS's limits, then passes the request to an emulator or plays KMS and Secrets Manager itself.
  */
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse, request as send } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import { Sha256 } from '@smithy/core/checksum';
+import { SignatureV4 } from '@smithy/signature-v4';
 import type { Backend } from '../../local/clients.ts';
+import { requestOf } from '../../local/emulators/server.ts';
+import { verify } from '../../local/emulators/signature.ts';
 import type { Json } from './assembly.ts';
 import { type Access, Iam, type Role } from './iam.ts';
 import { type Operation, operationOf, type Signed, signatureOf } from './requests.ts';
@@ -45,10 +49,11 @@ export class Aws {
 
   async #serve(request: IncomingMessage, response: ServerResponse) {
     const url = new URL(request.url ?? '', 'http://aws');
-    const body = await buffer(request);
     const signed = signatureOf(request, url);
     const role = this.roles.get(signed.accessKey);
     if (!role) throw new Error(`${request.method} ${url.pathname} is not signed by a function`);
+    const credentials = { accessKeyId: signed.accessKey, secretAccessKey: 'test' };
+    const body = await buffer((await verify(requestOf(request), credentials)).body);
     const operation = operationOf(request, url, body, signed, role.arn.split(':')[4] ?? '');
     const { name, action, resource, problems } = operation;
     const call = {
@@ -113,7 +118,7 @@ export class Aws {
     }
   }
 
-  /** The emulators have one account and one Region, and check only the access key. */
+  /** The emulators have one account and one Region, and a key of their own. */
   async #forward(
     { service }: Signed,
     { input }: Operation,
@@ -121,20 +126,24 @@ export class Aws {
     body: Buffer,
     response: ServerResponse,
   ) {
-    const { url, accessKey } = this.#backend[service as keyof Backend];
+    const { url, credentials } = this.#backend;
     const QueueUrl = input.QueueUrl && `${url}/000000000000/${input.QueueUrl.split('/').at(-1)}`;
     const payload = QueueUrl ? Buffer.from(JSON.stringify({ ...input, QueueUrl })) : body;
-    const { 'transfer-encoding': _chunked, expect: _continue, ...headers } = request.headers;
-    const onward = send(url + request.url, {
-      method: request.method,
-      agent: false,
-      headers: {
-        ...headers,
-        host: new URL(url).host,
-        'content-length': payload.length,
-        authorization: `AWS4-HMAC-SHA256 Credential=${accessKey}/0/us-east-1/${service}/aws4_request, SignedHeaders=host, Signature=0`,
-      },
+    const { method, path, query, headers: sent } = requestOf(request);
+    const { 'transfer-encoding': _chunked, expect: _continue, 'x-amz-content-sha256': _hash, ...kept } = sent;
+    const { host, hostname, protocol } = new URL(url);
+    const signer = new SignatureV4({
+      credentials,
+      service,
+      region: 'us-east-1',
+      sha256: Sha256,
+      uriEscapePath: false,
     });
+    const { headers } = await signer.sign({
+      ...{ protocol, hostname, method, path, query: Object.fromEntries(query), body: payload },
+      headers: { ...kept, host, 'content-length': String(payload.length) },
+    });
+    const onward = send(url + request.url, { method, headers, agent: false });
     response.once('close', () => onward.destroy());
     const [reply] = await once(onward.end(payload), 'response');
     const bytes = await buffer(reply);

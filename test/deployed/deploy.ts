@@ -1,5 +1,8 @@
 /** `cdk deploy --all`, onto loopback. */
 import { setMaxListeners } from 'node:events';
+import { mkdtempDisposableSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { createClients, destroyClients } from '../../local/clients.ts';
 import { startEmulators } from '../../local/emulators.ts';
 import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
@@ -11,10 +14,8 @@ export type Deployment = Awaited<ReturnType<typeof deploy>>;
 
 export async function deploy({ directory, stacks }: Assembly) {
   await using cleanup = new AsyncDisposableStack();
-  const emulators = startEmulators({
-    dataDir: undefined,
-    accessKeys: { dynamodb: 'table', sqsAndS3: 'queues' },
-  });
+  const { path: folder } = cleanup.use(mkdtempDisposableSync(join(tmpdir(), 'waggle-test-')));
+  const emulators = startEmulators({ folder });
   cleanup.defer(emulators.stop);
   const backend = await emulators.backend;
   const aws = new Aws(backend);
@@ -25,7 +26,7 @@ export async function deploy({ directory, stacks }: Assembly) {
     awsUrl: await listenOnLoopback(cleanup.adopt(aws.server, closeServer)),
     cdkOut: directory,
     clients: cleanup.adopt(createClients(backend, 'polling'), destroyClients),
-    queueUrl: (name) => `${backend.sqs.url}/000000000000/${name}`,
+    queueUrl: (name) => `${backend.url}/000000000000/${name}`,
     stacks: new Map(),
     stopping: stopping.signal,
     cleanup: new AsyncDisposableStack(),

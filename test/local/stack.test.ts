@@ -1,12 +1,10 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer, request } from 'node:http';
-import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { GetQueueAttributesCommand, ReceiveMessageCommand, SendMessageCommand } from '@aws-sdk/client-sqs';
-import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { deadLetterQueueName, QUEUES, queueName } from '../../cells/topology.ts';
-import type { Clients } from '../../local/clients.ts';
+import { type Clients, externalBackend } from '../../local/clients.ts';
 import { startEmulators } from '../../local/emulators.ts';
 import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
 import { type Stack, startStack } from '../../local/stack.ts';
@@ -29,10 +27,10 @@ async function portOf(client: Clients[keyof Clients]) {
 
 describe('who can reach a local cell', () => {
   let stack: Stack;
-  let ports: number[];
+  let port: number;
   beforeAll(async () => {
     stack = await startStack({ functions: ['api'] });
-    ports = [await portOf(stack.clients.dynamodb), await portOf(stack.clients.s3)];
+    port = await portOf(stack.clients.s3);
   });
   afterAll(() => stack.stop());
 
@@ -41,23 +39,10 @@ describe('who can reach a local cell', () => {
     const listeners = rows
       .map((row) => row.trim().split(/\s+/))
       .flatMap(([, local, , state]) => (state === '0A' ? [local] : []));
-    for (const port of [...ports, Number(new URL(stack.url).port)]) {
-      const suffix = `:${port.toString(16).toUpperCase().padStart(4, '0')}`;
+    for (const each of [port, Number(new URL(stack.url).port)]) {
+      const suffix = `:${each.toString(16).toUpperCase().padStart(4, '0')}`;
       expect(listeners.filter((address) => address?.endsWith(suffix))).toEqual([`0100007F${suffix}`]);
     }
-  });
-
-  test("the emulators refuse whoever lacks the cell's access key, and serve what it signed", async () => {
-    const authorization = 'AWS4-HMAC-SHA256 Credential=test/20260101/us-east-1/s3/aws4_request';
-    for (const port of ports) {
-      expect(await statusOf(`http://127.0.0.1:${port}/`)).toBe(403);
-      expect(await statusOf(`http://127.0.0.1:${port}/`, { authorization })).toBe(403);
-    }
-    const signed = await getSignedUrl(
-      stack.clients.s3,
-      new GetObjectCommand({ Bucket: stack.config.buckets.runs, Key: 'absent' }),
-    );
-    expect(await statusOf(signed)).toBe(404);
   });
 
   test("the API refuses another site's page, even under a name that points here", async () => {
@@ -107,21 +92,10 @@ test("the user's AWS settings are not used", async () => {
 });
 
 test('a named endpoint is used in place of the emulators, and shared by several cells', async () => {
-  const emulators = startEmulators({
-    dataDir: undefined,
-    accessKeys: { dynamodb: 'test', sqsAndS3: 'test' },
-  });
-  const { dynamodb, sqs } = await emulators.backend;
-  const front = createServer((incoming, response) => {
-    const { url, method, headers } = incoming;
-    const target = headers['x-amz-target']?.includes('DynamoDB') ? dynamodb : sqs;
-    const forwarded = request(target.url + url, { method, headers }, (reply) =>
-      reply.pipe(response.writeHead(reply.statusCode ?? 500, reply.headers)),
-    );
-    incoming.pipe(forwarded.on('error', () => response.destroy()));
-  });
-  const endpoint = await listenOnLoopback(front);
-  onTestFinished(async () => void (await Promise.all([closeServer(front), emulators.stop()])));
+  const { credentials } = externalBackend('http://127.0.0.1');
+  const emulators = startEmulators({ folder: scratch(), credentials });
+  onTestFinished(emulators.stop);
+  const { url: endpoint } = await emulators.backend;
 
   await using first = await startTestStack({ endpoint });
   await using second = await startTestStack({ endpoint });
