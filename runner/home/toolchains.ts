@@ -55,7 +55,8 @@ const MANAGERS: Manager[] = [
   {
     variable: 'NVM_DIR',
     folder: '.nvm',
-    link: ['nvm.sh', 'nvm-exec', 'versions/*/*'],
+    // It lists only versions that are real folders.
+    link: ['nvm.sh', 'nvm-exec', 'versions/*/*/*'],
     copy: ['alias/**'],
     script: 'nvm.sh',
   },

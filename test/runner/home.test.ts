@@ -26,6 +26,7 @@ const USERS_FILES = {
   '.rustup/toolchains/stable/bin/rustc': '#!/bin/sh\necho rustc 1.99',
   '.nvm/nvm.sh': 'nvm() { echo "$1" > "$NVM_DIR/alias/default"; }',
   '.nvm/alias/default': '22',
+  '.nvm/versions/node/v22/bin/node': '',
 };
 
 /** A user's home, apart from the runner's folders. */
@@ -61,6 +62,7 @@ test("nothing that a step writes to its home or its settings reaches the user's 
     "$RUSTUP_HOME/toolchains/stable/bin/rustc"
     echo nightly > "$RUSTUP_HOME/settings.toml"
     . ~/.nvm/nvm.sh && nvm 24
+    find "$NVM_DIR/versions" -type d | grep -q v22
     find ~ -type f -not -path '*/work/*' -exec sh -c 'echo changed > "$1"' _ {} ';'
     find ~ -type l`;
   const job = await run([{ run: script }], { env });
