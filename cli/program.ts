@@ -192,6 +192,7 @@ function hostingCommands(program: Command, exit: Exit): void {
       'let webhooks reach a range that is not public, such as 127.0.0.1/32 (repeatable)',
       repeatable,
     )
+    .option('--real-home', REAL_HOME)
     .option('--demo', 'fill throwaway cells with the runs of three tenants, one of them flooding')
     .option('--json', 'print the URL, the tokens and the links as JSON')
     .action(async (options) => exit(await (await import('./commands/up.ts')).up(options)));

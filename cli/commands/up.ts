@@ -9,6 +9,7 @@ import { describeAgentEvent } from '../display/agent-event.ts';
 import { count, printJson } from '../display/text.ts';
 import { cacheFolder, stateFolder } from '../folders.ts';
 import { catchInterrupts } from '../interrupts.ts';
+import { runnerEnv } from '../runner-env.ts';
 import { signInLink } from '../sign-in-link.ts';
 
 /** The demo's steps mostly sleep, and a share is plainer to see among many. */
@@ -23,6 +24,7 @@ interface UpOptions {
   runners?: number;
   lease?: number;
   allowHooksTo?: string[];
+  realHome?: boolean;
   demo?: boolean;
   json?: boolean;
 }
@@ -34,6 +36,7 @@ export async function up({
   runners,
   lease,
   allowHooksTo = [],
+  realHome,
   demo: withDemo,
   json,
 }: UpOptions): Promise<ExitCode> {
@@ -51,7 +54,7 @@ export async function up({
     runners: runners ?? (withDemo ? DEMO_RUNNERS : undefined),
     mode: 'processes',
     stateDir: cacheFolder(),
-    env: process.env,
+    env: runnerEnv({ realHome }),
     settings: { hooks: { allow }, ...(lease !== undefined && { leaseMs: lease * 1000 }) },
     onLog: logPrinter(dataDir ?? tmpdir()),
     onRunnerEvent: (name, event) => {
