@@ -119,7 +119,7 @@ test('each command on a failed run leads to the next', async () => {
       stdout: expect.stringContaining('exited with code 3'),
       stderr: expect.stringContaining('a failure outside any step'),
     },
-    { stdout: `Started ${run}.2. To follow it: waggle logs -f ${run}.2\n` },
+    { stdout: `Started ${run}.2. To follow it: waggle watch ${run}.2\n` },
     refusal('"waggle runs" lists'),
     refusal('is not the id of a run, a job or an event'),
     refusal(`Its run is ${run}`),
