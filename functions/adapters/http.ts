@@ -140,10 +140,17 @@ function reply(
   return { statusCode, headers, cookies: [body.cookie], body: JSON.stringify(body.body) };
 }
 
+/** The SDK's error for a service such as S3 or SQS that answered 503, even after its retries. */
+function isOutage(error: unknown): error is Error {
+  return error instanceof Error && Reflect.get(error, '$metadata')?.httpStatusCode === 503;
+}
+
 export function refusalFor({ log }: Pick<Cell, 'log'>, error: unknown): ApiError {
   if (error instanceof ApiError) return error;
   log.error('request failed', { error });
   if (error instanceof TableUnavailable) return new ApiError('unavailable', `${error.message}. Try again.`);
+  if (isOutage(error))
+    return new ApiError('unavailable', `a store is not answering: ${error.name}. Try again.`);
   return new ApiError('internal', "the cell failed on this request: its function's log says why");
 }
 
