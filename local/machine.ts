@@ -1,8 +1,6 @@
 /** Local cells that are ready for a workflow: one tenant, one pool, and this machine as its runners. */
-import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import { mkdtempSync } from 'node:fs';
-import { mkdir, readdir } from 'node:fs/promises';
+import { readdir } from 'node:fs/promises';
 import { availableParallelism, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { createToken, putPool, putTenant } from '../protocol/admin.ts';
@@ -10,6 +8,7 @@ import { Client, type Send } from '../protocol/client.ts';
 import { changePool, createMachineToken, listPools } from '../protocol/pools.ts';
 import { type AgentEvent, runAgent } from '../runner/agent.ts';
 import type { Environment, Execute } from '../runner/execution.ts';
+import { createNumberedFolder } from '../runner/numbered-folder.ts';
 import { removeTree } from '../runner/remove-tree.ts';
 import { CannotStart } from './cannot-start.ts';
 import { DataFolder, type Tokens } from './data/folder.ts';
@@ -71,14 +70,18 @@ export async function startMachine(options: MachineOptions): Promise<Machine> {
   const known = data?.readTokens();
 
   // A cell launches machines as soon as it is up, which is also when the data folder is known to be ours alone.
-  const workDir = dataDir
-    ? join(dataDir, 'cell', 'work', randomUUID().slice(0, 8))
-    : mkdtempSync(join(tmpdir(), 'waggle-work-'));
-  cleanup.defer(() => removeTree(workDir));
+  let made: string | undefined;
+  const ownWorkDir = (): string => {
+    made ??= createNumberedFolder(
+      dataDir ? join(dataDir, 'cell', 'work', 'up-') : join(tmpdir(), 'waggle-work-'),
+    );
+    return made;
+  };
+  cleanup.defer(async () => void (made && (await removeTree(made))));
   const providers: ProcessProvider[] = [];
   const front = await startFront(options, known?.runners.length ?? 0, (url) => {
     const onComplaint = (service: string, message: string) => onLog?.({ level: 'WARN', service, message });
-    const local = new ProcessProvider(url, { workDir, stateDir, env, onEvent, onComplaint });
+    const local = new ProcessProvider(url, { workDir: ownWorkDir(), stateDir, env, onEvent, onComplaint });
     providers.push(local);
     return { local };
   });
@@ -88,6 +91,7 @@ export async function startMachine(options: MachineOptions): Promise<Machine> {
   cleanup.defer(
     async () => void (await Promise.all(providers.map((provider) => provider.stop(kill.signal)))),
   );
+  const workDir = ownWorkDir();
   if (dataDir) await clearWorkDir(workDir);
 
   // Only what a data folder lacks, so that a restart keeps the tokens and whatever an admin has changed.
@@ -193,7 +197,6 @@ async function scaleTo(front: Front, cell: string | undefined, max: number): Pro
 
 /** A killed process leaves its jobs' folders behind, beside this one's. */
 async function clearWorkDir(own: string): Promise<void> {
-  await mkdir(own, { recursive: true, mode: 0o700 });
   const folders = (await readdir(dirname(own))).map((name) => join(dirname(own), name));
   await Promise.all(folders.filter((folder) => folder !== own).map((folder) => removeTree(folder)));
 }

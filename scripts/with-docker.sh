@@ -13,7 +13,7 @@ fail() {
 PATH=$PATH:/usr/sbin:/sbin
 tools=$(cd "$(dirname "$0")/.." && pwd)/node_modules/.cache/docker
 
-if [[ $$ != 1 ]]; then
+if [[ ${1:-} != --inside ]]; then
   command -v apt-get >/dev/null || fail "the tests of containers start an engine from Debian's or Ubuntu's packages. Run them on one of those, such as in a virtual machine"
   [[ $EUID == 0 ]] || fail "only root can start a Docker engine. Try: sudo env \"PATH=\$PATH\" npm run test:docker"
   for tool in ip iptables; do
@@ -28,37 +28,39 @@ if [[ $$ != 1 ]]; then
     for package in *.deb; do dpkg -x "$package" . && rm "$package"; done
     cd - >/dev/null && mv "$tools.part" "$tools"
   fi
-  temporary=$(mktemp -d)
-  trap 'rm -rf "$temporary"' EXIT
-  STATE=$temporary unshare --net --mount --pid --fork --kill-child --mount-proc "$0" "$@"
+  state=$(mktemp -d)
+  trap 'rm -rf "$state"' EXIT
+  unshare --net --mount --pid --fork --kill-child --mount-proc "$0" --inside "$state" "$@"
   exit
 fi
+state=$2
+shift 2
 
 export PATH=$tools/usr/bin:$tools/usr/sbin:$tools/usr/libexec/docker:$PATH
 unset "${!DOCKER_@}" {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
 ip link set lo up
 # So the engine has the usual socket, and the machine's own is out of sight. Overlays also work on a tmpfs everywhere.
 mount -t tmpfs tmpfs /run
-mount -t tmpfs tmpfs "$STATE"
+mount -t tmpfs tmpfs "$state"
 for folder in etc/docker opt/containerd; do
   mkdir -p "/$folder" && mount -t tmpfs tmpfs "/$folder"
 done
 
 # registry PORT [SETTINGS]
 registry() {
-  echo "{version: 0.1, storage: {filesystem: {rootdirectory: $STATE/registry}}, http: {addr: '127.0.0.1:$1'}, ${2:-}}" >"$STATE/$1.yml"
-  docker-registry serve "$STATE/$1.yml" &>"$STATE/$1.log" &
+  echo "{version: 0.1, storage: {filesystem: {rootdirectory: $state/registry}}, http: {addr: '127.0.0.1:$1'}, ${2:-}}" >"$state/$1.yml"
+  docker-registry serve "$state/$1.yml" &>"$state/$1.log" &
 }
 registry 5000
 # The same images, for the user "ada" with the password "hunter2".
 # shellcheck disable=SC2016
-echo 'ada:$2b$04$WaggleTestSaltWaggleTe5aPId.AW.EzEyvbZ3MBu3CqDJURQ5cu' >"$STATE/users"
-registry 5001 "auth: {htpasswd: {realm: test, path: $STATE/users}}"
+echo 'ada:$2b$04$WaggleTestSaltWaggleTe5aPId.AW.EzEyvbZ3MBu3CqDJURQ5cu' >"$state/users"
+registry 5001 "auth: {htpasswd: {realm: test, path: $state/users}}"
 
-dockerd --data-root "$STATE/data" &>"$STATE/dockerd.log" &
+dockerd --data-root "$state/data" &>"$state/dockerd.log" &
 engine=$!
 until docker version &>/dev/null; do
-  kill -0 "$engine" 2>/dev/null || fail "the engine did not start:"$'\n'"$(tail -n 20 "$STATE/dockerd.log")"
+  kill -0 "$engine" 2>/dev/null || fail "the engine did not start:"$'\n'"$(tail -n 20 "$state/dockerd.log")"
   sleep 0.2
 done
 

@@ -32,26 +32,38 @@ export async function prepareHome(
   for (const password of Object.values(variables).flatMap(passwordsInUrls)) log.masker.add(password);
   if (kind === 'real') return variables;
 
-  const path = variables.PATH?.split(delimiter) ?? [];
-  const leading = PROGRAM_FOLDERS.map((folder) => join(home, folder));
-  if (kind === 'fresh') {
-    const support = join(root, 'toolchains');
-    const seeding: Seeding = { env: host.env, from: userHome(host.env), home, support, trusted, log };
-    const [toolchains, sshFolder] = await Promise.all([
-      shareToolchains(seeding, path),
-      wrapSsh(seeding, path),
-      copyRegistrySettings(seeding),
-      copyGitSettings(seeding),
-      copyDockerSettings(seeding, join(home, '.docker')),
-    ]);
-    Object.assign(variables, toolchains.variables, { JAVA_TOOL_OPTIONS: `-Duser.home="${home}"` });
-    path.splice(0, path.length, sshFolder, ...toolchains.path);
-  }
+  const seeding = {
+    env: host.env,
+    from: userHome(host.env),
+    home,
+    support: join(root, 'toolchains'),
+    trusted,
+    log,
+  };
+  const inherited: Strings = { ...variables, ...(kind === 'fresh' && (await seed(seeding, variables.PATH))) };
+  const programs = PROGRAM_FOLDERS.map((folder) => join(home, folder));
   return {
     XDG_CONFIG_HOME: join(home, '.config'),
-    ...variables,
+    ...inherited,
     HOME: home,
-    PATH: [...leading, ...path].join(delimiter),
+    PATH: [...programs, inherited.PATH].filter(Boolean).join(delimiter),
+  };
+}
+
+/** Returns the variables that lead tools to what it has made. */
+async function seed(seeding: Seeding, searchPath: string | undefined): Promise<Strings> {
+  const path = searchPath?.split(delimiter) ?? [];
+  const [toolchains, sshFolder] = await Promise.all([
+    shareToolchains(seeding, path),
+    wrapSsh(seeding, path),
+    copyRegistrySettings(seeding),
+    copyGitSettings(seeding),
+    copyDockerSettings(seeding, join(seeding.home, '.docker')),
+  ]);
+  return {
+    ...toolchains.variables,
+    JAVA_TOOL_OPTIONS: `-Duser.home="${seeding.home}"`,
+    PATH: [sshFolder, ...toolchains.path].join(delimiter),
   };
 }
 
