@@ -1,33 +1,23 @@
 /**
- * The git host, as Waggle needs it. Every call may throw one of `errors.ts`. Where something may well not
+ * A git host, as Waggle needs it. Every call may throw one of `errors.ts`. Where something may well not
  * exist, the answer is `undefined` instead. What an event has named does exist, so its absence is `NotYetVisible`.
  */
 import type { JsonObject } from '../protocol/names.ts';
+import type { Permissions } from '../protocol/runner.ts';
 
+/** One host, with the access that a tenant has to some of its repositories. `name` is `owner/repo`. */
 export interface Forge {
   readonly addresses: Addresses;
-  /** Makes no call. `name` is `owner/repo`. */
-  repository(installation: number, name: string): ForgeRepository;
-
-  app(): Promise<{ id: number; slug: string; url: string }>;
-  /** The installation that covers `owner/repo`. */
-  installationOf(repository: string): Promise<number | undefined>;
-  installations(): Promise<Installation[]>;
-  installation(id: number): Promise<Installation | undefined>;
-  repositories(installation: number): Promise<RepositoryInfo[]>;
-
-  /** One page, newest first. `next` is the cursor of the one after it. Nothing if the host no longer takes `cursor`. */
-  deliveries(cursor?: string): Promise<{ deliveries: Delivery[]; next?: string } | undefined>;
-  /** A delivery's body, as JSON. */
-  payloadOf(delivery: string): Promise<string | undefined>;
-
-  /** A new token for one repository, with as much of `permissions` as the installation itself has. */
-  mintToken(installation: number, repositoryId: number, permissions: Grants): Promise<Token>;
-  /** A token that is already void counts as revoked. */
-  revokeToken(token: string): Promise<void>;
+  /** Whom the host names as the sender of what a job's token does. */
+  readonly jobActor: string;
+  /** Nothing unless the access covers the repository. A public one can be read without that. */
+  describeCovered(name: string): Promise<RepositoryInfo | undefined>;
+  reader(name: string): RepositoryReader;
+  checks(name: string): CheckPublisher;
+  tokens(repositoryId: number): TokenIssuer;
 }
 
-export interface ForgeRepository {
+export interface RepositoryReader {
   describe(): Promise<RepositoryInfo | undefined>;
   /** The commit of a full ref, such as `refs/tags/v1`, if there is one of exactly that name. */
   headOf(ref: string): Promise<string | undefined>;
@@ -47,14 +37,23 @@ export interface ForgeRepository {
   /** There is no answer if the host cannot tell them all. */
   pullRequestFiles(number: number): Promise<string[] | undefined>;
   permissionOf(user: string): Promise<'admin' | 'write' | 'read' | 'none'>;
+}
 
+export interface CheckPublisher {
+  /** The same for all repositories that share a rate limit. */
+  readonly rateLimitKey: string;
   createCheck(sha: string, check: Check): Promise<PostedCheck>;
   /** Annotations are added to those that the check has. */
   updateCheck(id: number, check: Check): Promise<PostedCheck>;
-  /** Those of this App that have the name. */
+  /** Waggle's own that have the name. */
   findChecks(sha: string, name: string): Promise<PostedCheck[]>;
   /** The latest of each name. */
   checksOfSuite(suite: number): Promise<PostedCheck[]>;
+}
+
+export interface TokenIssuer {
+  /** A new token for the repository, with as much of `permissions` as the host allows. */
+  issue(permissions: Permissions): Promise<Token>;
 }
 
 export interface Addresses {
@@ -63,20 +62,9 @@ export interface Addresses {
   graphql: string;
 }
 
-/** By the App's names for permissions, such as `pull_requests`. */
-export type Grants = Record<string, 'read' | 'write'>;
-
 export interface Token {
   token: string;
   expiresAt: number;
-  permissions: Record<string, string>;
-}
-
-export interface Installation {
-  id: number;
-  /** The user, organization or enterprise that it is installed on. */
-  account: string;
-  suspended: boolean;
   permissions: Record<string, string>;
 }
 
@@ -101,20 +89,6 @@ export interface PullRequest {
   updatedAt: number;
   /** The host merges in the background, so it may be `pending` for some seconds after a push. */
   merge: { state: 'pending' } | { state: 'conflict' } | { state: 'ready'; sha: string };
-}
-
-/** One attempt to deliver a webhook. */
-export interface Delivery {
-  /** Too large for a number. */
-  id: string;
-  /** `X-GitHub-Delivery`, which all attempts share. */
-  guid: string;
-  event: string;
-  action: string | undefined;
-  installation: number | undefined;
-  deliveredAt: number;
-  /** What the receiver answered, or 0. */
-  status: number;
 }
 
 export const ANNOTATIONS_PER_CALL = 50;

@@ -1,6 +1,6 @@
 import type { Cell } from '../cells/cell.ts';
-import { recordDelivery } from '../cells/github/records.ts';
 import { handleOrPark } from '../cells/moves/parked.ts';
+import { recordDelivery } from '../cells/sources/github/records.ts';
 import { RecordMessage } from '../protocol/github-messages.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';

@@ -1,5 +1,5 @@
 import type { Cell } from '../cells/cell.ts';
-import { handleTrigger } from '../cells/github/trigger.ts';
+import { handleTrigger } from '../cells/sources/worker.ts';
 import { TriggerMessage } from '../protocol/github-messages.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';

@@ -49,7 +49,7 @@ export const TriggerMessage = z.discriminatedUnion('kind', [
   RunChanged.extend(task),
   /** The delivery says that somebody pressed a button of a check. */
   z.object({ kind: z.literal('button'), ...task, delivery: DeliveryId }),
-  /** The default branch may have changed: of one repository, or of all that the installation has. */
+  /** Asks for a scan, since the default branch may have changed: of one repository, or of all that the installation has. */
   z.object({
     kind: z.literal('survey'),
     ...task,

@@ -1,4 +1,4 @@
-/** When an installation's next check may be written. All instances share this, and no two installations do. */
+/** When the next check may be written. All instances share this, as do the repositories that have one `rateLimitKey`. */
 import * as z from 'zod';
 import { type RateLimited, SecondaryLimit } from '../../forge/errors.ts';
 import { Instant } from '../../protocol/names.ts';
@@ -11,10 +11,10 @@ import { countUse } from '../store/rate-window.ts';
 const Pause = z.object({ until: Instant, limits: z.int().optional() });
 const PAUSE: Kind<z.infer<typeof Pause>> = { schema: Pause, expiresAt: ({ until }) => until + DAY_MS };
 
-const pauseKey = (tenant: string, installation: number) => soleKey('check-pause', tenant, installation);
+const pauseKey = (tenant: string, rateLimitKey: string) => soleKey('check-pause', tenant, rateLimitKey);
 
-export async function pauseChecks(cell: Cell, tenant: string, installation: number, limit: RateLimited) {
-  await cell.table.change(PAUSE, pauseKey(tenant, installation), (pause) => {
+export async function pauseChecks(cell: Cell, tenant: string, rateLimitKey: string, limit: RateLimited) {
+  await cell.table.change(PAUSE, pauseKey(tenant, rateLimitKey), (pause) => {
     const { until = 0, limits = 0 } = pause ?? {};
     // Writes that were under way together have met the same limit.
     if (limit instanceof SecondaryLimit && until <= cell.clock.now())
@@ -24,8 +24,8 @@ export async function pauseChecks(cell: Cell, tenant: string, installation: numb
 }
 
 /** GitHub has taken a write, so the next pause is a short one again. */
-export async function resetPause(cell: Cell, tenant: string, installation: number): Promise<void> {
-  await cell.table.change(PAUSE, pauseKey(tenant, installation), (pause) =>
+export async function resetPause(cell: Cell, tenant: string, rateLimitKey: string): Promise<void> {
+  await cell.table.change(PAUSE, pauseKey(tenant, rateLimitKey), (pause) =>
     pause?.limits && pause.until <= cell.clock.now() ? { until: pause.until } : pause,
   );
 }
@@ -34,13 +34,13 @@ export async function resetPause(cell: Cell, tenant: string, installation: numbe
 export async function notBefore(
   cell: Cell,
   tenant: string,
-  installation: number,
+  rateLimitKey: string,
 ): Promise<number | undefined> {
-  const pause = await cell.table.get(PAUSE, pauseKey(tenant, installation));
+  const pause = await cell.table.get(PAUSE, pauseKey(tenant, rateLimitKey));
   const now = cell.clock.now();
   if (pause && pause.until > now) return pause.until;
 
-  const rate = { tenant, name: `checks ${installation}`, limit: cell.settings.checkWriteLimit };
+  const rate = { tenant, name: `checks ${rateLimitKey}`, limit: cell.settings.checkWriteLimit };
   const waitMs = await countUse(cell, rate, now);
   return waitMs === undefined ? undefined : now + waitMs;
 }

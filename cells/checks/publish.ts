@@ -4,9 +4,9 @@
  * item, until the sweeper sends a new hint: nothing sleeps, and no wait uses up a message's retries.
  */
 import { ForgeRefused, ForgeUnavailable, RateLimited } from '../../forge/errors.ts';
-import type { ForgeRepository } from '../../forge/forge.ts';
+import type { CheckPublisher } from '../../forge/forge.ts';
 import type { Cell } from '../cell.ts';
-import { repositoryOf } from '../github/forge.ts';
+import { forgeFor } from '../repositories/forges.ts';
 import { FUNCTIONS } from '../topology.ts';
 import { takeName } from './names.ts';
 import { notBefore, pauseChecks, resetPause } from './pace.ts';
@@ -40,7 +40,7 @@ export async function publish(cell: Cell, check: CheckId, hint: Hint): Promise<v
     return;
   }
 
-  const waitUntil = await notBefore(cell, check.tenant, work.wanted.forge.installation);
+  const waitUntil = await notBefore(cell, check.tenant, work.checks.rateLimitKey);
   const next: Posting = waitUntil
     ? { ...posting, turn: { state: 'waiting', until: waitUntil } }
     : { ...posting, unsure: true, turn: { state: 'held', until: cell.clock.now() + TURN_MS } };
@@ -57,7 +57,7 @@ function resumed(cell: Cell, stored: Posting | undefined, { broken, again = fals
 
 interface Work {
   wanted: Wanted;
-  repository: ForgeRepository;
+  checks: CheckPublisher;
   /** A newer run has posted under the same name, and would be hidden by a check created now. */
   outdated: boolean;
 }
@@ -65,25 +65,25 @@ interface Work {
 async function workFor(cell: Cell, check: CheckId, posting: Posting): Promise<Work | undefined> {
   const wanted = await wantedFor(cell, check, posting.broken);
   if (!wanted || wanted.stage <= posting.stage) return undefined;
-  const repository = await repositoryOf(cell, check.tenant, wanted);
-  if (!repository) return undefined;
+  const checks = (await forgeFor(cell, check.tenant, wanted.forge))?.checks(wanted.repository);
+  if (!checks) return undefined;
   const commit = { tenant: check.tenant, ...wanted.forge };
   const { name, outdated } = await takeName(cell, commit, wanted.check.name, wanted.holder);
   if (outdated && posting.id === undefined && !posting.unsure) return undefined;
-  return { wanted: { ...wanted, check: { ...wanted.check, name } }, repository, outdated };
+  return { wanted: { ...wanted, check: { ...wanted.check, name } }, checks, outdated };
 }
 
 async function attempt(cell: Cell, { tenant }: CheckId, posting: Posting, work: Work): Promise<Posting> {
   const { forge, check, stage } = work.wanted;
   try {
-    const id = await post(work.repository, forge.headSha, check, { ...posting, outdated: work.outdated });
+    const id = await post(work.checks, forge.headSha, check, { ...posting, outdated: work.outdated });
     cell.metrics?.addMetric('ChecksPosted', 'Count', 1);
     // Whichever check met the limit has been left unsure, so the others need not look.
-    if (posting.unsure) await resetPause(cell, tenant, forge.installation);
+    if (posting.unsure) await resetPause(cell, tenant, work.checks.rateLimitKey);
     return { ...posting, id, stage, unsure: false, failing: undefined, limits: undefined };
   } catch (error) {
     if (!(error instanceof ForgeUnavailable || error instanceof ForgeRefused)) throw error;
-    if (error instanceof RateLimited) await pauseChecks(cell, tenant, forge.installation, error);
+    if (error instanceof RateLimited) await pauseChecks(cell, tenant, work.checks.rateLimitKey, error);
     const next = afterFailure(posting, error, cell.clock.now(), cell.settings.followUpMs);
     const about = { tenant, check: check.externalId, error };
     if (next.turn) cell.log.warn('check not posted', about);

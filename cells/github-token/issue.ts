@@ -8,14 +8,13 @@ import type { Token } from '../../forge/forge.ts';
 import { ApiError } from '../../protocol/errors.ts';
 import type { GitHubToken } from '../../protocol/github-token.ts';
 import type { Cell } from '../cell.ts';
-import { forgeOf } from '../github/forge.ts';
-import { isGranted } from '../github/installations.ts';
 import { fenced, type JobCredential } from '../jobs/credentials.ts';
 import { identityOf } from '../jobs/identity.ts';
 import { isLeased, type LeasedJob } from '../jobs/job.ts';
 import { readJob } from '../jobs/store.ts';
+import { forgeFor } from '../repositories/forges.ts';
+import { UNLINKED } from '../repositories/links.ts';
 import { open, seal } from '../secrets/keyring.ts';
-import { grantsFor } from './grants.ts';
 import { changeTokens, contextOf, type Issued, readTokens, retireTokens, type Tokens } from './store.ts';
 
 /** Of a token's life. So each step starts with at least 50 minutes left. */
@@ -66,11 +65,10 @@ async function issueNew(cell: Cell, job: LeasedJob) {
 async function mint(cell: Cell, job: LeasedJob): Promise<Token> {
   const { definition, plan } = await identityOf(cell, job);
   if (!definition.forge) throw new ApiError('not-found', 'this run did not come from GitHub');
-  const { installation, repositoryId } = definition.forge;
-  if (!(await isGranted(cell, job.tenant, installation)))
-    throw new ApiError('forbidden', `installation ${installation} is no longer linked to this tenant`);
+  const forge = await forgeFor(cell, job.tenant, definition.forge);
+  if (!forge) throw new ApiError('forbidden', UNLINKED);
   try {
-    return await (await forgeOf(cell)).mintToken(installation, repositoryId, grantsFor(plan.permissions));
+    return await forge.tokens(definition.forge.repositoryId).issue(plan.permissions);
   } catch (error) {
     if (!(error instanceof ForgeRefused || error instanceof ForgeUnavailable)) throw error;
     cell.metrics?.addMetric('GitHubFailures', 'Count', 1);

@@ -1,9 +1,9 @@
 /** Revokes the tokens of a job's attempts that have ended, and tries again until they have expired. */
 import { ForgeRefused, ForgeUnavailable, RateLimited, SecondaryLimit } from '../../forge/errors.ts';
 import type { Cell } from '../cell.ts';
-import { forgeOf } from '../github/forge.ts';
 import { isLeased } from '../jobs/job.ts';
 import { type JobName, readJob } from '../jobs/store.ts';
+import { revokeToken } from '../repositories/forges.ts';
 import { open } from '../secrets/keyring.ts';
 import { isGone } from '../tenants/standing.ts';
 import { findTenant } from '../tenants/tenants.ts';
@@ -43,7 +43,7 @@ async function revoke(
 ): Promise<number | undefined> {
   if (expiresAt <= cell.clock.now()) return undefined;
   try {
-    await (await forgeOf(cell)).revokeToken(await open(cell.keyring, token, contextOf(job)));
+    await revokeToken(cell, await open(cell.keyring, token, contextOf(job)));
     return undefined;
   } catch (error) {
     if (!(error instanceof ForgeUnavailable || error instanceof ForgeRefused)) throw error;

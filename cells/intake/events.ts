@@ -5,7 +5,6 @@ import { EventView, Submission } from '../../protocol/events.ts';
 import { ForgeLink } from '../../protocol/github.ts';
 import { EventId, Instant, RunId } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
-import { Cause } from '../github/cause.ts';
 import { movedTo } from '../moves/forwards.ts';
 import { requireRoomForRun } from '../runs/unfinished.ts';
 import { sealGiven } from '../secrets/given.ts';
@@ -20,6 +19,7 @@ import { refuseNewWork } from '../tenants/standing.ts';
 import { getTenant } from '../tenants/tenants.ts';
 import { RETENTION_MS } from '../topology.ts';
 import { viewBreaker } from './breaker-board.ts';
+import { Cause } from './cause.ts';
 import { counterOf, runCounterKey } from './run-numbers.ts';
 
 export const AcceptedEvent = z.object({

@@ -3,7 +3,7 @@ import pMap from 'p-map';
 import type { Announcement, HookEvent, HookMessage, Pushed } from '../../protocol/announcements.ts';
 import { jobPayload, runPayload, type Subject, subjectOf } from '../announcements/payloads.ts';
 import type { Cell } from '../cell.ts';
-import { findDelivery } from '../github/deliveries.ts';
+import { findDelivery } from '../sources/github/deliveries.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { type Delivery, deliveryId } from './delivery.ts';
 import { type Hook, readHooks, wants } from './hooks.ts';

@@ -5,7 +5,7 @@ import { ApiError } from '../../protocol/errors.ts';
 import type * as routes from '../../protocol/hooks.ts';
 import { HookView } from '../../protocol/hooks.ts';
 import type { Cell } from '../cell.ts';
-import { findDelivery as findGitHubDelivery } from '../github/deliveries.ts';
+import { findDelivery as findGitHubDelivery } from '../sources/github/deliveries.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { type Attributes, type Kind, type Stored, soleKey } from '../store/item.ts';
 import { ownedKeys } from '../store/owned.ts';

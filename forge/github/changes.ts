@@ -1,7 +1,7 @@
 /** What a push or a pull request changes. */
 import * as z from 'zod';
 import { ForgeRefused, ForgeUnavailable, NotYetVisible, RateLimited } from '../errors.ts';
-import type { ForgeRepository, PullRequest } from '../forge.ts';
+import type { PullRequest, RepositoryReader } from '../forge.ts';
 import { type Api, expected, NO_OBJECT, orNone, Time } from './api.ts';
 import { Tree, type Where } from './contents.ts';
 
@@ -125,5 +125,5 @@ export function changesOf(api: Api, where: Where) {
       const files = await unlessTooHard(expected(`pull request #${pull_number}`, pages, [404, 409]));
       return files && files.length < PULL_REQUEST_FILES ? pathsOf(files) : undefined;
     },
-  } satisfies Partial<ForgeRepository>;
+  } satisfies Partial<RepositoryReader>;
 }

@@ -1,7 +1,7 @@
 /** Check runs, in GitHub's spelling. */
 import * as z from 'zod';
 import { ForgeRefused, NotYetVisible } from '../errors.ts';
-import type { Check, ForgeRepository, PostedCheck } from '../forge.ts';
+import type { Check, CheckPublisher, PostedCheck } from '../forge.ts';
 import { type Api, expected } from './api.ts';
 import type { Where } from './contents.ts';
 
@@ -88,5 +88,5 @@ export function checksOf(api: Api, where: Where, app_id: number) {
           Page,
         ),
       ),
-  } satisfies Partial<ForgeRepository>;
+  } satisfies Partial<CheckPublisher>;
 }

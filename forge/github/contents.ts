@@ -6,7 +6,7 @@ import { LIMITS } from '../../protocol/limits.ts';
 import { JsonObject } from '../../protocol/names.ts';
 import { sum } from '../../protocol/sum.ts';
 import { ForgeRefused, NotYetVisible } from '../errors.ts';
-import type { Commit, ForgeRepository, RepositoryInfo } from '../forge.ts';
+import type { Commit, RepositoryInfo, RepositoryReader } from '../forge.ts';
 import { type Api, expected, NO_OBJECT, orNone } from './api.ts';
 
 export interface Where {
@@ -57,14 +57,22 @@ export const Tree = z.object({
 
 const decode = (base64: string) => new TextDecoder().decode(Buffer.from(base64, 'base64'));
 
-/** Files by blob id. Few pushes change a workflow, so most cost one call however many there are. */
-export class Blobs extends LRUCache<string, string> {
-  constructor() {
-    super({ maxSize: 16 << 20, sizeCalculation: (text) => text.length + 100 });
-  }
+export class ContentCache {
+  /** Files by blob id. Few pushes change a workflow, so most cost one call however many there are. */
+  readonly blobs = new LRUCache<string, string>({
+    maxSize: 16 << 20,
+    sizeCalculation: (text) => text.length + 100,
+  });
+  /** The workflows of a commit, which several events may need. */
+  readonly listings = new LRUCache<string, z.infer<typeof Entry>[]>({
+    maxSize: 20_000,
+    sizeCalculation: (entries) => entries.length + 10,
+  });
 }
 
-export function contentsOf(api: Api, where: Where, blobs: Blobs) {
+export function contentsOf(api: Api, where: Where, { blobs, listings }: ContentCache, installation: number) {
+  const keyOf = (sha: string) => `${installation}/${where.owner}/${where.repo}/${sha}`;
+
   /** GitHub answers 404 alike for a path that a commit lacks and for a commit that it has yet to show. */
   async function contents(path: string, ref: string) {
     const call = api.call('GET /repos/{owner}/{repo}/contents/{path}', { ...where, path, ref }, Contents);
@@ -88,7 +96,7 @@ export function contentsOf(api: Api, where: Where, blobs: Blobs) {
   }
 
   async function blob(file_sha: string): Promise<string> {
-    const key = `${where.owner}/${where.repo}/${file_sha}`;
+    const key = keyOf(file_sha);
     const known = blobs.get(key);
     if (known !== undefined) return known;
     const reply = z.object({ content: z.string().transform(decode) });
@@ -129,10 +137,11 @@ export function contentsOf(api: Api, where: Where, blobs: Blobs) {
     },
 
     async workflowFiles(sha) {
-      const listing = await contents(WORKFLOWS, sha);
+      const listing = listings.get(keyOf(sha)) ?? (await contents(WORKFLOWS, sha));
       const entries = (Array.isArray(listing) ? listing : []).filter(
         ({ type, path }) => type === 'file' && /\.ya?ml$/.test(path),
       );
+      listings.set(keyOf(sha), entries);
       if (entries.length > LIMITS.workflowFiles) {
         const limit = `${LIMITS.workflowFiles} is the limit`;
         throw new ForgeRefused(413, `${WORKFLOWS} holds ${entries.length} workflows, and ${limit}`);
@@ -171,5 +180,5 @@ export function contentsOf(api: Api, where: Where, blobs: Blobs) {
       );
       return reply?.permission ?? 'none';
     },
-  } satisfies Partial<ForgeRepository>;
+  } satisfies Partial<RepositoryReader>;
 }

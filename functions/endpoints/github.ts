@@ -1,22 +1,22 @@
-import { putApp, viewApp } from '../../cells/github/app.ts';
-import { deleteGrant } from '../../cells/github/installations.ts';
-import { listReceived } from '../../cells/github/records.ts';
+import { putApp, viewApp } from '../../cells/repositories/github-app.ts';
+import { deleteLink } from '../../cells/repositories/links.ts';
 import { reviewRun } from '../../cells/runs/commands.ts';
+import { listReceived } from '../../cells/sources/github/records.ts';
 import * as github from '../../protocol/github.ts';
 import { type Endpoint, endpoint } from '../adapters/http.ts';
 
 // These bring the workflow parser, which no other request should wait for.
-const accepting = () => import('../../cells/github/accept.ts');
-const dispatching = () => import('../../cells/github/dispatch.ts');
+const accepting = () => import('../../cells/sources/github/accept.ts');
+const dispatching = () => import('../../cells/sources/triggers/dispatch.ts');
 
 export const githubEndpoints: Endpoint[] = [
   endpoint(github.getCellApp, async (_, { cell }) => ({ app: await viewApp(cell) })),
   endpoint(github.putCellApp, (app, { cell }) => putApp(cell, app)),
   endpoint(github.grantInstallation, async ({ tenant, installation }, { cell }) =>
-    (await accepting()).grant(cell, tenant, installation),
+    (await accepting()).linkInstallation(cell, tenant, installation),
   ),
   endpoint(github.revokeInstallation, ({ tenant, installation }, { cell }) =>
-    deleteGrant(cell, tenant, installation),
+    deleteLink(cell, tenant, installation),
   ),
   endpoint(github.handOverDelivery, async ({ tenant, url }, { cell }) =>
     (await accepting()).acceptDelivery(cell, tenant, url),

@@ -5,14 +5,14 @@
 import * as z from 'zod';
 import type { Key, Kind } from '../../cells/store/item.ts';
 import { askingForge } from '../../forge/answers.ts';
-import type { Installation } from '../../forge/forge.ts';
+import type { Installation } from '../../forge/github/administration.ts';
 import { ApiError } from '../../protocol/errors.ts';
 import { grantInstallation, type InstallationView, revokeInstallation } from '../../protocol/github.ts';
 import { TenantName } from '../../protocol/names.ts';
 import { adminOf } from '../cells.ts';
 import { existing, readEntry } from '../directory.ts';
 import type { Router } from '../router.ts';
-import { forgeOf } from './forge.ts';
+import { asApp } from './administration.ts';
 
 const Link = z.object({ id: z.int(), account: z.string(), tenant: TenantName });
 type Link = z.infer<typeof Link>;
@@ -36,8 +36,8 @@ function viewOf({ id, account, suspended }: Installation, tenant: string | undef
 
 /** GitHub says where the App is, so a missed delivery cannot make this list wrong. */
 export async function viewInstallations(router: Router): Promise<InstallationView[]> {
-  const forge = await forgeOf(router);
-  const [installations, links] = await Promise.all([askingForge(forge.installations()), readLinks(router)]);
+  const github = await asApp(router);
+  const [installations, links] = await Promise.all([askingForge(github.installations()), readLinks(router)]);
   const tenants = new Map(links.map(({ id, tenant }) => [id, tenant]));
   const installed = new Set(installations.map(({ id }) => id));
   return [
@@ -51,7 +51,7 @@ export async function viewInstallations(router: Router): Promise<InstallationVie
 /** The link comes first, so that of two admins who name different tenants, one is refused. */
 export async function link(router: Router, id: number, tenant: string): Promise<InstallationView> {
   const { cell } = existing(tenant, await readEntry(router, tenant));
-  const installation = await askingForge((await forgeOf(router)).installation(id));
+  const installation = await askingForge((await asApp(router)).installation(id));
   if (!installation) throw new ApiError('not-found', `the App has no installation ${id}`);
   const { account } = installation;
   const linked = await router.table.change(LINK, linkKey(id), (known) => known ?? { id, account, tenant });

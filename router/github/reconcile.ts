@@ -6,12 +6,12 @@
 import pMap from 'p-map';
 import * as z from 'zod';
 import { type Kind, soleKey } from '../../cells/store/item.ts';
-import type { Delivery as Attempt, Forge } from '../../forge/forge.ts';
+import type { Administration, DeliveryAttempt } from '../../forge/github/administration.ts';
 import { purposeOf } from '../../forge/github/events.ts';
 import { Instant } from '../../protocol/names.ts';
 import type { Router } from '../router.ts';
+import { asApp } from './administration.ts';
 import { findApp, type StoredApp } from './app.ts';
-import { forgeOf } from './forge.ts';
 import { LOG_MS, recover } from './recover.ts';
 import { shareApp } from './setup.ts';
 
@@ -42,19 +42,23 @@ export async function eachMinute(router: Router): Promise<void> {
 
 async function reconcile(router: Router, app: StoredApp): Promise<void> {
   const { clock, table } = router;
-  const [forge, key, startedAt] = [await forgeOf(router), soleKey(`reconciler-${app.id}`), clock.now()];
+  const [github, key, startedAt] = [await asApp(router), soleKey(`reconciler-${app.id}`), clock.now()];
   let progress = await table.change(PROGRESS, key, (known) => known ?? { doneUntil: app.changedAt });
   router.metrics?.addMetric('ReconcilerLag', 'Milliseconds', startedAt - progress.doneUntil);
   do {
-    progress = await readPage(router, forge, progress);
+    progress = await readPage(router, github, progress);
     // Of two walkers, one may undo the other's step. That repeats work, and skips none.
     await table.put(PROGRESS, key, progress);
   } while (progress.walk && clock.now() - startedAt < WALK_MS);
 }
 
-async function readPage(router: Router, forge: Forge, { doneUntil, walk }: Progress): Promise<Progress> {
+async function readPage(
+  router: Router,
+  github: Administration,
+  { doneUntil, walk }: Progress,
+): Promise<Progress> {
   const beganAt = walk?.beganAt ?? router.clock.now();
-  const page = await forge.deliveries(walk?.cursor);
+  const page = await github.deliveries(walk?.cursor);
   // The next walk begins at the top.
   if (!page) return { doneUntil };
   const { deliveries, next } = page;
@@ -66,11 +70,11 @@ async function readPage(router: Router, forge: Forge, { doneUntil, walk }: Progr
   return more ? { doneUntil, walk: { beganAt, cursor: next } } : { doneUntil: beganAt };
 }
 
-function isMissed({ status }: Attempt): boolean {
+function isMissed({ status }: DeliveryAttempt): boolean {
   return status < 200 || status >= 300;
 }
 
-async function recoverOnce(router: Router, attempt: Attempt): Promise<void> {
+async function recoverOnce(router: Router, attempt: DeliveryAttempt): Promise<void> {
   // GitHub's time, or a push that was missed would supersede the later ones in a concurrency group.
   const { guid: id, event, action, installation, deliveredAt: receivedAt } = attempt;
   const key = soleKey(`recovered-${id}`);

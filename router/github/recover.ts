@@ -3,7 +3,7 @@ import { RateLimited } from '../../forge/errors.ts';
 import type { MissedDelivery } from '../../protocol/github-messages.ts';
 import { DAY_MS } from '../../protocol/time.ts';
 import type { Router } from '../router.ts';
-import { forgeOf } from './forge.ts';
+import { asApp } from './administration.ts';
 import { noteIgnored } from './ignored.ts';
 import { keep } from './receive.ts';
 import { delayFor } from './relay.ts';
@@ -16,7 +16,7 @@ export async function recover(router: Router, missed: MissedDelivery, tries = 0)
   const giveUp = (why: string) =>
     noteIgnored(router, { id, event, action, installation, receivedAt, reason: `it was missed, and ${why}` });
   try {
-    const body = await (await forgeOf(router)).payloadOf(missed.attempt);
+    const body = await (await asApp(router)).payloadOf(missed.attempt);
     if (body === undefined) return await giveUp('GitHub no longer has its payload');
     await keep(router, { id, event, receivedAt, body });
     router.metrics?.addMetric('RecoveredDeliveries', 'Count', 1);

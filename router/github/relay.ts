@@ -81,7 +81,7 @@ export class Relay {
       await unlink(router, link.id);
       return `the App was uninstalled, which has unlinked tenant "${tenant}"`;
     }
-    if (purpose !== 'survey' && !opened.repository) return 'it names no repository';
+    if (purpose !== 'scan' && !opened.repository) return 'it names no repository';
     const entry = await readEntry(router, tenant);
     if (!entry) return `its tenant "${tenant}" has been removed`;
 

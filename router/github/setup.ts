@@ -4,7 +4,7 @@ import type * as z from 'zod';
 import { seal } from '../../cells/secrets/keyring.ts';
 import { askingForge } from '../../forge/answers.ts';
 import { addressesOf } from '../../forge/github/addresses.ts';
-import { gitHub } from '../../forge/github/github.ts';
+import { administrationOf } from '../../forge/github/administration.ts';
 import { convertManifest } from '../../forge/github/manifest.ts';
 import { ApiError } from '../../protocol/errors.ts';
 import {
@@ -45,8 +45,8 @@ export async function putApp(
 ): Promise<AppView> {
   if (!isRsaKey(privateKey))
     throw new ApiError('invalid', 'that is not an RSA private key, as GitHub issues');
-  const forge = gitHub({ serverUrl: url, appId: id, privateKey, now: () => router.clock.now() });
-  const { slug, url: pageUrl } = await askingForge(forge.app()).catch((error: unknown) => {
+  const github = administrationOf({ serverUrl: url, appId: id, privateKey, now: () => router.clock.now() });
+  const { slug, url: pageUrl } = await askingForge(github.app()).catch((error: unknown) => {
     if (!(error instanceof ApiError && error.code === 'invalid')) throw error;
     throw new ApiError(
       'invalid',

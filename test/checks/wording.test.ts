@@ -89,10 +89,9 @@ describe('posting', () => {
   let [repository, sha] = [undefined, ''];
   beforeAll(async () => {
     github = await startGitHub();
-    repository = gitHub({ ...github.credentials, now: Date.now }).repository(
-      github.install('acme'),
-      'acme/app',
-    );
+    repository = gitHub({ ...github.credentials, now: Date.now })
+      .forge(github.install('acme'))
+      .checks('acme/app');
     await github.createRepository('acme/app');
     sha = await github.push('acme/app');
   });

@@ -1,6 +1,7 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { ForgeRefused, ForgeUnavailable, NotYetVisible, RateLimited } from '../../forge/errors.ts';
 import { addressesOf } from '../../forge/github/addresses.ts';
+import { administrationOf } from '../../forge/github/administration.ts';
 import { gitHub } from '../../forge/github/github.ts';
 import { convertManifest } from '../../forge/github/manifest.ts';
 import { type GitHub, startGitHub } from '../github/stand-in/github.ts';
@@ -9,8 +10,9 @@ import { operationOf } from '../github/stand-in/openapi.ts';
 let github: GitHub;
 let [acme, other, first, skew] = [0, 0, '', 0];
 const now = () => Date.now() + skew;
+const asApp = (options = {}) => administrationOf({ ...github.credentials, now, ...options });
 const connect = (options = {}) => gitHub({ ...github.credentials, now, ...options });
-const shop = (forge = connect()) => forge.repository(acme, 'acme/shop');
+const shop = (forge = connect()) => forge.forge(acme).reader('acme/shop');
 const calls = (route: RegExp) => github.requests.filter((request) => route.test(request.route)).length;
 const many = (folder: string, count: number) =>
   Object.fromEntries(Array.from({ length: count }, (_, n) => [`${folder}/${n}`, folder]));
@@ -82,7 +84,7 @@ describe('reading a repository', () => {
     const heads = ['main', 'none', 'main~0'].map((name) => repository.headOf(`refs/heads/${name}`));
     expect(await Promise.all(heads)).toEqual([first, undefined, undefined]);
     expect(await repository.file('none', first)).toBeUndefined();
-    expect(await connect().repository(other, 'acme/shop').describe()).toBeUndefined();
+    expect(await connect().forge(other).reader('acme/shop').describe()).toBeUndefined();
     expect([await repository.permissionOf('writer'), await repository.permissionOf('x')]).toEqual([
       'write',
       'none',
@@ -98,7 +100,7 @@ describe('reading a repository', () => {
       () => repository.changedFiles(first, '..', unknown),
       () => repository.pullRequest(99),
       () => repository.pullRequestFiles(99),
-      () => repository.createCheck(unknown, check),
+      () => connect().forge(acme).checks('acme/shop').createCheck(unknown, check),
     ];
     for (const ask of asked) await expect(ask()).rejects.toThrow(NotYetVisible);
   });
@@ -137,9 +139,9 @@ describe('the App', () => {
   test('a manifest code gives working credentials, once', async () => {
     github.manifestCodes.add('code');
     const host = { serverUrl: github.url, now };
-    const forge = gitHub({ ...host, ...(await convertManifest(host, 'code')) });
+    const forge = administrationOf({ ...host, ...(await convertManifest(host, 'code')) });
     expect((await forge.installations()).map(({ account }) => account)).toEqual(['acme', 'other']);
-    expect((await forge.repositories(other)).map(({ name }) => name)).toEqual(['other/site']);
+    expect((await connect().forge(other).repositories()).map(({ name }) => name)).toEqual(['other/site']);
     expect(await forge.app()).toMatchObject({ slug: 'waggle-test' });
     expect([await forge.installationOf('acme/shop'), await forge.installationOf('acme/x')]).toEqual([
       acme,
@@ -150,7 +152,7 @@ describe('the App', () => {
 
   test('deliveries are paged, and keep ids that no number can hold', async () => {
     for (let n = 0; n < 120; n++) await github.deliver('ping', { n });
-    const forge = connect();
+    const forge = asApp();
     const newest = await forge.deliveries();
     const oldest = await forge.deliveries(newest.next);
     const listed = [...newest.deliveries, ...oldest.deliveries];
@@ -173,12 +175,15 @@ describe('the App', () => {
 
   test("a job's token has no more than was asked, or than the installation has", async () => {
     const [forge, { id }] = [connect(), github.repository('acme/shop')];
-    const { token } = await forge.mintToken(acme, id, {});
+    const { token } = await forge.forge(acme).tokens(id).issue({});
     expect(github.tokens.get(token)).toMatchObject({ repositoryIds: [id] });
     expect(github.tokens.get(token).permissions).toEqual({ metadata: 'read' });
-    const wide = await forge.mintToken(acme, id, { issues: 'read', pages: 'write', merge_queues: 'write' });
+    const wide = await forge
+      .forge(acme)
+      .tokens(id)
+      .issue({ issues: 'read', pages: 'write', merge_queues: 'write' });
     expect(wide.permissions).toEqual({ issues: 'read', merge_queues: 'read', metadata: 'read' });
-    await expect(forge.mintToken(other, id, {})).rejects.toThrow(ForgeRefused);
+    await expect(forge.forge(other).tokens(id).issue({})).rejects.toThrow(ForgeRefused);
 
     await forge.revokeToken(token);
     await forge.revokeToken(token);
@@ -199,7 +204,7 @@ describe('failures', () => {
     for (let n = 0; n < 2; n++)
       await expect(shop(forge).describe()).rejects.toMatchObject({ retryAt: time + wait * 1000 });
     expect(calls(/repos/)).toBe(1);
-    expect(await forge.repository(other, 'other/site').describe()).toBeDefined();
+    expect(await forge.forge(other).reader('other/site').describe()).toBeDefined();
     github.now = () => time + wait * 1000;
     expect(await shop(forge).describe()).toBeDefined();
     github.now = now;
@@ -226,17 +231,17 @@ describe('failures', () => {
     const forge = connect();
     github.fault({ kind: 'primary-limit', installation: acme });
     await expect(shop(forge).describe()).rejects.toThrow(RateLimited);
-    expect(await forge.repository(other, 'other/site').describe()).toBeDefined();
+    expect(await forge.forge(other).reader('other/site').describe()).toBeDefined();
   });
 
   test.each(['down', 'lost-reply', 'hang'])('%s is worth another try', async (kind) => {
     github.fault({ kind });
-    const forge = connect(kind === 'hang' ? { timeoutMs: 50 } : {});
+    const forge = asApp(kind === 'hang' ? { timeoutMs: 50 } : {});
     await expect(forge.installations()).rejects.toThrow(ForgeUnavailable);
   });
 
   test("another App's id is refused for good", async () => {
-    await expect(connect({ appId: 1 }).installations()).rejects.toMatchObject({
+    await expect(asApp({ appId: 1 }).installations()).rejects.toMatchObject({
       name: 'ForgeRefused',
       status: 401,
     });

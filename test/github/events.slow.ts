@@ -1,8 +1,13 @@
 /** What else starts a run: other events, other runs, schedules, dispatches and buttons. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { forgetRepository, readSurvey, sweepRepository, writeSurvey } from '../../cells/cron/repositories.ts';
-import { prepareFollower } from '../../cells/github/occasions.ts';
 import { getDefinition } from '../../cells/runs/definition.ts';
+import {
+  forgetRepository,
+  readDefaultBranch,
+  sweepRepository,
+  writeDefaultBranch,
+} from '../../cells/sources/schedules/default-branches.ts';
+import { prepareWorkflowRun } from '../../cells/sources/triggers/internal-events.ts';
 import { alone } from '../../cells/turns.ts';
 import { submitEvent } from '../../protocol/events.ts';
 import { dispatchWorkflow, listDispatchable } from '../../protocol/github.ts';
@@ -98,10 +103,9 @@ describe.concurrent('other events', () => {
       { action: 'completed', workflow_run: { name: 'after' } },
     ]);
     const ended = (run: string) =>
-      prepareFollower(
-        world.connect(),
+      prepareWorkflowRun(
+        { cell: world.connect(), tenant: team.name, compute: alone },
         { kind: 'run-changed', tenant: team.name, run, action: 'completed' },
-        alone,
       );
     expect([await ended(runs[1].id), await ended(runs[0].id)]).toMatchObject([
       { event: 'workflow_run' },
@@ -153,13 +157,13 @@ describe.concurrent('other events', () => {
     const { id: repositoryId } = github.repository(team.repo);
     const cell = world.connect();
     // Linking has found it.
-    const found = await until(() => readSurvey(cell, team.name, repositoryId));
+    const found = await until(() => readDefaultBranch(cell, team.name, repositoryId));
     expect(found.timers).toMatchObject([{ cron, file: `${FOLDER}/nightly.yml` }]);
 
     const yesterday = world.connect(() => Date.now() - 24 * 3600_000);
     const rewind = async () => {
       await forgetRepository(cell, team.name, repositoryId);
-      await writeSurvey(yesterday, team.name, { ...found, schedules: found.timers });
+      await writeDefaultBranch(yesterday, team.name, { ...found, schedules: found.timers });
     };
     await rewind();
     const [run] = await until(team.runs, ({ length }) => length);
@@ -168,21 +172,21 @@ describe.concurrent('other events', () => {
 
     await rewind();
     await Promise.all([1, 2, 3].map(() => sweepRepository(cell, team.name, String(repositoryId))));
-    expect((await readSurvey(cell, team.name, repositoryId)).timers).toEqual(found.timers);
+    expect((await readDefaultBranch(cell, team.name, repositoryId)).timers).toEqual(found.timers);
     const events = await cell.buckets.runs.list(`tenants/${team.name}/events/`);
     expect(events).toHaveLength(1);
 
     await github.push(team.repo, { files: { [`${FOLDER}/nightly.yml`]: null } });
     await team.outcome('push');
-    expect((await readSurvey(cell, team.name, repositoryId)).timers).toEqual([]);
+    expect((await readDefaultBranch(cell, team.name, repositoryId)).timers).toEqual([]);
   });
 
   test('a public repository that has left the installation runs no more schedules', async () => {
     const team = await world.team(filesOf({ nightly: idle({ schedule: [{ cron: '0 0 29 2 *' }] }) }), {
       private: false,
     });
-    const surveyed = () => readSurvey(world.connect(), team.name, github.repository(team.repo).id);
-    await until(surveyed);
+    const scanned = () => readDefaultBranch(world.connect(), team.name, github.repository(team.repo).id);
+    await until(scanned);
     github.installations.get(team.installation).repositories = [];
     const change = { repositories_added: [], repositories_removed: [{ full_name: team.repo }] };
     await github.deliver('installation_repositories', {
@@ -190,7 +194,7 @@ describe.concurrent('other events', () => {
       installation: { id: team.installation },
       ...change,
     });
-    expect(await until(surveyed, (found) => !found)).toBeUndefined();
+    expect(await until(scanned, (found) => !found)).toBeUndefined();
   });
 
   test("a check's Re-run repeats what failed, and a suite's repeats all, once for each press", async () => {

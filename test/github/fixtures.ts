@@ -1,7 +1,7 @@
 /** A router and its cells, connected to the stand-in for GitHub. */
 import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
-import { handleTrigger } from '../../cells/github/trigger.ts';
+import { handleTrigger } from '../../cells/sources/worker.ts';
 import { alone } from '../../cells/turns.ts';
 import { connectCell } from '../../functions/connect.ts';
 import { createLogger, type LogRecord } from '../../local/logger.ts';

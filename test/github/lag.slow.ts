@@ -1,10 +1,10 @@
 /** GitHub's API may be behind its webhooks. That loses no run and no schedule, and leaves nothing wrong cached. */
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { forgetRepository, readSurvey } from '../../cells/cron/repositories.ts';
-import { storeDelivery } from '../../cells/github/deliveries.ts';
-import { handleTrigger } from '../../cells/github/trigger.ts';
 import { admitEvent } from '../../cells/intake/events.ts';
+import { storeDelivery } from '../../cells/sources/github/deliveries.ts';
+import { forgetRepository, readDefaultBranch } from '../../cells/sources/schedules/default-branches.ts';
+import { handleTrigger } from '../../cells/sources/worker.ts';
 import { alone } from '../../cells/turns.ts';
 import { workflow } from '../cells/fixtures.ts';
 import { until } from '../support/until.ts';
@@ -21,7 +21,7 @@ afterAll(() => world.stop());
 
 const LAGS = "GitHub's API does not show";
 const nightly = (day: number) => filesOf({ nightly: idle({ schedule: [{ cron: `0 0 ${day} 2 *` }] }) });
-const scanOf = (team) => readSurvey(world.connect(), team.name, github.repository(team.repo).id);
+const scanOf = (team) => readDefaultBranch(world.connect(), team.name, github.repository(team.repo).id);
 const cronsOf = async (team) => (await scanOf(team))?.timers.map(({ cron }) => cron);
 
 /** The event waits while the API lags, and then starts its runs. */

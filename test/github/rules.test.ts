@@ -1,14 +1,14 @@
 import { describe, expect, test } from 'vitest';
-import { afterFiring, firstDue, rescheduled } from '../../cells/cron/ticks.ts';
-import { grantsFor } from '../../cells/github-token/grants.ts';
 import { numericRunId } from '../../cells/intake/start-runs.ts';
 import { review, withheld } from '../../cells/runs/approval.ts';
 import { Draft } from '../../cells/runs/draft.ts';
 import { nextDeadline, progress } from '../../cells/runs/progress.ts';
 import { nextAttempt } from '../../cells/runs/rerun.ts';
 import { rootNode } from '../../cells/runs/run.ts';
-import { strangersOf, subjectOf, workflowPayload } from '../../forge/github/events.ts';
+import { afterFiring, firstDue, rescheduled } from '../../cells/sources/schedules/ticks.ts';
+import { grantsFor } from '../../forge/github/grants.ts';
 import { originOf } from '../../forge/origin.ts';
+import { subjectOf, untrustedUsers, workflowPayload } from '../../forge/payloads.ts';
 import { appPermissions } from '../../protocol/github.ts';
 import { tickAfter } from '../../workflow/cron.ts';
 import { parseWorkflow } from '../../workflow/parse.ts';
@@ -121,7 +121,7 @@ describe('a run that waits for a maintainer', () => {
   ])(
     'is one whose author is %s and sender %s, if any of %j may not write',
     (author_association, sender, who) => {
-      expect(strangersOf({ user: { login: 'author' }, author_association }, sender)).toEqual(who);
+      expect(untrustedUsers({ user: { login: 'author' }, author_association }, sender)).toEqual(who);
     },
   );
 });

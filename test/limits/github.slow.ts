@@ -1,7 +1,7 @@
 /** The limits on what a commit or a delivery can make a cell read. */
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
-import { changedFiles } from '../../cells/github/commits.ts';
-import { handleTrigger } from '../../cells/github/trigger.ts';
+import { changedFiles } from '../../cells/sources/triggers/commits.ts';
+import { handleTrigger } from '../../cells/sources/worker.ts';
 import { TURNS, Turns } from '../../cells/turns.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { LIMITS as WORKFLOW } from '../../workflow/limits.ts';

@@ -47,9 +47,12 @@ async function runOnGitHub(
     assignment: { frame, fromGitHub: true },
     async githubToken() {
       const { id } = github.repository('acme/app');
-      const issued = await gitHub({ ...github.credentials, now: Date.now }).mintToken(installation, id, {
-        contents,
-      });
+      const issued = await gitHub({ ...github.credentials, now: Date.now })
+        .forge(installation)
+        .tokens(id)
+        .issue({
+          contents,
+        });
       tokens.push(issued.token);
       return answer({ ...issued, renewInMs: 600_000 }, tokens);
     },

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { ScanCommand } from '@aws-sdk/client-dynamodb';
 import { Webhooks } from '@octokit/webhooks';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { storeDelivery } from '../../cells/github/deliveries.ts';
+import { storeDelivery } from '../../cells/sources/github/deliveries.ts';
 import { connectCell } from '../../functions/connect.ts';
 import { createLogger } from '../../local/logger.ts';
 import {

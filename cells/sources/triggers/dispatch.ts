@@ -1,39 +1,38 @@
-/** `workflow_dispatch`. GitHub is asked at once, so that a wrong name or input is refused to whoever gave it. */
+/** `workflow_dispatch`. The host is asked at once, so that a wrong name or input is refused to whoever gave it. */
 import { basename } from 'node:path/posix';
 import type * as z from 'zod';
-import { askingForge } from '../../forge/answers.ts';
-import { ApiError } from '../../protocol/errors.ts';
-import type { dispatchWorkflow, listDispatchable } from '../../protocol/github.ts';
-import { evaluateString } from '../../workflow/evaluate.ts';
-import type { Workflow } from '../../workflow/model.ts';
-import { didYouMean, WorkflowError } from '../../workflow/problem.ts';
-import { dispatchInputs } from '../../workflow/trigger.ts';
-import type { Cell } from '../cell.ts';
-import { admitEvent, findEvent } from '../intake/events.ts';
-import { requireRoomForRun } from '../runs/unfinished.ts';
-import { workflowIn } from '../runs/workflows.ts';
-import type { Member } from '../tenants/authorize.ts';
-import { refuseNewWork } from '../tenants/standing.ts';
-import { getTenant } from '../tenants/tenants.ts';
-import { alone } from '../turns.ts';
+import { askingForge } from '../../../forge/answers.ts';
+import { ApiError } from '../../../protocol/errors.ts';
+import type { dispatchWorkflow, listDispatchable } from '../../../protocol/github.ts';
+import { evaluateString } from '../../../workflow/evaluate.ts';
+import type { Workflow } from '../../../workflow/model.ts';
+import { didYouMean, WorkflowError } from '../../../workflow/problem.ts';
+import { dispatchInputs } from '../../../workflow/trigger.ts';
+import type { Cell } from '../../cell.ts';
+import { admitEvent, findEvent } from '../../intake/events.ts';
+import { findLink, forgeFor } from '../../repositories/forges.ts';
+import { requireRoomForRun } from '../../runs/unfinished.ts';
+import { workflowIn } from '../../runs/workflows.ts';
+import type { Member } from '../../tenants/authorize.ts';
+import { refuseNewWork } from '../../tenants/standing.ts';
+import { getTenant } from '../../tenants/tenants.ts';
+import { alone } from '../../turns.ts';
 import { resolveRef } from './commits.ts';
-import { forgeOf } from './forge.ts';
-import { isGranted } from './installations.ts';
 import { prepareAt } from './prepare.ts';
 import { unlessBroken, workflowsAt } from './workflows.ts';
 
 /** Another tenant's repository is as unknown as one that does not exist. */
-async function look(cell: Cell, tenant: string, name: string, ref: string | undefined) {
-  const forge = await forgeOf(cell);
-  const installation = await forge.installationOf(name);
-  const granted = installation !== undefined && (await isGranted(cell, tenant, installation));
-  const info = granted && (await forge.repository(installation, name).describe());
-  if (!info)
+async function readRepository(cell: Cell, tenant: string, name: string, ref: string | undefined) {
+  const link = await findLink(cell, name);
+  const forge = link && (await forgeFor(cell, tenant, link));
+  const info = await forge?.reader(name).describe();
+  if (!link || !forge || !info)
     throw new ApiError('not-found', `${name} is in no installation that is linked to tenant "${tenant}"`);
-  const target = await resolveRef(forge.repository(installation, info.name), ref ?? info.defaultBranch);
+  const target = await resolveRef(forge.reader(info.name), ref ?? info.defaultBranch);
   if ('reason' in target) throw new ApiError('not-found', `${target.reason} in ${info.name}`);
-  const place = { installation, repository: info.name, repositoryId: info.id };
-  return { info, place, target, workflows: await workflowsAt(cell, place, target.sha, alone) };
+  const context = { cell, tenant, forge, compute: alone };
+  const location = { ...link, repository: info.name, repositoryId: info.id };
+  return { context, info, location, target, workflows: await workflowsAt(context, info.name, target.sha) };
 }
 
 const isDispatchable = ({ on }: Workflow) => on.has('workflow_dispatch');
@@ -43,7 +42,7 @@ export async function dispatchable(
   tenant: string,
   { repository, ref }: z.output<typeof listDispatchable.input>,
 ): Promise<z.input<typeof listDispatchable.reply>> {
-  const { target, workflows } = await askingForge(look(cell, tenant, repository, ref));
+  const { target, workflows } = await askingForge(readRepository(cell, tenant, repository, ref));
   return {
     ...target,
     workflows: workflows.parsed.filter(isDispatchable).map(({ file, name = file, dispatchInputs }) => ({
@@ -63,7 +62,9 @@ export async function dispatch(
 ): Promise<void> {
   refuseNewWork(await getTenant(cell, tenant));
   await requireRoomForRun(cell, tenant, () => findEvent(cell, tenant, id));
-  const { info, place, target, workflows } = await askingForge(look(cell, tenant, repository, ref));
+  const { context, info, location, target, workflows } = await askingForge(
+    readRepository(cell, tenant, repository, ref),
+  );
   const where = `${info.name} at ${target.ref}`;
   const files = Object.keys(workflows.files);
   const file = files.find((file) => file === named || basename(file) === named);
@@ -83,17 +84,8 @@ export async function dispatch(
   }
 
   const payload = { ref: target.ref, workflow: file, repository: info.payload };
-  const occasion = {
-    id,
-    place,
-    payload,
-    actor,
-    file,
-    inputs,
-    event: 'workflow_dispatch',
-    receivedAt: cell.clock.now(),
-  };
-  const event = await askingForge(prepareAt(cell, occasion, target, alone));
+  const source = { id, location, payload, actor, file, inputs, receivedAt: cell.clock.now() };
+  const event = await askingForge(prepareAt(context, { ...source, event: 'workflow_dispatch' }, target));
   if (!('id' in event)) throw new ApiError('invalid', event.reason ?? `${file} did not start`);
   await admitEvent(cell, tenant, event);
 }

@@ -1,21 +1,18 @@
-/** Reads workflows from GitHub: a commit's own, and those that they call in other repositories. */
-import { ForgeRefused } from '../../forge/errors.ts';
-import type { ForgeRepository } from '../../forge/forge.ts';
-import { LIMITS } from '../../protocol/limits.ts';
-import type { Strings } from '../../protocol/names.ts';
-import { followCalls, type RemoteFile, remoteFile } from '../../workflow/call.ts';
-import { LIMITS as WORKFLOW_LIMITS } from '../../workflow/limits.ts';
-import type { Workflow } from '../../workflow/model.ts';
-import { WorkflowError } from '../../workflow/problem.ts';
-import type { Cell } from '../cell.ts';
-import { readingOf } from '../runs/workflows.ts';
-import { immutable } from '../store/cached.ts';
-import type { Compute } from '../turns.ts';
-import type { Place } from './cause.ts';
+/** Reads workflows from a host: a commit's own, and those that they call in other repositories. */
+import { ForgeRefused } from '../../../forge/errors.ts';
+import type { RepositoryReader } from '../../../forge/forge.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
+import type { Strings } from '../../../protocol/names.ts';
+import { followCalls, type RemoteFile, remoteFile } from '../../../workflow/call.ts';
+import { LIMITS as WORKFLOW_LIMITS } from '../../../workflow/limits.ts';
+import type { Workflow } from '../../../workflow/model.ts';
+import { WorkflowError } from '../../../workflow/problem.ts';
+import type { Cell } from '../../cell.ts';
+import { readingOf } from '../../runs/workflows.ts';
 import { resolveRef } from './commits.ts';
-import { forgeOf } from './forge.ts';
+import type { ForgeContext } from './context.ts';
 
-/** For all workflows of one event. Each costs calls to GitHub, and a stranger's pull request chooses them. */
+/** For all workflows of one event. Each costs calls to the host, and a stranger's pull request chooses them. */
 const MOST_CALLED = 100;
 
 interface Workflows {
@@ -57,17 +54,12 @@ class Reader {
   }
 }
 
-const filesAt = immutable(async (cell, installation: string, repository: string, sha: string) =>
-  (await forgeOf(cell)).repository(Number(installation), repository).workflowFiles(sha),
-);
-
 export async function workflowsAt(
-  cell: Cell,
-  place: Place,
+  { cell, forge, compute }: ForgeContext,
+  repository: string,
   sha: string,
-  compute: Compute,
 ): Promise<Workflows> {
-  const { files, tooLarge } = await filesAt(cell, String(place.installation), place.repository, sha);
+  const { files, tooLarge } = await forge.reader(repository).workflowFiles(sha);
   const reader = new Reader(cell);
   const parsed = compute(() => Object.keys(files).flatMap((file) => reader.read(files, file) ?? []));
   const sound = new Set(parsed.map(({ file }) => file));
@@ -94,23 +86,21 @@ export function unlessBroken<T>(compute: () => T): T | undefined {
  * there. `unknownRef` is one that a readable repository does not show.
  */
 export async function withCalled(
-  cell: Cell,
-  place: Place & { isPrivate: boolean },
+  { cell, forge, compute }: ForgeContext,
   found: Workflows,
   callers: Workflow[],
-  compute: Compute,
+  isPrivate: boolean,
 ): Promise<{ files: Strings; unknownRef?: string }> {
-  const forge = await forgeOf(cell);
   const commits = new Map<string, string | undefined>();
   let unknownRef: string | undefined;
 
   /** Once for each ref, so that the files of one call come from one commit. */
   const commitOf = async ({ repository: name, ref }: RemoteFile): Promise<string | undefined> => {
-    const [key, repository] = [`${name}@${ref}`, forge.repository(place.installation, name)];
+    const [key, repository] = [`${name}@${ref}`, forge.reader(name)];
     if (!commits.has(key)) {
       const info = await repository.describe();
       // Anybody can open a pull request to a public repository, and would get to read what it calls.
-      const allowed = info && (!info.private || place.isPrivate);
+      const allowed = info && (!info.private || isPrivate);
       commits.set(key, allowed ? await calledCommit(repository, ref) : undefined);
       if (allowed && !commits.get(key)) unknownRef ??= key;
     }
@@ -121,7 +111,7 @@ export async function withCalled(
     if (!/^\.github\/workflows\/[^/]+$/.test(remote.path)) return undefined;
     try {
       const sha = await commitOf(remote);
-      return sha && (await forge.repository(place.installation, remote.repository).file(remote.path, sha));
+      return sha && (await forge.reader(remote.repository).file(remote.path, sha));
     } catch (error) {
       // A 401 is about the App's key, which may be in the middle of being replaced.
       if (error instanceof ForgeRefused && error.status !== 401) return undefined;
@@ -155,7 +145,7 @@ export async function withCalled(
 }
 
 /** As on GitHub, a tag goes before a branch of the same name. */
-async function calledCommit(repository: ForgeRepository, ref: string): Promise<string | undefined> {
+async function calledCommit(repository: RepositoryReader, ref: string): Promise<string | undefined> {
   if (/^[0-9a-f]{40}$/i.test(ref)) return (await repository.commitOf(ref))?.sha;
   const found = await resolveRef(repository, ref, ['tags', 'heads']);
   return 'sha' in found ? found.sha : undefined;

@@ -1,7 +1,8 @@
 /** A delivery is stored once, and the message of each consumer points at it. */
-import { Delivery } from '../../protocol/github.ts';
-import type { Cell } from '../cell.ts';
-import { tenantFolder } from '../store/ownership.ts';
+import { GITHUB_EVENT_PREFIX } from '../../../protocol/events.ts';
+import { Delivery } from '../../../protocol/github.ts';
+import type { Cell } from '../../cell.ts';
+import { tenantFolder } from '../../store/ownership.ts';
 
 const blobKey = (tenant: string, id: string) => `${tenantFolder(tenant)}github/${id}`;
 
@@ -12,4 +13,8 @@ export async function storeDelivery(cell: Cell, tenant: string, delivery: Delive
 /** Nothing once its tenant has been removed, or has moved on. */
 export function findDelivery(cell: Cell, tenant: string, id: string): Promise<Delivery | undefined> {
   return cell.buckets.runs.find(blobKey(tenant, id), Delivery);
+}
+
+export function eventIdOf(delivery: string, event: string): string {
+  return `${GITHUB_EVENT_PREFIX}${delivery}${event === 'pull_request_target' ? '_target' : ''}`;
 }

@@ -1,61 +1,64 @@
 /**
  * What a cell knows of a repository's default branch: when its workflows are to run, and on which events. Most
- * comments, labels and ended runs interest no workflow, and this spares asking GitHub about each.
+ * comments, labels and ended runs interest no workflow, and this spares asking its host about each.
  */
 import pMap from 'p-map';
 import * as z from 'zod';
-import { GITHUB_EVENT_PREFIX } from '../../protocol/events.ts';
-import { Instant } from '../../protocol/names.ts';
-import type { Cell } from '../cell.ts';
-import { Place } from '../github/cause.ts';
-import { isGranted } from '../github/installations.ts';
-import { derivedId } from '../ids.ts';
-import { admitEvent } from '../intake/events.ts';
-import { livesHere } from '../moves/passage.ts';
-import { currentTenant } from '../moves/whereabouts.ts';
-import { FAN_OUT } from '../store/batches.ts';
-import { type Kind, soleKey } from '../store/item.ts';
-import { isGone } from '../tenants/standing.ts';
+import { GITHUB_EVENT_PREFIX } from '../../../protocol/events.ts';
+import { Instant } from '../../../protocol/names.ts';
+import type { Cell } from '../../cell.ts';
+import { derivedId } from '../../ids.ts';
+import { admitEvent } from '../../intake/events.ts';
+import { livesHere } from '../../moves/passage.ts';
+import { currentTenant } from '../../moves/whereabouts.ts';
+import { isLinked, Location } from '../../repositories/links.ts';
+import { FAN_OUT } from '../../store/batches.ts';
+import { type Kind, soleKey } from '../../store/item.ts';
+import { isGone } from '../../tenants/standing.ts';
 import { afterFiring, firstDue, rescheduled, type Schedule, Timer } from './ticks.ts';
 
 /** `at` is when its delivery came. */
 const LastPush = z.object({ ref: z.string(), before: z.string(), after: z.string(), at: Instant });
 export type LastPush = z.infer<typeof LastPush>;
 
-const Surveyed = z.object({
-  place: Place,
+const DefaultBranch = z.object({
+  place: Location,
   ref: z.string(),
   /** An empty repository has none. */
   sha: z.string().optional(),
-  /** From before GitHub was asked, so that of two surveys the later wins. */
+  /** When the scan began, so that of two scans the later wins. */
   surveyedAt: Instant,
   push: LastPush.optional(),
   events: z.array(z.string()),
   timers: z.array(Timer),
 });
-export type Surveyed = z.infer<typeof Surveyed>;
+export type DefaultBranch = z.infer<typeof DefaultBranch>;
 
-const REPOSITORY: Kind<Surveyed> = {
-  schema: Surveyed,
+const REPOSITORY: Kind<DefaultBranch> = {
+  schema: DefaultBranch,
   packed: true,
   dueAt: ({ timers }) => (timers.length > 0 ? Math.min(...timers.map(({ nextAt }) => nextAt)) : undefined),
 };
 
 const repositoryKey = (tenant: string, id: number | string) => soleKey('repository', tenant, id);
 
-export function readSurvey(cell: Cell, tenant: string, repositoryId: number): Promise<Surveyed | undefined> {
+export function readDefaultBranch(
+  cell: Cell,
+  tenant: string,
+  repositoryId: number,
+): Promise<DefaultBranch | undefined> {
   return cell.table.get(REPOSITORY, repositoryKey(tenant, repositoryId));
 }
 
-export function writeSurvey(
+export function writeDefaultBranch(
   cell: Cell,
   tenant: string,
-  { schedules, ...survey }: Omit<Surveyed, 'timers'> & { schedules: Schedule[] },
-): Promise<Surveyed> {
-  return cell.table.change(REPOSITORY, repositoryKey(tenant, survey.place.repositoryId), (known) =>
-    known && known.surveyedAt > survey.surveyedAt
+  { schedules, ...branch }: Omit<DefaultBranch, 'timers'> & { schedules: Schedule[] },
+): Promise<DefaultBranch> {
+  return cell.table.change(REPOSITORY, repositoryKey(tenant, branch.place.repositoryId), (known) =>
+    known && known.surveyedAt > branch.surveyedAt
       ? known
-      : { ...survey, timers: rescheduled(known?.timers ?? [], schedules, cell.clock.now()) },
+      : { ...branch, timers: rescheduled(known?.timers ?? [], schedules, cell.clock.now()) },
   );
 }
 
@@ -73,8 +76,7 @@ export async function sweepRepository(cell: Cell, tenant: string, id: string): P
     return cell.table.postpone(key, stored.revision, now + cell.settings.followUpMs);
   }
   const { place } = stored.value;
-  if (!(await isGranted(cell, tenant, place.installation)))
-    return forgetRepository(cell, tenant, place.repositoryId);
+  if (!(await isLinked(cell, tenant, place))) return forgetRepository(cell, tenant, place.repositoryId);
 
   const eventOf = ({ file, cron, nextAt }: Timer) =>
     GITHUB_EVENT_PREFIX + derivedId(26, place.repositoryId, file, cron, nextAt);

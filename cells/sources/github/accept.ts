@@ -1,20 +1,20 @@
 /** Takes a delivery from the router, stores it once, and tells each consumer on a queue of its own. */
 import { gunzipSync } from 'node:zlib';
-import { type Opened, openDelivery, purposeOf, triggersOf } from '../../forge/github/events.ts';
-import { ApiError } from '../../protocol/errors.ts';
-import { Delivery } from '../../protocol/github.ts';
-import type { TriggerMessage } from '../../protocol/github-messages.ts';
-import { subscribes } from '../announcements/audience.ts';
-import type { Cell } from '../cell.ts';
-import { admitEvent } from '../intake/events.ts';
-import { livesHere } from '../moves/passage.ts';
-import { currentTenant } from '../moves/whereabouts.ts';
-import { isGone, refuseRemoved } from '../tenants/standing.ts';
-import { getTenant } from '../tenants/tenants.ts';
-import { eventIdOf } from './cause.ts';
-import { storeDelivery } from './deliveries.ts';
-import { isGranted, putGrant } from './installations.ts';
-import { queueRecheck, queueSurveys } from './survey.ts';
+import { type Opened, openDelivery, purposeOf, triggersOf } from '../../../forge/github/events.ts';
+import { ApiError } from '../../../protocol/errors.ts';
+import { Delivery } from '../../../protocol/github.ts';
+import type { TriggerMessage } from '../../../protocol/github-messages.ts';
+import { subscribes } from '../../announcements/audience.ts';
+import type { Cell } from '../../cell.ts';
+import { admitEvent } from '../../intake/events.ts';
+import { livesHere } from '../../moves/passage.ts';
+import { currentTenant } from '../../moves/whereabouts.ts';
+import { isLinked, putLink } from '../../repositories/links.ts';
+import { isGone, refuseRemoved } from '../../tenants/standing.ts';
+import { getTenant } from '../../tenants/tenants.ts';
+import { queueRecheck } from '../triggers/scan.ts';
+import { eventIdOf, storeDelivery } from './deliveries.ts';
+import { queueScans } from './scans.ts';
 
 const DOWNLOAD_TIMEOUT_MS = 8000;
 
@@ -27,7 +27,7 @@ export async function acceptDelivery(cell: Cell, name: string, url: string): Pro
     // The router tells both cells of a move, since this one may still have the run.
     if (tenant?.departure?.phase !== 'left') return;
   }
-  if (!installation || !(await isGranted(cell, name, installation.id))) {
+  if (!installation || !(await isLinked(cell, name, { installation: installation.id }))) {
     throw new ApiError('forbidden', `its link to tenant "${name}" is not known in the cell. Link it again`);
   }
 
@@ -81,13 +81,13 @@ async function trigger(
       return;
     case 'button':
       return send(cell, { kind: 'button', tenant, delivery: id });
-    case 'survey': {
+    case 'scan': {
       const { repository, repositories_added: added, repositories_removed: removed = [] } = opened;
       const named = repository ? [repository] : added && [...added, ...removed];
       if (!named) return send(cell, { kind: 'survey', tenant, installation });
       // Nothing would show that the API still has the old name or default branch.
-      if (repository) await queueRecheck(cell, tenant, installation, repository.full_name);
-      return queueSurveys(
+      if (repository) await queueRecheck(cell, tenant, { installation, repository: repository.full_name });
+      return queueScans(
         cell,
         tenant,
         installation,
@@ -97,9 +97,9 @@ async function trigger(
   }
 }
 
-export async function grant(cell: Cell, tenant: string, installation: number): Promise<void> {
+export async function linkInstallation(cell: Cell, tenant: string, installation: number): Promise<void> {
   refuseRemoved(await getTenant(cell, tenant));
-  await putGrant(cell, tenant, installation);
+  await putLink(cell, tenant, installation);
   await send(cell, { kind: 'survey', tenant, installation });
 }
 

@@ -1,19 +1,18 @@
 /** The record of what GitHub has sent for a tenant. What came of each delivery is in its events' receipts. */
 import pMap from 'p-map';
 import type * as z from 'zod';
-import { openDelivery, purposeOf, triggersOf } from '../../forge/github/events.ts';
-import { DeliveryRecord } from '../../protocol/github.ts';
-import type { RecordMessage } from '../../protocol/github-messages.ts';
-import type { Cell } from '../cell.ts';
-import { readReceipt } from '../intake/events.ts';
-import { FAN_OUT } from '../store/batches.ts';
-import { type Kind, soleKey } from '../store/item.ts';
-import { ownedKeys } from '../store/owned.ts';
-import { isGone } from '../tenants/standing.ts';
-import { findTenant } from '../tenants/tenants.ts';
-import { RETENTION_MS } from '../topology.ts';
-import { eventIdOf } from './cause.ts';
-import { findDelivery } from './deliveries.ts';
+import { openDelivery, purposeOf, triggersOf } from '../../../forge/github/events.ts';
+import { DeliveryRecord } from '../../../protocol/github.ts';
+import type { RecordMessage } from '../../../protocol/github-messages.ts';
+import type { Cell } from '../../cell.ts';
+import { readReceipt } from '../../intake/events.ts';
+import { FAN_OUT } from '../../store/batches.ts';
+import { type Kind, soleKey } from '../../store/item.ts';
+import { ownedKeys } from '../../store/owned.ts';
+import { isGone } from '../../tenants/standing.ts';
+import { findTenant } from '../../tenants/tenants.ts';
+import { RETENTION_MS } from '../../topology.ts';
+import { eventIdOf, findDelivery } from './deliveries.ts';
 
 const Received = DeliveryRecord.omit({ events: true });
 type Received = z.infer<typeof Received>;

@@ -1,21 +1,21 @@
 /** The buttons of a check on GitHub: re-run, approve and reject. */
-import { Button, openDelivery } from '../../forge/github/events.ts';
-import { ApiError } from '../../protocol/errors.ts';
-import { reviewRun as reviewRoute } from '../../protocol/github.ts';
-import { RunId, runId, splitJobId, splitRunId } from '../../protocol/names.ts';
-import { rerun as rerunRoute } from '../../protocol/runs.ts';
-import { audited } from '../audit/log.ts';
-import type { Cell } from '../cell.ts';
-import { livesHere } from '../moves/passage.ts';
-import { currentTenant } from '../moves/whereabouts.ts';
-import { rerun, reviewRun } from '../runs/commands.ts';
-import type { Run } from '../runs/run.ts';
-import { readRun } from '../runs/store.ts';
-import { Tree } from '../runs/tree.ts';
-import type { Member } from '../tenants/authorize.ts';
+import { Button, openDelivery } from '../../../forge/github/events.ts';
+import { ApiError } from '../../../protocol/errors.ts';
+import { reviewRun as reviewRoute } from '../../../protocol/github.ts';
+import { RunId, runId, splitJobId, splitRunId } from '../../../protocol/names.ts';
+import { rerun as rerunRoute } from '../../../protocol/runs.ts';
+import { audited } from '../../audit/log.ts';
+import type { Cell } from '../../cell.ts';
+import { livesHere } from '../../moves/passage.ts';
+import { currentTenant } from '../../moves/whereabouts.ts';
+import { forgeFor } from '../../repositories/forges.ts';
+import { rerun, reviewRun } from '../../runs/commands.ts';
+import type { Run } from '../../runs/run.ts';
+import { readRun } from '../../runs/store.ts';
+import { Tree } from '../../runs/tree.ts';
+import type { Member } from '../../tenants/authorize.ts';
+import { mayWrite } from '../triggers/prepare.ts';
 import { findDelivery } from './deliveries.ts';
-import { repositoryOf } from './forge.ts';
-import { mayWrite } from './prepare.ts';
 
 /** `later` where the run may be in the other cell of a move, or cannot be re-run until that is over. */
 export async function pressButton(cell: Cell, tenant: string, id: string): Promise<'later' | undefined> {
@@ -23,9 +23,8 @@ export async function pressButton(cell: Cell, tenant: string, id: string): Promi
   if (!delivery) return;
   const { installation, repository: where, sender, payload } = openDelivery(delivery);
   if (!installation || !where || !sender) return;
-  const forge = { installation: installation.id };
-  const repository = await repositoryOf(cell, tenant, { repository: where.full_name, forge });
-  if (!repository || !(await mayWrite(repository, sender.login))) {
+  const forge = await forgeFor(cell, tenant, { installation: installation.id });
+  if (!forge || !(await mayWrite(forge.reader(where.full_name), sender.login))) {
     cell.log.warn('button pressed without write access', { tenant, delivery: id, by: sender.login });
     return;
   }
@@ -33,7 +32,7 @@ export async function pressButton(cell: Cell, tenant: string, id: string): Promi
   const { check_run: check, check_suite: suite, requested_action: action } = Button.parse(payload);
   const checks = check
     ? [{ externalId: check.external_id }]
-    : suite && (await repository.checksOfSuite(suite.id));
+    : suite && (await forge.checks(where.full_name).checksOfSuite(suite.id));
   const ids = new Set(
     checks?.flatMap(({ externalId = '' }) => RunId.safeParse(splitJobId(externalId).run).data ?? []),
   );

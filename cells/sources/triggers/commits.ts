@@ -1,9 +1,9 @@
-/** Asks GitHub which commit an event is about, and what that changed. */
-import { NotYetVisible } from '../../forge/errors.ts';
-import type { Commit, ForgeRepository, PullRequest } from '../../forge/forge.ts';
-import { type Pull, Push, type Subject } from '../../forge/github/events.ts';
-import type { JsonObject } from '../../protocol/names.ts';
-import { payloadText } from '../../workflow/github-context.ts';
+/** Asks the host which commit an event is about, and what that changed. */
+import { NotYetVisible } from '../../../forge/errors.ts';
+import type { Commit, PullRequest, RepositoryReader } from '../../../forge/forge.ts';
+import { type Pull, Push, type Subject } from '../../../forge/payloads.ts';
+import type { JsonObject } from '../../../protocol/names.ts';
+import { payloadText } from '../../../workflow/github-context.ts';
 
 export interface Target {
   ref: string;
@@ -13,13 +13,13 @@ export interface Target {
   laterHead?: boolean;
 }
 
-/** With `polls`, the reason may pass, and GitHub is worth asking that many times more. */
-export interface Obstacle {
+/** With `polls`, the reason may pass, and the host is worth asking that many times more. */
+export interface NotStarted {
   reason: string;
   polls?: number;
 }
 
-export type Located = Target | Obstacle;
+export type Located = Target | NotStarted;
 
 /** Past this, matching costs too much, and path filters pass. */
 const MOST_CHANGED_FILES = 30_000;
@@ -29,9 +29,9 @@ export const GRACE_POLLS = 3;
 /** About a day, as for any other outage of GitHub's. */
 const MERGE_POLLS = 295;
 
-/** `polls` is how often GitHub has been asked before. */
+/** `polls` is how often the host has been asked before. */
 export async function locate(
-  repository: ForgeRepository,
+  repository: RepositoryReader,
   subject: Exclude<Subject, { kind: 'default-branch' }>,
   polls = 0,
 ): Promise<Located> {
@@ -57,7 +57,7 @@ export async function locate(
 }
 
 export async function resolveRef(
-  repository: ForgeRepository,
+  repository: RepositoryReader,
   name: string,
   kinds = ['heads', 'tags'],
 ): Promise<Located> {
@@ -70,7 +70,7 @@ export async function resolveRef(
 }
 
 async function mergeOf(
-  repository: ForgeRepository,
+  repository: RepositoryReader,
   { pull, action, before }: Extract<Subject, { kind: 'merge' }>,
   polls: number,
 ): Promise<Located> {
@@ -87,12 +87,12 @@ async function mergeOf(
   // Times are in whole seconds, so the API may still be behind. If not, the later push has a `synchronize` of its own.
   if (polls < GRACE_POLLS || action === 'synchronize')
     return { reason: `${nameOf(pull)} is at another commit, ${now.head.slice(0, 7)}`, polls: GRACE_POLLS };
-  // A label or a review may vouch for the head that it was given to, so no later one runs in its name.
+  // A label or a review may express trust in the head that it was given to, so no later one runs in its name.
   return { ref, sha: pull.head.sha, pull };
 }
 
 /** The pull request as it is now, which is no older than the event. `before` is the head that the event replaced. */
-async function caughtUp(repository: ForgeRepository, pull: Pull, before?: string): Promise<PullRequest> {
+async function caughtUp(repository: RepositoryReader, pull: Pull, before?: string): Promise<PullRequest> {
   const now = await repository.pullRequest(pull.number);
   const lead = now.updatedAt - Date.parse(pull.updated_at ?? '');
   const isBehind = now.head !== pull.head.sha && (lead < 0 || (now.head === before && !(lead > 0)));
@@ -100,7 +100,7 @@ async function caughtUp(repository: ForgeRepository, pull: Pull, before?: string
   return now;
 }
 
-export async function namedCommit(repository: ForgeRepository, sha: string): Promise<Commit> {
+export async function namedCommit(repository: RepositoryReader, sha: string): Promise<Commit> {
   const commit = await repository.commitOf(sha);
   if (!commit) throw new NotYetVisible(`commit ${sha}`);
   return commit;
@@ -109,7 +109,7 @@ export async function namedCommit(repository: ForgeRepository, sha: string): Pro
 const nameOf = ({ number }: Pull) => `pull request #${number}`;
 const mergeRef = ({ number }: Pull) => `refs/pull/${number}/merge`;
 
-async function currentMerge(repository: ForgeRepository, pull: Pull, now: PullRequest): Promise<Located> {
+async function currentMerge(repository: RepositoryReader, pull: Pull, now: PullRequest): Promise<Located> {
   const [name, ref] = [nameOf(pull), mergeRef(pull)];
   switch (now.merge.state) {
     case 'ready':
@@ -124,14 +124,14 @@ async function currentMerge(repository: ForgeRepository, pull: Pull, now: PullRe
 }
 
 /** The merge commit that the delivery names, unless it is an earlier head's, as it is just after a push. */
-async function deliveredMerge(repository: ForgeRepository, pull: Pull): Promise<string | undefined> {
+async function deliveredMerge(repository: RepositoryReader, pull: Pull): Promise<string | undefined> {
   const merge = pull.merge_commit_sha ? await repository.commitOf(pull.merge_commit_sha) : undefined;
   return merge?.parents.includes(pull.head.sha) ? merge.sha : undefined;
 }
 
 /** Nothing where that cannot be told. */
 export async function changedFiles(
-  repository: ForgeRepository,
+  repository: RepositoryReader,
   { ref, sha, pull }: Target,
   payload: JsonObject,
 ): Promise<string[] | undefined> {
@@ -148,7 +148,7 @@ export async function changedFiles(
 }
 
 /** A new branch is compared with what came before the first commit that was pushed. */
-async function pushedFiles(repository: ForgeRepository, sha: string, payload: JsonObject) {
+async function pushedFiles(repository: RepositoryReader, sha: string, payload: JsonObject) {
   const push = Push.safeParse(payload).data;
   const base = push?.created
     ? (await namedCommit(repository, push.commits[0]?.id ?? sha)).parents[0]

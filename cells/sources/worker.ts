@@ -1,5 +1,5 @@
 /**
- * The consumer that reads GitHub and feeds intake. A task that has to wait, for GitHub, the table or its turn, goes
+ * The consumer of `triggers`, which reads a host and feeds intake. A task that has to wait, for the host, the table or its turn, goes
  * back on the queue as a new message. After a day of that it is a dead letter, which an operator can send again.
  */
 import {
@@ -26,17 +26,20 @@ import {
 import { handleOrPark, park } from '../moves/parked.ts';
 import { livesHere } from '../moves/passage.ts';
 import { currentTenant } from '../moves/whereabouts.ts';
+import { forgeFor } from '../repositories/forges.ts';
 import { setMessageAside } from '../store/dead-letters.ts';
 import { TableUnavailable } from '../store/errors.ts';
 import { MAX_DELAY_SECONDS } from '../store/queues.ts';
 import { isGone, whyHeld } from '../tenants/standing.ts';
 import type { Tenant } from '../tenants/tenants.ts';
 import { type Compute, NoTurn } from '../turns.ts';
-import { pressButton } from './buttons.ts';
-import { isGranted } from './installations.ts';
-import { prepareAwaited, prepareFollower } from './occasions.ts';
-import type { Prepared } from './prepare.ts';
-import { survey, surveyAll } from './survey.ts';
+import { pressButton } from './github/buttons.ts';
+import { prepareDelivery } from './github/events.ts';
+import { scanInstallation } from './github/scans.ts';
+import type { TaskContext } from './triggers/context.ts';
+import { prepareSchedule, prepareWorkflowRun } from './triggers/internal-events.ts';
+import type { Prepared } from './triggers/prepare.ts';
+import { scan } from './triggers/scan.ts';
 
 const DEADLINE_MS = DAY_MS;
 const LONGEST_PAUSE_MS = 5 * 60_000;
@@ -49,7 +52,7 @@ export async function handleTrigger(cell: Cell, message: TriggerMessage, compute
   try {
     await handleOrPark(cell, 'triggers', [message], () => perform(cell, message, compute));
   } catch (error) {
-    if (error instanceof Error && passes(error)) await putOff(cell, message, error);
+    if (error instanceof Error && isTransient(error)) await defer(cell, message, error);
     else if (error instanceof ForgeRefused)
       cell.log.warn('GitHub refused', { task: message, error: error.message });
     else throw error;
@@ -57,7 +60,7 @@ export async function handleTrigger(cell: Cell, message: TriggerMessage, compute
 }
 
 /** A 401, or an `ApiError`, is a cell that has yet to get the App's newest key. The latter may also be a move. */
-function passes(error: Error): boolean {
+function isTransient(error: Error): boolean {
   if (error instanceof ForgeRefused) return error.status === 401;
   return [ForgeUnavailable, TableUnavailable, ApiError, NoTurn].some((kind) => error instanceof kind);
 }
@@ -66,11 +69,12 @@ async function perform(cell: Cell, message: TriggerMessage, compute: Compute): P
   const tenant = await currentTenant(cell, message.tenant);
   if (!tenant || isGone(tenant)) return;
   const { name } = tenant;
+  const task = { cell, tenant: name, compute };
   switch (message.kind) {
     case 'event':
-      return fulfil(cell, tenant, message, compute);
+      return prepareEvent(task, tenant, message);
     case 'run-changed': {
-      const event = whyHeld(tenant) ? undefined : await prepareFollower(cell, message, compute);
+      const event = whyHeld(tenant) ? undefined : await prepareWorkflowRun(task, message);
       if (event) await (livesHere(tenant) ? admitEvent(cell, name, event) : park(cell, 'triggers', message));
       return;
     }
@@ -79,21 +83,22 @@ async function perform(cell: Cell, message: TriggerMessage, compute: Compute): P
         await park(cell, 'triggers', message);
       return;
     case 'survey': {
-      const { installation, repository } = message;
-      if (!(await isGranted(cell, name, installation))) return;
+      const { installation, repository, recheck } = message;
+      const forge = await forgeFor(cell, name, message);
+      if (!forge) return;
       await (repository
-        ? survey(cell, name, { installation, repository }, compute, { isRecheck: message.recheck })
-        : surveyAll(cell, name, installation));
+        ? scan({ ...task, forge }, { installation, repository }, { isRecheck: recheck })
+        : scanInstallation(cell, name, installation));
     }
   }
 }
 
-async function fulfil(
-  cell: Cell,
+async function prepareEvent(
+  task: TaskContext,
   tenant: Tenant,
   message: Extract<TriggerMessage, { kind: 'event' }>,
-  compute: Compute,
 ): Promise<void> {
+  const { cell } = task;
   const { tenant: name, event: id, polls = 0, lags = 0 } = message;
   const [event, receipt] = await Promise.all([findEvent(cell, name, id), readReceipt(cell, name, id)]);
   if (!event || 'cededTo' in event) return;
@@ -110,14 +115,17 @@ async function fulfil(
   const held = whyHeld(tenant);
   if (held) return ends(held);
 
+  const { cause } = event;
   let prepared: Prepared;
   try {
-    prepared = await prepareAwaited(cell, name, event, polls, compute);
+    prepared = await (cause.kind === 'tick'
+      ? prepareSchedule(task, event, cause)
+      : prepareDelivery(task, event, cause, polls));
   } catch (error) {
-    if (error instanceof ForgeRefused && !passes(error)) return ends(error.message);
-    if (!(error instanceof Error && passes(error)) || error instanceof TableUnavailable) throw error;
+    if (error instanceof ForgeRefused && !isTransient(error)) return ends(error.message);
+    if (!(error instanceof Error && isTransient(error)) || error instanceof TableUnavailable) throw error;
     // Nobody can redeliver a schedule's tick, so that waits as it does through an outage.
-    const isDelivery = event.cause.kind === 'delivery';
+    const isDelivery = cause.kind === 'delivery';
     if (isDelivery && (error instanceof NotYetVisible ? lags >= MOST_LAGS : isLastTry(message, error))) {
       cell.log.warn('event given up', { tenant: name, event: id, error: error.message });
       cell.metrics?.addMetric('GitHubFailures', 'Count', 1);
@@ -141,7 +149,7 @@ function isLastTry({ limits = 0 }: TriggerMessage, error: Error): boolean {
 }
 
 /** Each pause is about half of the wait so far, and spread out, so that what waited together does not return together. */
-async function putOff(cell: Cell, message: TriggerMessage, error: Error): Promise<void> {
+async function defer(cell: Cell, message: TriggerMessage, error: Error): Promise<void> {
   const now = cell.clock.now();
   const { since = now, limits = 0, notBefore: _, ...task } = message;
   if (now - since > DEADLINE_MS || isLastTry(message, error))

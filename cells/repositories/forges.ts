@@ -1,0 +1,36 @@
+/** Chooses the host of a repository. Checks, tokens, triggers and schedules reach a host only through here. */
+import type { Forge } from '../../forge/forge.ts';
+import type { GitHub } from '../../forge/github/github.ts';
+import type { Cell } from '../cell.ts';
+import { perCell } from '../store/cached.ts';
+import { getApp } from './github-app.ts';
+import { isLinked, type Link } from './links.ts';
+
+const connections = perCell(() => new Map<number, GitHub>());
+
+/** One for each key that the App has had, since it holds tokens and rate limits. Octokit loads on first use. */
+export async function gitHubOf(cell: Cell): Promise<GitHub> {
+  const [app, { gitHub }] = await Promise.all([getApp(cell), import('../../forge/github/github.ts')]);
+  const { url: serverUrl, id: appId, slug, privateKey, changedAt } = app;
+  const github =
+    connections(cell).get(changedAt) ??
+    gitHub({ serverUrl, appId, slug, privateKey, now: () => cell.clock.now() });
+  connections(cell).set(changedAt, github);
+  return github;
+}
+
+/** Nothing if the link is no longer the tenant's. */
+export async function forgeFor(cell: Cell, tenant: string, link: Link): Promise<Forge | undefined> {
+  return (await isLinked(cell, tenant, link)) ? (await gitHubOf(cell)).forge(link.installation) : undefined;
+}
+
+/** For a name that a user gave. The link may be another tenant's. */
+export async function findLink(cell: Cell, repository: string): Promise<Link | undefined> {
+  const installation = await (await gitHubOf(cell)).installationOf(repository);
+  return installation === undefined ? undefined : { installation };
+}
+
+/** It needs no link, so that a token does not outlive one. */
+export async function revokeToken(cell: Cell, token: string): Promise<void> {
+  await (await gitHubOf(cell)).revokeToken(token);
+}
