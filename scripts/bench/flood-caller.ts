@@ -19,9 +19,10 @@ export type Flood = z.infer<typeof Flood>;
 const { url, tokens, calls, atOnce, obeys } = Flood.parse(workerData);
 let refusals = 0;
 
-const send: Send = async (...request) => {
+const send: Send = async (target, init) => {
   for (;;) {
-    const reply = await lightFetch(...request);
+    // Without the client's time-out, which is for one try.
+    const reply = await lightFetch(target, { ...init, signal: undefined });
     if (reply.status === 429) refusals++;
     if (reply.status !== 429 || obeys) return reply;
   }

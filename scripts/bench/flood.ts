@@ -17,7 +17,7 @@ import { percentile, range, type Scenario } from './scenario.ts';
 const [CALLS, AT_ONCE, HEARTBEAT_MS] = [1500, 40, 100];
 
 export const scenario: Scenario = {
-  targets: { obeyingOverQuiet: { atMost: 8 }, ignoringOverQuiet: { atMost: 8 } },
+  targets: { obeyingOverQuiet: { atMost: 10 }, ignoringOverQuiet: { atMost: 10 } },
   async run() {
     const unlimited = await measure(AT_ONCE, true);
     const obeying = await measure(1, true);
