@@ -86,7 +86,12 @@ function stepSlips(step: Step): Problem[] {
 function fractionSlips(limit: Template | undefined): Problem[] {
   if (limit?.kind !== 'literal' || typeof limit.value !== 'number' || limit.value % 1 <= 0) return [];
   const effect = limit.value < 1 ? 'no limit at all' : Math.trunc(limit.value);
-  return [{ ...limit.at, message: `a step's "timeout-minutes" counts whole minutes, so this is ${effect}` }];
+  return [
+    {
+      ...limit.at,
+      message: `on GitHub a step's "timeout-minutes" counts whole minutes, so this is ${effect}`,
+    },
+  ];
 }
 
 /** Variables and outputs are always text, whatever they look like. */

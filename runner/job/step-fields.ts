@@ -6,7 +6,6 @@ import { evaluateAs, evaluateCondition, evaluateStringMap, Flag, Quantity } from
 import type { Template } from '../../workflow/template.ts';
 import { withScope } from './contexts.ts';
 import type { StepRun } from './job.ts';
-import { minutes } from './signals.ts';
 
 /** Before `name` and `if`, which can therefore read it, and so even for a step that is then skipped. */
 export async function applyEnv(run: StepRun): Promise<void> {
@@ -29,16 +28,10 @@ export async function conditionHolds(run: StepRun): Promise<boolean> {
   }
 }
 
-/** In whole minutes. Anything but a number is logged, and the step runs with no limit of its own. */
+/** In minutes. Anything but a number is logged, and the step runs with no limit of its own. */
 export async function timeoutOf(run: StepRun): Promise<number | undefined> {
   const given = await evaluateOrLog(run, run.step.timeoutMinutes, Quantity, '"timeout-minutes" is ignored');
-  if (given === undefined) return undefined;
-  const whole = Math.trunc(given);
-  if (given > 0 && whole !== given) {
-    const effect = whole > 0 ? `the limit is ${minutes(whole)}` : 'the step has no limit of its own';
-    run.job.log.warn(`"timeout-minutes" counts only whole minutes, as on GitHub, so ${effect}.`);
-  }
-  return whole > 0 ? whole : undefined;
+  return given !== undefined && given > 0 ? given : undefined;
 }
 
 /** Only once the step has failed, and so it can read the step's own outputs and variables. */

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { readRemoteFile } from '../../runner/actions/remote.ts';
 import { scratch } from '../support/scratch.ts';
-import { CORE, hostIn, repository, run, shortenMinute } from './harness.ts';
+import { CORE, hostIn, repository, run } from './harness.ts';
 
 const json = JSON.stringify;
 const bash = (script, more = {}) => ({ run: script, shell: 'bash', ...more });
@@ -208,8 +208,7 @@ describe('composite actions', () => {
       when: { ready: ({ cancel }) => cancel() },
     });
     expect(cancelled).toMatchObject({ printed: ['ready', 'tidy'], conclusions: ['cancelled'] });
-    shortenMinute();
-    const late = await run([{ uses: 'acme/kit@main', 'timeout-minutes': 1 }], { folder });
+    const late = await run([{ uses: 'acme/kit@main', 'timeout-minutes': 0.002 }], { folder });
     expect(late.reason).toContain('timed out');
   });
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratch } from '../support/scratch.ts';
-import { repository, run, shortenMinute, writeFiles } from './harness.ts';
+import { repository, run, writeFiles } from './harness.ts';
 
 const until = (file) => `until [ -e ${file} ]; do sleep 0.01; done`;
 const behind = (id, script, more) => ({ id, name: id, run: script, background: true, ...more });
@@ -202,9 +202,8 @@ test("the job's cancellation stops them whatever their if, and so does a lost le
 });
 
 test('a background step that times out fails the job', async () => {
-  shortenMinute();
-  const job = await run([behind('slow', 'sleep 600', { 'timeout-minutes': 1 })]);
-  expect(job.reason).toBe('step "slow" timed out after 1 minute');
+  const job = await run([behind('slow', 'sleep 600', { 'timeout-minutes': 0.002 })]);
+  expect(job.reason).toBe('step "slow" timed out after 0.002 minutes');
 });
 
 test('an action in the background keeps its variables to itself until the wait, and gets its post stage', async () => {

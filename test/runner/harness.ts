@@ -1,7 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { onTestFinished, vi } from 'vitest';
 import { ApiError } from '../../protocol/errors.ts';
 import { Outcome, Report } from '../../protocol/runner.ts';
 import { executeJob } from '../../runner/job/execute.ts';
@@ -165,14 +164,6 @@ export async function run(steps, options = {}) {
     conclusions: ends.slice(1, -1),
     everything: JSON.stringify([entries, result]),
   };
-}
-
-/** For the rest of the test, a limit of one minute is up after 100 ms. */
-export function shortenMinute() {
-  const real = setTimeout;
-  const timer = vi.spyOn(globalThis, 'setTimeout');
-  timer.mockImplementation((callback, ms, ...rest) => real(callback, ms === 60_000 ? 100 : ms, ...rest));
-  onTestFinished(() => timer.mockRestore());
 }
 
 /** A process that was killed but not yet reaped counts as dead. */

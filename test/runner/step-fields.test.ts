@@ -22,18 +22,17 @@ function withActions(actions, files = {}) {
 
 describe("a job's steps", () => {
   test('a timeout-minutes that is no number is logged, and the step runs without it', async () => {
-    const limits = ['${{ env.LIMIT }}', '${{ env.UNSET }}', BAD, 0, -1, 0.0001];
+    const limits = ['${{ env.LIMIT }}', '${{ env.UNSET }}', BAD, 0, -1];
     const job = await run(
       limits.map((limit) => ({ run: 'sleep 0.02', 'timeout-minutes': limit })),
       { job: { env: { LIMIT: 5 } } },
     );
-    expect(job).toMatchObject({ conclusion: 'success', conclusions: Array(6).fill('success') });
+    expect(job).toMatchObject({ conclusion: 'success', conclusions: Array(5).fill('success') });
     expect(messages(job, 'error')).toEqual([
       expect.stringMatching(/^"timeout-minutes" is ignored: .*expected a number, got a string/),
       expect.stringContaining('got nothing'),
       expect.stringContaining('cannot evaluate'),
     ]);
-    expect(messages(job, 'warning')).toEqual([expect.stringContaining('only whole minutes')]);
   });
 
   test('continue-on-error reads what its own step wrote, and only true tolerates a failure', async () => {

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { scratch } from '../support/scratch.ts';
 import { until } from '../support/until.ts';
-import { isAlive, run, shortenMinute, writeFiles } from './harness.ts';
+import { isAlive, run, writeFiles } from './harness.ts';
 
 const HANG = 'echo ready; exec sleep 600';
 const cancelWhenReady = { ready: ({ cancel }) => cancel() };
@@ -105,12 +105,11 @@ test('a lost lease kills the step without asking, and runs nothing more', async 
 });
 
 test('a step that times out fails, and the job goes on by the usual rules', async () => {
-  shortenMinute();
   const job = await run([
-    { name: 'Slow', run: 'sleep 600', 'timeout-minutes': '${{ 1.9 }}' },
+    { name: 'Slow', run: 'sleep 600', 'timeout-minutes': '${{ 0.002 }}' },
     { if: 'failure()', run: 'echo after' },
   ]);
-  expect(job).toMatchObject({ conclusion: 'failure', reason: 'step "Slow" timed out after 1 minute' });
+  expect(job).toMatchObject({ conclusion: 'failure', reason: 'step "Slow" timed out after 0.002 minutes' });
   expect(job.printed).toEqual(['after']);
 });
 
