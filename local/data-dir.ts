@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CannotStart } from './cannot-start.ts';
-import { isDamage, isDiskFull } from './data/faults.ts';
+import { DISK_FULL, isDamage, isDiskFull } from './data/faults.ts';
 import { createFolder, replaceFile } from './data/flush.ts';
 import type { DataFolder } from './data/folder.ts';
 
@@ -30,6 +30,10 @@ export function hideFromGit({ path }: DataFolder): void {
 /** Why a start failed, if the user can remove the reason. */
 export function refusalOf(error: unknown): string | undefined {
   if (error instanceof CannotStart || isDamage(error)) return error.message;
-  if (isDiskFull(error)) return 'the disk that holds the data folder is full. Make room, and start again';
+  if (isDiskFull(error) || String(error).includes(DISK_FULL))
+    return 'the disk that holds the data folder is full. Make room, and start again';
+  // The system's own words name the file, such as one that this user may not read.
+  if (error instanceof Error && 'syscall' in error && 'path' in error)
+    return `cannot start: ${error.message}`;
   return undefined;
 }

@@ -1,5 +1,5 @@
 /** Ordered records in one SQLite database, which the table, the queues and the index of objects share. */
-import { statSync } from 'node:fs';
+import { accessSync, constants, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite';
 import { crc32 } from 'node:zlib';
@@ -157,6 +157,8 @@ function check(folder: string): number {
   // SQLite would take either for a new database, and delete its log.
   const size = statSync(file, { throwIfNoEntry: false })?.size;
   if (!size) throw damaged(file, size === 0 ? 'is empty' : 'is missing');
+  // SQLite's error would not name it.
+  accessSync(file, constants.R_OK | constants.W_OK);
   const log = `${file}-wal`;
   // After a crash, the latest pages are in the log, so damage to either file may show in the other.
   const suspects = statSync(log, { throwIfNoEntry: false })?.size ? `${file} or its log ${log}` : file;

@@ -1,5 +1,5 @@
 /** Hands a request to its service, and answers only with what is on disk. */
-import { isDiskFull } from '../data/faults.ts';
+import { DISK_FULL, isDiskFull } from '../data/faults.ts';
 import { AwsError, type AwsReply, type AwsRequest, jsonCallOf, jsonReply, notEmulated } from './request.ts';
 import { serveS3, xmlReply } from './s3.ts';
 import { serveSqs } from './sqs.ts';
@@ -43,6 +43,6 @@ export function errorReply(service: string, error: unknown): AwsReply {
 
 function asAwsError(error: unknown): AwsError {
   if (error instanceof AwsError) return error;
-  if (isDiskFull(error)) return new AwsError(503, 'DiskFull', 'the disk that holds the data is full');
+  if (isDiskFull(error)) return new AwsError(503, DISK_FULL, 'the disk that holds the data is full');
   return new AwsError(500, 'InternalError', String(error));
 }
