@@ -2,14 +2,22 @@
  * On AWS each request has a Lambda instance to itself. Here all share one thread, so a caller with forty requests under
  * way would slow everybody else fortyfold, even within its rate. So a token's further requests wait their turn.
  */
+import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
+import { STATUS } from '../protocol/errors.ts';
 
 export const REQUESTS_AT_ONCE = 4;
+/** A refusal keeps its turn this long, or a caller that ignores `Retry-After` would keep the thread busy with them. */
+const REFUSAL_MS = 25;
 
 export class TokenConcurrency {
   readonly #callers = new Map<string, { limit: LimitFunction; requests: number }>();
 
-  async serve<T>(path: string, authorization: string | undefined, invoke: () => Promise<T>): Promise<T> {
+  async serve<T extends { statusCode?: number }>(
+    path: string,
+    authorization: string | undefined,
+    invoke: () => Promise<T>,
+  ): Promise<T> {
     const [token] = /wgl_\S+/.exec(authorization ?? '') ?? [];
     // A pool's runners share a token, and each makes one request at a time. The platform admin's has no prefix.
     if (!token || path.startsWith('/v1/runner/')) return invoke();
@@ -17,7 +25,11 @@ export class TokenConcurrency {
     this.#callers.set(token, caller);
     caller.requests++;
     try {
-      return await caller.limit(invoke);
+      return await caller.limit(async () => {
+        const reply = await invoke();
+        if (reply.statusCode === STATUS['rate-limited']) await sleep(REFUSAL_MS);
+        return reply;
+      });
     } finally {
       if (--caller.requests === 0) this.#callers.delete(token);
     }

@@ -10,6 +10,7 @@ test("a token's flood waits its turn, holds up no other caller, and is served to
         begun.push(name);
         await gate.promise;
         if (n % 2) throw new Error('failed');
+        return { statusCode: n ? 200 : 429 };
       }),
     );
   const ends = Promise.allSettled([
