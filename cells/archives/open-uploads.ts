@@ -6,9 +6,9 @@ import * as z from 'zod';
 import { ApiError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Cell } from '../cell.ts';
+import type { JobCaller } from '../jobs/identity.ts';
 import { FORMAT } from '../store/format.ts';
 import { decode, expiry, type Key, number, soleKey } from '../store/item.ts';
-import type { JobCaller } from '../tenants/authorize.ts';
 import { MANIFEST, manifestKey } from './manifest.ts';
 
 /** An upload's id, and when it was begun. */

@@ -6,9 +6,9 @@ import { takeRoom } from '../artifacts/room.ts';
 import type { Cell } from '../cell.ts';
 import { randomId } from '../ids.ts';
 import { fenced } from '../jobs/credentials.ts';
+import type { JobCaller } from '../jobs/identity.ts';
 import { readJob } from '../jobs/store.ts';
 import type { ObjectHeaders } from '../store/objects.ts';
-import type { JobCaller } from '../tenants/authorize.ts';
 import {
   changeManifest,
   dropManifest,

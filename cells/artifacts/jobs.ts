@@ -8,7 +8,7 @@ import { type ArtifactTarget, dropManifest } from '../archives/manifest.ts';
 import { beginUpload, commitUpload, noSuchUpload, ownUpload, requireLease } from '../archives/uploads.ts';
 import type { Cell } from '../cell.ts';
 import { sha256 } from '../ids.ts';
-import type { JobCaller } from '../tenants/authorize.ts';
+import type { JobCaller } from '../jobs/identity.ts';
 import { RETENTION_MS } from '../topology.ts';
 import { requireRoom } from './room.ts';
 import {

@@ -6,14 +6,13 @@
 import pMap from 'p-map';
 import { ApiError, strayCursor } from '../../protocol/errors.ts';
 import { type AuditPage, AuditRecord } from '../../protocol/records.ts';
-import type { Access, Route } from '../../protocol/route.ts';
+import type { Route } from '../../protocol/route.ts';
 import { removeTenant } from '../../protocol/tenancy.ts';
 import type { Cell } from '../cell.ts';
 import type { Random } from '../host.ts';
 import { randomId } from '../ids.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { tenantFolder } from '../store/ownership.ts';
-import type { Callers } from '../tenants/authorize.ts';
 import { detailsOf, isAudited, madeBy, tenantNamed } from './entries.ts';
 
 /** S3 lists in ascending order only, so names count down to this. */
@@ -26,7 +25,8 @@ function prefixOf(tenant: string | undefined): string {
 
 export interface Request {
   route: Route;
-  caller: Callers[Access];
+  /** A runner has no name, and calls no audited route. */
+  caller: (object & Partial<Pick<AuditRecord, 'actor' | 'tenant'>>) | undefined;
   input: object;
 }
 
@@ -42,10 +42,9 @@ export async function beginAudit(
   { route, caller, input }: Request,
 ): Promise<OpenRecord | undefined> {
   if (!isAudited(route)) return undefined;
-  if (!caller || !('actor' in caller))
-    throw new Error(`${route.path} is audited, but its caller has no name`);
+  if (!caller?.actor) throw new Error(`${route.path} is audited, but its caller has no name`);
 
-  const own = 'tenant' in caller ? caller.tenant : undefined;
+  const own = caller.tenant;
   const record = recordOf({ route, input }, { actor: caller.actor, tenant: own }, cell.clock.now());
   const name = nameFor(record, cell.random);
   const keysWith = (tenant?: string) =>

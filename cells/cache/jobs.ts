@@ -8,7 +8,7 @@ import type { CacheTarget } from '../archives/manifest.ts';
 import { nudgeKeeper } from '../archives/sweep.ts';
 import { beginUpload, commitUpload, noSuchUpload, ownUpload, requireLease } from '../archives/uploads.ts';
 import type { Cell } from '../cell.ts';
-import type { JobCaller } from '../tenants/authorize.ts';
+import type { JobCaller } from '../jobs/identity.ts';
 import {
   ENTRY,
   type EntryName,

@@ -9,7 +9,6 @@ import { findPool } from '../scheduler/pools.ts';
 import { signOfferPoll } from '../scheduler/ready-queue.ts';
 import { homeOf, retryQueueOf } from '../scheduler/routing.ts';
 import type { Stored } from '../store/item.ts';
-import type { Runner } from '../tenants/authorize.ts';
 import { heard, isSpare, type Machine, retire, retireIfSpare, spend, type Work } from './machine.ts';
 import { changeMachine, readMachine } from './machines.ts';
 import { markBooted } from './roster.ts';
@@ -57,4 +56,11 @@ export async function spendOn(cell: Cell, known: Stored<Machine>, work: Work): P
 /** The attempt is over. */
 export async function releaseMachine(cell: Cell, { pool, machine: id }: Attempt): Promise<void> {
   if (id) await changeMachine(cell, { pool: homeOf(pool), id }, retire);
+}
+
+export interface Runner {
+  pool: string;
+  token: string;
+  /** If the token is a single-use one. */
+  machine?: Stored<Machine>;
 }

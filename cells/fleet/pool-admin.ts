@@ -6,11 +6,12 @@ import { type ContainerLimits, haveSameSettings, type PoolChange, PoolOrder } fr
 import type { TokenOwner } from '../../protocol/tokens.ts';
 import type { Cell } from '../cell.ts';
 import { randomId } from '../ids.ts';
-import { deletePool, editPool, readPools, tidy } from '../scheduler/pools.ts';
+import { deletePool, readPools, tidy } from '../scheduler/pools.ts';
 import type { Pool } from '../scheduler/routing.ts';
-import type { AnyAdmin } from '../tenants/authorize.ts';
+import type { AnyAdmin } from '../tenants/callers.ts';
 import { revoke, tokensOf } from '../tenants/tokens.ts';
 import { createMachine } from './machines.ts';
+import { editPool } from './pool-setup.ts';
 
 /** How long a machine that somebody brings has to present its token. Less than a removed tenant's name stays taken. */
 const JOIN_MS = 15 * 60_000;

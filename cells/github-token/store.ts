@@ -7,9 +7,9 @@ import type { Job } from '../jobs/job.ts';
 import type { JobName } from '../jobs/store.ts';
 import { Sealed } from '../secrets/keyring.ts';
 import { FAN_OUT } from '../store/batches.ts';
+import { valueIfSound } from '../store/dead-letters.ts';
 import { putOff } from '../store/due.ts';
 import { type Key, type Kind, keyOf, soleKey } from '../store/item.ts';
-import { valueIfSound } from '../store/sound.ts';
 
 const Issued = z.object({
   epoch: z.int(),

@@ -13,7 +13,7 @@ import { TableUnavailable } from '../store/errors.ts';
 import { type Key, type Kind, soleKey } from '../store/item.ts';
 import { tenantFolder } from '../store/ownership.ts';
 import { ABSENT } from '../store/table.ts';
-import type { Member } from '../tenants/authorize.ts';
+import type { Member } from '../tenants/callers.ts';
 import { admitRepository } from '../tenants/repositories.ts';
 import { refuseNewWork } from '../tenants/standing.ts';
 import { getTenant } from '../tenants/tenants.ts';

@@ -5,7 +5,6 @@
 import type { IntakeMessage } from '../../protocol/messages.ts';
 import type { Cell } from '../cell.ts';
 import { chance, randomId } from '../ids.ts';
-import { clearance } from '../moves/events.ts';
 import { currentTenant } from '../moves/whereabouts.ts';
 import { cached } from '../store/cached.ts';
 import { TableUnavailable } from '../store/errors.ts';
@@ -16,6 +15,7 @@ import { queueName } from '../topology.ts';
 import type { Turn } from '../turns.ts';
 import { admit, age, type Breaker, closedBreaker, observe, trip } from './breaker.ts';
 import { breakerMode, REPORT_MS, reportBreaker } from './breaker-board.ts';
+import { clearance } from './clearance.ts';
 import { findReceipt, noteProgress, readEvent, writeReceipt } from './events.ts';
 import { overLimit } from './rate-limits.ts';
 import { startRuns } from './start-runs.ts';

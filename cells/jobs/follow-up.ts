@@ -6,8 +6,7 @@ import { releaseMachine } from '../fleet/identity.ts';
 import { retireTokens } from '../github-token/store.ts';
 import { oweCompaction } from '../logs/compaction-debt.ts';
 import { note, ring } from '../scheduler/bell.ts';
-import { listPools } from '../scheduler/pools.ts';
-import { admits } from '../scheduler/routing.ts';
+import { announceFreed } from '../scheduler/pools.ts';
 import { releaseSlot, type Slot } from '../scheduler/slots.ts';
 import { deleteTicket, putTickets, type Ticket } from '../scheduler/tickets.ts';
 import { getTenant } from '../tenants/tenants.ts';
@@ -62,9 +61,4 @@ export async function freeSlot(cell: Cell, tenant: string, slot: Slot): Promise<
   const { wasFull } = await releaseSlot(cell, await getTenant(cell, tenant), slot);
   if (!wasFull) return;
   await announceFreed(cell, tenant);
-}
-
-export async function announceFreed(cell: Cell, tenant: string): Promise<void> {
-  const pools = (await listPools(cell)).filter((pool) => admits(pool, tenant));
-  await Promise.all(pools.map(({ name }) => ring(cell, name, { kind: 'freed', about: tenant })));
 }

@@ -41,3 +41,8 @@ export async function identifyJob(cell: Cell, credential: JobCredential): Promis
     throw error;
   }
 }
+
+export interface JobCaller extends JobIdentity {
+  /** For a write that checks the lease once more. */
+  credential: JobCredential;
+}

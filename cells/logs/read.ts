@@ -6,7 +6,7 @@ import type * as routes from '../../protocol/logs.ts';
 import type { Cell } from '../cell.ts';
 import { locateJob } from '../runs/locate.ts';
 import { cached } from '../store/cached.ts';
-import type { Member } from '../tenants/authorize.ts';
+import type { Member } from '../tenants/callers.ts';
 import { isToBeCompacted, logOf } from './log.ts';
 import { issuePermit } from './permits.ts';
 import { compactedSteps, readSegment } from './reader.ts';

@@ -4,7 +4,7 @@ import pMap from 'p-map';
 import type { SlotNews } from '../../protocol/moves.ts';
 import { sum } from '../../protocol/sum.ts';
 import type { Cell } from '../cell.ts';
-import { announceFreed } from '../jobs/follow-up.ts';
+import { announceFreed } from '../scheduler/pools.ts';
 import { capacitiesOf, endLoan, type Loan, listShards, type Shard, writeLoan } from '../scheduler/slots.ts';
 import { countTickets } from '../scheduler/tickets.ts';
 import { FAN_OUT } from '../store/batches.ts';

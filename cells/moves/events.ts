@@ -3,9 +3,9 @@
  * an event's id once, either for the event itself or for a marker that cedes it to the new cell.
  */
 import pMap from 'p-map';
-import * as z from 'zod';
-import { EventAsk, type MoveName, type Verdict } from '../../protocol/moves.ts';
+import type { EventAsk, MoveName, Verdict } from '../../protocol/moves.ts';
 import type { Cell } from '../cell.ts';
+import { ASKS, CLEARANCES } from '../intake/clearance.ts';
 import {
   cedeEvent,
   findEvent,
@@ -17,36 +17,16 @@ import {
 } from '../intake/events.ts';
 import { nextRunNumber, runCounterKey } from '../intake/run-numbers.ts';
 import { partKey } from '../intake/snapshots.ts';
-import { countersOf, type RunNumbers } from '../intake/start-runs.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { raise } from '../store/counter.ts';
 import type { Attributes } from '../store/item.ts';
 import { readTenant } from '../tenants/tenants.ts';
 import { RETENTION_MS } from '../topology.ts';
-import type { Turn } from '../turns.ts';
-import { notes } from './notes.ts';
 import { offerObject } from './objects.ts';
-
-const ASKS = notes('ask', EventAsk);
-const CLEARANCES = notes('cleared', z.record(z.string(), z.int()));
 
 /** Keeps a letter small even if each has a snapshot of many parts. */
 const ASKS_PER_LETTER = 50;
 const PARTS_PER_LETTER = 500;
-
-/** In the new cell: the event's run numbers if it may start. If not, the next letter asks about it. */
-export async function clearance(
-  cell: Cell,
-  name: MoveName,
-  id: string,
-  turn: Turn,
-): Promise<RunNumbers | undefined> {
-  const cleared = await CLEARANCES.get(cell, name, id);
-  if (cleared) return cleared.value;
-  const event = await readEvent(cell, name.tenant, id);
-  await ASKS.put(cell, name, id, { id, counters: countersOf(cell, event, turn), snapshot: event.snapshot });
-  return undefined;
-}
 
 export async function openAsks(cell: Cell, name: MoveName): Promise<EventAsk[]> {
   let parts = 0;

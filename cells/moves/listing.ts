@@ -6,7 +6,7 @@
 import { ApiError } from '../../protocol/errors.ts';
 import type { RunSummary } from '../../protocol/runs.ts';
 import type { Cell } from '../cell.ts';
-import type { Member } from '../tenants/authorize.ts';
+import type { Member } from '../tenants/callers.ts';
 import { movedTo } from './forwards.ts';
 import { currentTenant } from './whereabouts.ts';
 

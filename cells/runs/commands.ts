@@ -1,7 +1,7 @@
 /** What people ask of a run. Each is one write; the orchestrator does the rest. */
 import { ApiError } from '../../protocol/errors.ts';
 import type { Cell } from '../cell.ts';
-import type { Member } from '../tenants/authorize.ts';
+import type { Member } from '../tenants/callers.ts';
 import { refuseNewWork } from '../tenants/standing.ts';
 import { getTenant } from '../tenants/tenants.ts';
 import { review } from './approval.ts';

@@ -2,7 +2,7 @@
 import type { RunFilter, RunSummary } from '../../protocol/runs.ts';
 import type { Cell } from '../cell.ts';
 import { type OwnedEntry, ownedEntries } from '../store/owned.ts';
-import type { Member } from '../tenants/authorize.ts';
+import type { Member } from '../tenants/callers.ts';
 import { readRuns } from './store.ts';
 import { Facets, summaryOf } from './summary.ts';
 

@@ -4,7 +4,7 @@ import { splitJobId } from '../../protocol/names.ts';
 import type { Cell } from '../cell.ts';
 import type { Job } from '../jobs/job.ts';
 import { readJob } from '../jobs/store.ts';
-import type { Member } from '../tenants/authorize.ts';
+import type { Member } from '../tenants/callers.ts';
 import type { Leg, LegAddress, Node, Run } from './run.ts';
 import { readRun } from './store.ts';
 import { Tree } from './tree.ts';

@@ -1,9 +1,9 @@
 import { withHooks } from '../announcements/audience.ts';
 import type { Cell } from '../cell.ts';
 import { randomId } from '../ids.ts';
+import { valueIfSound } from '../store/dead-letters.ts';
 import { putOff } from '../store/due.ts';
 import { type Attributes, encode, type Key, type Kind, keyOf, soleKey } from '../store/item.ts';
-import { valueIfSound } from '../store/sound.ts';
 import { ABSENT } from '../store/table.ts';
 import { findTenant } from '../tenants/tenants.ts';
 import { RETENTION_MS } from '../topology.ts';

@@ -8,7 +8,7 @@ import { getReport } from '../jobs/reports.ts';
 import { readJobs } from '../jobs/store.ts';
 import { FAN_OUT } from '../store/batches.ts';
 import { Corrupt } from '../store/errors.ts';
-import type { Member } from '../tenants/authorize.ts';
+import type { Member } from '../tenants/callers.ts';
 import { locateJob, locateRun } from './locate.ts';
 import { shownNeeds } from './needs.ts';
 import { getPlan, type Plan } from './plan.ts';

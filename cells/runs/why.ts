@@ -5,7 +5,7 @@ import { holderOf, isSame, waitingIn } from '../groups/group.ts';
 import { membersOf } from '../groups/store.ts';
 import type { Job } from '../jobs/job.ts';
 import { explainQueued } from '../jobs/queue-position.ts';
-import type { Member } from '../tenants/authorize.ts';
+import type { Member } from '../tenants/callers.ts';
 import { type Located, locateJob } from './locate.ts';
 import type { Leg, LegAddress } from './run.ts';
 import { isDone, labelOf, type Tree } from './tree.ts';

@@ -1,7 +1,6 @@
 /** Which pools may run a job. */
 import { isSpot, type PoolSettings, RETRY_SUFFIX, reusesRunners } from '../../protocol/pools.ts';
 import { hasLabels } from '../../workflow/labels.ts';
-import type { Job } from '../jobs/job.ts';
 
 export type Pool = PoolSettings & {
   name: string;
@@ -15,7 +14,13 @@ export interface PoolRoute {
   spill: boolean;
 }
 
-export type Needs = Pick<Job, 'tenant' | 'labels' | 'fork'> & Partial<Pick<Job, 'attempts'>>;
+/** What of a job decides where it may run. */
+export interface Needs {
+  tenant: string;
+  labels: string[];
+  fork?: true;
+  attempts?: { spot?: true }[];
+}
 
 export function admits(pool: Pool, tenant: string): boolean {
   return pool.tenant === undefined || pool.tenant === tenant;

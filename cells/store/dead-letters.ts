@@ -6,7 +6,7 @@ import type { listDeadLetters as listRoute } from '../../protocol/admin.ts';
 import { ApiError } from '../../protocol/errors.ts';
 import type { Cell } from '../cell.ts';
 import { deadLetterQueueName, QUEUE_NAMES, type QueueName, queueName } from '../topology.ts';
-import { type CorruptItem, keyOf } from './item.ts';
+import { type Attributes, CorruptItem, decode, type Kind, keyOf } from './item.ts';
 
 const ITEM_PREFIX = 'set-aside/';
 const SHOWN = 50;
@@ -109,4 +109,15 @@ async function receive(cell: Cell, name: string, seconds: number): Promise<Messa
     }),
   );
   return Messages;
+}
+
+/** For one of many items: nothing if it is damaged, so that it hides no other. */
+export function valueIfSound<T>(cell: Cell, kind: Kind<T>, item: Attributes): T | undefined {
+  try {
+    return decode(kind, item).value;
+  } catch (error) {
+    if (!(error instanceof CorruptItem)) throw error;
+    cell.log.error('item cannot be read', { item: keyOf(item).pk, error });
+    return undefined;
+  }
 }

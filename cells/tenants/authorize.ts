@@ -5,45 +5,15 @@ import { machineOf } from '../../protocol/machines.ts';
 import type { Access, Route } from '../../protocol/route.ts';
 import type { Identity } from '../../protocol/tenancy.ts';
 import type { Cell } from '../cell.ts';
+import type { Runner } from '../fleet/identity.ts';
 import { identifyMachine } from '../fleet/identity.ts';
-import type { Machine } from '../fleet/machine.ts';
 import { type JobCredential, readCredential } from '../jobs/credentials.ts';
+import type { JobCaller } from '../jobs/identity.ts';
 import { identifyJob, type JobIdentity } from '../jobs/identity.ts';
-import type { Stored } from '../store/item.ts';
+import type { Actor, AnyAdmin, Member, MemberRole } from './callers.ts';
 import { identify, refuseSession, refuseUnknown } from './identify.ts';
 
 const RANK = { read: 1, write: 2, 'tenant-admin': 3 } as const;
-type MemberRole = keyof typeof RANK;
-
-interface Actor {
-  /** Who the audit log says it was: `admin`, a token's id, or `job:` and a job's id. */
-  actor: string;
-}
-
-export interface AnyAdmin extends Actor {
-  /** Absent for the platform admin. */
-  tenant?: string;
-  expiresAt?: number;
-}
-
-export interface Member extends Actor {
-  tenant: string;
-  role: MemberRole;
-  /** A job acts on its own repository alone. */
-  repository?: string;
-}
-
-export interface Runner {
-  pool: string;
-  token: string;
-  /** If the token is a single-use one. */
-  machine?: Stored<Machine>;
-}
-
-export interface JobCaller extends JobIdentity {
-  /** For a write that checks the lease once more. */
-  credential: JobCredential;
-}
 
 export interface Callers extends Record<MemberRole, Member> {
   anyone: undefined;
@@ -99,14 +69,6 @@ const AUTHORIZERS: { [A in Access]: Authorizer<Callers[A]> } = {
 
 export function authorize<A extends Access>(cell: Cell, token: string, route: Route<A>): Promise<Callers[A]> {
   return AUTHORIZERS[route.access](cell, token, route);
-}
-
-/** The tenant that an admin's request is about. To a tenant's admin, no other exists. */
-export function tenantFor({ tenant: own }: AnyAdmin, named: string | undefined): string | undefined {
-  if (own !== undefined && named !== undefined && named !== own) {
-    throw new ApiError('not-found', `there is no tenant "${named}"`);
-  }
-  return own ?? named;
 }
 
 function member(needed: MemberRole): Authorizer<Member> {

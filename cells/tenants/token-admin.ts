@@ -7,7 +7,7 @@ import type { TokenOwner } from '../../protocol/tokens.ts';
 import type { Cell } from '../cell.ts';
 import { randomId } from '../ids.ts';
 import { readPool } from '../scheduler/pools.ts';
-import { type AnyAdmin, tenantFor } from './authorize.ts';
+import { type AnyAdmin, tenantFor } from './callers.ts';
 import { refuseRemoved } from './standing.ts';
 import { existing, readTenant } from './tenants.ts';
 import { type KnownToken, mintToken, revoke, tokensOf } from './tokens.ts';

@@ -1,6 +1,6 @@
 /** The part of the API that is about tenants: their standing, tokens, audit log and usage. */
 import { readAudit } from '../../cells/audit/log.ts';
-import { tenantFor } from '../../cells/tenants/authorize.ts';
+import { tenantFor } from '../../cells/tenants/callers.ts';
 import { loadOf } from '../../cells/tenants/load.ts';
 import {
   beginRemoval,

@@ -13,7 +13,7 @@ import { rerun, reviewRun } from '../../runs/commands.ts';
 import type { Run } from '../../runs/run.ts';
 import { readRun } from '../../runs/store.ts';
 import { Tree } from '../../runs/tree.ts';
-import type { Member } from '../../tenants/authorize.ts';
+import type { Member } from '../../tenants/callers.ts';
 import { mayWrite } from '../triggers/prepare.ts';
 import { findDelivery } from './deliveries.ts';
 

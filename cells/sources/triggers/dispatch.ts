@@ -13,7 +13,7 @@ import { admitEvent, findEvent } from '../../intake/events.ts';
 import { findLink, forgeFor } from '../../repositories/forges.ts';
 import { requireRoomForRun } from '../../runs/unfinished.ts';
 import { workflowIn } from '../../runs/workflows.ts';
-import type { Member } from '../../tenants/authorize.ts';
+import type { Member } from '../../tenants/callers.ts';
 import { refuseNewWork } from '../../tenants/standing.ts';
 import { getTenant } from '../../tenants/tenants.ts';
 import { alone } from '../../turns.ts';
