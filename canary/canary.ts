@@ -1,11 +1,11 @@
 /** One job through a cell's public API, as a tenant and a runner would take it. */
-import { createToken, type Grant, getBreaker, health, putPool, putTenant } from '../protocol/admin.ts';
-import type { Client } from '../protocol/client.ts';
-import { createSnapshot, getEvent, submitEvent } from '../protocol/events.ts';
-import { readLog } from '../protocol/logs.ts';
-import { CANARY } from '../protocol/names.ts';
-import { cancelRun, explainJob, getRun, type JobView } from '../protocol/runs.ts';
-import { HOUR_MS } from '../protocol/time.ts';
+import { createToken, type Grant, getBreaker, health, putPool, putTenant } from '../protocol/admin/admin.ts';
+import { createSnapshot, getEvent, submitEvent } from '../protocol/ci/events.ts';
+import { readLog } from '../protocol/ci/logs.ts';
+import { cancelRun, explainJob, getRun, type JobView } from '../protocol/ci/runs.ts';
+import type { Client } from '../protocol/client/client.ts';
+import { CANARY } from '../protocol/core/names.ts';
+import { HOUR_MS } from '../protocol/core/time.ts';
 import { Flight } from './flight.ts';
 import { serveUntilOwnJob } from './runner.ts';
 import { sendSigned } from './signed.ts';

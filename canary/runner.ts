@@ -1,5 +1,5 @@
 /** A runner that speaks the protocol and executes nothing. */
-import type { Client } from '../protocol/client.ts';
+
 import {
   type Assignment,
   claimOffer,
@@ -8,7 +8,8 @@ import {
   heartbeat,
   OfferPollReply,
   signOfferPoll,
-} from '../protocol/runner.ts';
+} from '../protocol/ci/runner.ts';
+import type { Client } from '../protocol/client/client.ts';
 import { sendSigned } from './signed.ts';
 
 interface Shift {

@@ -1,5 +1,5 @@
 /** What the canary proves, in order, and where to look when it cannot. */
-import { messageOf } from '../protocol/errors.ts';
+import { messageOf } from '../protocol/core/errors.ts';
 
 export const STAGES = {
   api: {

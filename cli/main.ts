@@ -1,5 +1,5 @@
 import { CommanderError } from 'commander';
-import { EXIT, type ExitCode } from './bad-input.ts';
+import { EXIT, type ExitCode } from './core/bad-input.ts';
 import { createProgram } from './program.ts';
 
 // A reader that has seen enough, such as `head`, is no error of ours.
@@ -18,6 +18,6 @@ try {
 } catch (error) {
   // Commander has printed its own message, or the help that was asked for.
   if (error instanceof CommanderError) code = error.exitCode === 0 ? EXIT.success : EXIT.badInput;
-  else code = (await import('./report-error.ts')).reportError(error, command);
+  else code = (await import('./display/report-error.ts')).reportError(error, command);
 }
 process.exitCode = code;

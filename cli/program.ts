@@ -1,13 +1,12 @@
 /** Every command and its help. A command's code loads only when it runs. */
 import { Argument, Command, Option } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
-import { archiveCommands } from './archive-commands.ts';
-import type { ExitCode } from './bad-input.ts';
-import { dashboardCommand } from './dashboard-command.ts';
-import { doctorCommand } from './doctor-command.ts';
-import { dispatchCommand, githubCommands } from './github-commands.ts';
-import { hookCommands } from './hook-commands.ts';
-import { logCommands, retentionCommand } from './log-commands.ts';
+import { archiveCommands } from './commands/archive-commands.ts';
+import { dashboardCommand } from './commands/dashboard-command.ts';
+import { doctorCommand } from './commands/doctor-command.ts';
+import { dispatchCommand, githubCommands } from './commands/github-commands.ts';
+import { hookCommands } from './commands/hook-commands.ts';
+import { logCommands, retentionCommand } from './commands/log-commands.ts';
 import {
   REAL_HOME,
   RUNNERS,
@@ -18,11 +17,12 @@ import {
   withRunners,
   withSelection,
   withServer,
-} from './options.ts';
-import { cellCommands, tenantCommands } from './placement-commands.ts';
-import { poolCommands } from './pool-commands.ts';
-import { rerunCommand, runCommand, watchCommand } from './run-commands.ts';
-import { accessCommands, runsCommand } from './tenancy-commands.ts';
+} from './commands/options.ts';
+import { cellCommands, tenantCommands } from './commands/placement-commands.ts';
+import { poolCommands } from './commands/pool-commands.ts';
+import { rerunCommand, runCommand, watchCommand } from './commands/run-commands.ts';
+import { accessCommands, runsCommand } from './commands/tenancy-commands.ts';
+import type { ExitCode } from './core/bad-input.ts';
 
 const DEFAULT_PORT = 4770;
 

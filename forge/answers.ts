@@ -1,4 +1,4 @@
-import { ApiError } from '../protocol/errors.ts';
+import { ApiError } from '../protocol/core/errors.ts';
 import { ForgeRefused, ForgeUnavailable } from './errors.ts';
 
 /** For a request that waits on the git host: its caller hears what the host said, and whether to try again. */

@@ -1,5 +1,5 @@
 /** How a call to the git host fails. Nothing here waits: the caller has a queue to wait in. */
-import { HOUR_MS } from '../protocol/time.ts';
+import { HOUR_MS } from '../protocol/core/time.ts';
 
 /** The host has answered no, and would again until somebody changes something. */
 export class ForgeRefused extends Error {

@@ -2,8 +2,9 @@
  * A git host, as Waggle needs it. Every call may throw one of `errors.ts`. Where something may well not
  * exist, the answer is `undefined` instead. What an event has named does exist, so its absence is `NotYetVisible`.
  */
-import type { JsonObject } from '../protocol/names.ts';
-import type { Permissions } from '../protocol/runner.ts';
+
+import type { Permissions } from '../protocol/ci/runner.ts';
+import type { JsonObject } from '../protocol/core/names.ts';
 
 /** One host, with the access that a tenant has to some of its repositories. `name` is `owner/repo`. */
 export interface Forge {

@@ -1,6 +1,6 @@
 /** What an event's payload means. Any host sends GitHub's shapes, since workflows read them. Pure. */
 import * as z from 'zod';
-import { JsonObject } from '../protocol/names.ts';
+import { JsonObject } from '../protocol/core/names.ts';
 
 export const maybe = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
 export const Short = z.string().transform((text) => text.slice(0, 512));

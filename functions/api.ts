@@ -1,28 +1,33 @@
 /** The API for people and their tools. */
-import { artifactDownload, artifactsOf } from '../cells/artifacts/store.ts';
-import { cacheUsage, listCache, removeCache, setCachePolicy } from '../cells/cache/members.ts';
-import type { Cell } from '../cells/cell.ts';
-import { forceBreaker, readBreaker } from '../cells/intake/breaker-board.ts';
-import { acceptEvent, viewEvent } from '../cells/intake/events.ts';
-import { createSnapshot } from '../cells/intake/snapshots.ts';
+import { artifactDownload, artifactsOf } from '../cells/ci/artifacts/store.ts';
+import { cacheUsage, listCache, removeCache, setCachePolicy } from '../cells/ci/cache/members.ts';
+import { forceBreaker, readBreaker } from '../cells/ci/intake/breaker-board.ts';
+import { acceptEvent, viewEvent } from '../cells/ci/intake/events.ts';
+import { createSnapshot } from '../cells/ci/intake/snapshots.ts';
+import { cancelRun, rerun, reviewJob } from '../cells/ci/orchestrator/commands.ts';
+import { explainJob } from '../cells/ci/orchestrator/why.ts';
+import { changeEnvironment, listEnvironments } from '../cells/ci/secrets/environments.ts';
+import {
+  listSecrets,
+  listVariables,
+  putSecret,
+  putVariable,
+  removeValue,
+} from '../cells/ci/secrets/values.ts';
+import { listRepositories, listRuns } from '../cells/ci/views/listing.ts';
+import { locateRun } from '../cells/ci/views/locate.ts';
+import { viewJob, viewRun } from '../cells/ci/views/view.ts';
+import { listAcrossCells } from '../cells/lifecycle/moves/listing.ts';
+import type { Cell } from '../cells/platform/cell.ts';
+import { listDeadLetters, redriveDeadLetters } from '../cells/platform/dead-letters.ts';
+import * as admin from '../protocol/admin/admin.ts';
+import * as artifacts from '../protocol/ci/artifacts.ts';
+import * as cache from '../protocol/ci/cache.ts';
+import * as events from '../protocol/ci/events.ts';
 
-import { listAcrossCells } from '../cells/moves/listing.ts';
-import { cancelRun, rerun, reviewJob } from '../cells/runs/commands.ts';
-import { listRepositories, listRuns } from '../cells/runs/listing.ts';
-import { locateRun } from '../cells/runs/locate.ts';
-import { viewJob, viewRun } from '../cells/runs/view.ts';
-import { explainJob } from '../cells/runs/why.ts';
-import { changeEnvironment, listEnvironments } from '../cells/secrets/environments.ts';
-import { listSecrets, listVariables, putSecret, putVariable, removeValue } from '../cells/secrets/values.ts';
-import { listDeadLetters, redriveDeadLetters } from '../cells/store/dead-letters.ts';
-import * as admin from '../protocol/admin.ts';
-import * as artifacts from '../protocol/artifacts.ts';
-import * as cache from '../protocol/cache.ts';
-import * as events from '../protocol/events.ts';
-
-import * as repositories from '../protocol/repositories.ts';
-import * as runs from '../protocol/runs.ts';
-import * as secrets from '../protocol/secrets.ts';
+import * as repositories from '../protocol/ci/repositories.ts';
+import * as runs from '../protocol/ci/runs.ts';
+import * as secrets from '../protocol/ci/secrets.ts';
 import { type Endpoint, endpoint, type HttpHandler, httpHandler } from './adapters/http.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { sendingPagesTo } from './adapters/pages.ts';

@@ -1,13 +1,13 @@
-import type { Cell } from '../cells/cell.ts';
-import { autoscale } from '../cells/fleet/autoscaler.ts';
-import { bookInTable } from '../cells/fleet/launch-rate.ts';
-import { declarePools } from '../cells/fleet/pool-admin.ts';
-import { connectProviders } from '../cells/fleet/providers/connect.ts';
-import { audit } from '../cells/fleet/reaper.ts';
-import { FleetMessage } from '../protocol/messages.ts';
+import { autoscale } from '../cells/ci/fleet/autoscaler.ts';
+import { bookInTable } from '../cells/ci/fleet/launch-rate.ts';
+import { declarePools } from '../cells/ci/fleet/pool-admin.ts';
+import { connectProviders } from '../cells/ci/fleet/providers/connect.ts';
+import { audit } from '../cells/ci/fleet/reaper.ts';
+import type { Cell } from '../cells/platform/cell.ts';
+import { FleetMessage } from '../protocol/ci/messages.ts';
+import { CLIENT_OPTIONS } from './adapters/connect.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
-import { CLIENT_OPTIONS } from './connect.ts';
 
 export function create(cell: Cell): QueueHandler {
   let connected: Promise<Cell> | undefined;

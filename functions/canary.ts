@@ -4,9 +4,9 @@ import type { CloudFormationCustomResourceEvent, Context, ScheduledEvent } from 
 import { Canary, type CanaryReport } from '../canary/canary.ts';
 import { CANARY_VARIABLE, CanaryConfig } from '../canary/config.ts';
 import { sendSigned } from '../canary/signed.ts';
-import { readSecret } from '../cells/store/secrets-manager.ts';
-import { Client } from '../protocol/client.ts';
-import { sum } from '../protocol/sum.ts';
+import { readSecret } from '../cells/platform/store/secrets-manager.ts';
+import { Client } from '../protocol/client/client.ts';
+import { sum } from '../protocol/core/numbers.ts';
 import { telemetry } from './adapters/telemetry.ts';
 
 type Fly = () => Promise<CanaryReport['fault']>;

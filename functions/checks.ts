@@ -1,9 +1,10 @@
 /** All that a cell owes GitHub: check runs, and the end of its jobs' tokens. */
-import type { Cell } from '../cells/cell.ts';
-import { publish } from '../cells/checks/publish.ts';
-import { revokeTokens } from '../cells/github-token/revoke.ts';
-import { handleOrPark } from '../cells/moves/parked.ts';
-import { CheckMessage } from '../protocol/checks.ts';
+
+import { publish } from '../cells/ci/checks/publish.ts';
+import { revokeTokens } from '../cells/ci/github-token/revoke.ts';
+import { handleOrPark } from '../cells/ci/intake/parked.ts';
+import type { Cell } from '../cells/platform/cell.ts';
+import { CheckMessage } from '../protocol/ci/checks.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
 

@@ -1,7 +1,7 @@
-import type { Cell } from '../cells/cell.ts';
+import type { Cell } from '../cells/platform/cell.ts';
 import { openPoster } from '../cells/webhooks/post.ts';
 import { workLane } from '../cells/webhooks/shift.ts';
-import { LaneMessage } from '../protocol/announcements.ts';
+import { LaneMessage } from '../protocol/ci/announcements.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
 

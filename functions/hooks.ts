@@ -1,7 +1,7 @@
-import type { Cell } from '../cells/cell.ts';
-import { handleOrPark } from '../cells/moves/parked.ts';
+import { handleOrPark } from '../cells/ci/intake/parked.ts';
+import type { Cell } from '../cells/platform/cell.ts';
 import { fanOut, topicOf } from '../cells/webhooks/fan-out.ts';
-import { HookMessage } from '../protocol/announcements.ts';
+import { HookMessage } from '../protocol/ci/announcements.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
 

@@ -1,6 +1,6 @@
-import type { Cell } from '../cells/cell.ts';
-import { IntakeWorker } from '../cells/intake/worker.ts';
-import { IntakeMessage } from '../protocol/messages.ts';
+import { IntakeWorker } from '../cells/ci/intake/worker.ts';
+import type { Cell } from '../cells/platform/cell.ts';
+import { IntakeMessage } from '../protocol/ci/messages.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
 

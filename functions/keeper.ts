@@ -1,9 +1,9 @@
-import { keep } from '../cells/archives/keeper.ts';
-import type { Cell } from '../cells/cell.ts';
-import { compact } from '../cells/logs/compaction.ts';
-import { deleteExpiredLogs } from '../cells/logs/retention.ts';
-import { purge } from '../cells/tenants/purge.ts';
-import { ArchiveMessage } from '../protocol/messages.ts';
+import { compact } from '../cells/ci/logs/compaction.ts';
+import { deleteExpiredLogs } from '../cells/ci/logs/retention.ts';
+import { purge } from '../cells/lifecycle/removal.ts';
+import { keep } from '../cells/lifecycle/storage-worker.ts';
+import type { Cell } from '../cells/platform/cell.ts';
+import { ArchiveMessage } from '../protocol/ci/messages.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
 

@@ -1,7 +1,8 @@
 /** Each viewer of a stream holds an instance. It is a function of its own, so that they can starve nobody else. */
-import type { Cell } from '../cells/cell.ts';
-import { streamLog } from '../cells/logs/stream.ts';
-import { LOG_STREAM } from '../protocol/logs.ts';
+
+import { streamLog } from '../cells/ci/logs/stream.ts';
+import type { Cell } from '../cells/platform/cell.ts';
+import { LOG_STREAM } from '../protocol/ci/logs.ts';
 import { inputOf } from './adapters/request.ts';
 import { type StreamHandler, streamHandler, streamingOnLambda } from './adapters/stream.ts';
 

@@ -1,6 +1,6 @@
-import type { Cell } from '../cells/cell.ts';
-import { orchestrate } from '../cells/runs/orchestrate.ts';
-import { RunMessage } from '../protocol/messages.ts';
+import { orchestrate } from '../cells/ci/orchestrator/orchestrate.ts';
+import type { Cell } from '../cells/platform/cell.ts';
+import { RunMessage } from '../protocol/ci/messages.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
 

@@ -1,7 +1,7 @@
-import type { Cell } from '../cells/cell.ts';
-import { handleOrPark } from '../cells/moves/parked.ts';
+import { handleOrPark } from '../cells/ci/intake/parked.ts';
+import type { Cell } from '../cells/platform/cell.ts';
 import { recordDelivery } from '../cells/sources/github/records.ts';
-import { RecordMessage } from '../protocol/github-messages.ts';
+import { RecordMessage } from '../protocol/ci/github-messages.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
 

@@ -1,18 +1,18 @@
 /** The router's API: the directory for the platform admin, and the way to its cell for everybody else. */
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import * as z from 'zod';
-import { isOperator } from '../cells/tenants/identify.ts';
-import * as admin from '../protocol/admin.ts';
-import { CELL_HEADER } from '../protocol/cells.ts';
-import { Client } from '../protocol/client.ts';
-import { ApiError } from '../protocol/errors.ts';
-import * as github from '../protocol/github.ts';
-import * as oidc from '../protocol/oidc.ts';
-import { listAudit } from '../protocol/records.ts';
-import type { Route } from '../protocol/route.ts';
-import * as routes from '../protocol/router.ts';
-import * as tenancy from '../protocol/tenancy.ts';
-import { ownerOf } from '../protocol/tokens.ts';
+import { isOperator } from '../cells/access/identify.ts';
+import * as admin from '../protocol/admin/admin.ts';
+import * as routes from '../protocol/admin/router.ts';
+import * as tenancy from '../protocol/admin/tenancy.ts';
+import * as github from '../protocol/ci/github.ts';
+import * as oidc from '../protocol/ci/oidc.ts';
+import { listAudit } from '../protocol/ci/records.ts';
+import { Client } from '../protocol/client/client.ts';
+import { CELL_HEADER } from '../protocol/core/cells.ts';
+import { ApiError } from '../protocol/core/errors.ts';
+import type { Route } from '../protocol/core/route.ts';
+import { ownerOf } from '../protocol/core/tokens.ts';
 import { audited, readWholeAudit } from '../router/audit.ts';
 import { addressOf, setMode, viewCells } from '../router/cells.ts';
 import { existing, homeOf, placementOf, readEntries, readEntry } from '../router/directory.ts';
@@ -23,10 +23,10 @@ import { createApp, putApp, viewApp } from '../router/github/setup.ts';
 import { beginMove, cancelMove } from '../router/mover.ts';
 import type { Router } from '../router/router.ts';
 import { dropTenant, inEachCell, placeTenant } from '../router/tenants.ts';
+import { onRouterLambda } from './adapters/connect-router.ts';
 import { type Answer, type Endpoint, type HttpHandler, httpHandler } from './adapters/http.ts';
 import { sendingPagesTo } from './adapters/pages.ts';
 import { givenTo, inputOf, originOf, tokenOf } from './adapters/request.ts';
-import { onRouterLambda } from './connect-router.ts';
 import { routerSessionEndpoints } from './endpoints/router-sessions.ts';
 
 type Handle<Input, Reply> = (

@@ -1,10 +1,10 @@
-import { RelayMessage } from '../protocol/github-messages.ts';
+import { RelayMessage } from '../protocol/ci/github-messages.ts';
 import { eachMinute } from '../router/github/reconcile.ts';
 import { recover } from '../router/github/recover.ts';
 import { Relay } from '../router/github/relay.ts';
 import type { Router } from '../router/router.ts';
+import { onRouterLambda, routerQueueHandler } from './adapters/connect-router.ts';
 import type { QueueHandler } from './adapters/queue.ts';
-import { onRouterLambda, routerQueueHandler } from './connect-router.ts';
 
 export function create(router: Router): QueueHandler {
   const relay = new Relay(router);

@@ -1,12 +1,12 @@
 /** Where GitHub posts. It is a function of its own so that it starts fast, and can reach neither table nor cell. */
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
-import { ApiError, STATUS } from '../protocol/errors.ts';
-import { WEBHOOK_PATH } from '../protocol/github.ts';
+import { WEBHOOK_PATH } from '../protocol/ci/github.ts';
+import { ApiError, STATUS } from '../protocol/core/errors.ts';
 import { receive } from '../router/github/receive.ts';
 import type { Router } from '../router/router.ts';
+import { onRouterLambda } from './adapters/connect-router.ts';
 import type { HttpHandler } from './adapters/http.ts';
 import { withTelemetry } from './adapters/lambda.ts';
-import { onRouterLambda } from './connect-router.ts';
 
 function reply(statusCode: number, body: object): APIGatewayProxyStructuredResultV2 {
   return { statusCode, headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };

@@ -1,6 +1,6 @@
-import type { Cell } from '../cells/cell.ts';
-import { schedule } from '../cells/scheduler/pass.ts';
-import { ScheduleMessage } from '../protocol/messages.ts';
+import { schedule } from '../cells/ci/scheduler/pass.ts';
+import type { Cell } from '../cells/platform/cell.ts';
+import { ScheduleMessage } from '../protocol/ci/messages.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
 

@@ -1,6 +1,6 @@
-import type { Cell } from '../cells/cell.ts';
-import { handleTimer } from '../cells/sweeper/sweeper.ts';
-import { TimerMessage } from '../protocol/messages.ts';
+import { handleTimer } from '../cells/lifecycle/sweeper.ts';
+import type { Cell } from '../cells/platform/cell.ts';
+import { TimerMessage } from '../protocol/ci/messages.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
 

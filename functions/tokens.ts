@@ -1,7 +1,8 @@
 /** Jobs' GITHUB_TOKENs. It is a function of its own, with a ceiling, so that a slow GitHub starves no heartbeat. */
-import type { Cell } from '../cells/cell.ts';
-import { issueToken } from '../cells/github-token/issue.ts';
-import { getGitHubToken } from '../protocol/github-token.ts';
+
+import { issueToken } from '../cells/ci/github-token/issue.ts';
+import type { Cell } from '../cells/platform/cell.ts';
+import { getGitHubToken } from '../protocol/ci/github-token.ts';
 import { type Endpoint, endpoint, type HttpHandler, httpHandler } from './adapters/http.ts';
 import { onLambda } from './adapters/lambda.ts';
 

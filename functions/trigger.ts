@@ -1,6 +1,6 @@
-import type { Cell } from '../cells/cell.ts';
+import type { Cell } from '../cells/platform/cell.ts';
 import { handleTrigger } from '../cells/sources/worker.ts';
-import { TriggerMessage } from '../protocol/github-messages.ts';
+import { TriggerMessage } from '../protocol/ci/github-messages.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
 

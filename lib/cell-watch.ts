@@ -9,10 +9,10 @@ import {
   Metric,
   type MetricOptions,
 } from 'aws-cdk-lib/aws-cloudwatch';
-import { METRICS } from '../cells/metrics.ts';
-import { type AlarmPlan, apiErrors, deadLetters } from './alarms.ts';
-import { CANARY_PERIOD } from './canary.ts';
+import { METRICS } from '../cells/platform/runtime/metrics.ts';
 import type { Cell } from './cell.ts';
+import { type AlarmPlan, apiErrors, deadLetters } from './parts/alarms.ts';
+import { CANARY_PERIOD } from './parts/canary.ts';
 
 const MINUTE = { period: Duration.minutes(1) };
 

@@ -1,24 +1,29 @@
 import { Lazy } from 'aws-cdk-lib';
 import type * as lambda from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
-import type { CellConfigInput } from '../cells/config.ts';
-import { CONFIG_VARIABLE, FUNCTIONS, type FunctionName, type FunctionSpec } from '../cells/topology.ts';
-import { AdminToken, CELL_SECRETS } from './admin-token.ts';
-import { Alarms } from './alarms.ts';
-import { Canary } from './canary.ts';
+import type { CellConfigInput } from '../cells/platform/config/config.ts';
+import {
+  CONFIG_VARIABLE,
+  FUNCTIONS,
+  type FunctionName,
+  type FunctionSpec,
+} from '../cells/platform/config/topology.ts';
 import { alarmsOf, createDashboard } from './cell-watch.ts';
-import { apiLimit, consumerLimit, type FrontLimit, streamsLimit, tokensLimit } from './concurrency.ts';
-import { CellOptions, type CellProps, checked } from './config.ts';
-import { Edge } from './edge.ts';
-import { consume, createFunction, sendEveryMinute } from './function.ts';
-import { Gateway } from './gateway.ts';
-import { statementsFor } from './grants.ts';
-import { mapRecord } from './map-record.ts';
-import { declarePools } from './pools.ts';
+import { AdminToken, CELL_SECRETS } from './parts/admin-token.ts';
+import { Alarms } from './parts/alarms.ts';
+import { Canary } from './parts/canary.ts';
+import { apiLimit, consumerLimit, type FrontLimit, streamsLimit, tokensLimit } from './parts/concurrency.ts';
+import { CellOptions, type CellProps, checked } from './parts/config.ts';
+import { Edge } from './parts/edge.ts';
+import { consume, createFunction, sendEveryMinute } from './parts/function.ts';
+import { Gateway } from './parts/gateway.ts';
+import { statementsFor } from './parts/grants.ts';
+import { mapRecord } from './parts/map-record.ts';
+import { declarePools } from './parts/pools.ts';
+import { type CellStorage, createCellStorage } from './parts/storage.ts';
 import { Machines } from './providers/machines.ts';
-import { type CellStorage, createCellStorage } from './storage.ts';
 
-/** One cell, as `cells/topology.ts` describes it. It shares nothing with any other, and works without a router. */
+/** One cell, as `cells/platform/config/topology.ts` describes it. It shares nothing with any other, and works without a router. */
 export class Cell extends Construct {
   readonly name: string;
   readonly storage: CellStorage;

@@ -1,7 +1,13 @@
 import { CfnOutput, CrossStackReferences, ReferenceStrength, Stack } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 import { Cell } from './cell.ts';
-import { type CellEntry, type Deployment, type DeploymentConfig, placeOf, readDeployment } from './config.ts';
+import {
+  type CellEntry,
+  type Deployment,
+  type DeploymentConfig,
+  placeOf,
+  readDeployment,
+} from './parts/config.ts';
 import { type RoutedCell, Router } from './router.ts';
 
 export interface Waggle {

@@ -8,7 +8,7 @@ import type { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
 import type * as z from 'zod';
-import { METRICS } from '../cells/metrics.ts';
+import { METRICS } from '../cells/platform/runtime/metrics.ts';
 import type { CellAddressInput, RouterConfigInput } from '../router/config.ts';
 import {
   DELIVERIES_PREFIX,
@@ -21,18 +21,18 @@ import {
   type RouterFunctionSpec,
   type RouterQueueName,
 } from '../router/topology.ts';
-import { acknowledge } from './acknowledge.ts';
-import { AdminToken, anySecret, CELL_SECRETS, ROUTER_SECRET, readingSecrets } from './admin-token.ts';
-import { type AlarmPlan, Alarms, apiErrors, deadLetters } from './alarms.ts';
 import type { Cell } from './cell.ts';
-import { type FrontLimit, routerLimit } from './concurrency.ts';
-import { checked, RouterOptions } from './config.ts';
-import { Edge } from './edge.ts';
-import { consume, createFunction, type Owner, sendEveryMinute } from './function.ts';
-import { Gateway } from './gateway.ts';
-import { allow, CONSUME, ITEM_ACTIONS, KEY_ACTIONS } from './grants.ts';
-import { mapRecord } from './map-record.ts';
-import { createBucket, createKey, createQueues, createTable, type QueuePair } from './storage.ts';
+import { acknowledge } from './parts/acknowledge.ts';
+import { AdminToken, anySecret, CELL_SECRETS, ROUTER_SECRET, readingSecrets } from './parts/admin-token.ts';
+import { type AlarmPlan, Alarms, apiErrors, deadLetters } from './parts/alarms.ts';
+import { type FrontLimit, routerLimit } from './parts/concurrency.ts';
+import { checked, RouterOptions } from './parts/config.ts';
+import { Edge } from './parts/edge.ts';
+import { consume, createFunction, type Owner, sendEveryMinute } from './parts/function.ts';
+import { Gateway } from './parts/gateway.ts';
+import { allow, CONSUME, ITEM_ACTIONS, KEY_ACTIONS } from './parts/grants.ts';
+import { mapRecord } from './parts/map-record.ts';
+import { createBucket, createKey, createQueues, createTable, type QueuePair } from './parts/storage.ts';
 
 export interface RoutedCell extends Pick<CellAddressInput, 'capacity' | 'dedicatedTo'> {
   /** In another account, it needs the prop `routerAccount`. */

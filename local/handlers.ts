@@ -7,9 +7,9 @@ import type {
   SQSBatchResponse,
   SQSEvent,
 } from 'aws-lambda';
-import { FUNCTIONS, type FunctionName } from '../cells/topology.ts';
+import { FUNCTIONS, type FunctionName } from '../cells/platform/config/topology.ts';
+import type { connectCell } from '../functions/adapters/connect.ts';
 import type { StreamHandler } from '../functions/adapters/stream.ts';
-import type { connectCell } from '../functions/connect.ts';
 import { ROUTER_FUNCTIONS, type RouterFunctionName } from '../router/topology.ts';
 import { REGION } from './clients.ts';
 

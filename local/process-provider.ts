@@ -3,11 +3,16 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { extname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import { type Instance, type LaunchOrder, type Provider, Throttled } from '../cells/fleet/provider.ts';
+import {
+  type Instance,
+  type LaunchOrder,
+  type Provider,
+  Throttled,
+} from '../cells/platform/runtime/provider.ts';
 import type { AgentEvent } from '../runner/agent.ts';
-import type { Environment } from '../runner/execution.ts';
-import { createNumberedFolder } from '../runner/numbered-folder.ts';
-import { removeTree } from '../runner/remove-tree.ts';
+import type { Environment } from '../runner/core/execution.ts';
+import { createNumberedFolder } from '../runner/core/numbered-folder.ts';
+import { removeTree } from '../runner/core/remove-tree.ts';
 
 interface ProcessOptions {
   /** Each machine gets a folder of its own in here. */

@@ -1,4 +1,4 @@
-/** Creates what `cells/topology.ts` describes, as CloudFormation does on AWS. Safe to repeat. */
+/** Creates what `cells/platform/config/topology.ts` describes, as CloudFormation does on AWS. Safe to repeat. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   CreateTableCommand,
@@ -8,7 +8,7 @@ import {
 } from '@aws-sdk/client-dynamodb';
 import { BucketAlreadyOwnedByYou, CreateBucketCommand, type S3Client } from '@aws-sdk/client-s3';
 import { CreateQueueCommand, type SQSClient } from '@aws-sdk/client-sqs';
-import type { CellConfig } from '../cells/config.ts';
+import type { CellConfig } from '../cells/platform/config/config.ts';
 import {
   deadLetterQueueName,
   MESSAGE_RETENTION_SECONDS,
@@ -17,7 +17,7 @@ import {
   type QueueName,
   queueName,
   TABLE,
-} from '../cells/topology.ts';
+} from '../cells/platform/config/topology.ts';
 import type { RouterConfig } from '../router/config.ts';
 import { ROUTER_QUEUES, type RouterQueueName } from '../router/topology.ts';
 import { type Clients, REGION } from './clients.ts';

@@ -1,6 +1,6 @@
 /** The router's real functions, connected to a port, their queues and the clock. */
 import { SendMessageCommand } from '@aws-sdk/client-sqs';
-import { connectRouter } from '../functions/connect-router.ts';
+import { connectRouter } from '../functions/adapters/connect-router.ts';
 import { create as createApi } from '../functions/router-api.ts';
 import { create as createMover } from '../functions/router-mover.ts';
 import { create as createRelay } from '../functions/router-relay.ts';

@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { extname, join } from 'node:path';
 import type { APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
-import { FILE_CACHING, PAGE_FILE } from '../protocol/edge.ts';
+import { FILE_CACHING, PAGE_FILE } from '../protocol/ci/edge.ts';
 
 /** From local/ in the source, and from dist/cli/ in the package. */
 export const WEB_FOLDER = join(

@@ -1,8 +1,8 @@
 /** A whole cell in this process: the real handlers and the real SDK, on emulators. */
 import { createHash } from 'node:crypto';
 import { setFlagsFromString } from 'node:v8';
-import { CellConfig, type CellConfigInput } from '../cells/config.ts';
-import type { Send } from '../protocol/client.ts';
+import { CellConfig, type CellConfigInput } from '../cells/platform/config/config.ts';
+import type { Send } from '../protocol/client/client.ts';
 import type { Clients } from './clients.ts';
 import { type Ground, type GroundOptions, prepareGround, secretsOf } from './ground.ts';
 import type { HostOptions } from './triggers.ts';

@@ -2,12 +2,12 @@
 import { setMaxListeners } from 'node:events';
 import { SendMessageCommand } from '@aws-sdk/client-sqs';
 import type { APIGatewayProxyEventV2, SQSEvent } from 'aws-lambda';
-import type { CellConfig } from '../cells/config.ts';
-import type { Providers } from '../cells/fleet/provider.ts';
-import { FUNCTIONS, type FunctionName, QUEUES, queueName } from '../cells/topology.ts';
-import { connectCell } from '../functions/connect.ts';
-import type { Send } from '../protocol/client.ts';
-import { LOG_STREAM } from '../protocol/logs.ts';
+import type { CellConfig } from '../cells/platform/config/config.ts';
+import { FUNCTIONS, type FunctionName, QUEUES, queueName } from '../cells/platform/config/topology.ts';
+import type { Providers } from '../cells/platform/runtime/provider.ts';
+import { connectCell } from '../functions/adapters/connect.ts';
+import { LOG_STREAM } from '../protocol/ci/logs.ts';
+import type { Send } from '../protocol/client/client.ts';
 import { type Clients, createClients, destroyClients } from './clients.ts';
 import { consume } from './event-source.ts';
 import { createGateway, type Integration } from './gateway.ts';

@@ -1,11 +1,18 @@
 /** The router's own audit log, which is in its table, and the whole deployment's. */
 
-import { isAudited } from '../cells/audit/entries.ts';
-import { checkCursor, nameFor, openRecord, type Request, recorded, recordOf } from '../cells/audit/log.ts';
-import { decode, type Kind } from '../cells/store/item.ts';
-import { RECORD_DAYS } from '../cells/topology.ts';
-import { type AuditPage, AuditRecord, listAudit } from '../protocol/records.ts';
-import { DAY_MS } from '../protocol/time.ts';
+import { isAudited } from '../cells/platform/audit/entries.ts';
+import {
+  checkCursor,
+  nameFor,
+  openRecord,
+  type Request,
+  recorded,
+  recordOf,
+} from '../cells/platform/audit/log.ts';
+import { RECORD_DAYS } from '../cells/platform/config/topology.ts';
+import { decode, type Kind } from '../cells/platform/store/item.ts';
+import { type AuditPage, AuditRecord, listAudit } from '../protocol/ci/records.ts';
+import { DAY_MS } from '../protocol/core/time.ts';
 import { addressesOf, adminOf } from './cells.ts';
 import type { Router } from './router.ts';
 

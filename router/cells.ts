@@ -1,12 +1,12 @@
 /** The cells: where they are, which the config says, and whether they take tenants, which an operator does. */
 
 import * as z from 'zod';
-import type { Kind } from '../cells/store/item.ts';
-import { readSecret } from '../cells/store/secrets-manager.ts';
-import { Client } from '../protocol/client.ts';
-import { ApiError, messageOf } from '../protocol/errors.ts';
-import { CellMode, type CellView } from '../protocol/router.ts';
-import { getLoad } from '../protocol/tenancy.ts';
+import type { Kind } from '../cells/platform/store/item.ts';
+import { readSecret } from '../cells/platform/store/secrets-manager.ts';
+import { CellMode, type CellView } from '../protocol/admin/router.ts';
+import { getLoad } from '../protocol/admin/tenancy.ts';
+import { Client } from '../protocol/client/client.ts';
+import { ApiError, messageOf } from '../protocol/core/errors.ts';
 import { type CellAddress, CellAddresses } from './config.ts';
 import { type Entry, readEntries } from './directory.ts';
 import type { Router } from './router.ts';

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { AdminToken, CellConfig } from '../cells/config.ts';
-import { Capacity, CellName, CellUrl } from '../protocol/cells.ts';
-import { Duration } from '../protocol/durations.ts';
-import { TenantName } from '../protocol/names.ts';
+import { AdminToken, CellConfig } from '../cells/platform/config/config.ts';
+import { Capacity, CellName, CellUrl } from '../protocol/core/cells.ts';
+import { Duration } from '../protocol/core/durations.ts';
+import { TenantName } from '../protocol/core/names.ts';
 
 const InSecretsManager = z.strictObject({ secret: z.string().startsWith('arn:') });
 

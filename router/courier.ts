@@ -1,13 +1,13 @@
 /** Carries objects from one cell's buckets to another's, by URLs that each cell has signed. */
 import pMap from 'p-map';
-import type { Client } from '../protocol/client.ts';
 import {
   beginObjects,
   type MoveName,
   type OfferedObject,
   type PackedItem,
   unpackParcel,
-} from '../protocol/moves.ts';
+} from '../protocol/admin/moves.ts';
+import type { Client } from '../protocol/client/client.ts';
 import type { Router } from './router.ts';
 
 export interface Ends {

@@ -1,12 +1,12 @@
 /** Which cell has which tenant. A tenant's move is part of its entry, so that a step is one conditional write. */
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
-import { TableUnavailable } from '../cells/store/errors.ts';
-import type { Key, Kind } from '../cells/store/item.ts';
-import { CellName } from '../protocol/cells.ts';
-import { ApiError } from '../protocol/errors.ts';
-import { Placement } from '../protocol/router.ts';
-import type { TokenOwner } from '../protocol/tokens.ts';
+import { TableUnavailable } from '../cells/platform/store/errors.ts';
+import type { Key, Kind } from '../cells/platform/store/item.ts';
+import { Placement } from '../protocol/admin/router.ts';
+import { CellName } from '../protocol/core/cells.ts';
+import { ApiError } from '../protocol/core/errors.ts';
+import type { TokenOwner } from '../protocol/core/tokens.ts';
 import { Move } from './move.ts';
 import type { Router } from './router.ts';
 

@@ -1,11 +1,11 @@
 /** Requests that are a cell's to answer. The router knows none of their routes, so a new one needs no code here. */
 import * as z from 'zod';
-import { createToken } from '../protocol/admin.ts';
-import { ApiError } from '../protocol/errors.ts';
-import { type JsonObject, PoolName, TenantName } from '../protocol/names.ts';
-import { type Route, route } from '../protocol/route.ts';
-import { listTokens } from '../protocol/tenancy.ts';
-import { idOf, ownerOf, type TokenOwner } from '../protocol/tokens.ts';
+import { createToken } from '../protocol/admin/admin.ts';
+import { listTokens } from '../protocol/admin/tenancy.ts';
+import { ApiError } from '../protocol/core/errors.ts';
+import { type JsonObject, PoolName, TenantName } from '../protocol/core/names.ts';
+import { type Route, route } from '../protocol/core/route.ts';
+import { idOf, ownerOf, type TokenOwner } from '../protocol/core/tokens.ts';
 import { addressesOf, addressOf, adminOf, namesOf } from './cells.ts';
 import { existing, homeOf, notePoolToken, readEntry } from './directory.ts';
 import type { Router } from './router.ts';

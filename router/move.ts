@@ -1,8 +1,8 @@
 /** A move's stages, and how one leads to the next. Pure. */
 import * as z from 'zod';
-import { MoveId } from '../protocol/moves.ts';
-import { Instant } from '../protocol/names.ts';
-import { MoveView, type Stage } from '../protocol/router.ts';
+import { MoveId } from '../protocol/admin/moves.ts';
+import { MoveView, type Stage } from '../protocol/admin/router.ts';
+import { Instant } from '../protocol/core/names.ts';
 
 export const Move = MoveView.extend({
   id: MoveId,

@@ -1,7 +1,7 @@
 /** Drives moves: a message does one step's work, records it with one conditional write, and sends the next. */
-import { TableUnavailable } from '../cells/store/errors.ts';
-import { ApiError } from '../protocol/errors.ts';
-import { type CellView, type MoverMessage, moveTenant } from '../protocol/router.ts';
+import { TableUnavailable } from '../cells/platform/store/errors.ts';
+import { type CellView, type MoverMessage, moveTenant } from '../protocol/admin/router.ts';
+import { ApiError } from '../protocol/core/errors.ts';
 import { audited } from './audit.ts';
 import { addressOf, readModes, viewCells } from './cells.ts';
 import { changeEntry, type Entry, existing, readEntries, readEntry } from './directory.ts';

@@ -1,5 +1,5 @@
 /** Takes the messages that cells have parked during a move to where their tenants live now. */
-import { forgetParked, listParked, resumeParked } from '../protocol/moves.ts';
+import { forgetParked, listParked, resumeParked } from '../protocol/admin/moves.ts';
 import { addressesOf, adminOf } from './cells.ts';
 import { readEntry } from './directory.ts';
 import type { Router } from './router.ts';

@@ -1,6 +1,7 @@
 /** Which cell a tenant should live in. Pure. */
-import { ApiError } from '../protocol/errors.ts';
-import type { CellView } from '../protocol/router.ts';
+
+import type { CellView } from '../protocol/admin/router.ts';
+import { ApiError } from '../protocol/core/errors.ts';
 
 /** Why the cell cannot take the tenant, if it cannot. */
 function objection(cell: CellView, tenant: string): string | undefined {

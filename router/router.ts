@@ -1,11 +1,11 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import type { Metrics } from '@aws-lambda-powertools/metrics';
-import type { Clock, Random } from '../cells/host.ts';
-import type { Keyring } from '../cells/secrets/keyring.ts';
-import type { Bucket } from '../cells/store/bucket.ts';
-import type { Table } from '../cells/store/table.ts';
-import type { RelayMessage } from '../protocol/github-messages.ts';
-import type { MoverMessage } from '../protocol/router.ts';
+import type { Keyring } from '../cells/platform/crypto/keyring.ts';
+import type { Clock, Random } from '../cells/platform/runtime/host.ts';
+import type { Bucket } from '../cells/platform/store/bucket.ts';
+import type { Table } from '../cells/platform/store/table.ts';
+import type { MoverMessage } from '../protocol/admin/router.ts';
+import type { RelayMessage } from '../protocol/ci/github-messages.ts';
 import type { RouterConfig, RouterSettings } from './config.ts';
 
 /** One function instance's view of the router. Everything that router code touches comes through here. */

@@ -1,8 +1,8 @@
 /** The work of one step of a move. All of it can be repeated, by two movers at once if need be. */
 
 import { isDeepStrictEqual } from 'node:util';
-import { ApiError, messageOf } from '../protocol/errors.ts';
-import * as moves from '../protocol/moves.ts';
+import * as moves from '../protocol/admin/moves.ts';
+import { ApiError, messageOf } from '../protocol/core/errors.ts';
 import { adminOf } from './cells.ts';
 import { deliver, type Ends } from './courier.ts';
 import { type Move, type Outcome, overlaps } from './move.ts';

@@ -1,9 +1,9 @@
 /** The platform admin's requests about a tenant that touch the directory, or both cells of a move. */
-import { type NewTenant, putTenant } from '../protocol/admin.ts';
-import type { Client } from '../protocol/client.ts';
-import { ApiError } from '../protocol/errors.ts';
-import { CANARY } from '../protocol/names.ts';
-import { removeTenant, type TenantView } from '../protocol/tenancy.ts';
+import { type NewTenant, putTenant } from '../protocol/admin/admin.ts';
+import { removeTenant, type TenantView } from '../protocol/admin/tenancy.ts';
+import type { Client } from '../protocol/client/client.ts';
+import { ApiError } from '../protocol/core/errors.ts';
+import { CANARY } from '../protocol/core/names.ts';
 import { addressOf, adminOf, viewCells } from './cells.ts';
 import { changeEntry, deleteEntry, type Entry, existing, readEntry } from './directory.ts';
 import { canRollBack } from './move.ts';

@@ -1,11 +1,11 @@
-import type { Send } from '../protocol/client.ts';
-import { ApiError } from '../protocol/errors.ts';
-import { leavePool, machineOf } from '../protocol/machines.ts';
-import { type AgentEvent, connect } from './connection.ts';
-import type { Execute, Host } from './execution.ts';
-import { Lease } from './lease.ts';
-import { Offers, refusesToken } from './offers.ts';
-import { SpotNotice } from './spot-notice.ts';
+import { leavePool, machineOf } from '../protocol/ci/machines.ts';
+import type { Send } from '../protocol/client/client.ts';
+import { ApiError } from '../protocol/core/errors.ts';
+import { type AgentEvent, connect } from './core/connection.ts';
+import type { Execute, Host } from './core/execution.ts';
+import { Lease } from './lease/lease.ts';
+import { Offers, refusesToken } from './lease/offers.ts';
+import { SpotNotice } from './lease/spot-notice.ts';
 
 export type { AgentEvent };
 
@@ -29,7 +29,7 @@ interface AgentOptions extends Host {
 }
 
 /** Loaded on first use: the parser is heavy, and an idle runner or a benchmark never needs it. */
-const executeSteps: Execute = async (execution) => (await import('./job/execute.ts')).executeJob(execution);
+const executeSteps: Execute = async (execution) => (await import('./steps/execute.ts')).executeJob(execution);
 
 /** How long a runner that is leaving waits for its cell to take note. */
 const GOODBYE_MS = 2000;

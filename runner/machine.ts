@@ -6,11 +6,11 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { ApiError, messageOf } from '../protocol/errors.ts';
-import { machineOf } from '../protocol/machines.ts';
+import { machineOf } from '../protocol/ci/machines.ts';
+import { ApiError, messageOf } from '../protocol/core/errors.ts';
 import { type AgentEvent, runAgent } from './agent.ts';
-import { refusesToken } from './offers.ts';
-import { SpotNotice } from './spot-notice.ts';
+import { refusesToken } from './lease/offers.ts';
+import { SpotNotice } from './lease/spot-notice.ts';
 
 const Settings = z.object({
   WAGGLE_URL: z.url(),

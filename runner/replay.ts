@@ -1,8 +1,8 @@
 /** Ends a job with the result that it had in an earlier run, so that the jobs that need it find what they expect. */
 import { createReadStream } from 'node:fs';
-import type { NewArtifact } from '../protocol/artifacts.ts';
-import type { Strings } from '../protocol/names.ts';
-import type { Execution, JobResult } from './execution.ts';
+import type { NewArtifact } from '../protocol/ci/artifacts.ts';
+import type { Strings } from '../protocol/core/names.ts';
+import type { Execution, JobResult } from './core/execution.ts';
 import { CellLink } from './gateway/cell-link.ts';
 import { cellArtifacts } from './gateway/cell-stores.ts';
 

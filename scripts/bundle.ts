@@ -5,7 +5,7 @@ import { isBuiltin } from 'node:module';
 import { join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import { type InputOptions, type OutputOptions, type Plugin, type RolldownBuild, rolldown } from 'rolldown';
-import { FUNCTIONS } from '../cells/topology.ts';
+import { FUNCTIONS } from '../cells/platform/config/topology.ts';
 import { ROUTER_FUNCTIONS } from '../router/topology.ts';
 import { literalSdkKeys, pureConstants } from './bundle-lean.ts';
 import { LEVELDB, localMode } from './bundle-local.ts';
@@ -49,7 +49,7 @@ export async function bundleFunctions(outdir = join(DIST, 'functions')): Promise
     ...BUNDLED_FUNCTIONS.map((name) => bundleForLambda(`functions/${name}.ts`, join(outdir, name))),
     bundleMachine(join(outdir, 'machine')),
   ]);
-  await copyFile(join(ROOT, 'cells/fleet/providers/boot.sh'), join(outdir, 'autoscaler/boot.sh'));
+  await copyFile(join(ROOT, 'cells/ci/fleet/providers/boot.sh'), join(outdir, 'autoscaler/boot.sh'));
   return inputs.flat();
 }
 

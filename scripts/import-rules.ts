@@ -10,15 +10,20 @@ interface Rule {
   noAws?: true;
 }
 
-const TOPOLOGY = ['cells/topology.ts', 'cells/config.ts', 'router/topology.ts', 'router/config.ts'];
+const TOPOLOGY = [
+  'cells/platform/config/topology.ts',
+  'cells/platform/config/config.ts',
+  'router/topology.ts',
+  'router/config.ts',
+];
 /** The router keeps a table, a bucket, a key and an audit log of its own as a cell does. */
 const PLUMBING = [
-  'cells/store/',
-  'cells/audit/',
-  'cells/topology.ts',
-  'cells/secrets/keyring.ts',
-  'cells/config.ts',
-  'cells/host.ts',
+  'cells/platform/store/',
+  'cells/platform/audit/',
+  'cells/platform/config/topology.ts',
+  'cells/platform/crypto/keyring.ts',
+  'cells/platform/config/config.ts',
+  'cells/platform/runtime/host.ts',
 ];
 
 const RULES: Record<string, Rule> = {
@@ -32,15 +37,15 @@ const RULES: Record<string, Rule> = {
   lib: {
     may: [
       ...TOPOLOGY,
-      'cells/metrics.ts',
-      'cells/fleet/provider.ts',
-      'cells/fleet/providers/config.ts',
-      'cells/fleet/providers/grants.ts',
+      'cells/platform/runtime/metrics.ts',
+      'cells/platform/runtime/provider.ts',
+      'cells/platform/config/providers.ts',
+      'cells/ci/fleet/providers/grants.ts',
       'router/topology.ts',
       'router/config.ts',
       'canary/config.ts',
       'protocol/',
-      'workflow/unknown-names.ts',
+      'workflow/core/unknown-names.ts',
       'waggle.config.ts',
     ],
   },
@@ -52,7 +57,7 @@ const RULES: Record<string, Rule> = {
   },
   web: { may: ['protocol/', 'workflow/'], noAws: true },
   local: {
-    may: [...TOPOLOGY, 'cells/fleet/provider.ts', 'protocol/', 'functions/', 'runner/'],
+    may: [...TOPOLOGY, 'cells/platform/runtime/provider.ts', 'protocol/', 'functions/', 'runner/'],
   },
 };
 

@@ -1,8 +1,8 @@
 /** Chooses the host of a repository. Checks, tokens, triggers and schedules reach a host only through here. */
 import type { Forge } from '../../forge/forge.ts';
 import type { GitHub } from '../../forge/github/github.ts';
-import type { Cell } from '../cell.ts';
-import { perCell } from '../store/cached.ts';
+import { perCell } from '../platform/cached.ts';
+import type { Cell } from '../platform/cell.ts';
 import { getApp } from './github-app.ts';
 import { isLinked, type Link } from './links.ts';
 

@@ -1,11 +1,11 @@
 /** The App's key. The router gives each cell a copy, so that a cell mints its jobs' tokens with the router down. */
 import type * as z from 'zod';
-import { ApiError } from '../../protocol/errors.ts';
-import { AppView } from '../../protocol/github.ts';
-import type { Cell } from '../cell.ts';
-import { open, Sealed, seal } from '../secrets/keyring.ts';
-import { cached, immutable } from '../store/cached.ts';
-import { type Kind, soleKey } from '../store/item.ts';
+import { AppView } from '../../protocol/ci/github.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { cached, immutable } from '../platform/cached.ts';
+import type { Cell } from '../platform/cell.ts';
+import { open, Sealed, seal } from '../platform/crypto/keyring.ts';
+import { type Kind, soleKey } from '../platform/store/item.ts';
 
 const StoredApp = AppView.extend({ privateKey: Sealed });
 const APP: Kind<z.infer<typeof StoredApp>> = { schema: StoredApp };

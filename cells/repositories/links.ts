@@ -1,9 +1,9 @@
 /** How a tenant reaches a repository. An admin links an installation to it: that is a setting, and moves with it. */
 import * as z from 'zod';
-import { Repository } from '../../protocol/names.ts';
-import type { Cell } from '../cell.ts';
-import { cached } from '../store/cached.ts';
-import { type Kind, soleKey } from '../store/item.ts';
+import { Repository } from '../../protocol/core/names.ts';
+import { cached } from '../platform/cached.ts';
+import type { Cell } from '../platform/cell.ts';
+import { type Kind, soleKey } from '../platform/store/item.ts';
 
 /** Says which host has a repository, and by what access. What is not about one host only passes it on. */
 const Link = z.object({ installation: z.int() });

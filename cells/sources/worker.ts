@@ -9,11 +9,9 @@ import {
   RateLimited,
   SecondaryLimit,
 } from '../../forge/errors.ts';
-import { ApiError } from '../../protocol/errors.ts';
-import type { TriggerMessage } from '../../protocol/github-messages.ts';
-import { DAY_MS } from '../../protocol/time.ts';
-import type { Cell } from '../cell.ts';
-import { chance } from '../ids.ts';
+import type { TriggerMessage } from '../../protocol/ci/github-messages.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { DAY_MS } from '../../protocol/core/time.ts';
 import {
   admitEvent,
   findEvent,
@@ -22,17 +20,19 @@ import {
   queueEvent,
   readReceipt,
   writeReceipt,
-} from '../intake/events.ts';
-import { handleOrPark, park } from '../moves/parked.ts';
-import { livesHere } from '../moves/passage.ts';
-import { currentTenant } from '../moves/whereabouts.ts';
+} from '../ci/intake/events.ts';
+import { handleOrPark, park } from '../ci/intake/parked.ts';
+import type { Cell } from '../platform/cell.ts';
+import { setMessageAside } from '../platform/dead-letters.ts';
+import { chance } from '../platform/runtime/ids.ts';
+import { type Compute, NoTurn } from '../platform/runtime/turns.ts';
+import { TableUnavailable } from '../platform/store/errors.ts';
+import { MAX_DELAY_SECONDS } from '../platform/store/queues.ts';
 import { forgeFor } from '../repositories/forges.ts';
-import { setMessageAside } from '../store/dead-letters.ts';
-import { TableUnavailable } from '../store/errors.ts';
-import { MAX_DELAY_SECONDS } from '../store/queues.ts';
-import { isGone, whyHeld } from '../tenants/standing.ts';
-import type { Tenant } from '../tenants/tenants.ts';
-import { type Compute, NoTurn } from '../turns.ts';
+import { livesHere } from '../tenancy/move-state.ts';
+import { isGone, whyHeld } from '../tenancy/standing.ts';
+import type { Tenant } from '../tenancy/tenants.ts';
+import { currentTenant } from '../tenancy/whereabouts.ts';
 import { pressButton } from './github/buttons.ts';
 import { prepareDelivery } from './github/events.ts';
 import { scanInstallation } from './github/scans.ts';

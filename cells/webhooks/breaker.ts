@@ -6,8 +6,8 @@
  *                                        └────── two failures in a row ─────┘
  */
 import * as z from 'zod';
-import { Instant } from '../../protocol/names.ts';
-import type { HookSettings } from './settings.ts';
+import { Instant } from '../../protocol/core/names.ts';
+import type { HookSettings } from '../platform/config/webhooks.ts';
 
 const MAX_IN_FLIGHT = 4;
 

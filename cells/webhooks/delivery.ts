@@ -1,11 +1,11 @@
 /** One event on its way to one hook, which is also its entry in the log. Pure. */
 import * as z from 'zod';
-import { DELIVERY_LOG_DAYS, DeliveryView, HookId } from '../../protocol/hooks.ts';
-import { Instant, TenantName } from '../../protocol/names.ts';
-import { DAY_MS, HOUR_MS } from '../../protocol/time.ts';
-import { sha256 } from '../ids.ts';
+import { DELIVERY_LOG_DAYS, DeliveryView, HookId } from '../../protocol/ci/hooks.ts';
+import { Instant, TenantName } from '../../protocol/core/names.ts';
+import { DAY_MS, HOUR_MS } from '../../protocol/core/time.ts';
+import type { HookSettings } from '../platform/config/webhooks.ts';
+import { sha256 } from '../platform/runtime/ids.ts';
 import type { Outcome } from './post.ts';
-import type { HookSettings } from './settings.ts';
 
 const ATTEMPTS_KEPT = 20;
 const LONGEST_WAIT_MS = HOUR_MS;

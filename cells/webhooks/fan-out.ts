@@ -1,10 +1,10 @@
 /** Turns announcements into a delivery for each hook that wants one. It connects to nobody, so no hook can stall it. */
 import pMap from 'p-map';
-import type { Announcement, HookEvent, HookMessage, Pushed } from '../../protocol/announcements.ts';
-import { jobPayload, runPayload, type Subject, subjectOf } from '../announcements/payloads.ts';
-import type { Cell } from '../cell.ts';
-import { findDelivery } from '../sources/github/deliveries.ts';
-import { FAN_OUT } from '../store/batches.ts';
+import type { Announcement, HookEvent, HookMessage, Pushed } from '../../protocol/ci/announcements.ts';
+import { findDelivery } from '../ci/intake/github-deliveries.ts';
+import { jobPayload, runPayload, type Subject, subjectOf } from '../ci/payloads/payloads.ts';
+import type { Cell } from '../platform/cell.ts';
+import { FAN_OUT } from '../platform/runtime/batches.ts';
 import { type Delivery, deliveryId } from './delivery.ts';
 import { type Hook, readHooks, wants } from './hooks.ts';
 import { laneOf } from './lane.ts';

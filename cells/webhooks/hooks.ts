@@ -1,14 +1,14 @@
 /** A tenant's hooks, all in one item. What they subscribe to is copied to the tenant's own, which every run reads anyway. */
 import * as z from 'zod';
-import { HookEvent } from '../../protocol/announcements.ts';
-import { ApiError } from '../../protocol/errors.ts';
-import { HookView, MAX_HOOKS, type NewHook } from '../../protocol/hooks.ts';
-import { Instant } from '../../protocol/names.ts';
-import type { Cell } from '../cell.ts';
-import { derivedId, randomId } from '../ids.ts';
-import { open, Sealed, seal } from '../secrets/keyring.ts';
-import { type Kind, soleKey } from '../store/item.ts';
-import { editTenant } from '../tenants/tenants.ts';
+import { HookEvent } from '../../protocol/ci/announcements.ts';
+import { HookView, MAX_HOOKS, type NewHook } from '../../protocol/ci/hooks.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { Instant } from '../../protocol/core/names.ts';
+import type { Cell } from '../platform/cell.ts';
+import { open, Sealed, seal } from '../platform/crypto/keyring.ts';
+import { derivedId, randomId } from '../platform/runtime/ids.ts';
+import { type Kind, soleKey } from '../platform/store/item.ts';
+import { editTenant } from '../tenancy/tenants.ts';
 import { knownAddresses, objectionTo } from './addresses.ts';
 
 const Hook = HookView.extend({ secret: Sealed });

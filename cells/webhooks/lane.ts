@@ -3,13 +3,13 @@
  * requests in flight across all instances. Tenants share no lane, so that they share no limit and no breaker.
  */
 import * as z from 'zod';
-import type { LaneMessage } from '../../protocol/announcements.ts';
-import { Instant } from '../../protocol/names.ts';
-import type { Cell } from '../cell.ts';
-import { derivedId } from '../ids.ts';
-import { copyItemAside } from '../store/dead-letters.ts';
-import { putOff } from '../store/due.ts';
-import { CorruptItem, type Kind, soleKey } from '../store/item.ts';
+import type { LaneMessage } from '../../protocol/ci/announcements.ts';
+import { Instant } from '../../protocol/core/names.ts';
+import type { Cell } from '../platform/cell.ts';
+import { copyItemAside } from '../platform/dead-letters.ts';
+import { putOff } from '../platform/due.ts';
+import { derivedId } from '../platform/runtime/ids.ts';
+import { CorruptItem, type Kind, soleKey } from '../platform/store/item.ts';
 import { Breaker, CLOSED } from './breaker.ts';
 
 const Lane = z.object({

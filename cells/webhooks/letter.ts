@@ -1,6 +1,6 @@
 /** A delivery as a request, with the headers and the signatures that GitHub's have. Pure. */
 import { createHmac } from 'node:crypto';
-import { numberFor } from '../announcements/background.ts';
+import { numberFor } from '../ci/payloads/background.ts';
 import type { Delivery } from './delivery.ts';
 import type { Letter } from './post.ts';
 

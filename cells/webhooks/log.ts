@@ -1,16 +1,16 @@
 /** Deliveries as they are stored, and what a tenant's admin asks of them. */
 import pMap from 'p-map';
 import type * as z from 'zod';
-import { ApiError } from '../../protocol/errors.ts';
-import type * as routes from '../../protocol/hooks.ts';
-import { HookView } from '../../protocol/hooks.ts';
-import type { Cell } from '../cell.ts';
-import { findDelivery as findGitHubDelivery } from '../sources/github/deliveries.ts';
-import { FAN_OUT } from '../store/batches.ts';
-import { valueIfSound } from '../store/dead-letters.ts';
-import { type Attributes, type Kind, type Stored, soleKey } from '../store/item.ts';
-import { ownedKeys } from '../store/owned.ts';
-import { ABSENT } from '../store/table.ts';
+import type * as routes from '../../protocol/ci/hooks.ts';
+import { HookView } from '../../protocol/ci/hooks.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { findDelivery as findGitHubDelivery } from '../ci/intake/github-deliveries.ts';
+import type { Cell } from '../platform/cell.ts';
+import { valueIfSound } from '../platform/dead-letters.ts';
+import { ownedKeys } from '../platform/owned.ts';
+import { FAN_OUT } from '../platform/runtime/batches.ts';
+import { type Attributes, type Kind, type Stored, soleKey } from '../platform/store/item.ts';
+import { ABSENT } from '../platform/store/table.ts';
 import { breakerAt } from './breaker.ts';
 import { Delivery, logEndsAt, redelivered, viewOf } from './delivery.ts';
 import { getHook, readHooks } from './hooks.ts';

@@ -1,10 +1,10 @@
 /** A ticket for each pending delivery, in its lane and in the order in which they are due. */
 import type * as z from 'zod';
-import type { LaneMessage } from '../../protocol/announcements.ts';
-import { DAY_MS } from '../../protocol/time.ts';
-import type { Cell } from '../cell.ts';
-import { copyItemAside } from '../store/dead-letters.ts';
-import { CorruptItem, type Key, type Kind, keyOf } from '../store/item.ts';
+import type { LaneMessage } from '../../protocol/ci/announcements.ts';
+import { DAY_MS } from '../../protocol/core/time.ts';
+import type { Cell } from '../platform/cell.ts';
+import { copyItemAside } from '../platform/dead-letters.ts';
+import { CorruptItem, type Key, type Kind, keyOf } from '../platform/store/item.ts';
 import { Delivery } from './delivery.ts';
 
 const Ticket = Delivery.pick({

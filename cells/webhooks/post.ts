@@ -7,9 +7,9 @@ import { Resolver } from 'node:dns/promises';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';
-import { messageOf } from '../../protocol/errors.ts';
+import { messageOf } from '../../protocol/core/errors.ts';
+import type { HookSettings } from '../platform/config/webhooks.ts';
 import { Barred, knownAddresses, permitted } from './addresses.ts';
-import type { HookSettings } from './settings.ts';
 
 export const RESPONSE_BYTES = 1024;
 

@@ -2,12 +2,12 @@
  * One invocation's turn at a lane: it sends what is due, as fast as the breaker allows, and hands the lane
  * back. If it dies, its hold lapses and the sweeper wakes another, which finds every ticket still there.
  */
-import type { LaneMessage } from '../../protocol/announcements.ts';
-import type { Cell } from '../cell.ts';
-import { chance, randomId } from '../ids.ts';
-import { copyItemAside } from '../store/dead-letters.ts';
-import { Corrupt } from '../store/errors.ts';
-import { CorruptItem, type Stored } from '../store/item.ts';
+import type { LaneMessage } from '../../protocol/ci/announcements.ts';
+import type { Cell } from '../platform/cell.ts';
+import { copyItemAside } from '../platform/dead-letters.ts';
+import { chance, randomId } from '../platform/runtime/ids.ts';
+import { Corrupt } from '../platform/store/errors.ts';
+import { CorruptItem, type Stored } from '../platform/store/item.ts';
 import { type Breaker, observed, paceOf } from './breaker.ts';
 import { attempted, type Delivery, isStale, isTrouble } from './delivery.ts';
 import { type Hook, readHooks, secretOf } from './hooks.ts';

@@ -5,10 +5,10 @@ import {
   listDeadLetters,
   redriveDeadLetters,
   setBreaker,
-} from '../../protocol/admin.ts';
-import { BadInput } from '../bad-input.ts';
+} from '../../protocol/admin/admin.ts';
+import { BadInput } from '../core/bad-input.ts';
 import { count } from '../display/text.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
 
 const MODES: Record<string, BreakerMode> = { open: 'open', close: 'closed', auto: 'auto' };
 

@@ -1,11 +1,11 @@
 /** A run's artifacts on a server. */
-import { listArtifacts } from '../../protocol/artifacts.ts';
-import { size } from '../../protocol/size.ts';
-import { saveArtifacts } from '../artifact-files.ts';
-import { BadInput } from '../bad-input.ts';
+import { listArtifacts } from '../../protocol/ci/artifacts.ts';
+import { size } from '../../protocol/core/numbers.ts';
+import { BadInput } from '../core/bad-input.ts';
 import { oneLine } from '../display/text.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
-import { connect } from '../server.ts';
+import { saveArtifacts } from '../run/artifact-files.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
+import { connect } from '../session/server.ts';
 
 export async function list(run: string, options: RequestOptions): Promise<void> {
   const listed = await ask(options, listArtifacts, { run });

@@ -5,10 +5,10 @@ import {
   listCache,
   removeCache,
   setCachePolicy,
-} from '../../protocol/cache.ts';
-import { size } from '../../protocol/size.ts';
-import { BadInput } from '../bad-input.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
+} from '../../protocol/ci/cache.ts';
+import { size } from '../../protocol/core/numbers.ts';
+import { BadInput } from '../core/bad-input.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
 
 interface CacheOptions extends RequestOptions {
   repo: string;

@@ -1,7 +1,7 @@
-import { type CellMode, type CellView, listCells, setCellMode } from '../../protocol/router.ts';
+import { type CellMode, type CellView, listCells, setCellMode } from '../../protocol/admin/router.ts';
 import { columns } from '../display/text.ts';
-import { requireRouter } from '../placements.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
+import { requireRouter } from '../session/placements.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
 
 function row({ name, url, mode, tenants, running, capacity, dedicatedTo, problem }: CellView): string[] {
   const notes = [dedicatedTo && `dedicated to ${dedicatedTo.join(', ')}`, problem];

@@ -1,16 +1,22 @@
 import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { parseAction } from '../../workflow/action.ts';
-import { loadCalls, remoteFile } from '../../workflow/call.ts';
-import type { Workflow } from '../../workflow/model.ts';
-import { parseWorkflow } from '../../workflow/parse.ts';
-import { portabilityWarnings } from '../../workflow/portability.ts';
-import { formatProblem, inOrder, type Problem, WorkflowError } from '../../workflow/problem.ts';
-import { actionSlips, workflowSlips } from '../../workflow/slips.ts';
-import { BadInput, EXIT, type ExitCode } from '../bad-input.ts';
+import { formatProblem, inOrder, type Problem, WorkflowError } from '../../workflow/core/problem.ts';
+import { portabilityWarnings } from '../../workflow/lint/portability.ts';
+import { actionSlips, workflowSlips } from '../../workflow/lint/slips.ts';
+import { parseAction } from '../../workflow/parse/action.ts';
+import type { Workflow } from '../../workflow/parse/model.ts';
+import { parseWorkflow } from '../../workflow/parse/parse.ts';
+import { loadCalls, remoteFile } from '../../workflow/plan/call.ts';
+import { BadInput, EXIT, type ExitCode } from '../core/bad-input.ts';
 import { count, oneLine, printJson } from '../display/text.ts';
-import { pathOf, readCalled, readWorkflowText, WORKFLOWS_FOLDER, workflowsIn } from '../workflow-files.ts';
+import {
+  pathOf,
+  readCalled,
+  readWorkflowText,
+  WORKFLOWS_FOLDER,
+  workflowsIn,
+} from '../repository/workflow-files.ts';
 
 interface Verdict {
   file: string;

@@ -1,10 +1,10 @@
-import { JobId, RunId } from '../../protocol/names.ts';
-import { pagePath } from '../../protocol/pages.ts';
-import { BadInput } from '../bad-input.ts';
+import { JobId, RunId } from '../../protocol/core/names.ts';
+import { pagePath } from '../../protocol/core/pages.ts';
+import { BadInput } from '../core/bad-input.ts';
 import { oneLine } from '../display/text.ts';
-import { answer, type RequestOptions } from '../request.ts';
-import { connect } from '../server.ts';
-import { signInLink } from '../sign-in-link.ts';
+import { answer, type RequestOptions } from '../session/request.ts';
+import { connect } from '../session/server.ts';
+import { signInLink } from '../session/sign-in-link.ts';
 
 export async function dashboard(
   id: string | undefined,

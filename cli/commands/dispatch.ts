@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as z from 'zod';
-import { getEvent } from '../../protocol/events.ts';
-import { type DispatchInput, dispatchWorkflow, listDispatchable } from '../../protocol/github.ts';
-import { BadInput } from '../bad-input.ts';
+import { getEvent } from '../../protocol/ci/events.ts';
+import { type DispatchInput, dispatchWorkflow, listDispatchable } from '../../protocol/ci/github.ts';
+import { BadInput } from '../core/bad-input.ts';
+import { splitPair } from '../core/named-values.ts';
 import { columns } from '../display/text.ts';
-import { splitPair } from '../named-values.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
 import { describeOutcome } from './github.ts';
 
 interface Options extends RequestOptions {

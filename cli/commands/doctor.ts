@@ -1,14 +1,14 @@
 import pMap from 'p-map';
 import { Canary, type CanaryReport, type Target } from '../../canary/canary.ts';
 import { STAGES } from '../../canary/stages.ts';
-import { getBreaker, listDeadLetters } from '../../protocol/admin.ts';
-import { Client } from '../../protocol/client.ts';
-import { ApiError } from '../../protocol/errors.ts';
-import { listCells } from '../../protocol/router.ts';
-import { BadInput, EXIT, type ExitCode } from '../bad-input.ts';
+import { getBreaker, listDeadLetters } from '../../protocol/admin/admin.ts';
+import { listCells } from '../../protocol/admin/router.ts';
+import { Client } from '../../protocol/client/client.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { BadInput, EXIT, type ExitCode } from '../core/bad-input.ts';
 import { count, duration } from '../display/text.ts';
-import { answer, type RequestOptions } from '../request.ts';
-import { serverOf } from '../server.ts';
+import { answer, type RequestOptions } from '../session/request.ts';
+import { serverOf } from '../session/server.ts';
 
 interface DoctorOptions extends RequestOptions {
   cell?: string;

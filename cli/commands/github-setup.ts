@@ -5,7 +5,6 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
-import { isLoopback } from '../../protocol/cells.ts';
 import {
   type AppView,
   appPermissions,
@@ -14,12 +13,13 @@ import {
   getGitHubApp,
   WEBHOOK_PATH,
   WORKFLOW_EVENTS,
-} from '../../protocol/github.ts';
-import { HOUR_MS } from '../../protocol/time.ts';
-import { BadInput, validated } from '../bad-input.ts';
-import { requireRouter } from '../placements.ts';
-import { ask } from '../request.ts';
-import { serverOf } from '../server.ts';
+} from '../../protocol/ci/github.ts';
+import { isLoopback } from '../../protocol/core/cells.ts';
+import { HOUR_MS } from '../../protocol/core/time.ts';
+import { BadInput, validated } from '../core/bad-input.ts';
+import { requireRouter } from '../session/placements.ts';
+import { ask } from '../session/request.ts';
+import { serverOf } from '../session/server.ts';
 import { type AppOptions, announceApp } from './github.ts';
 
 interface Options extends AppOptions {

@@ -1,10 +1,10 @@
-import type { EventView } from '../../protocol/events.ts';
-import * as github from '../../protocol/github.ts';
-import { BadInput } from '../bad-input.ts';
+import type { EventView } from '../../protocol/ci/events.ts';
+import * as github from '../../protocol/ci/github.ts';
+import { BadInput } from '../core/bad-input.ts';
+import { readText } from '../core/read-text.ts';
 import { columns, moment } from '../display/text.ts';
-import { requireRouter } from '../placements.ts';
-import { readText } from '../read-text.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
+import { requireRouter } from '../session/placements.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
 import { gather, type Paged } from './records.ts';
 
 export interface AppOptions extends RequestOptions {

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { HookEvent } from '../../protocol/announcements.ts';
-import * as routes from '../../protocol/hooks.ts';
-import { LIMITS } from '../../protocol/limits.ts';
-import { BadInput, validated } from '../bad-input.ts';
+import { HookEvent } from '../../protocol/ci/announcements.ts';
+import * as routes from '../../protocol/ci/hooks.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
+import { BadInput, validated } from '../core/bad-input.ts';
+import { readStandardInput } from '../core/read-text.ts';
 import { columns, duration, moment } from '../display/text.ts';
-import { readStandardInput } from '../read-text.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
 import { gather, type Paged } from './records.ts';
 
 export async function add(

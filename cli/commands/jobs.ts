@@ -1,9 +1,9 @@
 /** A tenant's commands on one run or job. */
-import { reviewRun } from '../../protocol/github.ts';
-import { RunId } from '../../protocol/names.ts';
-import { cancelRun, reviewJob } from '../../protocol/runs.ts';
-import { checkRunId } from '../ids.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
+import { reviewRun } from '../../protocol/ci/github.ts';
+import { cancelRun, reviewJob } from '../../protocol/ci/runs.ts';
+import { RunId } from '../../protocol/core/names.ts';
+import { checkRunId } from '../core/ids.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
 
 export async function cancel(run: string, options: RequestOptions & { force?: boolean }): Promise<void> {
   checkRunId(run);

@@ -1,10 +1,10 @@
 import { createInterface } from 'node:readline/promises';
-import { type Identity, whoAmI } from '../../protocol/tenancy.ts';
-import { BadInput } from '../bad-input.ts';
-import { readStandardInput } from '../read-text.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
-import { forgetLogin, loginFile, savedLogin, saveLogin } from '../saved-login.ts';
-import { checkedUrl, serverOf } from '../server.ts';
+import { type Identity, whoAmI } from '../../protocol/admin/tenancy.ts';
+import { BadInput } from '../core/bad-input.ts';
+import { readStandardInput } from '../core/read-text.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
+import { forgetLogin, loginFile, savedLogin, saveLogin } from '../session/saved-login.ts';
+import { checkedUrl, serverOf } from '../session/server.ts';
 
 export async function login(address: string, options: { json?: boolean }): Promise<void> {
   const url = checkedUrl(address);

@@ -1,20 +1,20 @@
 import type { Command } from 'commander';
-import { followLog } from '../../protocol/follow-log.ts';
-import { numbered } from '../../protocol/log-lines.ts';
-import { getLogRetention, listLogSteps, setLogRetention } from '../../protocol/logs.ts';
-import { JobId, RunId } from '../../protocol/names.ts';
-import { getJob, getRun } from '../../protocol/runs.ts';
-import { BadInput } from '../bad-input.ts';
+import { numbered } from '../../protocol/ci/log-lines.ts';
+import { getLogRetention, listLogSteps, setLogRetention } from '../../protocol/ci/logs.ts';
+import { getJob, getRun } from '../../protocol/ci/runs.ts';
+import { followLog } from '../../protocol/client/follow-log.ts';
+import { JobId, RunId } from '../../protocol/core/names.ts';
+import { BadInput } from '../core/bad-input.ts';
+import { notAnId } from '../core/ids.ts';
+import { patiently } from '../core/patiently.ts';
 import { asJson, writeLog } from '../display/log-output.ts';
 import { Progress } from '../display/progress.ts';
 import { count, oneLine, painter } from '../display/text.ts';
-import { type Following, followRun, ONLY_WATCHING, SERVER_POLL_MS } from '../follow.ts';
-import { notAnId } from '../ids.ts';
-import { patiently } from '../patiently.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
+import { type Following, followRun, ONLY_WATCHING, SERVER_POLL_MS } from '../run/follow.ts';
 import { printLastLogs } from '../run/last-logs.ts';
 import { targetOf } from '../run/target.ts';
-import { connect } from '../server.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
+import { connect } from '../session/server.ts';
 
 interface LogOptions extends RequestOptions {
   attempt?: number;

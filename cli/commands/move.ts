@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cancelMove, getPlacement, moveTenant, type Placement } from '../../protocol/router.ts';
-import { BadInput, EXIT, type ExitCode } from '../bad-input.ts';
+import { cancelMove, getPlacement, moveTenant, type Placement } from '../../protocol/admin/router.ts';
+import { BadInput, EXIT, type ExitCode } from '../core/bad-input.ts';
 import { oneLine } from '../display/text.ts';
-import { describeMove, requireRouter } from '../placements.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
+import { describeMove, requireRouter } from '../session/placements.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
 
 interface MoveOptions extends RequestOptions {
   to?: string;

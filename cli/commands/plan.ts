@@ -1,11 +1,11 @@
-import { listUsablePools } from '../../protocol/pools.ts';
-import type { PreviewJob } from '../../workflow/preview.ts';
-import { EXIT, type ExitCode } from '../bad-input.ts';
+import { listUsablePools } from '../../protocol/ci/pools.ts';
+import type { PreviewJob } from '../../workflow/plan/preview.ts';
+import { EXIT, type ExitCode } from '../core/bad-input.ts';
 import { count, oneLine, printJson, safeLines } from '../display/text.ts';
 import { isRemote, type RunnerOptions } from '../run/options.ts';
+import { preview, type SelectionOptions, select } from '../run/selection.ts';
 import { judgeUnmatched, unmatchedPolicy } from '../run/unmatched.ts';
-import { preview, type SelectionOptions, select } from '../selection.ts';
-import { connect } from '../server.ts';
+import { connect } from '../session/server.ts';
 
 interface PlanOptions extends SelectionOptions, RunnerOptions {
   json?: boolean;

@@ -1,5 +1,5 @@
-import { putPool } from '../../protocol/admin.ts';
-import { ApiError } from '../../protocol/errors.ts';
+import { putPool } from '../../protocol/admin/admin.ts';
+import { listCells } from '../../protocol/admin/router.ts';
 import {
   ContainerLimits,
   changePool,
@@ -12,15 +12,15 @@ import {
   type PoolView,
   removePool,
   reusesRunners,
-} from '../../protocol/pools.ts';
-import { Provision } from '../../protocol/provisions.ts';
-import { listCells } from '../../protocol/router.ts';
-import { ownerOf } from '../../protocol/tokens.ts';
-import { BadInput, validated } from '../bad-input.ts';
+} from '../../protocol/ci/pools.ts';
+import { Provision } from '../../protocol/ci/provisions.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { ownerOf } from '../../protocol/core/tokens.ts';
+import { BadInput, validated } from '../core/bad-input.ts';
 import { columns, moment } from '../display/text.ts';
-import { placementsAt } from '../placements.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
-import { serverOf } from '../server.ts';
+import { placementsAt } from '../session/placements.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
+import { serverOf } from '../session/server.ts';
 
 interface SettingOptions extends RequestOptions {
   label?: string[];

@@ -1,8 +1,8 @@
 /** What has happened on a server: runs, admins' actions and runner time. */
-import { type AuditPage, dayOf, getUsage, listAudit, totalled } from '../../protocol/records.ts';
-import { listRuns, type RunFilter, type RunSummary } from '../../protocol/runs.ts';
+import { type AuditPage, dayOf, getUsage, listAudit, totalled } from '../../protocol/ci/records.ts';
+import { listRuns, type RunFilter, type RunSummary } from '../../protocol/ci/runs.ts';
 import { columns, moment, oneLine } from '../display/text.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
 
 export interface Paged extends RequestOptions {
   limit: number;

@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
-import { ApiError } from '../../protocol/errors.ts';
-import { runId, splitRunId } from '../../protocol/names.ts';
-import { getRun, rerun as rerunRoute } from '../../protocol/runs.ts';
-import { BadInput, EXIT, type ExitCode } from '../bad-input.ts';
-import { checkRunId } from '../ids.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
+import { getRun, rerun as rerunRoute } from '../../protocol/ci/runs.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { runId, splitRunId } from '../../protocol/core/names.ts';
+import { BadInput, EXIT, type ExitCode } from '../core/bad-input.ts';
+import { checkRunId } from '../core/ids.ts';
 import type { RerunOptions } from '../run/rerun.ts';
 import { targetOf } from '../run/target.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
 
 type Options = RequestOptions & RerunOptions;
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { EXIT, type ExitCode } from '../bad-input.ts';
-import { catchInterrupts } from '../interrupts.ts';
-import { namedValues } from '../named-values.ts';
+import { EXIT, type ExitCode } from '../core/bad-input.ts';
+import { catchInterrupts } from '../core/interrupts.ts';
+import { namedValues } from '../core/named-values.ts';
 import type { LastRun } from '../run/last-run.ts';
 import { checkPlace, type RunOptions, type RunRequest } from '../run/options.ts';
 import type { RerunOptions } from '../run/rerun.ts';

@@ -1,11 +1,11 @@
 import { mkdir } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join, resolve } from 'node:path';
+import { cacheFolder } from '../core/folders.ts';
+import { catchInterrupts } from '../core/interrupts.ts';
+import { runnerEnv } from '../core/runner-env.ts';
 import { describeAgentEvent } from '../display/agent-event.ts';
-import { cacheFolder } from '../folders.ts';
-import { catchInterrupts } from '../interrupts.ts';
-import { runnerEnv } from '../runner-env.ts';
-import { type ServerOptions, serverOf } from '../server.ts';
+import { type ServerOptions, serverOf } from '../session/server.ts';
 
 interface RunnerOptions extends ServerOptions {
   name?: string;

@@ -1,5 +1,5 @@
 /** What a tenant's admin keeps on a server: secrets, variables and the rules of environments. */
-import { LIMITS } from '../../protocol/limits.ts';
+
 import {
   changeEnvironment,
   type EnvironmentRules,
@@ -8,11 +8,12 @@ import {
   type Scope,
   secretRoutes,
   variableRoutes,
-} from '../../protocol/secrets.ts';
-import { BadInput, validated } from '../bad-input.ts';
+} from '../../protocol/ci/secrets.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
+import { BadInput, validated } from '../core/bad-input.ts';
+import { readStandardInput } from '../core/read-text.ts';
 import { columns, moment, oneLine } from '../display/text.ts';
-import { readStandardInput } from '../read-text.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
 
 type Kind = 'secret' | 'variable';
 

@@ -1,8 +1,6 @@
 /** The platform admin's commands about one tenant or all, at a router or at a lone cell. */
-import { putTenant, type TenantSettings } from '../../protocol/admin.ts';
-import { ApiError, isRetryable } from '../../protocol/errors.ts';
-import { CANARY } from '../../protocol/names.ts';
-import { type Placement, placeTenant } from '../../protocol/router.ts';
+import { putTenant, type TenantSettings } from '../../protocol/admin/admin.ts';
+import { type Placement, placeTenant } from '../../protocol/admin/router.ts';
 import {
   changeTenant,
   getTenant,
@@ -10,11 +8,13 @@ import {
   removeTenant,
   suspendTenant,
   type TenantView,
-} from '../../protocol/tenancy.ts';
-import { BadInput, validated } from '../bad-input.ts';
+} from '../../protocol/admin/tenancy.ts';
+import { ApiError, isRetryable } from '../../protocol/core/errors.ts';
+import { CANARY } from '../../protocol/core/names.ts';
+import { BadInput, validated } from '../core/bad-input.ts';
 import { columns, count } from '../display/text.ts';
-import { describeMove, placementsAt } from '../placements.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
+import { describeMove, placementsAt } from '../session/placements.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
 
 type SettingsOptions = RequestOptions & Partial<TenantSettings>;
 

@@ -1,8 +1,14 @@
-import { createToken, Grant } from '../../protocol/admin.ts';
-import { listTokens, revokeToken, type TokenScope, type TokenView, whoAmI } from '../../protocol/tenancy.ts';
-import { BadInput, validated } from '../bad-input.ts';
+import { createToken, Grant } from '../../protocol/admin/admin.ts';
+import {
+  listTokens,
+  revokeToken,
+  type TokenScope,
+  type TokenView,
+  whoAmI,
+} from '../../protocol/admin/tenancy.ts';
+import { BadInput, validated } from '../core/bad-input.ts';
 import { columns, moment } from '../display/text.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
 
 type Options = RequestOptions & TokenScope;
 

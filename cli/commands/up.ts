@@ -2,15 +2,15 @@ import { once } from 'node:events';
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 import type { LogRecord } from '../../local/logger.ts';
-import { Client } from '../../protocol/client.ts';
-import { AddressRange } from '../../protocol/hooks.ts';
-import { BadInput, EXIT, type ExitCode, validated } from '../bad-input.ts';
+import { AddressRange } from '../../protocol/ci/hooks.ts';
+import { Client } from '../../protocol/client/client.ts';
+import { BadInput, EXIT, type ExitCode, validated } from '../core/bad-input.ts';
+import { cacheFolder, stateFolder } from '../core/folders.ts';
+import { catchInterrupts } from '../core/interrupts.ts';
+import { runnerEnv } from '../core/runner-env.ts';
 import { describeAgentEvent } from '../display/agent-event.ts';
 import { count, printJson } from '../display/text.ts';
-import { cacheFolder, stateFolder } from '../folders.ts';
-import { catchInterrupts } from '../interrupts.ts';
-import { runnerEnv } from '../runner-env.ts';
-import { signInLink } from '../sign-in-link.ts';
+import { signInLink } from '../session/sign-in-link.ts';
 
 /** The demo's steps mostly sleep, and a share is plainer to see among many. */
 const DEMO_RUNNERS = 12;

@@ -1,13 +1,13 @@
-import { getRun } from '../../protocol/runs.ts';
-import type { ExitCode } from '../bad-input.ts';
+import { getRun } from '../../protocol/ci/runs.ts';
+import type { ExitCode } from '../core/bad-input.ts';
+import { checkRunId } from '../core/ids.ts';
 import { Progress } from '../display/progress.ts';
-import { ONLY_WATCHING, SERVER_POLL_MS } from '../follow.ts';
-import { checkRunId } from '../ids.ts';
-import { topOf } from '../repository.ts';
-import { ask, type RequestOptions } from '../request.ts';
+import { topOf } from '../repository/repository.ts';
+import { ONLY_WATCHING, SERVER_POLL_MS } from '../run/follow.ts';
 import { followToReports } from '../run/report.ts';
 import { exitCodeOf, printResults } from '../run/results.ts';
-import { connect } from '../server.ts';
+import { ask, type RequestOptions } from '../session/request.ts';
+import { connect } from '../session/server.ts';
 
 /** Shows runs on a server as `waggle run` does, and exits as that would. Ctrl-C leaves them running. */
 export async function watch(given: string[], options: RequestOptions): Promise<ExitCode> {

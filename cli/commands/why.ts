@@ -1,10 +1,11 @@
 /** Before a job exists, what waits is its run or its event. So `why` takes the id of any of the three. */
-import { ApiError } from '../../protocol/errors.ts';
-import { getEvent } from '../../protocol/events.ts';
-import { EventId, JobId, RunId } from '../../protocol/names.ts';
-import { explainJob, getRun } from '../../protocol/runs.ts';
-import { notAnId } from '../ids.ts';
-import { answer, ask, type RequestOptions } from '../request.ts';
+
+import { getEvent } from '../../protocol/ci/events.ts';
+import { explainJob, getRun } from '../../protocol/ci/runs.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { EventId, JobId, RunId } from '../../protocol/core/names.ts';
+import { notAnId } from '../core/ids.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
 
 const ENDINGS = {
   success: 'succeeded',

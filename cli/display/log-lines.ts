@@ -1,4 +1,4 @@
-import type { LogEntry } from '../../protocol/logs.ts';
+import type { LogEntry } from '../../protocol/ci/logs.ts';
 import { oneLine, painter, type Style, safeLines } from './text.ts';
 
 const KINDS: Record<NonNullable<LogEntry['kind']>, { mark: string; style: Style } | undefined> = {

@@ -1,7 +1,7 @@
 /** How `waggle logs` writes a job's lines: for people, as plain text, or as JSON. */
 import { once } from 'node:events';
-import type { LogBatch } from '../../protocol/follow-log.ts';
-import { rawText } from '../../protocol/log-lines.ts';
+import { rawText } from '../../protocol/ci/log-lines.ts';
+import type { LogBatch } from '../../protocol/client/follow-log.ts';
 import { logLines } from './log-lines.ts';
 import { safeLines } from './text.ts';
 

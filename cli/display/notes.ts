@@ -1,6 +1,6 @@
 /** What jobs say besides their logs: annotations, in the form that editors link, and step summaries. */
 import { isAbsolute, join, relative } from 'node:path';
-import type { Annotation } from '../../protocol/runner.ts';
+import type { Annotation } from '../../protocol/ci/runner.ts';
 import { oneLine, painter, type Style, safeLines } from './text.ts';
 
 export interface Noted {

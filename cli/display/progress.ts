@@ -1,7 +1,7 @@
 /** How `waggle run` shows its runs: prefixed log lines, a live list of the open jobs, and a summary. */
-import type { LogEntry } from '../../protocol/logs.ts';
-import type { Conclusion } from '../../protocol/names.ts';
-import type { JobView, RunView } from '../../protocol/runs.ts';
+import type { LogEntry } from '../../protocol/ci/logs.ts';
+import type { JobView, RunView } from '../../protocol/ci/runs.ts';
+import type { Conclusion } from '../../protocol/core/names.ts';
 import { logLines } from './log-lines.ts';
 import { annotationLines, type Noted, summaryLines } from './notes.ts';
 import { type Output, Screen } from './screen.ts';

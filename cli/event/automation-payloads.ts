@@ -1,6 +1,6 @@
 /** The default payloads of the events that workflows, checks and deployments cause. */
-import type { JsonObject } from '../../protocol/names.ts';
-import { shortRef } from '../repository.ts';
+import type { JsonObject } from '../../protocol/core/names.ts';
+import { shortRef } from '../repository/repository.ts';
 import { apiUrl, commit, type Facts, identity, links, repository, times, user, webUrl } from './objects.ts';
 
 /** The commit that a run or a check was for. */

@@ -1,7 +1,7 @@
 /** What a push or a pull request of the working tree would bring: its files and its commits. */
-import { BadInput } from '../bad-input.ts';
-import { type Git, orNothing } from '../git.ts';
-import type { Repository } from '../repository.ts';
+import { BadInput } from '../core/bad-input.ts';
+import { type Git, orNothing } from '../repository/git.ts';
+import type { Repository } from '../repository/repository.ts';
 
 export interface Person {
   name: string;

@@ -1,6 +1,6 @@
 /** The default payloads of the events that are about branches, tags and pull requests. */
-import type { JsonObject } from '../../protocol/names.ts';
-import { shortRef } from '../repository.ts';
+import type { JsonObject } from '../../protocol/core/names.ts';
+import { shortRef } from '../repository/repository.ts';
 import {
   apiUrl,
   commit,

@@ -1,5 +1,5 @@
 /** The default payloads of the events about issues, discussions, projects and a repository's settings. */
-import type { JsonObject } from '../../protocol/names.ts';
+import type { JsonObject } from '../../protocol/core/names.ts';
 import {
   API,
   apiUrl,

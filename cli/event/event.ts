@@ -1,12 +1,12 @@
 /** The event that GitHub would send about the working tree. */
-import { LIMITS } from '../../protocol/limits.ts';
-import type { JsonObject } from '../../protocol/names.ts';
-import { eventNames } from '../../workflow/events.ts';
-import { payloadText } from '../../workflow/github-context.ts';
-import { didYouMean } from '../../workflow/problem.ts';
-import { isObject } from '../../workflow/template.ts';
-import { BadInput } from '../bad-input.ts';
-import type { Repository } from '../repository.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
+import type { JsonObject } from '../../protocol/core/names.ts';
+import { didYouMean } from '../../workflow/core/problem.ts';
+import { isObject } from '../../workflow/core/template.ts';
+import { eventNames } from '../../workflow/parse/events.ts';
+import { payloadText } from '../../workflow/plan/github-context.ts';
+import { BadInput } from '../core/bad-input.ts';
+import type { Repository } from '../repository/repository.ts';
 import { branchNamed, eventCommits, isProposal } from '../snapshot/event-commits.ts';
 import type { WorkingCommit } from '../snapshot/working-tree.ts';
 import { changeSince, findBase, logCommit, pushedCopies, readBase, sizeOf } from './change.ts';

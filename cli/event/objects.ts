@@ -1,6 +1,6 @@
 /** The objects that stand in most of GitHub's payloads. What git cannot know has the value of a new, public repository. */
 import { hash } from 'node:crypto';
-import type { JsonObject } from '../../protocol/names.ts';
+import type { JsonObject } from '../../protocol/core/names.ts';
 import type { Change, LoggedCommit, Person, Size } from './change.ts';
 
 export const SERVER = 'https://github.com';

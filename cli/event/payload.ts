@@ -1,12 +1,12 @@
 /** An event's payload: GitHub's fields by default, under whatever the user gives. */
-import { messageOf } from '../../protocol/errors.ts';
-import { LIMITS } from '../../protocol/limits.ts';
-import type { JsonObject } from '../../protocol/names.ts';
-import type { Workflow } from '../../workflow/model.ts';
-import { isObject } from '../../workflow/template.ts';
-import { BadInput } from '../bad-input.ts';
+import { messageOf } from '../../protocol/core/errors.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
+import type { JsonObject } from '../../protocol/core/names.ts';
+import { isObject } from '../../workflow/core/template.ts';
+import type { Workflow } from '../../workflow/parse/model.ts';
+import { BadInput } from '../core/bad-input.ts';
+import { readText } from '../core/read-text.ts';
 import { oneLine } from '../display/text.ts';
-import { readText } from '../read-text.ts';
 import { AUTOMATION_PAYLOADS } from './automation-payloads.ts';
 import { CODE_PAYLOADS } from './code-payloads.ts';
 import { COMMUNITY_PAYLOADS } from './community-payloads.ts';

@@ -1,9 +1,9 @@
 import pMap from 'p-map';
-import type { Client } from '../../protocol/client.ts';
-import { getRun } from '../../protocol/runs.ts';
+import { getRun } from '../../protocol/ci/runs.ts';
+import type { Client } from '../../protocol/client/client.ts';
+import { patiently } from '../core/patiently.ts';
 import type { Progress } from '../display/progress.ts';
 import { oneLine } from '../display/text.ts';
-import { patiently } from '../patiently.ts';
 import { type RunReport, unread } from './report.ts';
 
 /** Names the runs that a server has started, and leaves them to it. */

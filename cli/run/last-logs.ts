@@ -1,6 +1,6 @@
 /** `waggle logs` without a server: what the last run on this machine printed. */
-import { numbered } from '../../protocol/log-lines.ts';
-import { BadInput } from '../bad-input.ts';
+import { numbered } from '../../protocol/ci/log-lines.ts';
+import { BadInput } from '../core/bad-input.ts';
 import { type LogFormat, writeLog } from '../display/log-output.ts';
 import { annotationLines } from '../display/notes.ts';
 import { moment, oneLine, painter } from '../display/text.ts';

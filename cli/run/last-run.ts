@@ -8,10 +8,10 @@ import { appendFileSync, existsSync, mkdirSync, readdirSync, statSync, writeFile
 import { open, readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { Artifact } from '../../protocol/artifacts.ts';
-import { type LogEntry, LogSegment } from '../../protocol/logs.ts';
-import { Instant, Strings } from '../../protocol/names.ts';
-import { cacheFolder, KEPT_MS } from '../folders.ts';
+import { Artifact } from '../../protocol/ci/artifacts.ts';
+import { type LogEntry, LogSegment } from '../../protocol/ci/logs.ts';
+import { Instant, Strings } from '../../protocol/core/names.ts';
+import { cacheFolder, KEPT_MS } from '../core/folders.ts';
 import { RememberedOptions } from './remembered-options.ts';
 import { RunReport } from './report.ts';
 import { linkWorkFolder, removeFolder, removeWorkFolderOf } from './work-folder.ts';

@@ -1,18 +1,19 @@
 /** One run on this machine: its throwaway cell, and what is left once that has gone. */
-import type { Client } from '../../protocol/client.ts';
-import { messageOf } from '../../protocol/errors.ts';
-import type { Submission } from '../../protocol/events.ts';
-import type { LogEntry } from '../../protocol/logs.ts';
-import type { Execution, JobResult } from '../../runner/execution.ts';
-import { keepArtifacts } from '../artifact-files.ts';
+
+import type { Submission } from '../../protocol/ci/events.ts';
+import type { LogEntry } from '../../protocol/ci/logs.ts';
+import type { Client } from '../../protocol/client/client.ts';
+import { messageOf } from '../../protocol/core/errors.ts';
+import type { Execution, JobResult } from '../../runner/core/execution.ts';
 import type { Progress } from '../display/progress.ts';
 import { oneLine } from '../display/text.ts';
-import type { Selection } from '../selection.ts';
-import { type Reached, Throwaway } from '../throwaway.ts';
+import { keepArtifacts } from './artifact-files.ts';
 import { Recording, type RememberedRun } from './last-run.ts';
 import type { RunRequest } from './options.ts';
 import { rememberOptions } from './remembered-options.ts';
 import type { RunReport } from './report.ts';
+import type { Selection } from './selection.ts';
+import { type Reached, Throwaway } from './throwaway.ts';
 import { createWorkFolder, removeFolder } from './work-folder.ts';
 
 export class LocalRun implements AsyncDisposable {
@@ -91,7 +92,7 @@ export class LocalRun implements AsyncDisposable {
     const { reuse, debug } = this.#request;
     const earlier = reuse?.take(execution.assignment);
     if (earlier) return (await import('../../runner/replay.ts')).replayJob(execution, earlier);
-    const { executeJob } = await import('../../runner/job/execute.ts');
+    const { executeJob } = await import('../../runner/steps/execute.ts');
     const host = { ...execution.host, workDir: this.#workFolder ?? execution.host.workDir };
     return executeJob(
       { ...execution, host },

@@ -1,10 +1,10 @@
-import type { Strings } from '../../protocol/names.ts';
-import { BadInput } from '../bad-input.ts';
-import type { Interrupts } from '../interrupts.ts';
-import type { SelectionOptions } from '../selection.ts';
-import { configuredUrl, type ServerOptions } from '../server.ts';
+import type { Strings } from '../../protocol/core/names.ts';
+import { BadInput } from '../core/bad-input.ts';
+import type { Interrupts } from '../core/interrupts.ts';
+import { configuredUrl, type ServerOptions } from '../session/server.ts';
 import type { Debugger } from './debug.ts';
 import type { Reuse } from './reuse.ts';
+import type { SelectionOptions } from './selection.ts';
 
 /** What decides which runners there are, and what becomes of a job that has none. */
 export interface RunnerOptions extends ServerOptions {

@@ -2,8 +2,8 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import type { Strings } from '../../protocol/names.ts';
-import type { ServerOptions } from '../server.ts';
+import type { Strings } from '../../protocol/core/names.ts';
+import type { ServerOptions } from '../session/server.ts';
 import type { RunOptions } from './options.ts';
 
 const Texts = z.array(z.string()).optional();

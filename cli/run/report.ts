@@ -1,10 +1,10 @@
 /** A run that has ended, with all that the command has learned about its jobs. */
 import pMap from 'p-map';
 import * as z from 'zod';
-import { type LogEntry, LogStep } from '../../protocol/logs.ts';
-import { getJob, type JobView, RunSummary } from '../../protocol/runs.ts';
-import { type Following, followRun } from '../follow.ts';
-import { patiently } from '../patiently.ts';
+import { type LogEntry, LogStep } from '../../protocol/ci/logs.ts';
+import { getJob, type JobView, RunSummary } from '../../protocol/ci/runs.ts';
+import { patiently } from '../core/patiently.ts';
+import { type Following, followRun } from './follow.ts';
 
 const Step = LogStep.pick({ step: true, name: true, startedAt: true, endedAt: true, conclusion: true });
 type Step = z.infer<typeof Step>;

@@ -1,10 +1,10 @@
 /** `waggle rerun` without a server: the last run's options, on the working tree as it is now. */
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { Strings } from '../../protocol/names.ts';
-import { sameName } from '../../workflow/template.ts';
-import { BadInput } from '../bad-input.ts';
-import { namedValues } from '../named-values.ts';
+import type { Strings } from '../../protocol/core/names.ts';
+import { sameName } from '../../workflow/core/template.ts';
+import { BadInput } from '../core/bad-input.ts';
+import { namedValues } from '../core/named-values.ts';
 import type { LastRun } from './last-run.ts';
 import type { RunOptions } from './options.ts';
 import { canBeReadAgain, lastOfEachName } from './remembered-options.ts';

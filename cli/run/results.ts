@@ -1,8 +1,8 @@
 /** What scripts rely on: the exit status, and what `--json` prints. */
-import { EXIT, type ExitCode } from '../bad-input.ts';
+import { EXIT, type ExitCode } from '../core/bad-input.ts';
 import { printJson } from '../display/text.ts';
-import type { NotRun } from '../selection.ts';
 import { hasFailed, type JobReport, type RunReport } from './report.ts';
+import type { NotRun } from './selection.ts';
 
 export interface Results {
   runs: RunReport[];

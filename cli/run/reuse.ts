@@ -4,15 +4,15 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { parse } from 'yaml';
 import * as z from 'zod';
-import type { Submission } from '../../protocol/events.ts';
-import { JsonObject, type Strings } from '../../protocol/names.ts';
-import type { Execution } from '../../runner/execution.ts';
+import type { Submission } from '../../protocol/ci/events.ts';
+import { JsonObject, type Strings } from '../../protocol/core/names.ts';
+import type { Execution } from '../../runner/core/execution.ts';
 import type { EarlierResult } from '../../runner/replay.ts';
-import { BadInput } from '../bad-input.ts';
+import { BadInput } from '../core/bad-input.ts';
 import { count } from '../display/text.ts';
-import type { Chosen, Selection } from '../selection.ts';
 import type { LastRun, RememberedRun } from './last-run.ts';
 import { hasFailed, type JobReport } from './report.ts';
+import type { Chosen, Selection } from './selection.ts';
 
 /** What of a workflow file bears on how its jobs run. */
 const Definitions = z.object({

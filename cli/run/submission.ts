@@ -1,11 +1,11 @@
 /** What a cell is asked to run. */
 import { randomUUID } from 'node:crypto';
-import { Submission } from '../../protocol/events.ts';
-import { LIMITS } from '../../protocol/limits.ts';
-import { BadInput, validated } from '../bad-input.ts';
+import { Submission } from '../../protocol/ci/events.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
+import { BadInput, validated } from '../core/bad-input.ts';
 import { payloadFor } from '../event/payload.ts';
-import type { Chosen, Selection } from '../selection.ts';
 import type { RunRequest } from './options.ts';
+import type { Chosen, Selection } from './selection.ts';
 import { unmatchedPolicy } from './unmatched.ts';
 
 /** One for each workflow, since `--job` may name jobs of several. */

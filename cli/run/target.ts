@@ -1,7 +1,7 @@
 /** Whether `logs` and `rerun` mean the last run on this machine, or one on a server. */
 import type { Command } from 'commander';
-import { BadInput } from '../bad-input.ts';
-import { topOf } from '../repository.ts';
+import { BadInput } from '../core/bad-input.ts';
+import { topOf } from '../repository/repository.ts';
 import { type LastRun, readLastRun } from './last-run.ts';
 
 /** With no id, or with one that the last run printed, they mean that run, although a server is configured. */

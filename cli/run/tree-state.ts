@@ -5,7 +5,7 @@
 import { existsSync, fstatSync, lstatSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { gitIn } from '../git.ts';
+import { gitIn } from '../repository/git.ts';
 
 /** For each file that a snapshot would hold, by its path from the top, a text that any write changes. */
 export type TreeState = Map<string, string>;

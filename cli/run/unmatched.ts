@@ -1,11 +1,11 @@
 /** Jobs whose labels no runner has. `run` and `plan` treat them alike, and neither may take one for a pass. */
-import type { RunView } from '../../protocol/runs.ts';
-import type { UnmatchedPolicy } from '../../workflow/labels.ts';
-import { selectJobs } from '../../workflow/plan.ts';
-import { BadInput } from '../bad-input.ts';
+import type { RunView } from '../../protocol/ci/runs.ts';
+import type { UnmatchedPolicy } from '../../workflow/plan/labels.ts';
+import { selectJobs } from '../../workflow/plan/plan.ts';
+import { BadInput } from '../core/bad-input.ts';
 import { count } from '../display/text.ts';
-import type { Chosen } from '../selection.ts';
 import { isRemote, type RunnerOptions } from './options.ts';
+import type { Chosen } from './selection.ts';
 
 interface JobOutcome {
   /** Inside a reusable workflow, `caller/key`. */

@@ -1,11 +1,11 @@
 /** `--watch`: runs again whenever the working tree has changed, until Ctrl-C. */
 import type { Command } from 'commander';
-import { ApiError } from '../../protocol/errors.ts';
-import { WorkflowError } from '../../workflow/problem.ts';
-import { BadInput, type ExitCode } from '../bad-input.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { WorkflowError } from '../../workflow/core/problem.ts';
+import { BadInput, type ExitCode } from '../core/bad-input.ts';
+import { reportError } from '../display/report-error.ts';
 import { oneLine } from '../display/text.ts';
-import { reportError } from '../report-error.ts';
-import { topOf } from '../repository.ts';
+import { topOf } from '../repository/repository.ts';
 import type { RunRequest } from './options.ts';
 import { changedFiles, nextChange, readTreeState } from './tree-state.ts';
 

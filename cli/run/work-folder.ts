@@ -12,7 +12,7 @@ const TO_WORK = 'work';
 const TO_RECORD = 'record';
 
 export async function createWorkFolder(top: string): Promise<string> {
-  const { createNumberedFolder } = await import('../../runner/numbered-folder.ts');
+  const { createNumberedFolder } = await import('../../runner/core/numbered-folder.ts');
   return createNumberedFolder(join(tmpdir(), `waggle-work-${hash('sha256', top).slice(0, 6)}-`));
 }
 
@@ -40,6 +40,6 @@ export async function removeWorkFolderOf(record: string): Promise<void> {
 
 /** As far as it can: what is left over is no reason to fail a run. */
 export async function removeFolder(folder: string): Promise<void> {
-  const { removeTree } = await import('../../runner/remove-tree.ts');
+  const { removeTree } = await import('../../runner/core/remove-tree.ts');
   await removeTree(folder).catch(() => {});
 }

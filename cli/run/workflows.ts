@@ -1,24 +1,24 @@
 /** One pass from the working tree to the ends of its runs. */
 import { addAbortListener } from 'node:events';
-import type { Client } from '../../protocol/client.ts';
-import { type Submission, submitEvent } from '../../protocol/events.ts';
-import { BadInput } from '../bad-input.ts';
+import { type Submission, submitEvent } from '../../protocol/ci/events.ts';
+import type { Client } from '../../protocol/client/client.ts';
+import { BadInput } from '../core/bad-input.ts';
+import type { Interrupts } from '../core/interrupts.ts';
+import { patiently } from '../core/patiently.ts';
 import { Progress } from '../display/progress.ts';
 import { moment } from '../display/text.ts';
-import { awaitEvent, type Following, SERVER_POLL_MS } from '../follow.ts';
-import type { Interrupts } from '../interrupts.ts';
-import { patiently } from '../patiently.ts';
-import { type Selection, select } from '../selection.ts';
-import { connect } from '../server.ts';
+import { connect } from '../session/server.ts';
 import { readOwnActions } from '../snapshot/own-actions.ts';
 import { packSnapshot } from '../snapshot/pack.ts';
 import { type SnapshotScope, snapshotScope } from '../snapshot/scope.ts';
 import { uploadSnapshot } from '../snapshot/upload.ts';
 import { detach } from './detach.ts';
+import { awaitEvent, type Following, SERVER_POLL_MS } from './follow.ts';
 import { LocalRun } from './local-run.ts';
 import { isRemote, type RunRequest } from './options.ts';
 import { followToReports } from './report.ts';
 import type { Results } from './results.ts';
+import { type Selection, select } from './selection.ts';
 import { toSubmission } from './submission.ts';
 import { judgeUnmatched, outcomeOf } from './unmatched.ts';
 

@@ -1,4 +1,4 @@
-import { type Git, orNothing } from '../git.ts';
+import { type Git, orNothing } from '../repository/git.ts';
 
 export interface Commit {
   sha: string;

@@ -1,7 +1,7 @@
 /** Which commit a run tests: the working tree, its merge with a pull request's base, or a tag. */
-import { BadInput } from '../bad-input.ts';
-import { type Git, GitFailed, orNothing } from '../git.ts';
-import { shortRef } from '../repository.ts';
+import { BadInput } from '../core/bad-input.ts';
+import { type Git, GitFailed, orNothing } from '../repository/git.ts';
+import { shortRef } from '../repository/repository.ts';
 import { type Commit, readCommit, writeCommit } from './commits.ts';
 import type { WorkingCommit } from './working-tree.ts';
 

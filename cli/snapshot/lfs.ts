@@ -1,7 +1,7 @@
 /** The Git LFS objects that a snapshot can carry, because the user has them. */
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { orNothing } from '../git.ts';
+import { orNothing } from '../repository/git.ts';
 import type { Clone, WorkingCommit } from './working-tree.ts';
 
 /** Writes the objects that the commits point at as one tree, and returns its id. Nothing if there are none. */

@@ -1,4 +1,4 @@
-import { type Git, orNothing } from '../git.ts';
+import { type Git, orNothing } from '../repository/git.ts';
 
 const USES_OWN_ACTION = /uses['"]?\s*:\s*['"]?[.$]\//;
 

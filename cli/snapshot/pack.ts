@@ -1,8 +1,8 @@
 /** The git pack that a run's jobs check out from. */
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Strings } from '../../protocol/names.ts';
-import { LFS_REF } from '../../protocol/snapshot-refs.ts';
+import { LFS_REF } from '../../protocol/ci/snapshot-refs.ts';
+import type { Strings } from '../../protocol/core/names.ts';
 import { commitsAt } from './commits.ts';
 import { writeLfsTree } from './lfs.ts';
 import { chooseRefs } from './refs.ts';

@@ -1,7 +1,7 @@
 /** Which branches and tags go into a snapshot. */
-import type { Strings } from '../../protocol/names.ts';
-import { type Git, orNothing } from '../git.ts';
-import { shortRef } from '../repository.ts';
+import type { Strings } from '../../protocol/core/names.ts';
+import { type Git, orNothing } from '../repository/git.ts';
+import { shortRef } from '../repository/repository.ts';
 import type { SnapshotScope } from './scope.ts';
 
 /** By its name on a server. */

@@ -2,7 +2,7 @@
  * What a snapshot needs besides its own commit. A checkout's inputs are known only once its job runs, so this
  * goes by what the workflows and the event mention.
  */
-import { payloadText } from '../../workflow/github-context.ts';
+import { payloadText } from '../../workflow/plan/github-context.ts';
 
 export interface SnapshotScope {
   /** The snapshot leaves this machine. */

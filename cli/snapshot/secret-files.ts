@@ -2,8 +2,8 @@
 import { type BigIntStats, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { BadInput } from '../bad-input.ts';
-import type { Git } from '../git.ts';
+import { BadInput } from '../core/bad-input.ts';
+import type { Git } from '../repository/git.ts';
 
 /**
  * Removes from the index every path that opens one of `files`, and returns those paths. Files are compared by

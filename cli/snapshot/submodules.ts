@@ -1,6 +1,7 @@
 /** The commits of submodules that a snapshot can carry, because the user's clones of them have those commits. */
-import type { Strings } from '../../protocol/names.ts';
-import { submoduleRef } from '../../protocol/snapshot-refs.ts';
+
+import { submoduleRef } from '../../protocol/ci/snapshot-refs.ts';
+import type { Strings } from '../../protocol/core/names.ts';
 import { commitsAt } from './commits.ts';
 import { listRefs } from './refs.ts';
 import type { Clone } from './working-tree.ts';

@@ -1,11 +1,11 @@
 import { openAsBlob } from 'node:fs';
 import pMap from 'p-map';
-import type { Client, Send } from '../../protocol/client.ts';
-import { ApiError } from '../../protocol/errors.ts';
-import { createSnapshot, type Snapshot } from '../../protocol/events.ts';
-import { LIMITS } from '../../protocol/limits.ts';
-import { BadInput } from '../bad-input.ts';
-import { patiently } from '../patiently.ts';
+import { createSnapshot, type Snapshot } from '../../protocol/ci/events.ts';
+import type { Client, Send } from '../../protocol/client/client.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
+import { BadInput } from '../core/bad-input.ts';
+import { patiently } from '../core/patiently.ts';
 import type { Pack } from './pack.ts';
 
 const MiB = 1024 * 1024;

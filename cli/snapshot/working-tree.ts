@@ -5,8 +5,8 @@ import { appendFile, cp, mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, posix, resolve } from 'node:path';
 import pMap from 'p-map';
-import { type Git, gitIn, orNothing } from '../git.ts';
-import type { Repository } from '../repository.ts';
+import { type Git, gitIn, orNothing } from '../repository/git.ts';
+import type { Repository } from '../repository/repository.ts';
 import { type Commit, readCommit, writeCommit } from './commits.ts';
 import { unstageSecretFiles } from './secret-files.ts';
 

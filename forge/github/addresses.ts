@@ -1,4 +1,4 @@
-import { isEnterpriseServer } from '../../protocol/github.ts';
+import { isEnterpriseServer } from '../../protocol/ci/github.ts';
 import type { Addresses } from '../forge.ts';
 
 /** GitHub's own hosts keep the API on a subdomain, and Enterprise Server under a path. */

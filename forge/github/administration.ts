@@ -1,6 +1,6 @@
 /** What the App knows of itself: where it is installed, and what GitHub has delivered to it. */
 import * as z from 'zod';
-import { JsonObject, Strings } from '../../protocol/names.ts';
+import { JsonObject, Strings } from '../../protocol/core/names.ts';
 import { apiOf, type Host, orNone, Time } from './api.ts';
 import { whereIs } from './contents.ts';
 import { type App, appSigner } from './signers.ts';

@@ -4,8 +4,8 @@ import { request } from '@octokit/request';
 import { RequestError } from '@octokit/request-error';
 import type { Endpoints, ResponseHeaders } from '@octokit/types';
 import * as z from 'zod';
-import { messageOf } from '../../protocol/errors.ts';
-import type { Strings } from '../../protocol/names.ts';
+import { messageOf } from '../../protocol/core/errors.ts';
+import type { Strings } from '../../protocol/core/names.ts';
 import { ForgeRefused, ForgeUnavailable, NotYetVisible, RateLimited, SecondaryLimit } from '../errors.ts';
 import { addressesOf } from './addresses.ts';
 

@@ -2,9 +2,9 @@
 import { LRUCache } from 'lru-cache';
 import pMap from 'p-map';
 import * as z from 'zod';
-import { LIMITS } from '../../protocol/limits.ts';
-import { JsonObject } from '../../protocol/names.ts';
-import { sum } from '../../protocol/sum.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
+import { JsonObject } from '../../protocol/core/names.ts';
+import { sum } from '../../protocol/core/numbers.ts';
 import { ForgeRefused, NotYetVisible } from '../errors.ts';
 import type { Commit, RepositoryInfo, RepositoryReader } from '../forge.ts';
 import { type Api, expected, NO_OBJECT, orNone } from './api.ts';

@@ -1,7 +1,7 @@
 /** What the App's deliveries are for. Pure. A payload is read only as far as that needs. */
 import * as z from 'zod';
-import { type Delivery, WORKFLOW_EVENTS } from '../../protocol/github.ts';
-import { JsonObject, Repository } from '../../protocol/names.ts';
+import { type Delivery, WORKFLOW_EVENTS } from '../../protocol/ci/github.ts';
+import { JsonObject, Repository } from '../../protocol/core/names.ts';
 import { maybe, Sha, Short } from '../payloads.ts';
 
 /** What most payloads have. It takes any object. */

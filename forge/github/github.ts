@@ -1,8 +1,8 @@
 /** GitHub and GitHub Enterprise Server, through an App's installations. */
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
-import { Strings } from '../../protocol/names.ts';
-import type { Permissions } from '../../protocol/runner.ts';
+import type { Permissions } from '../../protocol/ci/runner.ts';
+import { Strings } from '../../protocol/core/names.ts';
 import { ForgeRefused } from '../errors.ts';
 import type { Forge, RepositoryInfo, Token } from '../forge.ts';
 import { addressesOf } from './addresses.ts';

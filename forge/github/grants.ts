@@ -1,6 +1,7 @@
 /** From a job's `permissions` to an installation token's. Pure. */
-import type { Strings } from '../../protocol/names.ts';
-import type { Permissions } from '../../protocol/runner.ts';
+
+import type { Permissions } from '../../protocol/ci/runner.ts';
+import type { Strings } from '../../protocol/core/names.ts';
 
 /** By the App's names for permissions, such as `pull_requests`. */
 export type Grants = Record<string, 'read' | 'write'>;

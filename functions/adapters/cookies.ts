@@ -3,7 +3,7 @@
  * which no other origin can read or make a browser send. That stops cross-site requests, and also a server on
  * another port of this machine, to which browsers do hand the cookie.
  */
-import { idOf, isPass } from '../../protocol/tokens.ts';
+import { idOf, isPass } from '../../protocol/core/tokens.ts';
 
 /** An HTTP API lists the cookies, and a REST API leaves them in their header. */
 interface Request {

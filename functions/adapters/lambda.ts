@@ -5,10 +5,10 @@ import { S3Client } from '@aws-sdk/client-s3';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import middy from '@middy/core';
 import type { Context } from 'aws-lambda';
-import type { Cell } from '../../cells/cell.ts';
-import { CellConfig } from '../../cells/config.ts';
-import { CONFIG_VARIABLE } from '../../cells/topology.ts';
-import { CLIENT_OPTIONS, connectCell, type Host } from '../connect.ts';
+import type { Cell } from '../../cells/platform/cell.ts';
+import { CellConfig } from '../../cells/platform/config/config.ts';
+import { CONFIG_VARIABLE } from '../../cells/platform/config/topology.ts';
+import { CLIENT_OPTIONS, connectCell, type Host } from './connect.ts';
 import { telemetry } from './telemetry.ts';
 
 export type Handler<Event, Result> = (event: Event, context: Context) => Promise<Result>;

@@ -6,12 +6,12 @@ import assert from 'node:assert/strict';
 import type { MiddlewareObj } from '@middy/core';
 import type { APIGatewayProxyEventV2, Context } from 'aws-lambda';
 import type * as z from 'zod';
-import { beginAudit, type OpenRecord } from '../../cells/audit/log.ts';
-import type { Cell } from '../../cells/cell.ts';
-import { type Admission, admitAdminRequest, admitTenantRequest } from '../../cells/moves/guard.ts';
-import { authorize, type Callers } from '../../cells/tenants/authorize.ts';
-import { limitToken } from '../../cells/tenants/call-limits.ts';
-import type { Access, Route } from '../../protocol/route.ts';
+import { authorize, type Callers } from '../../cells/access/authorize.ts';
+import { limitToken } from '../../cells/access/call-limits.ts';
+import { type Admission, admitAdminRequest, admitTenantRequest } from '../../cells/lifecycle/moves/guard.ts';
+import { beginAudit, type OpenRecord } from '../../cells/platform/audit/log.ts';
+import type { Cell } from '../../cells/platform/cell.ts';
+import type { Access, Route } from '../../protocol/core/route.ts';
 import { inputOf } from './request.ts';
 
 export interface CellRequest<A extends Access, Input extends z.ZodObject> {

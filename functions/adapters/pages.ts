@@ -1,4 +1,4 @@
-import { destinationOf } from '../../protocol/edge.ts';
+import { destinationOf } from '../../protocol/ci/edge.ts';
 import type { HttpHandler } from './http.ts';
 
 /** Clients know the API's own address, so a link that one of them makes is sent on to the dashboard. */

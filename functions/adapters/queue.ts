@@ -2,12 +2,12 @@
 import { BatchProcessor, EventType, processPartialResponse } from '@aws-lambda-powertools/batch';
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import type * as z from 'zod';
-import type { Cell } from '../../cells/cell.ts';
-import { setMessageAside } from '../../cells/store/dead-letters.ts';
-import { Corrupt } from '../../cells/store/errors.ts';
-import type { Messages } from '../../cells/store/queues.ts';
-import type { QueueName } from '../../cells/topology.ts';
-import { Turns } from '../../cells/turns.ts';
+import type { Cell } from '../../cells/platform/cell.ts';
+import type { QueueName } from '../../cells/platform/config/topology.ts';
+import { setMessageAside } from '../../cells/platform/dead-letters.ts';
+import { Turns } from '../../cells/platform/runtime/turns.ts';
+import { Corrupt } from '../../cells/platform/store/errors.ts';
+import type { Messages } from '../../cells/platform/store/queues.ts';
 import { type Handler, withTelemetry } from './lambda.ts';
 
 export type QueueHandler = Handler<SQSEvent, SQSBatchResponse>;

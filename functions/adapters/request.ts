@@ -1,11 +1,11 @@
 /** What an API Gateway event says: its origin, its token and a route's input. */
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import * as z from 'zod';
-import { ApiError, messageOf } from '../../protocol/errors.ts';
-import { LIMITS } from '../../protocol/limits.ts';
-import { parseJson } from '../../protocol/parse-json.ts';
-import { hasBody, type Route } from '../../protocol/route.ts';
-import { sum } from '../../protocol/sum.ts';
+import { ApiError, messageOf } from '../../protocol/core/errors.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
+import { sum } from '../../protocol/core/numbers.ts';
+import { parseJson } from '../../protocol/core/parse-json.ts';
+import { hasBody, type Route } from '../../protocol/core/route.ts';
 import { withItsCookie } from './cookies.ts';
 
 export function originOf({ headers, requestContext }: APIGatewayProxyEventV2): string {

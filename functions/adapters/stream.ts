@@ -1,8 +1,8 @@
 /** From a function URL's event to Server-Sent Events, and from those to Lambda's response stream. */
 import { pipeline } from 'node:stream/promises';
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
-import type { Cell } from '../../cells/cell.ts';
-import { STATUS } from '../../protocol/errors.ts';
+import type { Cell } from '../../cells/platform/cell.ts';
+import { STATUS } from '../../protocol/core/errors.ts';
 import { refusalFor, retryAfterOf } from './http.ts';
 import { type Handler, onLambda, withTelemetry } from './lambda.ts';
 

@@ -1,8 +1,8 @@
+import { reviewRun } from '../../cells/ci/orchestrator/commands.ts';
 import { putApp, viewApp } from '../../cells/repositories/github-app.ts';
 import { deleteLink } from '../../cells/repositories/links.ts';
-import { reviewRun } from '../../cells/runs/commands.ts';
 import { listReceived } from '../../cells/sources/github/records.ts';
-import * as github from '../../protocol/github.ts';
+import * as github from '../../protocol/ci/github.ts';
 import { type Endpoint, endpoint } from '../adapters/http.ts';
 
 // These bring the workflow parser, which no other request should wait for.

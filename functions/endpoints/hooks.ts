@@ -1,7 +1,7 @@
 /** The part of the API that is about outgoing webhooks. */
 import { addHook, removeHook } from '../../cells/webhooks/hooks.ts';
 import { listDeliveries, listHooks, redeliver, viewDelivery } from '../../cells/webhooks/log.ts';
-import * as hooks from '../../protocol/hooks.ts';
+import * as hooks from '../../protocol/ci/hooks.ts';
 import { type Endpoint, endpoint } from '../adapters/http.ts';
 
 export const hookEndpoints: Endpoint[] = [

@@ -1,11 +1,11 @@
 import type * as z from 'zod';
-import type { Cell } from '../../cells/cell.ts';
-import { checkPermit, type Permit } from '../../cells/logs/permits.ts';
-import { listSteps, openLog, readLog } from '../../cells/logs/read.ts';
-import { readRetention, setRetention } from '../../cells/logs/retention.ts';
-import { headOf, segmentOf } from '../../cells/logs/segments.ts';
-import * as logs from '../../protocol/logs.ts';
-import type { Route } from '../../protocol/route.ts';
+import { checkPermit, type Permit } from '../../cells/ci/logs/permits.ts';
+import { listSteps, openLog, readLog } from '../../cells/ci/logs/read.ts';
+import { readRetention, setRetention } from '../../cells/ci/logs/retention.ts';
+import { headOf, segmentOf } from '../../cells/ci/logs/segments.ts';
+import type { Cell } from '../../cells/platform/cell.ts';
+import * as logs from '../../protocol/ci/logs.ts';
+import type { Route } from '../../protocol/core/route.ts';
 import { Cacheable } from '../adapters/cacheable.ts';
 import { customEndpoint, type Endpoint, endpoint } from '../adapters/http.ts';
 import { inputOf } from '../adapters/request.ts';

@@ -1,14 +1,15 @@
 /** The part of the API that the router drives a live move with. */
-import { advanceArrival, expectTenant } from '../../cells/moves/arrival.ts';
-import { advanceDeparture, freezeTenant } from '../../cells/moves/departure.ts';
-import { forgetParked, nextParked, resumeParked } from '../../cells/moves/parked.ts';
-import { beginObjects, unpackParcel } from '../../cells/moves/unpack.ts';
-import * as moves from '../../protocol/moves.ts';
+
+import { forgetParked, nextParked, resumeParked } from '../../cells/ci/intake/parked.ts';
+import { advanceArrival, expectTenant } from '../../cells/lifecycle/moves/arrival.ts';
+import { advanceDeparture, freezeTenant } from '../../cells/lifecycle/moves/departure.ts';
+import { beginObjects, unpackParcel } from '../../cells/lifecycle/moves/unpack.ts';
+import * as moves from '../../protocol/admin/moves.ts';
 import { type Endpoint, endpoint } from '../adapters/http.ts';
 
 // These bring the workflow parser, which no other request should wait for.
-const packing = () => import('../../cells/moves/pack.ts');
-const relaying = () => import('../../cells/moves/relay.ts');
+const packing = () => import('../../cells/lifecycle/moves/pack.ts');
+const relaying = () => import('../../cells/lifecycle/moves/relay.ts');
 
 export const moveEndpoints: Endpoint[] = [
   endpoint(moves.freezeTenant, ({ to, ...name }, { cell }) => freezeTenant(cell, name, to)),

@@ -1,8 +1,8 @@
-import { changePool, createMachineToken, orderPool, removePool } from '../../cells/fleet/pool-admin.ts';
-import { viewPool, viewPools, viewUsablePools } from '../../cells/fleet/views.ts';
-import { viewShares } from '../../cells/scheduler/shares.ts';
-import { putPool } from '../../protocol/admin.ts';
-import * as pools from '../../protocol/pools.ts';
+import { changePool, createMachineToken, orderPool, removePool } from '../../cells/ci/fleet/pool-admin.ts';
+import { viewPool, viewPools, viewUsablePools } from '../../cells/ci/fleet/views.ts';
+import { viewShares } from '../../cells/ci/scheduler/shares.ts';
+import { putPool } from '../../protocol/admin/admin.ts';
+import * as pools from '../../protocol/ci/pools.ts';
 import { type Endpoint, endpoint } from '../adapters/http.ts';
 
 export const poolEndpoints: Endpoint[] = [

@@ -1,11 +1,11 @@
 /** The platform admin signs in at the router. A tenant's people are sent to their cell. */
 import { randomBytes } from 'node:crypto';
-import { createCode } from '../../cells/sessions/store.ts';
-import { isAdminToken } from '../../cells/tenants/admin-token.ts';
-import { refuseSession } from '../../cells/tenants/identify.ts';
-import { ApiError } from '../../protocol/errors.ts';
-import { createSignInCode, getSite, signIn, signOut } from '../../protocol/sessions.ts';
-import { ownerOf } from '../../protocol/tokens.ts';
+import { refuseSession } from '../../cells/access/identify.ts';
+import { isAdminToken } from '../../cells/identity/admin-token.ts';
+import { createCode } from '../../cells/identity/sessions.ts';
+import { createSignInCode, getSite, signIn, signOut } from '../../protocol/admin/sessions.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { ownerOf } from '../../protocol/core/tokens.ts';
 import { audited } from '../../router/audit.ts';
 import { addressOf } from '../../router/cells.ts';
 import { homeOf } from '../../router/directory.ts';

@@ -1,11 +1,11 @@
 /** Signing in and out, at a cell or at the router. */
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
-import type { Cell } from '../../cells/cell.ts';
-import type { Random } from '../../cells/host.ts';
-import { readForward } from '../../cells/moves/forwards.ts';
-import { createCode, endSession, type Site, spendCode } from '../../cells/sessions/store.ts';
-import { findTenant } from '../../cells/tenants/tenants.ts';
-import { createSignInCode, getSite, signIn, signOut } from '../../protocol/sessions.ts';
+import { createCode, endSession, type Site, spendCode } from '../../cells/identity/sessions.ts';
+import type { Cell } from '../../cells/platform/cell.ts';
+import type { Random } from '../../cells/platform/runtime/host.ts';
+import { readForward } from '../../cells/tenancy/forwards.ts';
+import { findTenant } from '../../cells/tenancy/tenants.ts';
+import { createSignInCode, getSite, signIn, signOut } from '../../protocol/admin/sessions.ts';
 import { sessionCookie, WithCookie } from '../adapters/cookies.ts';
 import { customEndpoint, type Endpoint, endpoint } from '../adapters/http.ts';
 import { rateLimit, tenantMoveGuard } from '../adapters/middleware.ts';

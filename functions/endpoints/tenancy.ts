@@ -1,7 +1,10 @@
 /** The part of the API that is about tenants: their standing, tokens, audit log and usage. */
-import { readAudit } from '../../cells/audit/log.ts';
-import { tenantFor } from '../../cells/tenants/callers.ts';
-import { loadOf } from '../../cells/tenants/load.ts';
+
+import { createToken, listTokens, revokeToken } from '../../cells/access/token-admin.ts';
+import { readUsage } from '../../cells/ci/usage/store.ts';
+import { tenantFor } from '../../cells/identity/callers.ts';
+import { loadOf } from '../../cells/lifecycle/load.ts';
+import { readAudit } from '../../cells/platform/audit/log.ts';
 import {
   beginRemoval,
   changeSettings,
@@ -12,13 +15,11 @@ import {
   readTenants,
   setSuspended,
   viewOf,
-} from '../../cells/tenants/tenants.ts';
-import { createToken, listTokens, revokeToken } from '../../cells/tenants/token-admin.ts';
-import { readUsage } from '../../cells/usage/store.ts';
-import * as admin from '../../protocol/admin.ts';
-import { ApiError } from '../../protocol/errors.ts';
-import * as records from '../../protocol/records.ts';
-import * as tenancy from '../../protocol/tenancy.ts';
+} from '../../cells/tenancy/tenants.ts';
+import * as admin from '../../protocol/admin/admin.ts';
+import * as tenancy from '../../protocol/admin/tenancy.ts';
+import * as records from '../../protocol/ci/records.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
 import { type Endpoint, endpoint } from '../adapters/http.ts';
 
 export const tenancyEndpoints: Endpoint[] = [

@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { App } from 'aws-cdk-lib';
 import { Asset } from 'aws-cdk-lib/aws-s3-assets';
 import type { Construct } from 'constructs';
-import type { BootConfig, BootFile } from '../../cells/fleet/providers/config.ts';
-import { ConfigError } from '../config.ts';
-import { bundleOf, type Owner } from '../function.ts';
+import type { BootConfig, BootFile } from '../../cells/platform/config/providers.ts';
+import { ConfigError } from '../parts/config.ts';
+import { bundleOf, type Owner } from '../parts/function.ts';
 import { fetchRuntime, type RuntimePackage } from './runtime.ts';
 
 interface BootFiles {

@@ -10,13 +10,13 @@ import {
 } from 'aws-cdk-lib/aws-iam';
 import { ParameterValueType, StringParameter } from 'aws-cdk-lib/aws-ssm';
 import type { Construct } from 'constructs';
-import type { ProviderGrant } from '../../cells/fleet/provider.ts';
-import type { Ec2Config } from '../../cells/fleet/providers/config.ts';
-import { ec2Grants } from '../../cells/fleet/providers/grants.ts';
-import { type Owner, rolePath } from '../function.ts';
-import { mapRecord } from '../map-record.ts';
+import { ec2Grants } from '../../cells/ci/fleet/providers/grants.ts';
+import type { Ec2Config } from '../../cells/platform/config/providers.ts';
+import type { ProviderGrant } from '../../cells/platform/runtime/provider.ts';
+import { type Owner, rolePath } from '../parts/function.ts';
+import { mapRecord } from '../parts/map-record.ts';
+import type { Ec2Options } from '../parts/provider-options.ts';
 import type { Network } from './network.ts';
-import type { Ec2Options } from './options.ts';
 
 const INSTANCE_METADATA = 'http://169.254.169.254';
 

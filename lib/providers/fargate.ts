@@ -2,14 +2,14 @@ import { Stack } from 'aws-cdk-lib';
 import { CfnCluster, CfnTaskDefinition } from 'aws-cdk-lib/aws-ecs';
 import { PolicyDocument, type PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
-import type { ProviderGrant } from '../../cells/fleet/provider.ts';
-import { CONTAINER, type FargateConfig } from '../../cells/fleet/providers/config.ts';
-import { fargateGrants } from '../../cells/fleet/providers/grants.ts';
-import { acknowledge } from '../acknowledge.ts';
-import { createLogGroup, type Owner, rolePath } from '../function.ts';
-import { allow } from '../grants.ts';
-import { mapRecord } from '../map-record.ts';
-import type { FargateOptions } from './options.ts';
+import { fargateGrants } from '../../cells/ci/fleet/providers/grants.ts';
+import { CONTAINER, type FargateConfig } from '../../cells/platform/config/providers.ts';
+import type { ProviderGrant } from '../../cells/platform/runtime/provider.ts';
+import { acknowledge } from '../parts/acknowledge.ts';
+import { createLogGroup, type Owner, rolePath } from '../parts/function.ts';
+import { allow } from '../parts/grants.ts';
+import { mapRecord } from '../parts/map-record.ts';
+import type { FargateOptions } from '../parts/provider-options.ts';
 
 /** All of a spot notice, and the most that Fargate allows. */
 const STOP_SECONDS = 120;

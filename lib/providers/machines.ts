@@ -5,14 +5,14 @@ import {
   type BootConfig,
   LAUNCHES_PER_SECOND,
   type ProvidersConfig,
-} from '../../cells/fleet/providers/config.ts';
-import type { CellOptions } from '../config.ts';
-import { allow } from '../grants.ts';
+} from '../../cells/platform/config/providers.ts';
+import type { CellOptions } from '../parts/config.ts';
+import { allow } from '../parts/grants.ts';
+import type { ProviderOptions } from '../parts/provider-options.ts';
 import { createBootFiles } from './boot-files.ts';
 import { createEc2 } from './ec2.ts';
 import { createFargate } from './fargate.ts';
 import { createNetwork } from './network.ts';
-import type { ProviderOptions } from './options.ts';
 
 /** AWS's default quota, of which the account's default VPC takes one. */
 const VPCS_IN_REGION = 5;

@@ -2,8 +2,8 @@
 import { Fn } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type { Construct } from 'constructs';
-import { acknowledge } from '../acknowledge.ts';
-import type { ProviderOptions } from './options.ts';
+import { acknowledge } from '../parts/acknowledge.ts';
+import type { ProviderOptions } from '../parts/provider-options.ts';
 
 export interface Network {
   subnets: string[];

@@ -2,13 +2,13 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createToken } from '../../protocol/admin.ts';
-import { Client } from '../../protocol/client.ts';
-import { submitEvent } from '../../protocol/events.ts';
-import { addHook } from '../../protocol/hooks.ts';
-import { placeTenant } from '../../protocol/router.ts';
-import { listRuns } from '../../protocol/runs.ts';
-import { putEnvironment, secretRoutes, variableRoutes } from '../../protocol/secrets.ts';
+import { createToken } from '../../protocol/admin/admin.ts';
+import { placeTenant } from '../../protocol/admin/router.ts';
+import { submitEvent } from '../../protocol/ci/events.ts';
+import { addHook } from '../../protocol/ci/hooks.ts';
+import { listRuns } from '../../protocol/ci/runs.ts';
+import { putEnvironment, secretRoutes, variableRoutes } from '../../protocol/ci/secrets.ts';
+import { Client } from '../../protocol/client/client.ts';
 import { closeServer, listenOnLoopback } from '../loopback.ts';
 import { FLOOD, LEDGER, LONG_LOG, shop } from './workflows.ts';
 

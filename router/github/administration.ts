@@ -1,6 +1,6 @@
 /** The router's way to GitHub. It speaks as the App, and never as an installation. */
 import { type Administration, administrationOf } from '../../forge/github/administration.ts';
-import { ApiError } from '../../protocol/errors.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
 import type { Router } from '../router.ts';
 import { findApp, secretOf } from './app.ts';
 

@@ -1,7 +1,7 @@
 /** The App, and its secrets under the router's key. It is a blob and no item, so that receipt needs no table. */
 import * as z from 'zod';
-import { open, Sealed } from '../../cells/secrets/keyring.ts';
-import { AppView } from '../../protocol/github.ts';
+import { open, Sealed } from '../../cells/platform/crypto/keyring.ts';
+import { AppView } from '../../protocol/ci/github.ts';
 import type { Router } from '../router.ts';
 
 export const StoredApp = AppView.extend({

@@ -1,8 +1,8 @@
 /** The deliveries that went to no tenant, for an admin who wonders where an event is. */
-import { decode, type Kind } from '../../cells/store/item.ts';
-import { strayCursor } from '../../protocol/errors.ts';
-import { IgnoredDelivery } from '../../protocol/github.ts';
-import { DAY_MS } from '../../protocol/time.ts';
+import { decode, type Kind } from '../../cells/platform/store/item.ts';
+import { IgnoredDelivery } from '../../protocol/ci/github.ts';
+import { strayCursor } from '../../protocol/core/errors.ts';
+import { DAY_MS } from '../../protocol/core/time.ts';
 import type { Router } from '../router.ts';
 import { DELIVERY_DAYS } from '../topology.ts';
 

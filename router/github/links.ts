@@ -3,12 +3,12 @@
  * a link. The tenant's cell keeps its own record of it, without which it neither takes events nor mints tokens.
  */
 import * as z from 'zod';
-import type { Key, Kind } from '../../cells/store/item.ts';
+import type { Key, Kind } from '../../cells/platform/store/item.ts';
 import { askingForge } from '../../forge/answers.ts';
 import type { Installation } from '../../forge/github/administration.ts';
-import { ApiError } from '../../protocol/errors.ts';
-import { grantInstallation, type InstallationView, revokeInstallation } from '../../protocol/github.ts';
-import { TenantName } from '../../protocol/names.ts';
+import { grantInstallation, type InstallationView, revokeInstallation } from '../../protocol/ci/github.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { TenantName } from '../../protocol/core/names.ts';
 import { adminOf } from '../cells.ts';
 import { existing, readEntry } from '../directory.ts';
 import type { Router } from '../router.ts';

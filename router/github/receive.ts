@@ -1,8 +1,8 @@
 /** Receipt needs S3 and SQS alone: neither a sick table nor a cell that is down loses a delivery. */
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { type Opened, openDelivery, purposeOf } from '../../forge/github/events.ts';
-import { ApiError } from '../../protocol/errors.ts';
-import { type Delivery, DeliveryId } from '../../protocol/github.ts';
+import { type Delivery, DeliveryId } from '../../protocol/ci/github.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
 import type { Router } from '../router.ts';
 import { DELIVERIES_PREFIX } from '../topology.ts';
 import { findApp, secretOf } from './app.ts';

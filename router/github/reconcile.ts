@@ -5,10 +5,10 @@
  */
 import pMap from 'p-map';
 import * as z from 'zod';
-import { type Kind, soleKey } from '../../cells/store/item.ts';
+import { type Kind, soleKey } from '../../cells/platform/store/item.ts';
 import type { Administration, DeliveryAttempt } from '../../forge/github/administration.ts';
 import { purposeOf } from '../../forge/github/events.ts';
-import { Instant } from '../../protocol/names.ts';
+import { Instant } from '../../protocol/core/names.ts';
 import type { Router } from '../router.ts';
 import { asApp } from './administration.ts';
 import { findApp, type StoredApp } from './app.ts';

@@ -1,7 +1,7 @@
 /** Fetches a missed delivery from GitHub's log. One that cannot be fetched waits on the queue, and holds up no other. */
 import { RateLimited } from '../../forge/errors.ts';
-import type { MissedDelivery } from '../../protocol/github-messages.ts';
-import { DAY_MS } from '../../protocol/time.ts';
+import type { MissedDelivery } from '../../protocol/ci/github-messages.ts';
+import { DAY_MS } from '../../protocol/core/time.ts';
 import type { Router } from '../router.ts';
 import { asApp } from './administration.ts';
 import { noteIgnored } from './ignored.ts';

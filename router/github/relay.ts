@@ -3,13 +3,13 @@
  * message, so a cell may be down for days. Handing one over twice, or to both cells of a move, starts its runs
  * once: it becomes an event, whose id is the delivery's.
  */
-import { TableUnavailable } from '../../cells/store/errors.ts';
-import { MAX_DELAY_SECONDS } from '../../cells/store/queues.ts';
+import { TableUnavailable } from '../../cells/platform/store/errors.ts';
+import { MAX_DELAY_SECONDS } from '../../cells/platform/store/queues.ts';
 import { type Opened, openDelivery, purposeOf } from '../../forge/github/events.ts';
-import { ApiError } from '../../protocol/errors.ts';
-import { Delivery, handOverDelivery } from '../../protocol/github.ts';
-import type { RelayMessage } from '../../protocol/github-messages.ts';
-import { DAY_MS } from '../../protocol/time.ts';
+import { Delivery, handOverDelivery } from '../../protocol/ci/github.ts';
+import type { RelayMessage } from '../../protocol/ci/github-messages.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { DAY_MS } from '../../protocol/core/time.ts';
 import { adminOf } from '../cells.ts';
 import { readEntry } from '../directory.ts';
 import type { Router } from '../router.ts';

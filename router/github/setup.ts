@@ -1,19 +1,19 @@
 /** Gives the router an App, and every cell its key. */
 import { createPrivateKey, hash } from 'node:crypto';
 import type * as z from 'zod';
-import { seal } from '../../cells/secrets/keyring.ts';
+import { seal } from '../../cells/platform/crypto/keyring.ts';
 import { askingForge } from '../../forge/answers.ts';
 import { addressesOf } from '../../forge/github/addresses.ts';
 import { administrationOf } from '../../forge/github/administration.ts';
 import { convertManifest } from '../../forge/github/manifest.ts';
-import { ApiError } from '../../protocol/errors.ts';
 import {
   AppView,
   type createGitHubApp,
   getCellApp,
   putCellApp,
   type putGitHubApp,
-} from '../../protocol/github.ts';
+} from '../../protocol/ci/github.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
 import { adminOf, addressesOf as cellsOf } from '../cells.ts';
 import type { Router } from '../router.ts';
 import { CONTEXTS, readApp, type StoredApp, secretOf, writeApp } from './app.ts';

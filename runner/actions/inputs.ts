@@ -1,7 +1,7 @@
-import type { Strings } from '../../protocol/names.ts';
-import { evaluateString, evaluateStringMap, type Scope } from '../../workflow/evaluate.ts';
-import type { Action, UsesStep } from '../../workflow/model.ts';
-import { property, sameName } from '../../workflow/template.ts';
+import type { Strings } from '../../protocol/core/names.ts';
+import { property, sameName } from '../../workflow/core/template.ts';
+import { evaluateString, evaluateStringMap, type Scope } from '../../workflow/expressions/evaluate.ts';
+import type { Action, UsesStep } from '../../workflow/parse/model.ts';
 
 /** The step's `with`, and the action's defaults for whatever that leaves out. */
 export function evaluateInputs(

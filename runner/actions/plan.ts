@@ -3,10 +3,10 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import type { Conclusion, Strings } from '../../protocol/names.ts';
-import { parseAction } from '../../workflow/action.ts';
-import type { Action, Step } from '../../workflow/model.ts';
-import type { Uses } from '../../workflow/uses.ts';
+import type { Conclusion, Strings } from '../../protocol/core/names.ts';
+import { parseAction } from '../../workflow/parse/action.ts';
+import type { Action, Step } from '../../workflow/parse/model.ts';
+import type { Uses } from '../../workflow/parse/uses.ts';
 import type { Docker } from '../containers/docker.ts';
 import type { Origin, Repositories } from './repositories.ts';
 

@@ -1,14 +1,14 @@
 import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ApiError } from '../../protocol/errors.ts';
-import { sameName } from '../../workflow/template.ts';
-import type { Execution } from '../execution.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { sameName } from '../../workflow/core/template.ts';
+import type { Execution } from '../core/execution.ts';
 import { sending } from '../git/credentials.ts';
 import { exportCommit, gitIn } from '../git/git.ts';
+import type { GitHubToken } from '../git/github-token.ts';
 import { type OwnRepository, type Snapshot, unpackSnapshot } from '../git/snapshot.ts';
-import type { Folders } from '../job/folders.ts';
-import type { GitHubToken } from '../job/github-token.ts';
 import type { JobLog } from '../output/job-log.ts';
+import type { Folders } from '../workspace/folders.ts';
 import { exportRemote, type RemoteSource } from './remote.ts';
 
 /** The repository that a workflow or action came from, to which its `$/` refers. */

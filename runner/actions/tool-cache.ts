@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { link, mkdir, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { hasCode } from '../failure.ts';
+import { hasCode } from '../core/failure.ts';
 
 /** Puts the runner's own Node where `actions/setup-node` looks, so that this version needs no download. */
 export async function seedToolCache(toolCache: string): Promise<void> {

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { appendFile, mkdir, rm } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
-import type { Strings } from '../../protocol/names.ts';
+import type { Strings } from '../../protocol/core/names.ts';
 import { type Git, stepGitIn } from '../git/git.ts';
 import type { CheckoutContext } from './context.ts';
 import { type Credentials, openCredentials } from './credentials.ts';

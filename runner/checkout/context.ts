@@ -1,4 +1,4 @@
-import type { JsonObject, Strings } from '../../protocol/names.ts';
+import type { JsonObject, Strings } from '../../protocol/core/names.ts';
 import type { GitOptions } from '../git/git.ts';
 import type { OwnRepository, Snapshot } from '../git/snapshot.ts';
 import type { JobLog } from '../output/job-log.ts';

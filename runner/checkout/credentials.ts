@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { basename, join, posix, relative } from 'node:path';
-import type { Strings } from '../../protocol/names.ts';
+import type { Strings } from '../../protocol/core/names.ts';
 import { sending } from '../git/credentials.ts';
 import type { Git } from '../git/git.ts';
 import type { CheckoutContext } from './context.ts';

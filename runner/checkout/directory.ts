@@ -1,10 +1,10 @@
 // Makes the folder of a checkout ready to fetch into, whatever earlier steps have left there.
 import { mkdir, readdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf } from '../../protocol/errors.ts';
+import { messageOf } from '../../protocol/core/errors.ts';
+import { removeTree } from '../core/remove-tree.ts';
 import { type Git, objectFormatOf } from '../git/git.ts';
 import type { Target } from '../git/refs.ts';
-import { removeTree } from '../remove-tree.ts';
 import type { CheckoutContext } from './context.ts';
 
 interface Wanted {

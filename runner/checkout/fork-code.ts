@@ -1,7 +1,7 @@
 // `pull_request_target` and `workflow_run` have the repository's secrets. As the real action does, checkout
 // keeps a fork's code away from them unless the workflow says that it knows.
 import * as z from 'zod';
-import type { JsonObject } from '../../protocol/names.ts';
+import type { JsonObject } from '../../protocol/core/names.ts';
 import type { Target } from '../git/refs.ts';
 
 const Repository = z.object({ full_name: z.string() }).nullable();

@@ -1,6 +1,6 @@
 // The inputs of `actions/checkout`, read as loosely as the real action reads them.
 import * as z from 'zod';
-import type { Strings } from '../../protocol/names.ts';
+import type { Strings } from '../../protocol/core/names.ts';
 
 const text = (fallback = '') =>
   z

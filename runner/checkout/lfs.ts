@@ -1,8 +1,8 @@
 // Git LFS. Objects that the snapshot carries are put in place first, so that git-lfs asks the host only for the rest.
 import { link, mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf } from '../../protocol/errors.ts';
-import { hasCode } from '../failure.ts';
+import { messageOf } from '../../protocol/core/errors.ts';
+import { hasCode } from '../core/failure.ts';
 import type { Git } from '../git/git.ts';
 import type { Snapshot } from '../git/snapshot.ts';
 

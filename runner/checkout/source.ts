@@ -1,5 +1,5 @@
 // Where `actions/checkout` fetches from, and with which token.
-import { sameName } from '../../workflow/template.ts';
+import { sameName } from '../../workflow/core/template.ts';
 import { actionsUrlOf, repositoryUrl, withoutCredentials } from '../git/addresses.ts';
 import type { Snapshot } from '../git/snapshot.ts';
 import type { CheckoutContext } from './context.ts';

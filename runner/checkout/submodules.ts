@@ -1,8 +1,8 @@
 // Submodules, one level at a time, since each may come from the snapshot or from its own address.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Strings } from '../../protocol/names.ts';
-import { submoduleRef } from '../../protocol/snapshot-refs.ts';
+import { submoduleRef } from '../../protocol/ci/snapshot-refs.ts';
+import type { Strings } from '../../protocol/core/names.ts';
 import type { Git } from '../git/git.ts';
 import type { Snapshot } from '../git/snapshot.ts';
 import type { Credentials } from './credentials.ts';

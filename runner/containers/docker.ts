@@ -1,16 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { messageOf } from '../../protocol/errors.ts';
-import type { Strings } from '../../protocol/names.ts';
-import type { Execution } from '../execution.ts';
+import { messageOf } from '../../protocol/core/errors.ts';
+import type { Strings } from '../../protocol/core/names.ts';
+import type { Execution } from '../core/execution.ts';
+import { inheritedEnv, pick } from '../core/inherited-env.ts';
 import { copyDockerSettings, hasDockerLogin } from '../home/docker-settings.ts';
 import { homeKind, userHome } from '../home/kind.ts';
-import { inheritedEnv, pick } from '../inherited-env.ts';
-import type { Folders } from '../job/folders.ts';
 import type { JobLog } from '../output/job-log.ts';
 import { type CaptureOptions, capture } from '../processes/capture.ts';
 import type { Invocation } from '../processes/job-processes.ts';
+import type { Folders } from '../workspace/folders.ts';
 import { limitFlags } from './limits.ts';
 import { engineSocket, type Mount } from './mounts.ts';
 

@@ -1,4 +1,4 @@
-import type { ContainerLimits } from '../../protocol/pools.ts';
+import type { ContainerLimits } from '../../protocol/ci/pools.ts';
 
 /** They go after a workflow's own `options`, since docker takes the last of each. */
 export function limitFlags({ cpus, memoryMb, io }: ContainerLimits = {}): string[] {

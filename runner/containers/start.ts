@@ -1,14 +1,21 @@
 // A job's `container` and `services`.
 import * as z from 'zod';
-import { messageOf } from '../../protocol/errors.ts';
-import type { JsonObject, Strings } from '../../protocol/names.ts';
-import { evaluateAs, expected, type Scope, Text, TextList, TextMap } from '../../workflow/evaluate.ts';
-import type { StepsJob } from '../../workflow/model.ts';
-import type { Execution } from '../execution.ts';
-import type { Folders } from '../job/folders.ts';
+import { messageOf } from '../../protocol/core/errors.ts';
+import type { JsonObject, Strings } from '../../protocol/core/names.ts';
+import {
+  evaluateAs,
+  expected,
+  type Scope,
+  Text,
+  TextList,
+  TextMap,
+} from '../../workflow/expressions/evaluate.ts';
+import type { StepsJob } from '../../workflow/parse/model.ts';
+import type { Execution } from '../core/execution.ts';
+import { pause } from '../core/retry.ts';
 import type { JobLog } from '../output/job-log.ts';
 import { splitArguments } from '../processes/arguments.ts';
-import { pause } from '../retry.ts';
+import type { Folders } from '../workspace/folders.ts';
 import { type Docker, passEnv } from './docker.ts';
 import { type Mount, mountFlags } from './mounts.ts';
 import { NODE_FITS_CONTAINERS, NODE_MOUNT } from './node.ts';

@@ -1,6 +1,6 @@
 // `docker exec` passes no signal on: stopping the client leaves its process running in the container.
-import type { Delays } from '../execution.ts';
-import { pause } from '../retry.ts';
+import type { Delays } from '../core/execution.ts';
+import { pause } from '../core/retry.ts';
 import type { Docker } from './docker.ts';
 
 /** A step's processes in a container are those that have its value of this variable. */

@@ -1,7 +1,7 @@
 // The Twirp `ArtifactService`. The run and job that a request names are ignored: the cell goes by the token.
 import * as z from 'zod';
-import { type Artifact, NewArtifact } from '../../protocol/artifacts.ts';
-import { ApiError } from '../../protocol/errors.ts';
+import { type Artifact, NewArtifact } from '../../protocol/ci/artifacts.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
 import type { Blobs } from './blobs.ts';
 import { Int64, type Method, method } from './http.ts';
 import { Pending } from './pending.ts';

@@ -1,7 +1,7 @@
 // The URLs that bytes go to and come from. Clients send no token there, so each URL holds a secret of its own.
 // Uploads speak Azure's block protocol: https://learn.microsoft.com/rest/api/storageservices/put-block-list
 import { randomUUID } from 'node:crypto';
-import { ApiError } from '../../protocol/errors.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
 import { type Download, type Exchange, lengthOf, type Reply, readText } from './http.ts';
 import type { Pending } from './pending.ts';
 

@@ -1,7 +1,7 @@
 // The REST protocol of older versions of `@actions/cache`, and of newer ones that take us for GitHub Enterprise Server.
 import * as z from 'zod';
-import { CacheName, CacheQuery } from '../../protocol/cache.ts';
-import { ApiError } from '../../protocol/errors.ts';
+import { CacheName, CacheQuery } from '../../protocol/ci/cache.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
 import { WRITE_DENIED } from './cache-v2.ts';
 import { type Exchange, parsed, type Reply, readJson } from './http.ts';
 import { Pending } from './pending.ts';

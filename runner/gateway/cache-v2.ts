@@ -1,7 +1,7 @@
 // The Twirp `CacheService`, which `@actions/cache` speaks from version 4 on.
 import * as z from 'zod';
-import { CacheName, CacheQuery } from '../../protocol/cache.ts';
-import { ApiError } from '../../protocol/errors.ts';
+import { CacheName, CacheQuery } from '../../protocol/ci/cache.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
 import type { Blobs } from './blobs.ts';
 import { Int64, type Method, method, parsed } from './http.ts';
 import { Pending } from './pending.ts';

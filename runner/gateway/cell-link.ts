@@ -3,8 +3,6 @@ import { Readable } from 'node:stream';
 import pMap from 'p-map';
 import { Agent, type Dispatcher, request } from 'undici';
 import type * as z from 'zod';
-import { ApiError, messageOf } from '../../protocol/errors.ts';
-import type { Route } from '../../protocol/route.ts';
 import {
   type Commit,
   PART_BYTES,
@@ -12,10 +10,12 @@ import {
   partLength,
   signParts,
   type Upload,
-} from '../../protocol/uploads.ts';
-import { type Connection, connect, proxyDispatcher } from '../connection.ts';
-import type { Host } from '../execution.ts';
-import { persist } from '../retry.ts';
+} from '../../protocol/ci/uploads.ts';
+import { ApiError, messageOf } from '../../protocol/core/errors.ts';
+import type { Route } from '../../protocol/core/route.ts';
+import { type Connection, connect, proxyDispatcher } from '../core/connection.ts';
+import type { Host } from '../core/execution.ts';
+import { persist } from '../core/retry.ts';
 import type { Download } from './http.ts';
 import type { Archive } from './stores.ts';
 

@@ -1,5 +1,5 @@
-import * as artifacts from '../../protocol/artifacts.ts';
-import * as cache from '../../protocol/cache.ts';
+import * as artifacts from '../../protocol/ci/artifacts.ts';
+import * as cache from '../../protocol/ci/cache.ts';
 import type { CellLink } from './cell-link.ts';
 import type { ArtifactStore, CacheStore } from './stores.ts';
 

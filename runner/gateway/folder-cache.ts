@@ -12,12 +12,12 @@ import {
   type CacheName,
   type CacheQuery,
   DEFAULT_CACHE_POLICY as POLICY,
-} from '../../protocol/cache.ts';
-import { ApiError } from '../../protocol/errors.ts';
-import type { JsonObject } from '../../protocol/names.ts';
-import { DAY_MS } from '../../protocol/time.ts';
-import { type CacheScopes, cacheScopes, evictions, idleAt, matchesOf } from '../../workflow/cache.ts';
-import { hasCode } from '../failure.ts';
+} from '../../protocol/ci/cache.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import type { JsonObject } from '../../protocol/core/names.ts';
+import { DAY_MS } from '../../protocol/core/time.ts';
+import { type CacheScopes, cacheScopes, evictions, idleAt, matchesOf } from '../../workflow/plan/cache.ts';
+import { hasCode } from '../core/failure.ts';
 import type { Blobs } from './blobs.ts';
 import type { Archive, CacheStore } from './stores.ts';
 

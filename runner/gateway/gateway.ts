@@ -6,7 +6,7 @@ import { open } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { basename, dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { Strings } from '../../protocol/names.ts';
+import type { Strings } from '../../protocol/core/names.ts';
 import type { Answer, Entrance, Setting } from './services.ts';
 
 const HOST = '127.0.0.1';

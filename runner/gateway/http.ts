@@ -3,7 +3,7 @@ import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import * as z from 'zod';
-import { ApiError } from '../../protocol/errors.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
 
 /** Room for a list of Azure's 50,000 blocks. */
 const TEXT_BYTES = 8 * 1024 ** 2;

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Host } from '../execution.ts';
+import type { Host } from '../core/execution.ts';
 import { homeKind } from '../home/kind.ts';
 import type { CacheStore } from './stores.ts';
 

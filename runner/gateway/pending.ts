@@ -1,4 +1,4 @@
-import { ApiError } from '../../protocol/errors.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
 import { Spool } from './spool.ts';
 import type { Archive } from './stores.ts';
 

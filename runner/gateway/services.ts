@@ -1,6 +1,6 @@
 // Routes a request to its protocol, and words a refusal as that protocol's clients expect it.
-import { ApiError, type ErrorCode, messageOf, STATUS } from '../../protocol/errors.ts';
-import type { Execution } from '../execution.ts';
+import { ApiError, type ErrorCode, messageOf, STATUS } from '../../protocol/core/errors.ts';
+import type { Execution } from '../core/execution.ts';
 import { artifactService } from './artifacts.ts';
 import { BLOB_PATH, Blobs } from './blobs.ts';
 import { CacheV1, V1_PATH } from './cache-v1.ts';

@@ -5,7 +5,7 @@ import { createReadStream, writeFileSync } from 'node:fs';
 import { mkdir, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
-import { ApiError } from '../../protocol/errors.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
 import type { Archive } from './stores.ts';
 
 /** Larger buffers pile up between garbage collections. */

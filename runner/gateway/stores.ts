@@ -1,6 +1,6 @@
 // What the gateway's protocols need from whatever keeps the bytes.
-import type { Artifact, NewArtifact } from '../../protocol/artifacts.ts';
-import type { CacheHit, CacheName, CacheQuery } from '../../protocol/cache.ts';
+import type { Artifact, NewArtifact } from '../../protocol/ci/artifacts.ts';
+import type { CacheHit, CacheName, CacheQuery } from '../../protocol/ci/cache.ts';
 
 /** A whole upload, which can be read again and in any order. */
 export interface Archive {

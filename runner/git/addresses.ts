@@ -1,4 +1,4 @@
-import type { Environment } from '../execution.ts';
+import type { Environment } from '../core/execution.ts';
 
 export function actionsUrlOf(env: Environment): string {
   return env.WAGGLE_ACTIONS_URL || 'https://github.com';

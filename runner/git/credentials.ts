@@ -1,5 +1,5 @@
 import { rm, writeFile } from 'node:fs/promises';
-import type { Strings } from '../../protocol/names.ts';
+import type { Strings } from '../../protocol/core/names.ts';
 
 function header(token: string): string {
   return `AUTHORIZATION: basic ${Buffer.from(`x-access-token:${token}`).toString('base64')}`;

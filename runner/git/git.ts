@@ -1,11 +1,11 @@
 import { mkdir } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { messageOf } from '../../protocol/errors.ts';
-import type { Strings } from '../../protocol/names.ts';
-import type { Environment } from '../execution.ts';
-import { inheritedEnv, pick } from '../inherited-env.ts';
+import { messageOf } from '../../protocol/core/errors.ts';
+import type { Strings } from '../../protocol/core/names.ts';
+import type { Environment } from '../core/execution.ts';
+import { inheritedEnv, pick } from '../core/inherited-env.ts';
+import { backoffMs, pause } from '../core/retry.ts';
 import { type CaptureOptions, capture } from '../processes/capture.ts';
-import { backoffMs, pause } from '../retry.ts';
 
 /** How an operator gives the runner, and not its jobs, access to a private git host. */
 const ACCESS = /^(GIT_CONFIG_GLOBAL|GIT_SSH|GIT_SSH_COMMAND|GIT_ASKPASS|SSH_AUTH_SOCK)$/;

@@ -1,10 +1,10 @@
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type { Strings } from '../../protocol/names.ts';
-import { LFS_REF } from '../../protocol/snapshot-refs.ts';
-import { payloadText } from '../../workflow/github-context.ts';
-import type { SnapshotPack } from '../execution.ts';
+import { LFS_REF } from '../../protocol/ci/snapshot-refs.ts';
+import type { Strings } from '../../protocol/core/names.ts';
+import { payloadText } from '../../workflow/plan/github-context.ts';
+import type { SnapshotPack } from '../core/execution.ts';
 import { exportCommit, type Git, type GitOptions, initBareRepository, isCommitId } from './git.ts';
 
 /** The repository that a run is for. */

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { passwordsInUrls, withoutUrlCredentials } from '../url-credentials.ts';
+import { passwordsInUrls, withoutUrlCredentials } from '../core/url-credentials.ts';
 import { createFile, readSettings, type Seeding } from './seeding.ts';
 
 const DockerConfig = z.object({

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { pick } from '../inherited-env.ts';
+import { pick } from '../core/inherited-env.ts';
+import { passwordsInUrls, withoutUrlCredentials } from '../core/url-credentials.ts';
 import { capture } from '../processes/capture.ts';
-import { passwordsInUrls, withoutUrlCredentials } from '../url-credentials.ts';
 import { createFile, type Seeding, userConfigFolder } from './seeding.ts';
 
 /** Proxies, certificates and mirrors. A rewrite that adds a login, or leads to SSH, is the user's own. */

@@ -1,11 +1,11 @@
 // A job's HOME. A fresh one starts with what it takes to use this machine's toolchains, registries and proxies, as
 // copies: no link leads from it to the user's files.
 import { delimiter, join } from 'node:path';
-import type { Strings } from '../../protocol/names.ts';
-import type { Execution } from '../execution.ts';
-import { inheritedEnv } from '../inherited-env.ts';
+import type { Strings } from '../../protocol/core/names.ts';
+import type { Execution } from '../core/execution.ts';
+import { inheritedEnv } from '../core/inherited-env.ts';
+import { passwordsInUrls } from '../core/url-credentials.ts';
 import type { JobLog } from '../output/job-log.ts';
-import { passwordsInUrls } from '../url-credentials.ts';
 import { copyDockerSettings } from './docker-settings.ts';
 import { copyGitSettings } from './git-settings.ts';
 import { homeKind, userHome } from './kind.ts';

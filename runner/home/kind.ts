@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import type { Environment, Host } from '../execution.ts';
+import type { Environment, Host } from '../core/execution.ts';
 
 /**
  * What a job's HOME is: a `fresh` folder, the user's `real` one because they asked for that, or the real one of a

@@ -4,7 +4,7 @@
 // A workflow knows nothing of this machine's mirror, so it gets the login for that. It gets no other, such as the
 // one that publishes to npm or crates.io. A fork's job gets no login at all.
 import { join } from 'node:path';
-import { passwordsInUrls, withoutUrlCredentials } from '../url-credentials.ts';
+import { passwordsInUrls, withoutUrlCredentials } from '../core/url-credentials.ts';
 import { createFile, readSettings, type Seeding, userConfigFolder } from './seeding.ts';
 import * as filters from './settings-filters.ts';
 

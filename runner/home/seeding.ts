@@ -1,6 +1,6 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { Environment } from '../execution.ts';
+import type { Environment } from '../core/execution.ts';
 import type { JobLog } from '../output/job-log.ts';
 
 /** What it takes to fill a fresh HOME from the user's. */

@@ -2,7 +2,7 @@
 import { parse as parseToml, stringify as toToml } from 'smol-toml';
 import { parse as parseYaml, stringify as toYaml } from 'yaml';
 import * as z from 'zod';
-import type { Environment } from '../execution.ts';
+import type { Environment } from '../core/execution.ts';
 
 interface Context {
   env: Environment;

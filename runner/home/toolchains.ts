@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { glob, mkdir, stat, symlink } from 'node:fs/promises';
 import { delimiter, dirname, join } from 'node:path';
-import type { Strings } from '../../protocol/names.ts';
+import type { Strings } from '../../protocol/core/names.ts';
 import { createFile, readSettings, type Seeding, userConfigFolder } from './seeding.ts';
 
 interface Manager {

@@ -1,7 +1,7 @@
 // Steps with `background: true`, which is also what those of a `parallel` group are. Such a step sees the
 // job as it was when the step was reached, and the job sees what it did only after a `wait` or `cancel`.
-import type { ControlStep } from '../../workflow/model.ts';
-import { implicitWait } from '../../workflow/steps.ts';
+import type { ControlStep } from '../../workflow/parse/model.ts';
+import { implicitWait } from '../../workflow/parse/steps.ts';
 import type { PlannedStep } from '../actions/plan.ts';
 import { Matchers } from '../output/matchers.ts';
 import { Termination } from '../processes/job-processes.ts';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf } from '../../protocol/errors.ts';
-import { LIMITS } from '../../protocol/limits.ts';
+import { messageOf } from '../../protocol/core/errors.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
 import { parseEnvFile } from '../output/env-file.ts';
 import type { JobLog } from '../output/job-log.ts';
 import type { Effects } from '../output/step-output.ts';

@@ -1,8 +1,8 @@
 // What expressions and processes are told about the job.
 import { join } from 'node:path';
-import type { JsonObject, Strings } from '../../protocol/names.ts';
-import { remoteFile } from '../../workflow/call.ts';
-import type { Scope } from '../../workflow/evaluate.ts';
+import type { JsonObject, Strings } from '../../protocol/core/names.ts';
+import type { Scope } from '../../workflow/expressions/evaluate.ts';
+import { remoteFile } from '../../workflow/plan/call.ts';
 import { maskingExpressions } from './expression-masking.ts';
 import { hashFiles } from './hash-files.ts';
 import type { Job, StepRun } from './job.ts';

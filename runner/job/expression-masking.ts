@@ -1,6 +1,7 @@
 // Expressions can read secrets, and take them apart or quote them in an error.
-import type { Scope } from '../../workflow/evaluate.ts';
-import { WorkflowError } from '../../workflow/problem.ts';
+
+import { WorkflowError } from '../../workflow/core/problem.ts';
+import type { Scope } from '../../workflow/expressions/evaluate.ts';
 import type { Masker } from '../output/mask.ts';
 
 /** Runs an evaluation so that what it makes of a secret is masked too. */

@@ -1,8 +1,8 @@
 // What the log says about a step before the step says anything.
-import { messageOf } from '../../protocol/errors.ts';
-import type { Strings } from '../../protocol/names.ts';
-import { evaluateString } from '../../workflow/evaluate.ts';
-import { sourceText, type Template } from '../../workflow/template.ts';
+import { messageOf } from '../../protocol/core/errors.ts';
+import type { Strings } from '../../protocol/core/names.ts';
+import { sourceText, type Template } from '../../workflow/core/template.ts';
+import { evaluateString } from '../../workflow/expressions/evaluate.ts';
 import type { JobLog } from '../output/job-log.ts';
 import { withScope } from './contexts.ts';
 import type { StepRun } from './job.ts';

@@ -1,20 +1,20 @@
 // What a running job knows and has changed so far. Data only: the modules beside this one act on it.
-import type { Conclusion, JsonObject, Strings } from '../../protocol/names.ts';
-import type { Step } from '../../workflow/model.ts';
+import type { Conclusion, JsonObject, Strings } from '../../protocol/core/names.ts';
+import type { Step } from '../../workflow/parse/model.ts';
 import type { PlannedStep } from '../actions/plan.ts';
 import type { Repositories } from '../actions/repositories.ts';
 import type { Docker } from '../containers/docker.ts';
 import type { Containers } from '../containers/start.ts';
-import type { Delays, Execution } from '../execution.ts';
+import type { Delays, Execution } from '../core/execution.ts';
 import type { Gateway } from '../gateway/gateway.ts';
+import type { GitHubToken } from '../git/github-token.ts';
 import type { JobLog } from '../output/job-log.ts';
 import type { Matchers } from '../output/matchers.ts';
 import type { Invocation, JobProcesses } from '../processes/job-processes.ts';
+import type { Folders } from '../workspace/folders.ts';
 import type { BackgroundSteps } from './background.ts';
 import type { CommandFiles } from './command-files.ts';
 import type { Debugging } from './debugging.ts';
-import type { Folders } from './folders.ts';
-import type { GitHubToken } from './github-token.ts';
 
 type Status = Exclude<Conclusion, 'skipped'>;
 export type Stage = 'pre' | 'main' | 'post';

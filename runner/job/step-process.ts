@@ -1,9 +1,9 @@
 // Runs a step's process, on the runner or in the job's container, and applies what it asks for.
 import { randomUUID } from 'node:crypto';
 import { delimiter } from 'node:path';
-import { LIMITS } from '../../protocol/limits.ts';
-import type { Strings } from '../../protocol/names.ts';
-import { sameName } from '../../workflow/template.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
+import type { Strings } from '../../protocol/core/names.ts';
+import { sameName } from '../../workflow/core/template.ts';
 import { passEnv } from '../containers/docker.ts';
 import { type Mount, translate } from '../containers/mounts.ts';
 import { STEP_MARK, stopStepIn } from '../containers/stop.ts';

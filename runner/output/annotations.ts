@@ -1,5 +1,5 @@
 import { dirname, isAbsolute, relative, resolve } from 'node:path';
-import type { Annotation } from '../../protocol/runner.ts';
+import type { Annotation } from '../../protocol/ci/runner.ts';
 import type { Command } from './command-syntax.ts';
 import type { Problem } from './matchers.ts';
 

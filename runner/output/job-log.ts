@@ -1,10 +1,10 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { LIMITS } from '../../protocol/limits.ts';
-import type { LogEntry } from '../../protocol/logs.ts';
-import type { Conclusion } from '../../protocol/names.ts';
-import type { Annotation } from '../../protocol/runner.ts';
-import type { LogSink } from '../execution.ts';
-import { clip } from '../failure.ts';
+import type { LogEntry } from '../../protocol/ci/logs.ts';
+import type { Annotation } from '../../protocol/ci/runner.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
+import type { Conclusion } from '../../protocol/core/names.ts';
+import type { LogSink } from '../core/execution.ts';
+import { clip } from '../core/failure.ts';
 import { Masker } from './mask.ts';
 
 /** GitHub's cap on one step's annotations of one level. */

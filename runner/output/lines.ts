@@ -1,5 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
-import { LIMITS } from '../../protocol/limits.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
 import type { Masker } from './mask.ts';
 
 /** Beyond this, a line goes out in pieces, so that memory stays bounded. */

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { createContext, Script } from 'node:vm';
 import * as z from 'zod';
-import { parseJson } from '../../protocol/parse-json.ts';
+import { parseJson } from '../../protocol/core/parse-json.ts';
 
 const FIELDS = ['file', 'fromPath', 'line', 'column', 'severity', 'code', 'message'] as const;
 /** No compiler's message is this long, and patterns are slowest on long lines. */

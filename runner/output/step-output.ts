@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { messageOf } from '../../protocol/errors.ts';
+import { messageOf } from '../../protocol/core/errors.ts';
 import { fromCommand, fromProblem, type Places } from './annotations.ts';
 import { type Command, mayHoldCommand, parseCommand } from './command-syntax.ts';
 import type { JobLog } from './job-log.ts';

@@ -2,8 +2,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import type { Environment } from '../execution.ts';
-import { hasCode } from '../failure.ts';
+import type { Environment } from '../core/execution.ts';
+import { hasCode } from '../core/failure.ts';
 import { signalProcess } from './table.ts';
 
 export interface CaptureOptions {

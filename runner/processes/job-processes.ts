@@ -1,10 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import type { Strings } from '../../protocol/names.ts';
-import type { Delays, LogSink } from '../execution.ts';
-import { hasCode } from '../failure.ts';
-import { pause } from '../retry.ts';
+import type { Strings } from '../../protocol/core/names.ts';
+import type { Delays, LogSink } from '../core/execution.ts';
+import { hasCode } from '../core/failure.ts';
+import { pause } from '../core/retry.ts';
 import { Pipe } from './pipe.ts';
 import { listProcesses, type ProcessEntry, signalProcess, withDescendants } from './table.ts';
 import * as watchdog from './watchdog.ts';

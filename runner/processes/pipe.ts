@@ -1,6 +1,6 @@
 import { closeSync, readSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
-import { hasCode } from '../failure.ts';
+import { hasCode } from '../core/failure.ts';
 import { type Fifo, takeFifo } from './fifos.ts';
 
 const READ_BYTES = 64 * 1024;

@@ -4,8 +4,8 @@
  */
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { proxySettings } from '../connection.ts';
-import { pick } from '../inherited-env.ts';
+import { proxySettings } from '../core/connection.ts';
+import { pick } from '../core/inherited-env.ts';
 import { type GuardedLog, sendJournals } from './send-journals.ts';
 
 /** How every job's tracking id begins. */

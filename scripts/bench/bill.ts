@@ -1,7 +1,7 @@
 /** What AWS would bill for the calls that a rig has counted, at us-east-1 list prices. */
-import { FUNCTIONS } from '../../cells/topology.ts';
+import { FUNCTIONS } from '../../cells/platform/config/topology.ts';
+import { total } from './core/scenario.ts';
 import type { Rig } from './rig.ts';
-import { total } from './scenario.ts';
 
 /** Dollars for a million of each, which is also millionths of a dollar for one. */
 export const PRICE = {

@@ -20,10 +20,10 @@ import * as s3 from '@aws-sdk/client-s3';
 import pMap from 'p-map';
 import * as z from 'zod';
 import type { Stack } from '../../local/stack.ts';
-import { PART_BYTES, partCount, partLength } from '../../protocol/uploads.ts';
+import { PART_BYTES, partCount, partLength } from '../../protocol/ci/uploads.ts';
 import { PARTS_AT_ONCE } from '../../runner/gateway/cell-link.ts';
 import { startTestStack } from '../../test/support/stack.ts';
-import { percentile, range, type Scenario } from './scenario.ts';
+import { percentile, range, type Scenario } from './core/scenario.ts';
 
 const BYTES = 300_000_000;
 const ROUNDS = 5;

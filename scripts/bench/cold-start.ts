@@ -13,14 +13,14 @@ import { mkdtempDisposable } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { CellConfigInput } from '../../cells/config.ts';
-import { CONFIG_VARIABLE } from '../../cells/topology.ts';
+import type { CellConfigInput } from '../../cells/platform/config/config.ts';
+import { CONFIG_VARIABLE } from '../../cells/platform/config/topology.ts';
 import { lambdaContext, SPECS } from '../../local/handlers.ts';
 import type { RouterConfigInput } from '../../router/config.ts';
 import { ROUTER_CONFIG_VARIABLE } from '../../router/topology.ts';
 import { BUNDLED_FUNCTIONS, bundleForLambda, bundleFunctions } from '../bundle.ts';
+import { percentile, type Scenario } from './core/scenario.ts';
 import { exec, inTurn } from './processes.ts';
-import { percentile, type Scenario } from './scenario.ts';
 
 const TURNS = 11;
 const BARE = 'scripts/bench/bare-sdk.ts';

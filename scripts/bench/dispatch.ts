@@ -4,8 +4,8 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UpdateItemCommand } from '@aws-sdk/client-dynamodb';
+import { percentile, range, type Scenario } from './core/scenario.ts';
 import { Rig } from './rig.ts';
-import { percentile, range, type Scenario } from './scenario.ts';
 
 const WARM_UP = 100;
 const SAMPLES = 300;

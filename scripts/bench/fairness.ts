@@ -3,9 +3,9 @@
  * tenant that sends one job at a time.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { shardOf } from '../../cells/ids.ts';
+import { shardOf } from '../../cells/platform/runtime/ids.ts';
+import { type Figures, percentile, type Scenario, total } from './core/scenario.ts';
 import { Rig, type Submitted, type Tenant, type Work } from './rig.ts';
-import { type Figures, percentile, type Scenario, total } from './scenario.ts';
 
 export const scenario: Scenario = {
   targets: {

@@ -7,12 +7,12 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { lightFetch } from '../../local/light-fetch.ts';
-import { Client } from '../../protocol/client.ts';
-import { heartbeat } from '../../protocol/runner.ts';
-import { HOUR_MS } from '../../protocol/time.ts';
+import { heartbeat } from '../../protocol/ci/runner.ts';
+import { Client } from '../../protocol/client/client.ts';
+import { HOUR_MS } from '../../protocol/core/time.ts';
+import { percentile, range, type Scenario } from './core/scenario.ts';
 import type { Flood } from './flood-caller.ts';
 import { Rig } from './rig.ts';
-import { percentile, range, type Scenario } from './scenario.ts';
 
 const [CALLS, AT_ONCE, HEARTBEAT_MS] = [1500, 40, 100];
 

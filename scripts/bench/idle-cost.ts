@@ -5,13 +5,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { Canary } from '../../canary/canary.ts';
-import { CANARY_PERIOD } from '../../lib/canary.ts';
-import { Client } from '../../protocol/client.ts';
-import { DAY_MS } from '../../protocol/time.ts';
+import { CANARY_PERIOD } from '../../lib/parts/canary.ts';
+import { Client } from '../../protocol/client/client.ts';
+import { DAY_MS } from '../../protocol/core/time.ts';
 import { billFor, usageOf } from './bill.ts';
 import { cellTemplate } from './cell-template.ts';
+import { type Figures, type Scenario, total } from './core/scenario.ts';
 import { Rig } from './rig.ts';
-import { type Figures, type Scenario, total } from './scenario.ts';
 
 const PERIOD_MS = CANARY_PERIOD.toMilliseconds();
 const PERIODS = (30 * DAY_MS) / PERIOD_MS;

@@ -1,6 +1,6 @@
 /** `npm run bench -- SCENARIO [--json]`. Each scenario's file says what it does and how it counts. */
 import { Argument, program } from 'commander';
-import type { Scenario } from './scenario.ts';
+import type { Scenario } from './core/scenario.ts';
 
 const SCENARIOS: Record<string, () => Promise<{ scenario: Scenario }>> = {
   dispatch: () => import('./dispatch.ts'),

@@ -10,7 +10,7 @@ import { JobLog } from '../../runner/output/job-log.ts';
 import { LineSplitter } from '../../runner/output/lines.ts';
 import { Matchers } from '../../runner/output/matchers.ts';
 import { StepOutput } from '../../runner/output/step-output.ts';
-import { percentile, range, type Scenario } from './scenario.ts';
+import { percentile, range, type Scenario } from './core/scenario.ts';
 
 const [LOG_BYTES, READ_BYTES, TURNS] = [100_000_000, 64 * 1024, 5];
 

@@ -5,7 +5,7 @@ import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { S3 } from '@aws-sdk/client-s3';
 import { SQS } from '@aws-sdk/client-sqs';
 import pMap from 'p-map';
-import type { CellConfig } from '../../cells/config.ts';
+import type { CellConfig } from '../../cells/platform/config/config.ts';
 import { startStack } from '../../local/stack.ts';
 import type { Call } from './meter.ts';
 

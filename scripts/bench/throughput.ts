@@ -3,9 +3,10 @@
  * until every result has been read through the API. The calls include the runners' and Lambda's polls.
  * The memory is the whole process's: handlers, runners, emulators and the recording.
  */
+
+import type { Scenario } from './core/scenario.ts';
 import { Recording, replay } from './replay.ts';
 import { Rig } from './rig.ts';
-import type { Scenario } from './scenario.ts';
 
 const [RUNS, JOBS_PER_RUN, TENANTS, RUNNERS] = [500, 4, 10, 32];
 const JOBS = RUNS * JOBS_PER_RUN;

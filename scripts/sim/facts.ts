@@ -1,7 +1,7 @@
 /** What the oracle gets to see, as it happens. */
-import type { Attributes } from '../../cells/store/item.ts';
+import type { Attributes } from '../../cells/platform/store/item.ts';
 import type { Letter } from '../../cells/webhooks/post.ts';
-import type { Assignment, Outcome } from '../../protocol/runner.ts';
+import type { Assignment, Outcome } from '../../protocol/ci/runner.ts';
 import type { Box } from './aws/cloud.ts';
 import type { SeenJob, SeenRun, Status } from './oracle/history.ts';
 

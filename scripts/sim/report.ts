@@ -1,5 +1,5 @@
-import { sum } from '../../protocol/sum.ts';
-import { HOUR_MS } from '../../protocol/time.ts';
+import { sum } from '../../protocol/core/numbers.ts';
+import { HOUR_MS } from '../../protocol/core/time.ts';
 import type { Result } from './simulate.ts';
 
 interface Counts {

@@ -1,5 +1,5 @@
 /** One seed: set a cell up, run the workloads under faults, let it drain, and look at what is left. */
-import { sum } from '../../protocol/sum.ts';
+import { sum } from '../../protocol/core/numbers.ts';
 import { type DeployOptions, deploy } from './aws/deploy.ts';
 import type { FaultCounts } from './faults.ts';
 import { causes } from './oracle/causes.ts';

@@ -1,8 +1,8 @@
 import { createServer } from 'node:http';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
-import { pageUrl } from '../../protocol/pages.ts';
-import { revokeToken } from '../../protocol/tenancy.ts';
+import { revokeToken } from '../../protocol/admin/tenancy.ts';
+import { pageUrl } from '../../protocol/core/pages.ts';
 import { workflow } from '../cells/fixtures.ts';
 import { sandbox } from '../cli/sandbox.ts';
 import { startTestDeployment, type TestDeployment } from '../router/fixtures.ts';

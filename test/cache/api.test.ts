@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import * as artifacts from '../../protocol/artifacts.ts';
-import * as cache from '../../protocol/cache.ts';
-import { getIdToken } from '../../protocol/oidc.ts';
-import { heartbeat } from '../../protocol/runner.ts';
-import { rerun } from '../../protocol/runs.ts';
-import { ARCHIVE_BYTES, PART_BYTES, signParts } from '../../protocol/uploads.ts';
+import * as artifacts from '../../protocol/ci/artifacts.ts';
+import * as cache from '../../protocol/ci/cache.ts';
+import { getIdToken } from '../../protocol/ci/oidc.ts';
+import { heartbeat } from '../../protocol/ci/runner.ts';
+import { rerun } from '../../protocol/ci/runs.ts';
+import { ARCHIVE_BYTES, PART_BYTES, signParts } from '../../protocol/ci/uploads.ts';
 import { finish, team, workflow } from '../cells/fixtures.ts';
 import { startTestStack, type TestStack, tenantOf, until } from '../support/stack.ts';
 import { contentAt, jobOf, manifestsOf, objectsOf, putParts, VERSION, withToken } from './fixtures.ts';

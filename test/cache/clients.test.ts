@@ -1,8 +1,8 @@
 /** GitHub's own packages, unmodified, as actions in real jobs on a real cell. */
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { listArtifacts } from '../../protocol/artifacts.ts';
-import { listCache, setCachePolicy } from '../../protocol/cache.ts';
+import { listArtifacts } from '../../protocol/ci/artifacts.ts';
+import { listCache, setCachePolicy } from '../../protocol/ci/cache.ts';
 import { runAgent } from '../../runner/agent.ts';
 import { workflow } from '../cells/fixtures.ts';
 import { hostIn, run } from '../runner/harness.ts';

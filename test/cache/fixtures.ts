@@ -1,9 +1,9 @@
 /** For tests that hold a job's token and call the cell with it, as a step that goes round the gateway could. */
 import { ScanCommand } from '@aws-sdk/client-dynamodb';
 import { ListObjectsV2Command } from '@aws-sdk/client-s3';
-import { beginArtifact, commitArtifact } from '../../protocol/artifacts.ts';
-import { beginCacheSave, commitCacheSave, lookUpCache } from '../../protocol/cache.ts';
-import { PART_BYTES } from '../../protocol/uploads.ts';
+import { beginArtifact, commitArtifact } from '../../protocol/ci/artifacts.ts';
+import { beginCacheSave, commitCacheSave, lookUpCache } from '../../protocol/ci/cache.ts';
+import { PART_BYTES } from '../../protocol/ci/uploads.ts';
 import { workflow } from '../cells/fixtures.ts';
 import type { TestPool, TestStack, TestTenant } from '../support/stack.ts';
 

@@ -6,7 +6,7 @@ import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { PART_BYTES } from '../../protocol/uploads.ts';
+import { PART_BYTES } from '../../protocol/ci/uploads.ts';
 import { CellLink } from '../../runner/gateway/cell-link.ts';
 import { Gateway } from '../../runner/gateway/gateway.ts';
 import { assignmentOf, hostIn } from '../runner/harness.ts';

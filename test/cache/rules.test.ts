@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { joined, left, NO_BLOB } from '../../cells/archives/blob.ts';
-import { cacheScopes, evictions, MAX_CACHE_ENTRIES, matchesOf } from '../../workflow/cache.ts';
-import { eventNames } from '../../workflow/events.ts';
+import { joined, left, NO_BLOB } from '../../cells/ci/archives/blob.ts';
+import { eventNames } from '../../workflow/parse/events.ts';
+import { cacheScopes, evictions, MAX_CACHE_ENTRIES, matchesOf } from '../../workflow/plan/cache.ts';
 
 const [MAIN, TOPIC, BASE, PULL, TAG] = [
   'heads/main',

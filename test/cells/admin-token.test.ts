@@ -1,6 +1,6 @@
 import { createServer } from 'node:http';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
-import { isAdminToken } from '../../cells/tenants/admin-token.ts';
+import { isAdminToken } from '../../cells/identity/admin-token.ts';
 import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
 
 const MINUTE = 60_000;

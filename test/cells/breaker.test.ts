@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Settings } from '../../cells/config.ts';
-import { admit, age, type Breaker, closedBreaker, observe } from '../../cells/intake/breaker.ts';
+import { admit, age, type Breaker, closedBreaker, observe } from '../../cells/ci/intake/breaker.ts';
+import { Settings } from '../../cells/platform/config/config.ts';
 
 const limits = Settings.parse({}).breaker;
 const CALLS = {

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
-import { immutable } from '../../cells/store/cached.ts';
+import { immutable } from '../../cells/platform/cached.ts';
 
 function cellWithClock() {
   const clock = { at: 0, now: () => clock.at };

@@ -1,11 +1,11 @@
 /** Real clients in real bursts, on a cell whose limits are far below their pace. */
 import { join } from 'node:path';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
-import { BURST_MS } from '../../cells/store/call-rate.ts';
-import { limitToken } from '../../cells/tenants/call-limits.ts';
-import { connectCell } from '../../functions/connect.ts';
-import { readLog } from '../../protocol/logs.ts';
-import { completeJob } from '../../protocol/runner.ts';
+import { limitToken } from '../../cells/access/call-limits.ts';
+import { BURST_MS } from '../../cells/platform/call-rate.ts';
+import { connectCell } from '../../functions/adapters/connect.ts';
+import { readLog } from '../../protocol/ci/logs.ts';
+import { completeJob } from '../../protocol/ci/runner.ts';
 import { runAgent } from '../../runner/agent.ts';
 import { REPOSITORY } from '../cache/fixtures.ts';
 import { script, toolkitAction } from '../cache/toolkit-action.ts';

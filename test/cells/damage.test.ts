@@ -2,9 +2,9 @@ import { GetItemCommand, UpdateItemCommand } from '@aws-sdk/client-dynamodb';
 import { DeleteObjectCommand, ListObjectsV2Command } from '@aws-sdk/client-s3';
 import { SendMessageCommand } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { queueName } from '../../cells/topology.ts';
-import { listDeadLetters, redriveDeadLetters } from '../../protocol/admin.ts';
-import { getJob } from '../../protocol/runs.ts';
+import { queueName } from '../../cells/platform/config/topology.ts';
+import { listDeadLetters, redriveDeadLetters } from '../../protocol/admin/admin.ts';
+import { getJob } from '../../protocol/ci/runs.ts';
 import { startTestStack, type TestStack, until } from '../support/stack.ts';
 import { conclusions, finish, matrixOf, team, workflow } from './fixtures.ts';
 

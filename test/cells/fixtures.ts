@@ -1,6 +1,6 @@
 /** For tests that play the runner themselves, so that they decide when and how each job ends. */
-import { completeJob, heartbeat } from '../../protocol/runner.ts';
-import { explainJob, getRun, type RunView } from '../../protocol/runs.ts';
+import { completeJob, heartbeat } from '../../protocol/ci/runner.ts';
+import { explainJob, getRun, type RunView } from '../../protocol/ci/runs.ts';
 import { type TestPool, type TestStack, type TestTenant, until } from '../support/stack.ts';
 
 export type Claimed = Awaited<ReturnType<TestPool['claim']>>;

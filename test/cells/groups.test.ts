@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { type Applicant, join, leave, MAX_WAITING, type Member } from '../../cells/groups/group.ts';
+import { type Applicant, join, leave, MAX_WAITING, type Member } from '../../cells/ci/groups/group.ts';
 import { startTestStack, type TestStack } from '../support/stack.ts';
 import { conclusions, finish, matrixOf, team, toldToCancel, workflow } from './fixtures.ts';
 

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { getBreaker, setBreaker } from '../../protocol/admin.ts';
-import { getEvent } from '../../protocol/events.ts';
+import { getBreaker, setBreaker } from '../../protocol/admin/admin.ts';
+import { getEvent } from '../../protocol/ci/events.ts';
 import { startTestStack, type TestStack, type TestTenant, until, WORKFLOW_FILE } from '../support/stack.ts';
 import { workflow } from './fixtures.ts';
 

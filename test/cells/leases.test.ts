@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { ApiError } from '../../protocol/errors.ts';
-import { claimOffer, completeJob, heartbeat } from '../../protocol/runner.ts';
-import { cancelRun } from '../../protocol/runs.ts';
+import { claimOffer, completeJob, heartbeat } from '../../protocol/ci/runner.ts';
+import { cancelRun } from '../../protocol/ci/runs.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
 import { startTestStack, type TestStack, until } from '../support/stack.ts';
 import { type Claimed, finish, team, workflow } from './fixtures.ts';
 

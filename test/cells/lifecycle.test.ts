@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { Settings } from '../../cells/config.ts';
-import { Job } from '../../cells/jobs/job.ts';
-import { create, NO_WORK, renew, review, start } from '../../cells/jobs/lifecycle.ts';
-import { encode } from '../../cells/store/item.ts';
+import { Job } from '../../cells/ci/jobs/job.ts';
+import { create, NO_WORK, renew, review, start } from '../../cells/ci/jobs/lifecycle.ts';
+import { Settings } from '../../cells/platform/config/config.ts';
+import { encode } from '../../cells/platform/store/item.ts';
 
 const HOUR = 3600_000;
 const settings = Settings.parse({});

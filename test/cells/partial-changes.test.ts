@@ -1,10 +1,10 @@
 /** Whatever sets something changes only what it names, also while another admin changes the rest. */
 import { afterAll, expect, test } from 'vitest';
-import { putPool, putTenant } from '../../protocol/admin.ts';
-import { setCachePolicy } from '../../protocol/cache.ts';
-import { changePool, listPools } from '../../protocol/pools.ts';
-import { changeEnvironment, listEnvironments, putEnvironment } from '../../protocol/secrets.ts';
-import { changeTenant, getTenant, suspendTenant } from '../../protocol/tenancy.ts';
+import { putPool, putTenant } from '../../protocol/admin/admin.ts';
+import { changeTenant, getTenant, suspendTenant } from '../../protocol/admin/tenancy.ts';
+import { setCachePolicy } from '../../protocol/ci/cache.ts';
+import { changePool, listPools } from '../../protocol/ci/pools.ts';
+import { changeEnvironment, listEnvironments, putEnvironment } from '../../protocol/ci/secrets.ts';
 import { startTestStack } from '../support/stack.ts';
 
 const stack = await startTestStack();

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { claimOffer } from '../../protocol/runner.ts';
+import { claimOffer } from '../../protocol/ci/runner.ts';
 import { startTestStack, type TestStack } from '../support/stack.ts';
 import { team, workflow } from './fixtures.ts';
 

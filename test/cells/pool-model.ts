@@ -1,8 +1,9 @@
 /** The scheduler's pure decisions, closed into a loop with runners and delays on a virtual clock. */
-import { shardOf } from '../../cells/ids.ts';
-import { fold } from '../../cells/scheduler/accounting.ts';
-import { emptyLedger } from '../../cells/scheduler/ledger.ts';
-import { chooseWindow, FIRM_MS } from '../../cells/scheduler/window.ts';
+
+import { fold } from '../../cells/ci/scheduler/accounting.ts';
+import { emptyLedger } from '../../cells/ci/scheduler/ledger.ts';
+import { chooseWindow, FIRM_MS } from '../../cells/ci/scheduler/window.ts';
+import { shardOf } from '../../cells/platform/runtime/ids.ts';
 
 export interface ModelTenant {
   weight: number;

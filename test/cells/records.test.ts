@@ -1,11 +1,11 @@
 /** The audit log, usage, and the list of runs. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { usageOf } from '../../cells/usage/meter.ts';
-import { createToken, setBreaker } from '../../protocol/admin.ts';
-import { getUsage, listAudit, totalled } from '../../protocol/records.ts';
-import { cancelRun, listRuns, rerun, reviewJob } from '../../protocol/runs.ts';
-import { putEnvironment, secretRoutes, variableRoutes } from '../../protocol/secrets.ts';
-import { changeTenant, whoAmI } from '../../protocol/tenancy.ts';
+import { usageOf } from '../../cells/ci/usage/meter.ts';
+import { createToken, setBreaker } from '../../protocol/admin/admin.ts';
+import { changeTenant, whoAmI } from '../../protocol/admin/tenancy.ts';
+import { getUsage, listAudit, totalled } from '../../protocol/ci/records.ts';
+import { cancelRun, listRuns, rerun, reviewJob } from '../../protocol/ci/runs.ts';
+import { putEnvironment, secretRoutes, variableRoutes } from '../../protocol/ci/secrets.ts';
 import { startTestStack, type TestStack, until } from '../support/stack.ts';
 import { finish, matrixOf, team, workflow } from './fixtures.ts';
 

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { Draft } from '../../cells/runs/draft.ts';
-import { progress } from '../../cells/runs/progress.ts';
-import { nextAttempt } from '../../cells/runs/rerun.ts';
-import { ROOT, rootNode } from '../../cells/runs/run.ts';
+import { nextAttempt } from '../../cells/ci/orchestrator/rerun.ts';
+import { Draft } from '../../cells/ci/runs/draft.ts';
+import { progress } from '../../cells/ci/runs/progress.ts';
+import { ROOT, rootNode } from '../../cells/ci/runs/run.ts';
 
 const KEPT = { state: 'done', conclusion: 'success', attempt: 1 };
 const HELD = { state: 'held' };

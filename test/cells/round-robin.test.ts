@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { afterRounds, type Contender, nextTurns, QUANTUM_MS } from '../../cells/scheduler/round-robin.ts';
+import { afterRounds, type Contender, nextTurns, QUANTUM_MS } from '../../cells/ci/scheduler/round-robin.ts';
 
 const lane = (tenant: string, rest: Partial<Contender> = {}): Contender => ({
   ...{

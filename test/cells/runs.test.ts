@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { cancelRun, getJob, rerun } from '../../protocol/runs.ts';
-import { idOf } from '../../protocol/tokens.ts';
+import { cancelRun, getJob, rerun } from '../../protocol/ci/runs.ts';
+import { idOf } from '../../protocol/core/tokens.ts';
 import { startTestStack, type TestStack } from '../support/stack.ts';
 import { conclusions, finish, matrixOf, team, toldToCancel, workflow } from './fixtures.ts';
 

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { readLedger, recallLedger, replaceLedger } from '../../cells/scheduler/ledger.ts';
-import { connectCell } from '../../functions/connect.ts';
-import { putPool } from '../../protocol/admin.ts';
-import { claimOffer } from '../../protocol/runner.ts';
+import { readLedger, recallLedger, replaceLedger } from '../../cells/ci/scheduler/ledger.ts';
+import { connectCell } from '../../functions/adapters/connect.ts';
+import { putPool } from '../../protocol/admin/admin.ts';
+import { claimOffer } from '../../protocol/ci/runner.ts';
 import { startTestStack, type TestPool, type TestStack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
 import { finish, inquiries, matrixOf, team, workflow } from './fixtures.ts';

@@ -3,9 +3,9 @@ import { ScanCommand } from '@aws-sdk/client-dynamodb';
 import { GetObjectCommand, ListObjectsV2Command } from '@aws-sdk/client-s3';
 import { createRemoteJWKSet, jwtVerify } from 'jose';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { getDiscovery, getIdToken } from '../../protocol/oidc.ts';
-import { rerun, reviewJob } from '../../protocol/runs.ts';
-import { putEnvironment, secretRoutes, variableRoutes } from '../../protocol/secrets.ts';
+import { getDiscovery, getIdToken } from '../../protocol/ci/oidc.ts';
+import { rerun, reviewJob } from '../../protocol/ci/runs.ts';
+import { putEnvironment, secretRoutes, variableRoutes } from '../../protocol/ci/secrets.ts';
 import { startTestStack, type TestStack, tenantOf } from '../support/stack.ts';
 import { type Claimed, finish, team, workflow } from './fixtures.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { fold } from '../../cells/scheduler/accounting.ts';
-import { emptyLedger } from '../../cells/scheduler/ledger.ts';
-import { chooseWindow } from '../../cells/scheduler/window.ts';
+import { fold } from '../../cells/ci/scheduler/accounting.ts';
+import { emptyLedger } from '../../cells/ci/scheduler/ledger.ts';
+import { chooseWindow } from '../../cells/ci/scheduler/window.ts';
 import { runModel } from './pool-model.ts';
 
 /** Weights 1:2:4, all always backlogged. */

@@ -1,14 +1,7 @@
 import { ScanCommand } from '@aws-sdk/client-dynamodb';
 import { ListObjectsV2Command } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { createToken, putTenant, setBreaker } from '../../protocol/admin.ts';
-import { getCacheUsage, setCachePolicy } from '../../protocol/cache.ts';
-import { createSnapshot } from '../../protocol/events.ts';
-import { getPublicKeys } from '../../protocol/oidc.ts';
-import { getUsage, listAudit } from '../../protocol/records.ts';
-import { claimOffer, completeJob, heartbeat, signOfferPoll } from '../../protocol/runner.ts';
-import { listRuns, rerun } from '../../protocol/runs.ts';
-import { putEnvironment, secretRoutes } from '../../protocol/secrets.ts';
+import { createToken, putTenant, setBreaker } from '../../protocol/admin/admin.ts';
 import {
   changeTenant,
   getLoad,
@@ -19,8 +12,15 @@ import {
   revokeToken,
   suspendTenant,
   whoAmI,
-} from '../../protocol/tenancy.ts';
-import { ownerOf } from '../../protocol/tokens.ts';
+} from '../../protocol/admin/tenancy.ts';
+import { getCacheUsage, setCachePolicy } from '../../protocol/ci/cache.ts';
+import { createSnapshot } from '../../protocol/ci/events.ts';
+import { getPublicKeys } from '../../protocol/ci/oidc.ts';
+import { getUsage, listAudit } from '../../protocol/ci/records.ts';
+import { claimOffer, completeJob, heartbeat, signOfferPoll } from '../../protocol/ci/runner.ts';
+import { listRuns, rerun } from '../../protocol/ci/runs.ts';
+import { putEnvironment, secretRoutes } from '../../protocol/ci/secrets.ts';
+import { ownerOf } from '../../protocol/core/tokens.ts';
 import { withToken } from '../cache/fixtures.ts';
 import { startTestStack, type TestStack, until } from '../support/stack.ts';
 import { finish, inquiries, matrixOf, team, workflow } from './fixtures.ts';

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { notBefore, pauseChecks, resetPause } from '../../cells/checks/pace.ts';
+import { notBefore, pauseChecks, resetPause } from '../../cells/ci/checks/pace.ts';
 import { SecondaryLimit } from '../../forge/errors.ts';
-import { completeJob } from '../../protocol/runner.ts';
-import { getRun, rerun } from '../../protocol/runs.ts';
-import { putEnvironment } from '../../protocol/secrets.ts';
+import { completeJob } from '../../protocol/ci/runner.ts';
+import { getRun, rerun } from '../../protocol/ci/runs.ts';
+import { putEnvironment } from '../../protocol/ci/secrets.ts';
 import { finish, matrixOf } from '../cells/fixtures.ts';
 import { until, WORKFLOW_FILE } from '../support/stack.ts';
 import { type Rig, startRig } from './rig.ts';

@@ -1,7 +1,7 @@
 /** Takes a check and a token through every call that their functions make, for the check of their grants. */
-import { linkInstallation, putGitHubApp, WEBHOOK_PATH } from '../../protocol/github.ts';
-import { getGitHubToken } from '../../protocol/github-token.ts';
-import { completeJob } from '../../protocol/runner.ts';
+import { linkInstallation, putGitHubApp, WEBHOOK_PATH } from '../../protocol/ci/github.ts';
+import { getGitHubToken } from '../../protocol/ci/github-token.ts';
+import { completeJob } from '../../protocol/ci/runner.ts';
 import { workflow } from '../cells/fixtures.ts';
 import type { GitHub } from '../github/stand-in/github.ts';
 import { until, WORKFLOW_FILE } from '../support/stack.ts';

@@ -1,6 +1,6 @@
 /** The connected deployment, for tests that play the runner. Each has an installation and a tenant of its own. */
 import { PutItemCommand, ScanCommand } from '@aws-sdk/client-dynamodb';
-import { getGitHubToken } from '../../protocol/github-token.ts';
+import { getGitHubToken } from '../../protocol/ci/github-token.ts';
 import { workflow } from '../cells/fixtures.ts';
 import { startConnected } from '../github/fixtures.ts';
 import { until, WORKFLOW_FILE } from '../support/stack.ts';

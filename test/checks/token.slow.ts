@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { putPool } from '../../protocol/admin.ts';
-import { appPermissions, unlinkInstallation } from '../../protocol/github.ts';
-import { getGitHubToken } from '../../protocol/github-token.ts';
-import { createMachineToken } from '../../protocol/pools.ts';
-import { heartbeat } from '../../protocol/runner.ts';
-import { cancelRun } from '../../protocol/runs.ts';
-import { listTenants, removeTenant } from '../../protocol/tenancy.ts';
+import { putPool } from '../../protocol/admin/admin.ts';
+import { listTenants, removeTenant } from '../../protocol/admin/tenancy.ts';
+import { appPermissions, unlinkInstallation } from '../../protocol/ci/github.ts';
+import { getGitHubToken } from '../../protocol/ci/github-token.ts';
+import { createMachineToken } from '../../protocol/ci/pools.ts';
+import { heartbeat } from '../../protocol/ci/runner.ts';
+import { cancelRun } from '../../protocol/ci/runs.ts';
 import { runAgent } from '../../runner/agent.ts';
 import { finish, toldToCancel, workflow } from '../cells/fixtures.ts';
 import { hostIn } from '../runner/harness.ts';

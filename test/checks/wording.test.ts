@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { post } from '../../cells/checks/post.ts';
-import { afterFailure } from '../../cells/checks/retry.ts';
-import { brokenCheck, jobCheck, runCheck } from '../../cells/checks/wording.ts';
+import { post } from '../../cells/ci/checks/post.ts';
+import { afterFailure } from '../../cells/ci/checks/retry.ts';
+import { brokenCheck, jobCheck, runCheck } from '../../cells/ci/checks/wording.ts';
 import { ForgeRefused, ForgeUnavailable, RateLimited, SecondaryLimit } from '../../forge/errors.ts';
 import { gitHub } from '../../forge/github/github.ts';
 import { type GitHub, startGitHub } from '../github/stand-in/github.ts';

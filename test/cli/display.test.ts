@@ -3,7 +3,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { afterEach, expect, test, vi } from 'vitest';
 import { Progress } from '../../cli/display/progress.ts';
 import { safeLines } from '../../cli/display/text.ts';
-import type { JobView, RunView } from '../../protocol/runs.ts';
+import type { JobView, RunView } from '../../protocol/ci/runs.ts';
 
 const HOSTILE = 'a\x1b]0;title\x07\x1b[2J\x9b1A\x07\u202eb';
 

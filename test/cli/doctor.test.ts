@@ -1,9 +1,9 @@
 import { SendMessageCommand } from '@aws-sdk/client-sqs';
 import { expect, test } from 'vitest';
 import { Canary } from '../../canary/canary.ts';
-import { deadLetterQueueName } from '../../cells/topology.ts';
-import { setBreaker } from '../../protocol/admin.ts';
-import { Client } from '../../protocol/client.ts';
+import { deadLetterQueueName } from '../../cells/platform/config/topology.ts';
+import { setBreaker } from '../../protocol/admin/admin.ts';
+import { Client } from '../../protocol/client/client.ts';
 import { startTestStack, type TestStack } from '../support/stack.ts';
 import { sandbox } from './sandbox.ts';
 

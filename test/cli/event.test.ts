@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { describeEvent } from '../../cli/event/event.ts';
 import { payloadFor } from '../../cli/event/payload.ts';
-import { openRepository } from '../../cli/repository.ts';
+import { openRepository } from '../../cli/repository/repository.ts';
 import { commitWorkingTree } from '../../cli/snapshot/working-tree.ts';
-import { parseWorkflow } from '../../workflow/parse.ts';
-import { matchTrigger } from '../../workflow/trigger.ts';
+import { parseWorkflow } from '../../workflow/parse/parse.ts';
+import { matchTrigger } from '../../workflow/plan/trigger.ts';
 import { workflow } from '../cells/fixtures.ts';
 import { CI, sandbox } from './sandbox.ts';
 

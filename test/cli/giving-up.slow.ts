@@ -4,7 +4,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { run } from '../../cli/commands/run.ts';
 import { CI, ECHO, sandbox } from './sandbox.ts';
 
-vi.mock('../../cells/runs/orchestrate.ts', async (original) => ({
+vi.mock('../../cells/ci/orchestrator/orchestrate.ts', async (original) => ({
   ...(await original()),
   orchestrate: () => Promise.reject(new Error('the table is on fire')),
 }));

@@ -1,7 +1,7 @@
 /** When `waggle run` stops waiting. */
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { watchFaults } from '../../cli/cell-faults.ts';
-import { catchInterrupts } from '../../cli/interrupts.ts';
+import { catchInterrupts } from '../../cli/core/interrupts.ts';
+import { watchFaults } from '../../cli/run/cell-faults.ts';
 
 function afterErrors(seconds: number[], record = {}) {
   let now = 0;

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { ApiError } from '../../protocol/errors.ts';
-import { listRuns } from '../../protocol/runs.ts';
+import { listRuns } from '../../protocol/ci/runs.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
 import { signalProcess } from '../../runner/processes/table.ts';
 import { processesAt } from '../../scripts/bench/process-tree.ts';
 import { tenantOf, until } from '../support/stack.ts';

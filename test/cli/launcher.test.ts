@@ -40,7 +40,7 @@ test('a checkout never runs a bundle that is older than its source', async () =>
 test('a script can run on the source, parser included', async () => {
   const box = sandbox();
   box.write({
-    'script.mts': `import { parseWorkflow } from '${join(ROOT, 'workflow/parse.ts')}';
+    'script.mts': `import { parseWorkflow } from '${join(ROOT, 'workflow/parse/parse.ts')}';
       const name: string | undefined = parseWorkflow('ci.yml', ${JSON.stringify(ECHO)}).name;
       console.log(name);`,
   });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseEnvFile } from '../../cli/named-values.ts';
+import { parseEnvFile } from '../../cli/core/named-values.ts';
 
 test('a .env file keeps every character of its values', () => {
   const lines = [

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { whenUnmatched } from '../../workflow/labels.ts';
+import { whenUnmatched } from '../../workflow/plan/labels.ts';
 import { workflow } from '../cells/fixtures.ts';
 import { CI, ECHO, sandbox } from './sandbox.ts';
 

@@ -1,7 +1,7 @@
 /** What the API's schemas refuse is told in the command's own terms. None of these gets as far as a server. */
 import { expect, test, vi } from 'vitest';
+import { reportError } from '../../cli/display/report-error.ts';
 import { createProgram } from '../../cli/program.ts';
-import { reportError } from '../../cli/report-error.ts';
 
 const POOL = 'pool add linux --label a';
 

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { describeEvent } from '../../cli/event/event.ts';
 import { payloadFor } from '../../cli/event/payload.ts';
-import { openRepository } from '../../cli/repository.ts';
+import { openRepository } from '../../cli/repository/repository.ts';
 import { commitWorkingTree } from '../../cli/snapshot/working-tree.ts';
-import { eventNames } from '../../workflow/events.ts';
-import { parseWorkflow } from '../../workflow/parse.ts';
+import { eventNames } from '../../workflow/parse/events.ts';
+import { parseWorkflow } from '../../workflow/parse/parse.ts';
 import { workflow } from '../cells/fixtures.ts';
 import { departuresFromSchema } from '../webhooks/schemas.ts';
 import { CI, sandbox } from './sandbox.ts';

@@ -2,10 +2,10 @@
 import { join } from 'node:path';
 import { SendMessageCommand } from '@aws-sdk/client-sqs';
 import { expect, test } from 'vitest';
-import { deadLetterQueueName } from '../../cells/topology.ts';
-import { Client } from '../../protocol/client.ts';
-import { completeJob } from '../../protocol/runner.ts';
-import { explainJob } from '../../protocol/runs.ts';
+import { deadLetterQueueName } from '../../cells/platform/config/topology.ts';
+import { completeJob } from '../../protocol/ci/runner.ts';
+import { explainJob } from '../../protocol/ci/runs.ts';
+import { Client } from '../../protocol/client/client.ts';
 import { startTestStack, tenantOf, until } from '../support/stack.ts';
 import { CI, ECHO, isAlive, sandbox, workflow } from './sandbox.ts';
 

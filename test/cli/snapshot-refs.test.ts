@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { openRepository } from '../../cli/repository.ts';
+import { openRepository } from '../../cli/repository/repository.ts';
 import { readOwnActions } from '../../cli/snapshot/own-actions.ts';
 import { packSnapshot } from '../../cli/snapshot/pack.ts';
 import { snapshotScope } from '../../cli/snapshot/scope.ts';

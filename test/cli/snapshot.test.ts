@@ -12,7 +12,7 @@ import {
 import { join, relative } from 'node:path';
 import { expect, test } from 'vitest';
 import { describeEvent } from '../../cli/event/event.ts';
-import { openRepository } from '../../cli/repository.ts';
+import { openRepository } from '../../cli/repository/repository.ts';
 import { type Pack, packSnapshot } from '../../cli/snapshot/pack.ts';
 import { snapshotScope } from '../../cli/snapshot/scope.ts';
 import { commitWorkingTree, type WorkingCommit } from '../../cli/snapshot/working-tree.ts';

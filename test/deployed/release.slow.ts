@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { readyQueueName } from '../../cells/topology.ts';
-import { Client } from '../../protocol/client.ts';
-import { CANARY } from '../../protocol/names.ts';
-import * as tenancy from '../../protocol/tenancy.ts';
+import { readyQueueName } from '../../cells/platform/config/topology.ts';
+import * as tenancy from '../../protocol/admin/tenancy.ts';
+import { Client } from '../../protocol/client/client.ts';
+import { CANARY } from '../../protocol/core/names.ts';
 import { sandbox } from '../cli/sandbox.ts';
 import { until } from '../support/stack.ts';
 import { ACCOUNT, a, ab, cloud, front, takeViolations, useDeployment, valuesOf } from './fixtures.ts';

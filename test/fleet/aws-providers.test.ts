@@ -1,7 +1,7 @@
 /** The EC2 and Fargate providers, with the real SDK, against a stand-in that refuses as AWS does. */
 import { describe, expect, test } from 'vitest';
-import { NoCapacity, ProviderFault, Throttled } from '../../cells/fleet/provider.ts';
-import { architectureOf, Provision } from '../../protocol/provisions.ts';
+import { NoCapacity, ProviderFault, Throttled } from '../../cells/platform/runtime/provider.ts';
+import { architectureOf, Provision } from '../../protocol/ci/provisions.ts';
 import { ecsArn } from './aws/ecs.ts';
 import { type StandIn, startStandIn } from './aws/stand-in.ts';
 import { orderOf, providerContract } from './provider-contract.ts';

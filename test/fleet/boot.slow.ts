@@ -22,13 +22,13 @@ import { basename, dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
-import { putPool } from '../../protocol/admin.ts';
+import { putPool } from '../../protocol/admin/admin.ts';
 import { bundleMachine } from '../../scripts/bundle.ts';
 import type { Json } from '../deployed/assembly.ts';
 import { startTestStack, until } from '../support/stack.ts';
 import { startStandIn } from './aws/stand-in.ts';
 
-const SCRIPT = 'cells/fleet/providers/boot.sh';
+const SCRIPT = 'cells/ci/fleet/providers/boot.sh';
 const REAL = 'bash sh env curl sha256sum tar gzip mkdir mkfifo rm chmod chown ln cat sleep git'.split(' ');
 const RECORDED = ['apt-get', 'systemctl', 'useradd', 'usermod', 'sysctl', 'poweroff'];
 const isRoot = userInfo().uid === 0;

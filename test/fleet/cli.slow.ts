@@ -4,7 +4,7 @@ import { createServer, type Server } from 'node:http';
 import { connect } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { createSnapshot } from '../../protocol/events.ts';
+import { createSnapshot } from '../../protocol/ci/events.ts';
 import { workflow } from '../cells/fixtures.ts';
 import { CI, sandbox } from '../cli/sandbox.ts';
 import { startTestDeployment } from '../router/fixtures.ts';

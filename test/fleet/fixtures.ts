@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, expect } from 'vitest';
-import { autoscale } from '../../cells/fleet/autoscaler.ts';
-import { findLedger } from '../../cells/scheduler/ledger.ts';
-import { FUNCTIONS } from '../../cells/topology.ts';
-import { connectCell, SYSTEM_CLOCK } from '../../functions/connect.ts';
+import { autoscale } from '../../cells/ci/fleet/autoscaler.ts';
+import { findLedger } from '../../cells/ci/scheduler/ledger.ts';
+import { FUNCTIONS } from '../../cells/platform/config/topology.ts';
+import { connectCell, SYSTEM_CLOCK } from '../../functions/adapters/connect.ts';
 import { createLogger } from '../../local/logger.ts';
-import { putPool } from '../../protocol/admin.ts';
-import { listPools } from '../../protocol/pools.ts';
+import { putPool } from '../../protocol/admin/admin.ts';
+import { listPools } from '../../protocol/ci/pools.ts';
 import { inquiries, matrixOf, workflow } from '../cells/fixtures.ts';
 import { poolOf, startTestStack, type TestStack, until } from '../support/stack.ts';
 import { type Paper, PaperProvider } from './paper.ts';

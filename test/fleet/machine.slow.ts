@@ -2,8 +2,8 @@ import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
 import { ProcessProvider } from '../../local/process-provider.ts';
-import { MACHINE_ID_LENGTH, spellMachineToken } from '../../protocol/machines.ts';
-import { SECRET_LENGTH } from '../../protocol/tokens.ts';
+import { MACHINE_ID_LENGTH, spellMachineToken } from '../../protocol/ci/machines.ts';
+import { SECRET_LENGTH } from '../../protocol/core/tokens.ts';
 import { scratch } from '../support/scratch.ts';
 import { until } from '../support/until.ts';
 

@@ -3,12 +3,12 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { CellConfig } from '../../cells/config.ts';
-import { CONFIG_VARIABLE } from '../../cells/topology.ts';
-import { readDeployment } from '../../lib/config.ts';
+import { CellConfig } from '../../cells/platform/config/config.ts';
+import { CONFIG_VARIABLE } from '../../cells/platform/config/topology.ts';
+import { readDeployment } from '../../lib/parts/config.ts';
 import { fetchRuntime, RUNTIME } from '../../lib/providers/runtime.ts';
 import lock from '../../package-lock.json' with { type: 'json' };
-import { Provision } from '../../protocol/provisions.ts';
+import { Provision } from '../../protocol/ci/provisions.ts';
 import { BUNDLED_FUNCTIONS } from '../../scripts/bundle.ts';
 import { type Json, synthesize } from '../deployed/assembly.ts';
 import { Iam } from '../deployed/iam.ts';
@@ -34,7 +34,7 @@ function write(path: string, text: string) {
 
 beforeAll(() => {
   for (const name of [...BUNDLED_FUNCTIONS, 'machine']) write(`functions/${name}/index.mjs`, `// ${name}`);
-  write('functions/autoscaler/boot.sh', readFileSync('cells/fleet/providers/boot.sh', 'utf8'));
+  write('functions/autoscaler/boot.sh', readFileSync('cells/ci/fleet/providers/boot.sh', 'utf8'));
   for (const name of Object.keys(RUNTIME)) write(`runtime/${name}.tgz`, name);
   const { stacks } = synthesize(folder, {
     account: ACCOUNT,
@@ -186,7 +186,7 @@ test('a machine takes no connection, needs IMDSv2, ends when it powers off, and 
   const tasks = propertiesOf('ECS::TaskDefinition');
   expect(tasks.map(({ TaskRoleArn }) => TaskRoleArn)).toEqual([undefined, undefined]);
   expect(tasks[0].ContainerDefinitions).toMatchObject([
-    { StopTimeout: 120, Command: [readFileSync('cells/fleet/providers/boot.sh', 'utf8')] },
+    { StopTimeout: 120, Command: [readFileSync('cells/ci/fleet/providers/boot.sh', 'utf8')] },
   ]);
 });
 

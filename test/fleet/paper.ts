@@ -1,6 +1,6 @@
 /** A provider whose machines are only written down, so that a test can play each of them. */
-import type { LaunchOrder, Provider } from '../../cells/fleet/provider.ts';
-import type { Provision } from '../../protocol/provisions.ts';
+import type { LaunchOrder, Provider } from '../../cells/platform/runtime/provider.ts';
+import type { Provision } from '../../protocol/ci/provisions.ts';
 
 export interface Paper {
   pool: string;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { History } from '../../cells/fleet/policy/history.ts';
-import { decide, type Observation, type PoolRules } from '../../cells/fleet/policy/policy.ts';
+import { History } from '../../cells/ci/fleet/policy/history.ts';
+import { decide, type Observation, type PoolRules } from '../../cells/ci/fleet/policy/policy.ts';
 import { Dice } from '../../scripts/sim/dice.ts';
 
 const MINUTE = 60;

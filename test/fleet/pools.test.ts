@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { readFleet } from '../../cells/fleet/fleet.ts';
-import { declarePools } from '../../cells/fleet/pool-admin.ts';
-import { audit } from '../../cells/fleet/reaper.ts';
-import { expectTenant } from '../../cells/moves/arrival.ts';
-import { createToken, putPool } from '../../protocol/admin.ts';
+import { readFleet } from '../../cells/ci/fleet/fleet.ts';
+import { declarePools } from '../../cells/ci/fleet/pool-admin.ts';
+import { audit } from '../../cells/ci/fleet/reaper.ts';
+import { expectTenant } from '../../cells/lifecycle/moves/arrival.ts';
+import { createToken, putPool } from '../../protocol/admin/admin.ts';
 import {
   changePool,
   createMachineToken,
@@ -11,9 +11,9 @@ import {
   listPools,
   PoolOrder,
   removePool,
-} from '../../protocol/pools.ts';
-import { claimOffer, signOfferPoll } from '../../protocol/runner.ts';
-import { explainJob } from '../../protocol/runs.ts';
+} from '../../protocol/ci/pools.ts';
+import { claimOffer, signOfferPoll } from '../../protocol/ci/runner.ts';
+import { explainJob } from '../../protocol/ci/runs.ts';
 import { finish, matrixOf, workflow } from '../cells/fixtures.ts';
 import { until } from '../support/stack.ts';
 import { cellAt, ec2, fargate, fleet, MINUTE, SPENT, SPOT, stack, useCell } from './fixtures.ts';

@@ -1,8 +1,8 @@
 /** What the autoscaler relies on in every provider. */
 import { randomBytes } from 'node:crypto';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import type { Instance, LaunchOrder, Provider } from '../../cells/fleet/provider.ts';
-import type { Provision } from '../../protocol/provisions.ts';
+import type { Instance, LaunchOrder, Provider } from '../../cells/platform/runtime/provider.ts';
+import type { Provision } from '../../protocol/ci/provisions.ts';
 import { until } from '../support/until.ts';
 
 interface Subject {

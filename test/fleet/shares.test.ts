@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { dues } from '../../cells/scheduler/shares.ts';
-import { queueTimeOf, withWaits } from '../../cells/scheduler/waits.ts';
+import { dues } from '../../cells/ci/scheduler/shares.ts';
+import { queueTimeOf, withWaits } from '../../cells/ci/scheduler/waits.ts';
 
 test('what a tenant does not want is due to the others, by weight', () => {
   const claimants = [

@@ -1,6 +1,6 @@
 /** A run is at the commit that it claims, and what a commit can make the trigger read is bounded. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { dispatchWorkflow } from '../../protocol/github.ts';
+import { dispatchWorkflow } from '../../protocol/ci/github.ts';
 import { workflow } from '../cells/fixtures.ts';
 import { until } from '../support/until.ts';
 import { type Connected, FOLDER, filesOf, idle, startConnected } from './fixtures.ts';

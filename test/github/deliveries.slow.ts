@@ -3,6 +3,7 @@ import { createHmac, randomBytes, randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { ListBucketsCommand, ListObjectsV2Command } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { removeTenant, suspendTenant } from '../../protocol/admin/tenancy.ts';
 import {
   createGitHubApp,
   getCellApp,
@@ -11,9 +12,8 @@ import {
   listInstallations,
   putGitHubApp,
   unlinkInstallation,
-} from '../../protocol/github.ts';
-import { getGitHubToken } from '../../protocol/github-token.ts';
-import { removeTenant, suspendTenant } from '../../protocol/tenancy.ts';
+} from '../../protocol/ci/github.ts';
+import { getGitHubToken } from '../../protocol/ci/github-token.ts';
 import { finish, workflow } from '../cells/fixtures.ts';
 import { until } from '../support/until.ts';
 import { type Connected, filesOf, forkRun, idle, startConnected } from './fixtures.ts';

@@ -1,7 +1,7 @@
 /** Takes GitHub's events through the calls that a plain push does not make, for the check of the functions' grants. */
 import { SendMessageCommand } from '@aws-sdk/client-sqs';
 import { expect } from 'vitest';
-import * as routes from '../../protocol/github.ts';
+import * as routes from '../../protocol/ci/github.ts';
 import { RELAY_QUEUE } from '../../router/topology.ts';
 import { until } from '../support/until.ts';
 import { filesOf, idle } from './fixtures.ts';

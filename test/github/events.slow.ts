@@ -1,6 +1,7 @@
 /** What else starts a run: other events, other runs, schedules, dispatches and buttons. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { getDefinition } from '../../cells/runs/definition.ts';
+import { getDefinition } from '../../cells/ci/runs/definition.ts';
+import { alone } from '../../cells/platform/runtime/turns.ts';
 import {
   forgetRepository,
   readDefaultBranch,
@@ -8,9 +9,8 @@ import {
   writeDefaultBranch,
 } from '../../cells/sources/schedules/default-branches.ts';
 import { prepareWorkflowRun } from '../../cells/sources/triggers/internal-events.ts';
-import { alone } from '../../cells/turns.ts';
-import { submitEvent } from '../../protocol/events.ts';
-import { dispatchWorkflow, listDispatchable } from '../../protocol/github.ts';
+import { submitEvent } from '../../protocol/ci/events.ts';
+import { dispatchWorkflow, listDispatchable } from '../../protocol/ci/github.ts';
 import { finish, workflow } from '../cells/fixtures.ts';
 import { submission, until } from '../support/stack.ts';
 import { type Connected, FOLDER, filesOf, idle, startConnected } from './fixtures.ts';

@@ -2,8 +2,8 @@ import examples from '@octokit/webhooks-examples' with { type: 'json' };
 import pMap from 'p-map';
 import { expect, onTestFinished, test } from 'vitest';
 import { purposeOf } from '../../forge/github/events.ts';
-import { listDeadLetters } from '../../protocol/admin.ts';
-import { listGitHubEvents, listIgnoredDeliveries, WORKFLOW_EVENTS } from '../../protocol/github.ts';
+import { listDeadLetters } from '../../protocol/admin/admin.ts';
+import { listGitHubEvents, listIgnoredDeliveries, WORKFLOW_EVENTS } from '../../protocol/ci/github.ts';
 import { until } from '../support/until.ts';
 import { filesOf, idle, startConnected } from './fixtures.ts';
 

@@ -1,12 +1,17 @@
 /** A router and its cells, connected to the stand-in for GitHub. */
 import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
+import { alone } from '../../cells/platform/runtime/turns.ts';
 import { handleTrigger } from '../../cells/sources/worker.ts';
-import { alone } from '../../cells/turns.ts';
-import { connectCell } from '../../functions/connect.ts';
+import { connectCell } from '../../functions/adapters/connect.ts';
 import { createLogger, type LogRecord } from '../../local/logger.ts';
-import { createGitHubApp, linkInstallation, listGitHubEvents, WEBHOOK_PATH } from '../../protocol/github.ts';
-import { listRuns } from '../../protocol/runs.ts';
+import {
+  createGitHubApp,
+  linkInstallation,
+  listGitHubEvents,
+  WEBHOOK_PATH,
+} from '../../protocol/ci/github.ts';
+import { listRuns } from '../../protocol/ci/runs.ts';
 import { workflow } from '../cells/fixtures.ts';
 import { startTestDeployment } from '../router/fixtures.ts';
 import { until } from '../support/until.ts';

@@ -1,11 +1,11 @@
 /** GitHub's API may be behind its webhooks. That loses no run and no schedule, and leaves nothing wrong cached. */
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { admitEvent } from '../../cells/intake/events.ts';
-import { storeDelivery } from '../../cells/sources/github/deliveries.ts';
+import { admitEvent } from '../../cells/ci/intake/events.ts';
+import { storeDelivery } from '../../cells/ci/intake/github-deliveries.ts';
+import { alone } from '../../cells/platform/runtime/turns.ts';
 import { forgetRepository, readDefaultBranch } from '../../cells/sources/schedules/default-branches.ts';
 import { handleTrigger } from '../../cells/sources/worker.ts';
-import { alone } from '../../cells/turns.ts';
 import { workflow } from '../cells/fixtures.ts';
 import { until } from '../support/until.ts';
 import { type Connected, FOLDER, filesOf, idle, startConnected } from './fixtures.ts';

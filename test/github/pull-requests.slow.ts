@@ -1,9 +1,9 @@
 /** Which runs a pull request starts, at which commit, and with what trust. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { readReceipt } from '../../cells/intake/events.ts';
-import { getDefinition } from '../../cells/runs/definition.ts';
-import { reviewRun } from '../../protocol/github.ts';
-import { rerun } from '../../protocol/runs.ts';
+import { readReceipt } from '../../cells/ci/intake/events.ts';
+import { getDefinition } from '../../cells/ci/runs/definition.ts';
+import { reviewRun } from '../../protocol/ci/github.ts';
+import { rerun } from '../../protocol/ci/runs.ts';
 import { until } from '../support/stack.ts';
 import { type Connected, FOLDER, filesOf, idle, startConnected } from './fixtures.ts';
 

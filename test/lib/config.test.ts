@@ -1,6 +1,12 @@
 import { expect, test } from 'vitest';
-import { apiLimit, consumerLimit, routerLimit, streamsLimit, tokensLimit } from '../../lib/concurrency.ts';
-import { type DeploymentConfig, readDeployment } from '../../lib/config.ts';
+import {
+  apiLimit,
+  consumerLimit,
+  routerLimit,
+  streamsLimit,
+  tokensLimit,
+} from '../../lib/parts/concurrency.ts';
+import { type DeploymentConfig, readDeployment } from '../../lib/parts/config.ts';
 
 const HERE = { account: '111111111111', region: 'us-east-1' };
 const domain = (region: string) => ({

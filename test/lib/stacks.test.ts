@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { App, Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { BUCKETS, FUNCTIONS, QUEUE_NAMES, QUEUES, TABLE } from '../../cells/topology.ts';
+import { BUCKETS, FUNCTIONS, QUEUE_NAMES, QUEUES, TABLE } from '../../cells/platform/config/topology.ts';
 import { Cell, type CellProps } from '../../lib/index.ts';
 import { BUNDLED_FUNCTIONS } from '../../scripts/bundle.ts';
 import { type Assembly, type Json, synthesize } from '../deployed/assembly.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { LIMITS as PROTOCOL } from '../../protocol/limits.ts';
-import { LIMITS as WORKFLOW } from '../../workflow/limits.ts';
+import { LIMITS as PROTOCOL } from '../../protocol/core/limits.ts';
+import { LIMITS as WORKFLOW } from '../../workflow/core/limits.ts';
 
 const UNITS = { KiB: 1024, MiB: 1024 ** 2, million: 1e6, billion: 1e9 };
 

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { connectCell } from '../../functions/connect.ts';
+import { connectCell } from '../../functions/adapters/connect.ts';
 import { createLogger } from '../../local/logger.ts';
 import type { TestStack } from '../support/stack.ts';
 

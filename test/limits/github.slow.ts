@@ -1,10 +1,10 @@
 /** The limits on what a commit or a delivery can make a cell read. */
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { TURNS, Turns } from '../../cells/platform/runtime/turns.ts';
 import { changedFiles } from '../../cells/sources/triggers/commits.ts';
 import { handleTrigger } from '../../cells/sources/worker.ts';
-import { TURNS, Turns } from '../../cells/turns.ts';
-import { LIMITS } from '../../protocol/limits.ts';
-import { LIMITS as WORKFLOW } from '../../workflow/limits.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
+import { LIMITS as WORKFLOW } from '../../workflow/core/limits.ts';
 import { type Connected, filesOf, idle, startConnected } from '../github/fixtures.ts';
 import { named, text } from './fixtures.ts';
 

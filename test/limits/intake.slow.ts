@@ -1,17 +1,17 @@
 /** Intake reads workflows in turns. The clock here is the test's: it moves only when a workflow is parsed. */
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
-import { countersOf } from '../../cells/intake/start-runs.ts';
-import { readRun } from '../../cells/runs/store.ts';
-import { TURNS, Turns } from '../../cells/turns.ts';
+import { countersOf } from '../../cells/ci/intake/start-runs.ts';
+import { readRun } from '../../cells/ci/runs/store.ts';
+import { TURNS, Turns } from '../../cells/platform/runtime/turns.ts';
 import { create } from '../../functions/intake.ts';
-import { getEvent, Submission } from '../../protocol/events.ts';
-import { parseWorkflow } from '../../workflow/parse.ts';
+import { getEvent, Submission } from '../../protocol/ci/events.ts';
+import { parseWorkflow } from '../../workflow/parse/parse.ts';
 import { workflow } from '../cells/fixtures.ts';
 import { startTestStack, submission, type TestStack } from '../support/stack.ts';
 import { cellOf, range } from './fixtures.ts';
 
-vi.mock('../../workflow/parse.ts', { spy: true });
-const actual = await vi.importActual<{ parseWorkflow }>('../../workflow/parse.ts');
+vi.mock('../../workflow/parse/parse.ts', { spy: true });
+const actual = await vi.importActual<{ parseWorkflow }>('../../workflow/parse/parse.ts');
 
 let stack: TestStack;
 beforeAll(async () => {

@@ -1,8 +1,8 @@
 /** A number from a workflow or a request, however large, either works or is refused with its cause. */
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { Settings } from '../../cells/config.ts';
-import { submitEvent } from '../../protocol/events.ts';
-import { heartbeat } from '../../protocol/runner.ts';
+import { Settings } from '../../cells/platform/config/config.ts';
+import { submitEvent } from '../../protocol/ci/events.ts';
+import { heartbeat } from '../../protocol/ci/runner.ts';
 import { finish, team } from '../cells/fixtures.ts';
 import { startTestStack, submission, type TestStack } from '../support/stack.ts';
 

@@ -1,14 +1,14 @@
 /** The API's limits that the tests of its features do not pass already. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { putTenant } from '../../protocol/admin.ts';
-import { checkArtifact } from '../../protocol/artifacts.ts';
-import { lookUpCache, setCachePolicy } from '../../protocol/cache.ts';
-import { createSnapshot } from '../../protocol/events.ts';
-import { addHook } from '../../protocol/hooks.ts';
-import { LIMITS } from '../../protocol/limits.ts';
-import { changePool } from '../../protocol/pools.ts';
-import { completeJob, heartbeat } from '../../protocol/runner.ts';
-import { putEnvironment, secretRoutes } from '../../protocol/secrets.ts';
+import { putTenant } from '../../protocol/admin/admin.ts';
+import { checkArtifact } from '../../protocol/ci/artifacts.ts';
+import { lookUpCache, setCachePolicy } from '../../protocol/ci/cache.ts';
+import { createSnapshot } from '../../protocol/ci/events.ts';
+import { addHook } from '../../protocol/ci/hooks.ts';
+import { changePool } from '../../protocol/ci/pools.ts';
+import { completeJob, heartbeat } from '../../protocol/ci/runner.ts';
+import { putEnvironment, secretRoutes } from '../../protocol/ci/secrets.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
 import { type Claimed, team, workflow } from '../cells/fixtures.ts';
 import { startTestStack, type TestStack, WORKFLOW_FILE } from '../support/stack.ts';
 import { named, range, text } from './fixtures.ts';

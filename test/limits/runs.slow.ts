@@ -1,14 +1,14 @@
 /** The limits that take a large run to pass, and planning in turns. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { ARTIFACT, artifactKey } from '../../cells/artifacts/store.ts';
-import { readJob } from '../../cells/jobs/store.ts';
-import { storeChunk } from '../../cells/logs/chunks.ts';
-import { orchestrate, TURN } from '../../cells/runs/orchestrate.ts';
-import { RUN_LIMITS } from '../../cells/runs/planner.ts';
-import { nextAttempt } from '../../cells/runs/rerun.ts';
-import { readRun } from '../../cells/runs/store.ts';
-import { beginArtifact, ZIP } from '../../protocol/artifacts.ts';
-import { LIMITS } from '../../protocol/limits.ts';
+import { ARTIFACT, artifactKey } from '../../cells/ci/artifacts/store.ts';
+import { readJob } from '../../cells/ci/jobs/store.ts';
+import { storeChunk } from '../../cells/ci/logs/chunks.ts';
+import { orchestrate, TURN } from '../../cells/ci/orchestrator/orchestrate.ts';
+import { RUN_LIMITS } from '../../cells/ci/orchestrator/planner.ts';
+import { nextAttempt } from '../../cells/ci/orchestrator/rerun.ts';
+import { readRun } from '../../cells/ci/runs/store.ts';
+import { beginArtifact, ZIP } from '../../protocol/ci/artifacts.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
 import { finish, matrixOf, team, workflow } from '../cells/fixtures.ts';
 import { startTestStack, type TestStack, until } from '../support/stack.ts';
 import { cellOf, named, range, text } from './fixtures.ts';

@@ -1,11 +1,11 @@
 /** What one tenant may keep. Each test fills its tenant's share in the table, and passes the limit through the API. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { notBefore } from '../../cells/checks/pace.ts';
-import { ownedEntries } from '../../cells/store/owned.ts';
-import { createToken } from '../../protocol/admin.ts';
-import { LIMITS } from '../../protocol/limits.ts';
-import { listEnvironments, putEnvironment, secretRoutes, variableRoutes } from '../../protocol/secrets.ts';
-import { listTokens, revokeToken } from '../../protocol/tenancy.ts';
+import { notBefore } from '../../cells/ci/checks/pace.ts';
+import { ownedEntries } from '../../cells/platform/owned.ts';
+import { createToken } from '../../protocol/admin/admin.ts';
+import { listTokens, revokeToken } from '../../protocol/admin/tenancy.ts';
+import { listEnvironments, putEnvironment, secretRoutes, variableRoutes } from '../../protocol/ci/secrets.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
 import { startTestStack, type TestStack } from '../support/stack.ts';
 import { cellOf, range, refused, text } from './fixtures.ts';
 

@@ -1,12 +1,12 @@
 /** The limits on uploads and on what they leave. An upload takes its room by the size that it announces. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { keep } from '../../cells/archives/keeper.ts';
-import { requireRoom } from '../../cells/artifacts/room.ts';
-import { Settings } from '../../cells/config.ts';
-import { beginArtifact, commitArtifact, deleteOwnArtifact } from '../../protocol/artifacts.ts';
-import { beginCacheSave } from '../../protocol/cache.ts';
-import { LIMITS } from '../../protocol/limits.ts';
-import { DAY_MS, HOUR_MS } from '../../protocol/time.ts';
+import { requireRoom } from '../../cells/ci/archives/artifact-quota.ts';
+import { keep } from '../../cells/lifecycle/storage-worker.ts';
+import { Settings } from '../../cells/platform/config/config.ts';
+import { beginArtifact, commitArtifact, deleteOwnArtifact } from '../../protocol/ci/artifacts.ts';
+import { beginCacheSave } from '../../protocol/ci/cache.ts';
+import { LIMITS } from '../../protocol/core/limits.ts';
+import { DAY_MS, HOUR_MS } from '../../protocol/core/time.ts';
 import { jobOf, manifestsOf, objectsOf, VERSION, withToken } from '../cache/fixtures.ts';
 import { finish, team } from '../cells/fixtures.ts';
 import { startTestDeployment } from '../router/fixtures.ts';

@@ -1,11 +1,11 @@
-/** The limits of workflow/limits.ts that the tests of test/workflow/ do not pass already. */
+/** The limits of workflow/core/limits.ts that the tests of test/workflow/ do not pass already. */
 import { expect, test, vi } from 'vitest';
-import { Batch } from '../../workflow/batch.ts';
-import { callInputs, callOutputs, loadCalls } from '../../workflow/call.ts';
-import { LIMITS } from '../../workflow/limits.ts';
-import { parseWorkflow } from '../../workflow/parse.ts';
-import { expandJob, jobRuns, planRun } from '../../workflow/plan.ts';
-import { previewRun } from '../../workflow/preview.ts';
+import { LIMITS } from '../../workflow/core/limits.ts';
+import { Batch } from '../../workflow/expressions/batch.ts';
+import { parseWorkflow } from '../../workflow/parse/parse.ts';
+import { callInputs, callOutputs, loadCalls } from '../../workflow/plan/call.ts';
+import { expandJob, jobRuns, planRun } from '../../workflow/plan/plan.ts';
+import { previewRun } from '../../workflow/plan/preview.ts';
 import { job, NO_CONTEXTS, refusal } from '../workflow/fixtures.ts';
 import { named, range, text } from './fixtures.ts';
 

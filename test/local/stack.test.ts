@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import { GetQueueAttributesCommand, ReceiveMessageCommand, SendMessageCommand } from '@aws-sdk/client-sqs';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { deadLetterQueueName, QUEUES, queueName } from '../../cells/topology.ts';
+import { deadLetterQueueName, QUEUES, queueName } from '../../cells/platform/config/topology.ts';
 import { type Clients, externalBackend } from '../../local/clients.ts';
 import { startEmulators } from '../../local/emulators.ts';
 import { closeServer, listenOnLoopback } from '../../local/loopback.ts';

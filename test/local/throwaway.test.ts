@@ -3,8 +3,8 @@ import { GetObjectCommand, ListObjectsV2Command, PutObjectCommand } from '@aws-s
 import { CreateQueueCommand, ReceiveMessageCommand, SendMessageCommand } from '@aws-sdk/client-sqs';
 import { afterAll, expect, test } from 'vitest';
 import { startStack } from '../../local/stack.ts';
-import { health } from '../../protocol/admin.ts';
-import { Client } from '../../protocol/client.ts';
+import { health } from '../../protocol/admin/admin.ts';
+import { Client } from '../../protocol/client/client.ts';
 
 const held = Promise.withResolvers();
 const { clients, config, url, fetch, stop } = await startStack({

@@ -1,8 +1,8 @@
 import { PassThrough } from 'node:stream';
 import { expect, test } from 'vitest';
-import { indexSteps } from '../../cells/logs/steps.ts';
+import { indexSteps } from '../../cells/ci/logs/steps.ts';
 import { logLines } from '../../cli/display/log-lines.ts';
-import { numbered, rawText } from '../../protocol/log-lines.ts';
+import { numbered, rawText } from '../../protocol/ci/log-lines.ts';
 
 const serve = { step: 0, at: 1, background: 'Serve' };
 const check = { step: 1, at: 2 };

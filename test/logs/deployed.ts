@@ -1,8 +1,8 @@
 /** For test/deployed: every AWS call that logs make, from the bundles and under their roles. */
 import { expect } from 'vitest';
-import { encodeRequest } from '../../protocol/client.ts';
-import * as logs from '../../protocol/logs.ts';
-import { completeJob, heartbeat } from '../../protocol/runner.ts';
+import * as logs from '../../protocol/ci/logs.ts';
+import { completeJob, heartbeat } from '../../protocol/ci/runner.ts';
+import { encodeRequest } from '../../protocol/client/client.ts';
 import { until } from '../support/until.ts';
 
 export async function exerciseLogs(tenant, cell, made: (operation: string) => boolean) {

@@ -1,9 +1,9 @@
 /** The edge as it is synthesized, and a cell behind a cache that follows that template. */
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
-import { Client } from '../../protocol/client.ts';
-import { PATHS, SECURITY_HEADERS } from '../../protocol/edge.ts';
-import { getLogSegment, openLog } from '../../protocol/logs.ts';
+import { PATHS, SECURITY_HEADERS } from '../../protocol/ci/edge.ts';
+import { getLogSegment, openLog } from '../../protocol/ci/logs.ts';
+import { Client } from '../../protocol/client/client.ts';
 import { cellTemplate } from '../../scripts/bench/cell-template.ts';
 import { createCloudFront } from '../../scripts/bench/cloudfront.ts';
 import { team, workflow } from '../cells/fixtures.ts';

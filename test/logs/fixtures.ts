@@ -1,9 +1,9 @@
 import { gzipSync } from 'node:zlib';
 import { ListObjectsV2Command } from '@aws-sdk/client-s3';
-import { encodeRequest } from '../../protocol/client.ts';
-import { countLines } from '../../protocol/log-lines.ts';
-import { LOG_STREAM } from '../../protocol/logs.ts';
-import { heartbeat } from '../../protocol/runner.ts';
+import { countLines } from '../../protocol/ci/log-lines.ts';
+import { LOG_STREAM } from '../../protocol/ci/logs.ts';
+import { heartbeat } from '../../protocol/ci/runner.ts';
+import { encodeRequest } from '../../protocol/client/client.ts';
 
 export function packed(entries) {
   const json = Buffer.from(JSON.stringify(entries));

@@ -8,8 +8,8 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { json, text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { Settings } from '../../cells/config.ts';
-import { listLogSteps } from '../../protocol/logs.ts';
+import { Settings } from '../../cells/platform/config/config.ts';
+import { listLogSteps } from '../../protocol/ci/logs.ts';
 import { bundleMachine } from '../../scripts/bundle.ts';
 import { stepsOf } from '../runner/harness.ts';
 import { scratch } from '../support/scratch.ts';
@@ -90,7 +90,7 @@ test.runIf(process.platform === 'linux')(
 
     const program = `
       import { appendFileSync, readdirSync } from 'node:fs';
-      import { LogJournal } from '${new URL('../../runner/log-journal.ts', import.meta.url)}';
+      import { LogJournal } from '${new URL('../../runner/lease/log-journal.ts', import.meta.url)}';
       const journal = new LogJournal(process.cwd(), { url: 'http://127.0.0.2:${cell.address().port}', token: 't' });
       journal.append('{"text":"whole"}');
       appendFileSync(readdirSync('.')[0] + '/0', '{"text":"ha');

@@ -1,8 +1,8 @@
 /** Logs through the real runner, the command line, a lost runner and a move. */
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { followLog } from '../../protocol/follow-log.ts';
-import { handBackJob } from '../../protocol/machines.ts';
+import { handBackJob } from '../../protocol/ci/machines.ts';
+import { followLog } from '../../protocol/client/follow-log.ts';
 import { finish, team, workflow } from '../cells/fixtures.ts';
 import { sandbox } from '../cli/sandbox.ts';
 import { belongings, startTestDeployment } from '../router/fixtures.ts';

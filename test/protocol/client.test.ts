@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { health } from '../../protocol/admin.ts';
-import { Client } from '../../protocol/client.ts';
+import { health } from '../../protocol/admin/admin.ts';
+import { Client } from '../../protocol/client/client.ts';
 
 function answered(status: number, body: string) {
   const headers = { 'content-type': 'application/json' };

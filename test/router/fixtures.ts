@@ -1,11 +1,11 @@
 /** Real local cells behind a real router, and the few calls that most of its tests start with. */
 import { ScanCommand } from '@aws-sdk/client-dynamodb';
 import { ListObjectsV2Command } from '@aws-sdk/client-s3';
-import { patiently } from '../../cli/patiently.ts';
+import { patiently } from '../../cli/core/patiently.ts';
 import { startDeployment } from '../../local/deployment.ts';
-import { createToken, putPool } from '../../protocol/admin.ts';
-import { Client } from '../../protocol/client.ts';
-import { getPlacement, moveTenant, placeTenant } from '../../protocol/router.ts';
+import { createToken, putPool } from '../../protocol/admin/admin.ts';
+import { getPlacement, moveTenant, placeTenant } from '../../protocol/admin/router.ts';
+import { Client } from '../../protocol/client/client.ts';
 import { runAgent } from '../../runner/agent.ts';
 import { inquiries, workflow } from '../cells/fixtures.ts';
 import { enforceAwsLimits } from '../support/aws-limits.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { reviewJob } from '../../protocol/runs.ts';
-import { changeEnvironment } from '../../protocol/secrets.ts';
-import { removeTenant } from '../../protocol/tenancy.ts';
+import { removeTenant } from '../../protocol/admin/tenancy.ts';
+import { reviewJob } from '../../protocol/ci/runs.ts';
+import { changeEnvironment } from '../../protocol/ci/secrets.ts';
 import { finish } from '../cells/fixtures.ts';
 import { until } from '../support/until.ts';
 import { belongings, insist, startTestDeployment } from './fixtures.ts';

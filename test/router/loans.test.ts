@@ -1,5 +1,11 @@
 import { expect, test } from 'vitest';
-import { afterLetter, needOf, slotsToKeep, TURN_MS, withPromisesKept } from '../../cells/moves/loans.ts';
+import {
+  afterLetter,
+  needOf,
+  slotsToKeep,
+  TURN_MS,
+  withPromisesKept,
+} from '../../cells/ci/scheduler/loans.ts';
 import { Dice } from '../../scripts/sim/dice.ts';
 
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);

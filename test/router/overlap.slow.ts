@@ -1,14 +1,14 @@
 /** What holds while a tenant has runs in two cells, and what a move refuses. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { createToken } from '../../protocol/admin.ts';
-import { Client } from '../../protocol/client.ts';
-import { Letter } from '../../protocol/moves.ts';
-import { getUsage } from '../../protocol/records.ts';
-import { cancelMove, moveTenant } from '../../protocol/router.ts';
-import { getRun, listRuns, rerun } from '../../protocol/runs.ts';
-import { variableRoutes } from '../../protocol/secrets.ts';
-import { revokeToken, whoAmI } from '../../protocol/tenancy.ts';
+import { createToken } from '../../protocol/admin/admin.ts';
+import { Letter } from '../../protocol/admin/moves.ts';
+import { cancelMove, moveTenant } from '../../protocol/admin/router.ts';
+import { revokeToken, whoAmI } from '../../protocol/admin/tenancy.ts';
+import { getUsage } from '../../protocol/ci/records.ts';
+import { getRun, listRuns, rerun } from '../../protocol/ci/runs.ts';
+import { variableRoutes } from '../../protocol/ci/secrets.ts';
+import { Client } from '../../protocol/client/client.ts';
 import { finish, matrixOf, toldToCancel, workflow } from '../cells/fixtures.ts';
 import { until } from '../support/stack.ts';
 import { startTestDeployment, type TestDeployment } from './fixtures.ts';

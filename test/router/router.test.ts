@@ -1,8 +1,6 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { endpoints } from '../../functions/router-api.ts';
-import { createToken, getBreaker, putPool, setBreaker } from '../../protocol/admin.ts';
-import { Client } from '../../protocol/client.ts';
-import { listAudit } from '../../protocol/records.ts';
+import { createToken, getBreaker, putPool, setBreaker } from '../../protocol/admin/admin.ts';
 import {
   cancelMove,
   listCells,
@@ -10,9 +8,11 @@ import {
   moveTenant,
   placeTenant,
   setCellMode,
-} from '../../protocol/router.ts';
-import { getRun } from '../../protocol/runs.ts';
-import { getTenant, removeTenant, whoAmI } from '../../protocol/tenancy.ts';
+} from '../../protocol/admin/router.ts';
+import { getTenant, removeTenant, whoAmI } from '../../protocol/admin/tenancy.ts';
+import { listAudit } from '../../protocol/ci/records.ts';
+import { getRun } from '../../protocol/ci/runs.ts';
+import { Client } from '../../protocol/client/client.ts';
 import { handleMessage } from '../../router/mover.ts';
 import { chooseCell } from '../../router/placement.ts';
 import { finish, workflow } from '../cells/fixtures.ts';

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { createSnapshot } from '../../protocol/events.ts';
-import { cancelRun, getJob } from '../../protocol/runs.ts';
+import { createSnapshot } from '../../protocol/ci/events.ts';
+import { cancelRun, getJob } from '../../protocol/ci/runs.ts';
 import { runAgent } from '../../runner/agent.ts';
 import { scratch } from '../support/scratch.ts';
 import { startTestStack, type TestPool, type TestStack, type TestTenant, until } from '../support/stack.ts';

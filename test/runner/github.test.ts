@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { gitHub } from '../../forge/github/github.ts';
-import { ApiError } from '../../protocol/errors.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
 import { git } from '../github/stand-in/git.ts';
 import { type GitHub, startGitHub } from '../github/stand-in/github.ts';
 import { frameOf, run, stepsOf } from './harness.ts';

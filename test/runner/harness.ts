@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { ApiError } from '../../protocol/errors.ts';
-import { Outcome, Report } from '../../protocol/runner.ts';
-import { executeJob } from '../../runner/job/execute.ts';
-import { githubContext } from '../../workflow/github-context.ts';
+import { Outcome, Report } from '../../protocol/ci/runner.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { executeJob } from '../../runner/steps/execute.ts';
+import { githubContext } from '../../workflow/plan/github-context.ts';
 import { scratch } from '../support/scratch.ts';
 import { seeded } from '../support/seeded.ts';
 

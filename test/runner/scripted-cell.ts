@@ -2,7 +2,7 @@ import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import { onTestFinished } from 'vitest';
-import { STATUS } from '../../protocol/errors.ts';
+import { STATUS } from '../../protocol/core/errors.ts';
 import { assignmentOf, stepsOf } from './harness.ts';
 
 export const HANG_UP = Symbol('the connection breaks');

@@ -1,8 +1,8 @@
 /** No run of 8 characters of a secret shows in what whole jobs leave behind. */
 import { expect, test } from 'vitest';
-import { Client } from '../../protocol/client.ts';
-import { listLogSteps, readLog } from '../../protocol/logs.ts';
-import { explainJob, getJob, getRun, listRuns } from '../../protocol/runs.ts';
+import { listLogSteps, readLog } from '../../protocol/ci/logs.ts';
+import { explainJob, getJob, getRun, listRuns } from '../../protocol/ci/runs.ts';
+import { Client } from '../../protocol/client/client.ts';
 import { runAgent } from '../../runner/agent.ts';
 import { scratch } from '../support/scratch.ts';
 import { startTestStack } from '../support/stack.ts';

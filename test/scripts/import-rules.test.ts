@@ -4,7 +4,7 @@ import { checkImports } from '../../scripts/import-rules.ts';
 test('imports that the table allows pass', () => {
   expect(
     checkImports({
-      'cells/runs/plan.ts': "import { a } from '../../workflow/parse.ts';\nimport '../host.ts';",
+      'cells/ci/runs/plan.ts': "import { a } from '../../workflow/parse/parse.ts';\nimport '../host.ts';",
       'lib/cell.ts':
         "import { TABLE } from '../cells/topology.ts';\nexport const NAME = '../runner/agent.ts';",
       'cli/up.ts': "import type { Stack } from '../local/stack.ts';\nawait import('../local/stack.ts');",
@@ -19,7 +19,7 @@ test.each([
     'runner/ may import protocol/, workflow/',
   ],
   ['workflow/a.ts', "import type { A } from '../protocol/names.ts';", 'may import no other folder'],
-  ['lib/a.ts', "export * from '../cells/host.ts';", 'imports cells/host.ts'],
+  ['lib/a.ts', "export * from '../cells/host.ts';", 'imports cells/platform/runtime/host.ts'],
   ['cells/a.ts', "await import('../local/stack.ts');", 'imports local/stack.ts'],
   ['cli/a.ts', "import { runAgent } from '../runner/agent.ts';", 'only with import()'],
   ['runner/a.ts', "import { SQSClient } from '@aws-sdk/client-sqs';", 'may not use the AWS SDK'],

@@ -1,6 +1,6 @@
 /** What AWS refuses and the emulators let through, checked on every SDK request. */
 import type { AttributeValue } from '@aws-sdk/client-dynamodb';
-import { TABLE } from '../../cells/topology.ts';
+import { TABLE } from '../../cells/platform/config/topology.ts';
 import type { Clients } from '../../local/clients.ts';
 import { grantProblems } from './grants.ts';
 

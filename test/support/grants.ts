@@ -3,7 +3,7 @@
  * test/deployed asks a real policy evaluator. This is quick enough for every other test and the simulator,
  * which reach the rare paths.
  */
-import { FUNCTIONS, type FunctionSpec } from '../../cells/topology.ts';
+import { FUNCTIONS, type FunctionSpec } from '../../cells/platform/config/topology.ts';
 
 const SPECS: Partial<Record<string, FunctionSpec>> = FUNCTIONS;
 

@@ -3,13 +3,19 @@ import { randomUUID } from 'node:crypto';
 import type * as z from 'zod';
 import type { LogRecord } from '../../local/logger.ts';
 import { type Stack, type StackOptions, startStack } from '../../local/stack.ts';
-import { createToken, type Grant, putPool, putTenant, type TenantSettings } from '../../protocol/admin.ts';
-import { Client } from '../../protocol/client.ts';
-import { getEvent, type Submission, submitEvent } from '../../protocol/events.ts';
-import { readLog } from '../../protocol/logs.ts';
-import { createMachineToken, type PoolSettings } from '../../protocol/pools.ts';
-import { claimOffer, OfferPollReply, signOfferPoll } from '../../protocol/runner.ts';
-import { getRun, type RunView } from '../../protocol/runs.ts';
+import {
+  createToken,
+  type Grant,
+  putPool,
+  putTenant,
+  type TenantSettings,
+} from '../../protocol/admin/admin.ts';
+import { getEvent, type Submission, submitEvent } from '../../protocol/ci/events.ts';
+import { readLog } from '../../protocol/ci/logs.ts';
+import { createMachineToken, type PoolSettings } from '../../protocol/ci/pools.ts';
+import { claimOffer, OfferPollReply, signOfferPoll } from '../../protocol/ci/runner.ts';
+import { getRun, type RunView } from '../../protocol/ci/runs.ts';
+import { Client } from '../../protocol/client/client.ts';
 import { enforceAwsLimits } from './aws-limits.ts';
 import { until } from './until.ts';
 

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { marked, piecesOf, plain } from '../../web/job/ansi.ts';
 import { Log } from '../../web/job/log.ts';
 import { isOpen, Rows } from '../../web/job/rows.ts';
 import { neighbour, Search } from '../../web/job/search.ts';
+import { marked, piecesOf, plain } from '../../web/parts/ansi.ts';
 
 /** `kind:text`, or plain output. */
 function lines(...given: string[]) {

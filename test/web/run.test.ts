@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { captionOf } from '../../cells/runs/caption.ts';
-import { shownNeeds } from '../../cells/runs/needs.ts';
-import { Tree } from '../../cells/runs/tree.ts';
+import { captionOf } from '../../cells/ci/runs/caption.ts';
+import { Tree } from '../../cells/ci/runs/tree.ts';
+import { shownNeeds } from '../../cells/ci/views/needs.ts';
 import { busiestOf, pointsOf } from '../../web/operator/share-history.ts';
 import { spansOf, totalsOf } from '../../web/run/critical-path.ts';
 import { arrange, directNeeds } from '../../web/run/layout.ts';

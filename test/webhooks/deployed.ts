@@ -1,6 +1,6 @@
 /** Takes a hook through every call that its functions make, for the check of their grants. */
 import { expect } from 'vitest';
-import { redeliver, removeHook } from '../../protocol/hooks.ts';
+import { redeliver, removeHook } from '../../protocol/ci/hooks.ts';
 import { finish, workflow } from '../cells/fixtures.ts';
 import { until } from '../support/until.ts';
 import { destination, LOOPBACK, subscribe } from './fixtures.ts';

@@ -1,7 +1,7 @@
 import { ScanCommand } from '@aws-sdk/client-dynamodb';
 import { Webhooks } from '@octokit/webhooks';
 import { expect, test } from 'vitest';
-import { getDelivery, listHooks, redeliver } from '../../protocol/hooks.ts';
+import { getDelivery, listHooks, redeliver } from '../../protocol/ci/hooks.ts';
 import { matrixOf, team, workflow } from '../cells/fixtures.ts';
 import { CI, ECHO, sandbox } from '../cli/sandbox.ts';
 import { filesOf, idle, startConnected } from '../github/fixtures.ts';

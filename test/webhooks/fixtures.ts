@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { addHook, listDeliveries } from '../../protocol/hooks.ts';
+import { addHook, listDeliveries } from '../../protocol/ci/hooks.ts';
 import { until } from '../support/until.ts';
 
 export const LOOPBACK = ['127.0.0.1/32'];

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { ScanCommand } from '@aws-sdk/client-dynamodb';
 import { Webhooks } from '@octokit/webhooks';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { storeDelivery } from '../../cells/sources/github/deliveries.ts';
-import { connectCell } from '../../functions/connect.ts';
+import { storeDelivery } from '../../cells/ci/intake/github-deliveries.ts';
+import { connectCell } from '../../functions/adapters/connect.ts';
 import { createLogger } from '../../local/logger.ts';
 import {
   addHook,
@@ -13,12 +13,12 @@ import {
   MAX_HOOKS,
   redeliver,
   removeHook,
-} from '../../protocol/hooks.ts';
-import { listAudit } from '../../protocol/records.ts';
-import { claimOffer } from '../../protocol/runner.ts';
-import { cancelRun, rerun, reviewJob } from '../../protocol/runs.ts';
-import { putEnvironment } from '../../protocol/secrets.ts';
-import { idOf } from '../../protocol/tokens.ts';
+} from '../../protocol/ci/hooks.ts';
+import { listAudit } from '../../protocol/ci/records.ts';
+import { claimOffer } from '../../protocol/ci/runner.ts';
+import { cancelRun, rerun, reviewJob } from '../../protocol/ci/runs.ts';
+import { putEnvironment } from '../../protocol/ci/secrets.ts';
+import { idOf } from '../../protocol/core/tokens.ts';
 import { finish, matrixOf, team, workflow } from '../cells/fixtures.ts';
 import { startTestStack, type TestStack, until } from '../support/stack.ts';
 import { destination, LOOPBACK, subscribe } from './fixtures.ts';

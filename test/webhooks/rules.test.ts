@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { Draft } from '../../cells/runs/draft.ts';
+import { Draft } from '../../cells/ci/runs/draft.ts';
+import { HookSettings } from '../../cells/platform/config/webhooks.ts';
 import { CLOSED, observed, paceOf } from '../../cells/webhooks/breaker.ts';
 import { attempted, redelivered, viewOf } from '../../cells/webhooks/delivery.ts';
 import { laneOf } from '../../cells/webhooks/lane.ts';
-import { HookSettings } from '../../cells/webhooks/settings.ts';
 
 const settings = HookSettings.parse({});
 const HOUR = 3600_000;

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { parseAction } from '../../workflow/action.ts';
 import {
   evaluateCondition,
   evaluateString,
   evaluateStringList,
   evaluateStringMap,
-} from '../../workflow/evaluate.ts';
+} from '../../workflow/expressions/evaluate.ts';
+import { parseAction } from '../../workflow/parse/action.ts';
 import { refusal } from './fixtures.ts';
 
 const parse = (source) => parseAction('action.yml', source);

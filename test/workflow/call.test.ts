@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { calledFile, callInputs, callOutputs, loadCalls } from '../../workflow/call.ts';
-import { jobPermissions } from '../../workflow/permissions.ts';
-import { passedSecrets, secretsUsed } from '../../workflow/secrets.ts';
+import { calledFile, callInputs, callOutputs, loadCalls } from '../../workflow/plan/call.ts';
+import { jobPermissions } from '../../workflow/plan/permissions.ts';
+import { passedSecrets, secretsUsed } from '../../workflow/plan/secrets.ts';
 import { job, NO_CONTEXTS, refusal, workflowOf, yamlOf } from './fixtures.ts';
 
 const call = (name, settings = {}) => ({ uses: `./${name}.yml`, ...settings });

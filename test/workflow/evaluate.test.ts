@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { Batch } from '../../workflow/batch.ts';
+import { Batch } from '../../workflow/expressions/batch.ts';
 import {
   evaluateBoolean,
   evaluateCondition,
   evaluateNumber,
   evaluateString,
   evaluateStringMap,
-} from '../../workflow/evaluate.ts';
+} from '../../workflow/expressions/evaluate.ts';
 import { chooser, job, refusal, workflowOf } from './fixtures.ts';
 
 const step = (settings) =>

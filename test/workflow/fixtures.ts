@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
-import { parseWorkflow } from '../../workflow/parse.ts';
-import { WorkflowError } from '../../workflow/problem.ts';
+import { WorkflowError } from '../../workflow/core/problem.ts';
+import { parseWorkflow } from '../../workflow/parse/parse.ts';
 import { seeded } from '../support/seeded.ts';
 
 export const NO_CONTEXTS = { github: {}, needs: {}, vars: {}, inputs: {} };

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fromJson } from '../../workflow/from-json.ts';
+import { fromJson } from '../../workflow/expressions/from-json.ts';
 import { chooser } from './fixtures.ts';
 
 test.for([

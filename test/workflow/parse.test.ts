@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { evaluateString } from '../../workflow/evaluate.ts';
-import { LIMITS } from '../../workflow/limits.ts';
-import { parseWorkflow } from '../../workflow/parse.ts';
-import { WorkflowError } from '../../workflow/problem.ts';
-import { parseUses } from '../../workflow/uses.ts';
+import { LIMITS } from '../../workflow/core/limits.ts';
+import { WorkflowError } from '../../workflow/core/problem.ts';
+import { evaluateString } from '../../workflow/expressions/evaluate.ts';
+import { parseWorkflow } from '../../workflow/parse/parse.ts';
+import { parseUses } from '../../workflow/parse/uses.ts';
 import { chooser, job, refusal, workflowOf, yamlOf } from './fixtures.ts';
 
 const HEAD = 'on: push\njobs:\n  a:\n    runs-on: x\n    steps:\n';

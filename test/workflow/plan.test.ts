@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { evaluateString } from '../../workflow/evaluate.ts';
-import { expandJob, jobRuns, planRun, selectJobs } from '../../workflow/plan.ts';
+import { evaluateString } from '../../workflow/expressions/evaluate.ts';
+import { expandJob, jobRuns, planRun, selectJobs } from '../../workflow/plan/plan.ts';
 import { chooser, job, NO_CONTEXTS, refusal, workflowOf } from './fixtures.ts';
 
 function expand(settings, { outputs = {}, filter = {} } = {}) {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { portabilityWarnings } from '../../workflow/portability.ts';
-import { previewRun } from '../../workflow/preview.ts';
+import { portabilityWarnings } from '../../workflow/lint/portability.ts';
+import { previewRun } from '../../workflow/plan/preview.ts';
 import { job, refusal, workflowOf } from './fixtures.ts';
 
 describe('a preview', () => {

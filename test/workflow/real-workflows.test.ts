@@ -1,13 +1,13 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { calledFile, inputValue, loadCalls } from '../../workflow/call.ts';
-import { githubContext } from '../../workflow/github-context.ts';
-import { parseWorkflow } from '../../workflow/parse.ts';
-import { portabilityWarnings } from '../../workflow/portability.ts';
-import { previewRun } from '../../workflow/preview.ts';
-import { workflowSlips } from '../../workflow/slips.ts';
-import { dispatchInputs } from '../../workflow/trigger.ts';
+import { portabilityWarnings } from '../../workflow/lint/portability.ts';
+import { workflowSlips } from '../../workflow/lint/slips.ts';
+import { parseWorkflow } from '../../workflow/parse/parse.ts';
+import { calledFile, inputValue, loadCalls } from '../../workflow/plan/call.ts';
+import { githubContext } from '../../workflow/plan/github-context.ts';
+import { previewRun } from '../../workflow/plan/preview.ts';
+import { dispatchInputs } from '../../workflow/plan/trigger.ts';
 
 const ROOT = join(import.meta.dirname, '../../../shared/workflows');
 

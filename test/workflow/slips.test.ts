@@ -1,10 +1,10 @@
 /** What GitHub accepts, and `check` warns of. */
 import { expect, test } from 'vitest';
-import { parseAction } from '../../workflow/action.ts';
-import type { CompositeAction } from '../../workflow/model.ts';
-import { parseWorkflow } from '../../workflow/parse.ts';
-import { formatProblem, inOrder } from '../../workflow/problem.ts';
-import { actionSlips, workflowSlips } from '../../workflow/slips.ts';
+import { formatProblem, inOrder } from '../../workflow/core/problem.ts';
+import { actionSlips, workflowSlips } from '../../workflow/lint/slips.ts';
+import { parseAction } from '../../workflow/parse/action.ts';
+import type { CompositeAction } from '../../workflow/parse/model.ts';
+import { parseWorkflow } from '../../workflow/parse/parse.ts';
 
 const VALID = `on:
   pull_request: { types: [opened] }

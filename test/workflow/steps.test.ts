@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { parseAction } from '../../workflow/action.ts';
-import { parseWorkflow } from '../../workflow/parse.ts';
-import { portabilityWarnings } from '../../workflow/portability.ts';
-import { secretsUsed } from '../../workflow/secrets.ts';
-import { workflowSlips } from '../../workflow/slips.ts';
+import { portabilityWarnings } from '../../workflow/lint/portability.ts';
+import { workflowSlips } from '../../workflow/lint/slips.ts';
+import { parseAction } from '../../workflow/parse/action.ts';
+import { parseWorkflow } from '../../workflow/parse/parse.ts';
+import { secretsUsed } from '../../workflow/plan/secrets.ts';
 import { refusal } from './fixtures.ts';
 
 /** The steps start on line 7, after a background step `a`. */

@@ -1,8 +1,8 @@
 import { minimatch } from 'minimatch';
 import { describe, expect, test } from 'vitest';
-import { githubContext } from '../../workflow/github-context.ts';
-import { patternList } from '../../workflow/pattern.ts';
-import { dispatchInputs, matchTrigger } from '../../workflow/trigger.ts';
+import { patternList } from '../../workflow/parse/pattern.ts';
+import { githubContext } from '../../workflow/plan/github-context.ts';
+import { dispatchInputs, matchTrigger } from '../../workflow/plan/trigger.ts';
 import { chooser, refusal, workflowOf } from './fixtures.ts';
 
 const selects = (patterns, name) => patternList(patterns, () => {})(name);

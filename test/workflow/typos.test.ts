@@ -1,7 +1,7 @@
 /** One slip at a time in a workflow that is valid, and all that its author is told. */
 import { expect, test } from 'vitest';
-import { parseAction } from '../../workflow/action.ts';
-import { parseWorkflow } from '../../workflow/parse.ts';
+import { parseAction } from '../../workflow/parse/action.ts';
+import { parseWorkflow } from '../../workflow/parse/parse.ts';
 import { refusal } from './fixtures.ts';
 
 const VALID = `on: push

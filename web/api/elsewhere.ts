@@ -1,5 +1,5 @@
 /** Following a tenant to its cell, which is another origin. */
-import { CellUrl } from '../../protocol/cells.ts';
+import { CellUrl } from '../../protocol/core/cells.ts';
 
 /** This same page at that cell, if the address is one that a browser may be sent to. */
 export function samePageAt(cellUrl: string | undefined, hash = location.hash): string | undefined {

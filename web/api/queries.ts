@@ -9,8 +9,8 @@ import {
   useQuery,
 } from '@tanstack/react-query';
 import type * as z from 'zod';
-import { ApiError, type ErrorCode, isRetryable } from '../../protocol/errors.ts';
-import type { Route } from '../../protocol/route.ts';
+import { ApiError, type ErrorCode, isRetryable } from '../../protocol/core/errors.ts';
+import type { Route } from '../../protocol/core/route.ts';
 import { client, forgetSession, onSessionChange } from './session.ts';
 
 export type Input<R extends Route> = z.input<R['input']>;

@@ -1,7 +1,7 @@
 /** Who is signed in at this origin. Every tab shares it. The session's other half is an HttpOnly cookie. */
 import { useSyncExternalStore } from 'react';
-import { Client } from '../../protocol/client.ts';
-import { SessionView, signIn, signOut, type Viewer } from '../../protocol/sessions.ts';
+import { SessionView, signIn, signOut, type Viewer } from '../../protocol/admin/sessions.ts';
+import { Client } from '../../protocol/client/client.ts';
 
 const ITEM = 'waggle-session';
 

@@ -1,9 +1,9 @@
 import { CircleDashed, ExternalLink, FileX, Server } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import { Link, useParams } from 'react-router';
-import { splitJobId } from '../../protocol/names.ts';
-import { pagePath } from '../../protocol/pages.ts';
-import { explainJob, getJob, type RunView } from '../../protocol/runs.ts';
+import { explainJob, getJob, type RunView } from '../../protocol/ci/runs.ts';
+import { splitJobId } from '../../protocol/core/names.ts';
+import { pagePath } from '../../protocol/core/pages.ts';
 import { queries, type Reply, useApi } from '../api/queries.ts';
 import { useAddress } from '../parts/address.ts';
 import { Choice } from '../parts/buttons.tsx';

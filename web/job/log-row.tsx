@@ -1,9 +1,9 @@
 import { ChevronRight } from 'lucide-react';
 import { type CSSProperties, memo } from 'react';
-import type { LogLine } from '../../protocol/log-lines.ts';
+import type { LogLine } from '../../protocol/ci/log-lines.ts';
+import { marked, type Piece, piecesOf } from '../parts/ansi.ts';
 import { Badge, type Status, StatusIcon } from '../parts/status.tsx';
 import { Elapsed } from '../parts/time.tsx';
-import { marked, type Piece, piecesOf } from './ansi.ts';
 import type { Fold } from './log.ts';
 
 const LABELS: Partial<Record<string, string>> = { error: 'Error', warning: 'Warning', notice: 'Notice' };

@@ -2,8 +2,8 @@ import { ChevronsDown, ChevronsDownUp, ChevronsUpDown, CircleX, Clock, Download 
 import { useMemo, useState } from 'react';
 import { useHotkeys } from 'react-hotkeys-hook';
 import { useLocation, useNavigate } from 'react-router';
-import { rawText } from '../../protocol/log-lines.ts';
-import type { JobView } from '../../protocol/runs.ts';
+import { rawText } from '../../protocol/ci/log-lines.ts';
+import type { JobView } from '../../protocol/ci/runs.ts';
 import { tenantOf, useViewer } from '../api/session.ts';
 import { Button, IconButton } from '../parts/buttons.tsx';
 import { download } from '../parts/download.ts';

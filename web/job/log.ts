@@ -1,6 +1,6 @@
 /** One attempt's log, with its steps and groups. Lines are counted from 0 here. It only ever grows. */
-import type { LogLine } from '../../protocol/log-lines.ts';
-import { Conclusion } from '../../protocol/names.ts';
+import type { LogLine } from '../../protocol/ci/log-lines.ts';
+import { Conclusion } from '../../protocol/core/names.ts';
 
 /** A step or a group: a heading, and the lines that fold under it. */
 export interface Fold {

@@ -1,5 +1,5 @@
 /** The lines of a log that hold a text, folded or not. As the log grows, only its new lines are read. */
-import { plain } from './ansi.ts';
+import { plain } from '../parts/ansi.ts';
 import type { Log } from './log.ts';
 
 export class Search {

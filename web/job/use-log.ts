@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'react';
-import { type FollowState, followLog } from '../../protocol/follow-log.ts';
+import { type FollowState, followLog } from '../../protocol/client/follow-log.ts';
 import { noticeEndedSession } from '../api/queries.ts';
 import { client } from '../api/session.ts';
 import { Log } from './log.ts';

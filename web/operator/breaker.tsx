@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import { type BreakerMode, getBreaker, setBreaker } from '../../protocol/admin.ts';
+import { type BreakerMode, getBreaker, setBreaker } from '../../protocol/admin/admin.ts';
 import { useAction, useApi } from '../api/queries.ts';
 import { Choice } from '../parts/buttons.tsx';
 import { FormDialog } from '../parts/dialog.tsx';

@@ -1,7 +1,7 @@
 import { Server } from 'lucide-react';
 import { useParams } from 'react-router';
-import { listPools, type PoolView } from '../../protocol/pools.ts';
-import { getSite } from '../../protocol/sessions.ts';
+import { getSite } from '../../protocol/admin/sessions.ts';
+import { listPools, type PoolView } from '../../protocol/ci/pools.ts';
 import { useApi } from '../api/queries.ts';
 import { number } from '../parts/format.ts';
 import { Card, Page } from '../parts/page.tsx';

@@ -1,9 +1,9 @@
 /** The operator's first page. At a router it lists the cells; a lone cell shows itself. */
 import { ArrowRight, Users } from 'lucide-react';
 import { Link, Navigate } from 'react-router';
-import { getBreaker } from '../../protocol/admin.ts';
-import { type CellView, listCells, listPlacements, type Placement } from '../../protocol/router.ts';
-import { getSite } from '../../protocol/sessions.ts';
+import { getBreaker } from '../../protocol/admin/admin.ts';
+import { type CellView, listCells, listPlacements, type Placement } from '../../protocol/admin/router.ts';
+import { getSite } from '../../protocol/admin/sessions.ts';
 import { useApi } from '../api/queries.ts';
 import { number, sentence } from '../parts/format.ts';
 import { Card, Figures, Page } from '../parts/page.tsx';

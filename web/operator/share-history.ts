@@ -1,6 +1,6 @@
 /** A pool's recent looks, as a chart wants them. Pure. */
-import type { PoolShares } from '../../protocol/pools.ts';
-import { sum } from '../../protocol/sum.ts';
+import type { PoolShares } from '../../protocol/ci/pools.ts';
+import { sum } from '../../protocol/core/numbers.ts';
 
 export interface Sample {
   at: number;

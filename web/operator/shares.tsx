@@ -2,7 +2,7 @@
 import { Scale } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import { CartesianGrid, Line, LineChart, Tooltip, XAxis, YAxis } from 'recharts';
-import { getShares, type PoolShares, type QueueTime, type Share } from '../../protocol/pools.ts';
+import { getShares, type PoolShares, type QueueTime, type Share } from '../../protocol/ci/pools.ts';
 import { useApi } from '../api/queries.ts';
 import { useAddress } from '../parts/address.ts';
 import { AXIS, GRID, Swatch, seriesColour, TOOLTIP } from '../parts/chart.tsx';

@@ -1,5 +1,5 @@
 /** Numbers, times and names as people read them. Pure. */
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../protocol/time.ts';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../protocol/core/time.ts';
 
 export function duration(ms: number): string {
   if (ms < 999.5) return `${Math.max(0, Math.round(ms))}ms`;

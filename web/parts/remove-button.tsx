@@ -1,6 +1,6 @@
 import { Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import type { Route } from '../../protocol/route.ts';
+import type { Route } from '../../protocol/core/route.ts';
 import { type Input, useAction } from '../api/queries.ts';
 import { IconButton } from './buttons.tsx';
 import { FormDialog } from './dialog.tsx';

@@ -1,4 +1,4 @@
-import { listRepositories } from '../../protocol/repositories.ts';
+import { listRepositories } from '../../protocol/ci/repositories.ts';
 import { type Reply, useApi } from '../api/queries.ts';
 import { Options } from './form.tsx';
 

@@ -11,8 +11,8 @@ import {
   type LucideIcon,
 } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { Conclusion } from '../../protocol/names.ts';
-import type { JobView } from '../../protocol/runs.ts';
+import type { JobView } from '../../protocol/ci/runs.ts';
+import type { Conclusion } from '../../protocol/core/names.ts';
 
 export type Status = Exclude<JobView['state'], 'completed'> | Conclusion | 'approval';
 export type Tone = 'good' | 'bad' | 'busy' | 'warn' | 'quiet';

@@ -1,8 +1,8 @@
 import { useQuery } from '@tanstack/react-query';
 import { Download } from 'lucide-react';
-import { downloadArtifact, fileNameOf, listArtifacts } from '../../protocol/artifacts.ts';
-import type { RunView } from '../../protocol/runs.ts';
-import { size } from '../../protocol/size.ts';
+import { downloadArtifact, fileNameOf, listArtifacts } from '../../protocol/ci/artifacts.ts';
+import type { RunView } from '../../protocol/ci/runs.ts';
+import { size } from '../../protocol/core/numbers.ts';
 import { queryOf, useAction } from '../api/queries.ts';
 import { IconButton } from '../parts/buttons.tsx';
 import { download } from '../parts/download.ts';

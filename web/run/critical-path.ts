@@ -1,5 +1,5 @@
 /** Where a run's time went, and the chain of jobs that decided how long it took. Pure. */
-import type { JobView, RunView } from '../../protocol/runs.ts';
+import type { JobView, RunView } from '../../protocol/ci/runs.ts';
 
 /** A job's three stretches. Each ends where the next begins. */
 export interface Span {

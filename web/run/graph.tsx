@@ -1,5 +1,5 @@
 import { useMemo, useState } from 'react';
-import type { JobView } from '../../protocol/runs.ts';
+import type { JobView } from '../../protocol/ci/runs.ts';
 import { Scroller } from '../parts/page.tsx';
 import { statusOf, urgency } from '../parts/status.tsx';
 import { JobLink } from './job-link.tsx';

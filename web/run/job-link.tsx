@@ -1,6 +1,6 @@
 import { NavLink } from 'react-router';
-import { pagePath } from '../../protocol/pages.ts';
-import type { JobView } from '../../protocol/runs.ts';
+import type { JobView } from '../../protocol/ci/runs.ts';
+import { pagePath } from '../../protocol/core/pages.ts';
 import { StatusIcon, statusOf } from '../parts/status.tsx';
 import { Elapsed } from '../parts/time.tsx';
 

@@ -1,7 +1,7 @@
 import { CirclePause } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { type JobView, reviewJob } from '../../protocol/runs.ts';
-import type { Viewer } from '../../protocol/sessions.ts';
+import type { Viewer } from '../../protocol/admin/sessions.ts';
+import { type JobView, reviewJob } from '../../protocol/ci/runs.ts';
 import { useAction } from '../api/queries.ts';
 import { useMay } from '../api/session.ts';
 import { Button } from '../parts/buttons.tsx';

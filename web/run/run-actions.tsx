@@ -1,8 +1,8 @@
 import { Ban, RotateCw } from 'lucide-react';
 import { useState } from 'react';
 import { useNavigate } from 'react-router';
-import { pagePath } from '../../protocol/pages.ts';
-import { cancelRun, type RunView, rerun } from '../../protocol/runs.ts';
+import { cancelRun, type RunView, rerun } from '../../protocol/ci/runs.ts';
+import { pagePath } from '../../protocol/core/pages.ts';
 import { useAction } from '../api/queries.ts';
 import { useMay } from '../api/session.ts';
 import { Button } from '../parts/buttons.tsx';

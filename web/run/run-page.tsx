@@ -1,9 +1,9 @@
 import { CirclePause } from 'lucide-react';
 import { Link, useParams } from 'react-router';
-import { reviewRun } from '../../protocol/github.ts';
-import { runId, splitRunId } from '../../protocol/names.ts';
-import { pagePath } from '../../protocol/pages.ts';
-import type { RunView } from '../../protocol/runs.ts';
+import { reviewRun } from '../../protocol/ci/github.ts';
+import type { RunView } from '../../protocol/ci/runs.ts';
+import { runId, splitRunId } from '../../protocol/core/names.ts';
+import { pagePath } from '../../protocol/core/pages.ts';
 import { useAction } from '../api/queries.ts';
 import { count, sentence } from '../parts/format.ts';
 import { Card } from '../parts/page.tsx';

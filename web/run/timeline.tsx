@@ -1,8 +1,8 @@
 import { Zap } from 'lucide-react';
 import { useState } from 'react';
 import { Link } from 'react-router';
-import { pagePath } from '../../protocol/pages.ts';
-import type { RunView } from '../../protocol/runs.ts';
+import type { RunView } from '../../protocol/ci/runs.ts';
+import { pagePath } from '../../protocol/core/pages.ts';
 import { Button } from '../parts/buttons.tsx';
 import { duration } from '../parts/format.ts';
 import { Card } from '../parts/page.tsx';

@@ -1,5 +1,5 @@
 import type { UseQueryResult } from '@tanstack/react-query';
-import { getRun, type RunView } from '../../protocol/runs.ts';
+import { getRun, type RunView } from '../../protocol/ci/runs.ts';
 import { useApi } from '../api/queries.ts';
 
 /** Every look reads all of a run's jobs, so a large run is looked at less often. */

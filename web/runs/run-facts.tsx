@@ -1,5 +1,5 @@
 import { GitBranch, GitCommitHorizontal, GitPullRequest, Tag } from 'lucide-react';
-import type { RunSummary } from '../../protocol/runs.ts';
+import type { RunSummary } from '../../protocol/ci/runs.ts';
 import { refName } from '../parts/format.ts';
 
 export function titleOf(run: RunSummary): string {

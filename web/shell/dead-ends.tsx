@@ -1,6 +1,6 @@
 import { Bug, Compass, Lock } from 'lucide-react';
 import { Link, Outlet, useRouteError } from 'react-router';
-import type { Viewer } from '../../protocol/sessions.ts';
+import type { Viewer } from '../../protocol/admin/sessions.ts';
 import { useMay } from '../api/session.ts';
 import { Page } from '../parts/page.tsx';
 import { Empty } from '../parts/states.tsx';

@@ -2,9 +2,9 @@
 import { useMutation } from '@tanstack/react-query';
 import { useEffect, useState } from 'react';
 import { useLocation, useNavigate, useSearchParams } from 'react-router';
-import { SIGN_IN_FRAGMENT } from '../../protocol/pages.ts';
-import { getSite, type Viewer } from '../../protocol/sessions.ts';
-import { tenantNamedBy } from '../../protocol/tokens.ts';
+import { getSite, type Viewer } from '../../protocol/admin/sessions.ts';
+import { SIGN_IN_FRAGMENT } from '../../protocol/core/pages.ts';
+import { tenantNamedBy } from '../../protocol/core/tokens.ts';
 import { goTo, samePageAt } from '../api/elsewhere.ts';
 import { isRefusal, useApi } from '../api/queries.ts';
 import { beginSession, tenantOf, useSession } from '../api/session.ts';

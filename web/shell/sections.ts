@@ -1,4 +1,4 @@
-import type { Viewer } from '../../protocol/sessions.ts';
+import type { Viewer } from '../../protocol/admin/sessions.ts';
 
 export interface Section {
   path: string;

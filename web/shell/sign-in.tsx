@@ -1,7 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { Link, useLocation } from 'react-router';
-import { createSignInCode } from '../../protocol/sessions.ts';
-import { tenantNamedBy } from '../../protocol/tokens.ts';
+import { createSignInCode } from '../../protocol/admin/sessions.ts';
+import { tenantNamedBy } from '../../protocol/core/tokens.ts';
 import { goTo } from '../api/elsewhere.ts';
 import { isRefusal } from '../api/queries.ts';
 import { beginSession, clientWith, tenantOf, useSession } from '../api/session.ts';

@@ -1,7 +1,7 @@
 import { Archive } from 'lucide-react';
-import { type CacheUsage, getCacheUsage, listCache, removeCache } from '../../protocol/cache.ts';
-import { listRepositories } from '../../protocol/repositories.ts';
-import { size } from '../../protocol/size.ts';
+import { type CacheUsage, getCacheUsage, listCache, removeCache } from '../../protocol/ci/cache.ts';
+import { listRepositories } from '../../protocol/ci/repositories.ts';
+import { size } from '../../protocol/core/numbers.ts';
 import { useApi } from '../api/queries.ts';
 import { useMay } from '../api/session.ts';
 import { useAddress } from '../parts/address.ts';

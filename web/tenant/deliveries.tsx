@@ -7,7 +7,7 @@ import {
   type HookView,
   listDeliveries,
   redeliver,
-} from '../../protocol/hooks.ts';
+} from '../../protocol/ci/hooks.ts';
 import { useAction, useApi } from '../api/queries.ts';
 import { useAddress } from '../parts/address.ts';
 import { IconButton } from '../parts/buttons.tsx';

@@ -1,6 +1,6 @@
 import { KeyRound, Pencil, Plus, Variable } from 'lucide-react';
 import { useState } from 'react';
-import { listEnvironments, type Scope, secretRoutes, variableRoutes } from '../../protocol/secrets.ts';
+import { listEnvironments, type Scope, secretRoutes, variableRoutes } from '../../protocol/ci/secrets.ts';
 import { useAction, useApi } from '../api/queries.ts';
 import { useAddress } from '../parts/address.ts';
 import { Button, IconButton } from '../parts/buttons.tsx';

@@ -1,8 +1,8 @@
 import { useQuery } from '@tanstack/react-query';
 import { ChartColumn } from 'lucide-react';
 import { Bar, BarChart, CartesianGrid, Tooltip, XAxis, YAxis } from 'recharts';
-import { dayOf, getUsage, totalled, type Usage } from '../../protocol/records.ts';
-import { DAY_MS } from '../../protocol/time.ts';
+import { dayOf, getUsage, totalled, type Usage } from '../../protocol/ci/records.ts';
+import { DAY_MS } from '../../protocol/core/time.ts';
 import { client } from '../api/session.ts';
 import { useAddress } from '../parts/address.ts';
 import { Choice } from '../parts/buttons.tsx';

@@ -1,8 +1,8 @@
 import { Plus, Webhook } from 'lucide-react';
 import { useState } from 'react';
 import { NavLink, useParams } from 'react-router';
-import { HookEvent } from '../../protocol/announcements.ts';
-import { addHook, listHooks, removeHook } from '../../protocol/hooks.ts';
+import { HookEvent } from '../../protocol/ci/announcements.ts';
+import { addHook, listHooks, removeHook } from '../../protocol/ci/hooks.ts';
 import { type Reply, useAction, useApi } from '../api/queries.ts';
 import { Button } from '../parts/buttons.tsx';
 import { Dialog, FormDialog } from '../parts/dialog.tsx';

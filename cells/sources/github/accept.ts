@@ -1,19 +1,19 @@
 /** Takes a delivery from the router, stores it once, and tells each consumer on a queue of its own. */
 import { gunzipSync } from 'node:zlib';
 import { type Opened, openDelivery, purposeOf, triggersOf } from '../../../forge/github/events.ts';
-import { ApiError } from '../../../protocol/errors.ts';
-import { Delivery } from '../../../protocol/github.ts';
-import type { TriggerMessage } from '../../../protocol/github-messages.ts';
-import { subscribes } from '../../announcements/audience.ts';
-import type { Cell } from '../../cell.ts';
-import { admitEvent } from '../../intake/events.ts';
-import { livesHere } from '../../moves/passage.ts';
-import { currentTenant } from '../../moves/whereabouts.ts';
+import { Delivery } from '../../../protocol/ci/github.ts';
+import type { TriggerMessage } from '../../../protocol/ci/github-messages.ts';
+import { ApiError } from '../../../protocol/core/errors.ts';
+import { admitEvent } from '../../ci/intake/events.ts';
+import { eventIdOf, storeDelivery } from '../../ci/intake/github-deliveries.ts';
+import { subscribes } from '../../ci/runs/audience.ts';
+import type { Cell } from '../../platform/cell.ts';
 import { isLinked, putLink } from '../../repositories/links.ts';
-import { isGone, refuseRemoved } from '../../tenants/standing.ts';
-import { getTenant } from '../../tenants/tenants.ts';
+import { livesHere } from '../../tenancy/move-state.ts';
+import { isGone, refuseRemoved } from '../../tenancy/standing.ts';
+import { getTenant } from '../../tenancy/tenants.ts';
+import { currentTenant } from '../../tenancy/whereabouts.ts';
 import { queueRecheck } from '../triggers/scan.ts';
-import { eventIdOf, storeDelivery } from './deliveries.ts';
 import { queueScans } from './scans.ts';
 
 const DOWNLOAD_TIMEOUT_MS = 8000;

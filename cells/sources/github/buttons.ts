@@ -1,21 +1,21 @@
 /** The buttons of a check on GitHub: re-run, approve and reject. */
 import { Button, openDelivery } from '../../../forge/github/events.ts';
-import { ApiError } from '../../../protocol/errors.ts';
-import { reviewRun as reviewRoute } from '../../../protocol/github.ts';
-import { RunId, runId, splitJobId, splitRunId } from '../../../protocol/names.ts';
-import { rerun as rerunRoute } from '../../../protocol/runs.ts';
-import { audited } from '../../audit/log.ts';
-import type { Cell } from '../../cell.ts';
-import { livesHere } from '../../moves/passage.ts';
-import { currentTenant } from '../../moves/whereabouts.ts';
+import { reviewRun as reviewRoute } from '../../../protocol/ci/github.ts';
+import { rerun as rerunRoute } from '../../../protocol/ci/runs.ts';
+import { ApiError } from '../../../protocol/core/errors.ts';
+import { RunId, runId, splitJobId, splitRunId } from '../../../protocol/core/names.ts';
+import { findDelivery } from '../../ci/intake/github-deliveries.ts';
+import { rerun, reviewRun } from '../../ci/orchestrator/commands.ts';
+import type { Run } from '../../ci/runs/run.ts';
+import { readRun } from '../../ci/runs/store.ts';
+import { Tree } from '../../ci/runs/tree.ts';
+import type { Member } from '../../identity/callers.ts';
+import { audited } from '../../platform/audit/log.ts';
+import type { Cell } from '../../platform/cell.ts';
 import { forgeFor } from '../../repositories/forges.ts';
-import { rerun, reviewRun } from '../../runs/commands.ts';
-import type { Run } from '../../runs/run.ts';
-import { readRun } from '../../runs/store.ts';
-import { Tree } from '../../runs/tree.ts';
-import type { Member } from '../../tenants/callers.ts';
+import { livesHere } from '../../tenancy/move-state.ts';
+import { currentTenant } from '../../tenancy/whereabouts.ts';
 import { mayWrite } from '../triggers/prepare.ts';
-import { findDelivery } from './deliveries.ts';
 
 /** `later` where the run may be in the other cell of a move, or cannot be re-run until that is over. */
 export async function pressButton(cell: Cell, tenant: string, id: string): Promise<'later' | undefined> {

@@ -1,14 +1,14 @@
 /** What a delivery of GitHub's is to workflows. */
 import { openDelivery } from '../../../forge/github/events.ts';
-import type { Cause } from '../../intake/cause.ts';
-import type { AwaitedEvent } from '../../intake/events.ts';
+import type { Cause } from '../../ci/intake/cause.ts';
+import type { AwaitedEvent } from '../../ci/intake/events.ts';
+import { findDelivery } from '../../ci/intake/github-deliveries.ts';
+import { Corrupt } from '../../platform/store/errors.ts';
 import { forgeFor } from '../../repositories/forges.ts';
 import { UNLINKED } from '../../repositories/links.ts';
-import { Corrupt } from '../../store/errors.ts';
 import type { TaskContext } from '../triggers/context.ts';
 import { prepareHostEvent } from '../triggers/host-events.ts';
 import type { Prepared } from '../triggers/prepare.ts';
-import { findDelivery } from './deliveries.ts';
 
 export async function prepareDelivery(
   task: TaskContext,

@@ -2,17 +2,17 @@
 import pMap from 'p-map';
 import type * as z from 'zod';
 import { openDelivery, purposeOf, triggersOf } from '../../../forge/github/events.ts';
-import { DeliveryRecord } from '../../../protocol/github.ts';
-import type { RecordMessage } from '../../../protocol/github-messages.ts';
-import type { Cell } from '../../cell.ts';
-import { readReceipt } from '../../intake/events.ts';
-import { FAN_OUT } from '../../store/batches.ts';
-import { type Kind, soleKey } from '../../store/item.ts';
-import { ownedKeys } from '../../store/owned.ts';
-import { isGone } from '../../tenants/standing.ts';
-import { findTenant } from '../../tenants/tenants.ts';
-import { RETENTION_MS } from '../../topology.ts';
-import { eventIdOf, findDelivery } from './deliveries.ts';
+import { DeliveryRecord } from '../../../protocol/ci/github.ts';
+import type { RecordMessage } from '../../../protocol/ci/github-messages.ts';
+import { readReceipt } from '../../ci/intake/events.ts';
+import { eventIdOf, findDelivery } from '../../ci/intake/github-deliveries.ts';
+import type { Cell } from '../../platform/cell.ts';
+import { RETENTION_MS } from '../../platform/config/topology.ts';
+import { ownedKeys } from '../../platform/owned.ts';
+import { FAN_OUT } from '../../platform/runtime/batches.ts';
+import { type Kind, soleKey } from '../../platform/store/item.ts';
+import { isGone } from '../../tenancy/standing.ts';
+import { findTenant } from '../../tenancy/tenants.ts';
 
 const Received = DeliveryRecord.omit({ events: true });
 type Received = z.infer<typeof Received>;

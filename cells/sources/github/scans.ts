@@ -1,5 +1,5 @@
 /** Has an installation's repositories scanned for schedules. */
-import type { Cell } from '../../cell.ts';
+import type { Cell } from '../../platform/cell.ts';
 import { gitHubOf } from '../../repositories/forges.ts';
 
 export async function scanInstallation(cell: Cell, tenant: string, installation: number): Promise<void> {

@@ -4,17 +4,17 @@
  */
 import pMap from 'p-map';
 import * as z from 'zod';
-import { GITHUB_EVENT_PREFIX } from '../../../protocol/events.ts';
-import { Instant } from '../../../protocol/names.ts';
-import type { Cell } from '../../cell.ts';
-import { derivedId } from '../../ids.ts';
-import { admitEvent } from '../../intake/events.ts';
-import { livesHere } from '../../moves/passage.ts';
-import { currentTenant } from '../../moves/whereabouts.ts';
+import { GITHUB_EVENT_PREFIX } from '../../../protocol/ci/events.ts';
+import { Instant } from '../../../protocol/core/names.ts';
+import { admitEvent } from '../../ci/intake/events.ts';
+import type { Cell } from '../../platform/cell.ts';
+import { FAN_OUT } from '../../platform/runtime/batches.ts';
+import { derivedId } from '../../platform/runtime/ids.ts';
+import { type Kind, soleKey } from '../../platform/store/item.ts';
 import { isLinked, Location } from '../../repositories/links.ts';
-import { FAN_OUT } from '../../store/batches.ts';
-import { type Kind, soleKey } from '../../store/item.ts';
-import { isGone } from '../../tenants/standing.ts';
+import { livesHere } from '../../tenancy/move-state.ts';
+import { isGone } from '../../tenancy/standing.ts';
+import { currentTenant } from '../../tenancy/whereabouts.ts';
 import { afterFiring, firstDue, rescheduled, type Schedule, Timer } from './ticks.ts';
 
 /** `at` is when its delivery came. */

@@ -1,7 +1,7 @@
 /** When a schedule fires. Pure. */
 import * as z from 'zod';
-import { Instant } from '../../../protocol/names.ts';
-import { tickAfter } from '../../../workflow/cron.ts';
+import { Instant } from '../../../protocol/core/names.ts';
+import { tickAfter } from '../../../workflow/parse/cron.ts';
 
 export const Timer = z.object({
   file: z.string(),

@@ -2,8 +2,8 @@
 import { NotYetVisible } from '../../../forge/errors.ts';
 import type { Commit, PullRequest, RepositoryReader } from '../../../forge/forge.ts';
 import { type Pull, Push, type Subject } from '../../../forge/payloads.ts';
-import type { JsonObject } from '../../../protocol/names.ts';
-import { payloadText } from '../../../workflow/github-context.ts';
+import type { JsonObject } from '../../../protocol/core/names.ts';
+import { payloadText } from '../../../workflow/plan/github-context.ts';
 
 export interface Target {
   ref: string;

@@ -1,6 +1,6 @@
 import type { Forge } from '../../../forge/forge.ts';
-import type { Cell } from '../../cell.ts';
-import type { Compute } from '../../turns.ts';
+import type { Cell } from '../../platform/cell.ts';
+import type { Compute } from '../../platform/runtime/turns.ts';
 
 /** What one task of the trigger works with. */
 export interface TaskContext {

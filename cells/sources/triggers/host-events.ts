@@ -1,7 +1,7 @@
 /** The rules for an event that a host reports, such as a push or a pull request. */
 import { Push } from '../../../forge/payloads.ts';
-import { JsonObject } from '../../../protocol/names.ts';
-import { payloadText } from '../../../workflow/github-context.ts';
+import { JsonObject } from '../../../protocol/core/names.ts';
+import { payloadText } from '../../../workflow/plan/github-context.ts';
 import type { ForgeContext } from './context.ts';
 import { hasNewCommits, type Prepared, prepare, type SourceEvent } from './prepare.ts';
 import { scan } from './scan.ts';

@@ -1,14 +1,14 @@
 /** The events that come from the cell, and not from a host: `schedule` and `workflow_run`. */
-import type { RunChanged } from '../../../protocol/announcements.ts';
-import { GITHUB_EVENT_PREFIX } from '../../../protocol/events.ts';
-import { splitRunId } from '../../../protocol/names.ts';
-import { workflowRunPayload } from '../../announcements/payloads.ts';
-import { derivedId } from '../../ids.ts';
-import type { Cause } from '../../intake/cause.ts';
-import type { AcceptedEvent, AwaitedEvent } from '../../intake/events.ts';
+import type { RunChanged } from '../../../protocol/ci/announcements.ts';
+import { GITHUB_EVENT_PREFIX } from '../../../protocol/ci/events.ts';
+import { splitRunId } from '../../../protocol/core/names.ts';
+import type { Cause } from '../../ci/intake/cause.ts';
+import type { AcceptedEvent, AwaitedEvent } from '../../ci/intake/events.ts';
+import { workflowRunPayload } from '../../ci/payloads/payloads.ts';
+import { readRun } from '../../ci/runs/store.ts';
+import { derivedId } from '../../platform/runtime/ids.ts';
 import { forgeFor } from '../../repositories/forges.ts';
 import { Location, UNLINKED } from '../../repositories/links.ts';
-import { readRun } from '../../runs/store.ts';
 import type { TaskContext } from './context.ts';
 import { type Prepared, prepare } from './prepare.ts';
 import { recentScan, scan } from './scan.ts';

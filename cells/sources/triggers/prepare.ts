@@ -5,13 +5,13 @@ import { NotYetVisible } from '../../../forge/errors.ts';
 import type { RepositoryReader } from '../../../forge/forge.ts';
 import { originOf } from '../../../forge/origin.ts';
 import { subjectOf, untrustedUsers, withHead, workflowPayload } from '../../../forge/payloads.ts';
-import type { Processed } from '../../../protocol/events.ts';
-import type { JsonObject, Strings } from '../../../protocol/names.ts';
-import { DEFAULT_TYPES } from '../../../workflow/events.ts';
-import { payloadText } from '../../../workflow/github-context.ts';
-import type { Workflow } from '../../../workflow/model.ts';
-import { fullBudget, matchTrigger, skipRequest, type TriggerEvent } from '../../../workflow/trigger.ts';
-import { AcceptedEvent } from '../../intake/events.ts';
+import type { Processed } from '../../../protocol/ci/events.ts';
+import type { JsonObject, Strings } from '../../../protocol/core/names.ts';
+import { DEFAULT_TYPES } from '../../../workflow/parse/events.ts';
+import type { Workflow } from '../../../workflow/parse/model.ts';
+import { payloadText } from '../../../workflow/plan/github-context.ts';
+import { fullBudget, matchTrigger, skipRequest, type TriggerEvent } from '../../../workflow/plan/trigger.ts';
+import { AcceptedEvent } from '../../ci/intake/events.ts';
 import type { Location } from '../../repositories/links.ts';
 import {
   changedFiles,

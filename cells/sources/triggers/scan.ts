@@ -2,11 +2,11 @@
 import * as z from 'zod';
 import { NotYetVisible } from '../../../forge/errors.ts';
 import type { RepositoryInfo, RepositoryReader } from '../../../forge/forge.ts';
-import { HOUR_MS, MINUTE_MS } from '../../../protocol/time.ts';
-import type { Cell } from '../../cell.ts';
-import { park } from '../../moves/parked.ts';
-import { currentTenant } from '../../moves/whereabouts.ts';
+import { HOUR_MS, MINUTE_MS } from '../../../protocol/core/time.ts';
+import { park } from '../../ci/intake/parked.ts';
+import type { Cell } from '../../platform/cell.ts';
 import type { Location } from '../../repositories/links.ts';
+import { currentTenant } from '../../tenancy/whereabouts.ts';
 import {
   type DefaultBranch,
   forgetRepository,

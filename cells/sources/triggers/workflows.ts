@@ -1,14 +1,14 @@
 /** Reads workflows from a host: a commit's own, and those that they call in other repositories. */
 import { ForgeRefused } from '../../../forge/errors.ts';
 import type { RepositoryReader } from '../../../forge/forge.ts';
-import { LIMITS } from '../../../protocol/limits.ts';
-import type { Strings } from '../../../protocol/names.ts';
-import { followCalls, type RemoteFile, remoteFile } from '../../../workflow/call.ts';
-import { LIMITS as WORKFLOW_LIMITS } from '../../../workflow/limits.ts';
-import type { Workflow } from '../../../workflow/model.ts';
-import { WorkflowError } from '../../../workflow/problem.ts';
-import type { Cell } from '../../cell.ts';
-import { readingOf } from '../../runs/workflows.ts';
+import { LIMITS } from '../../../protocol/core/limits.ts';
+import type { Strings } from '../../../protocol/core/names.ts';
+import { LIMITS as WORKFLOW_LIMITS } from '../../../workflow/core/limits.ts';
+import { WorkflowError } from '../../../workflow/core/problem.ts';
+import type { Workflow } from '../../../workflow/parse/model.ts';
+import { followCalls, type RemoteFile, remoteFile } from '../../../workflow/plan/call.ts';
+import { readingOf } from '../../ci/runs/workflows.ts';
+import type { Cell } from '../../platform/cell.ts';
 import { resolveRef } from './commits.ts';
 import type { ForgeContext } from './context.ts';
 

@@ -1,5 +1,5 @@
 /** Panels of lines over one day, as SVG. */
-import { range } from '../scenario.ts';
+import { range } from '../core/scenario.ts';
 
 interface Line {
   name: string;

@@ -1,6 +1,6 @@
 /** Three days of arrivals. The policy was tuned on two. The third was written before that, and run only after it. */
 import { Dice } from '../../sim/dice.ts';
-import { range, total } from '../scenario.ts';
+import { range, total } from '../core/scenario.ts';
 
 const HOUR = 3600;
 export const DAY = 24 * HOUR;

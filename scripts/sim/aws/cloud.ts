@@ -1,6 +1,12 @@
 /** Where a simulated cell's machines come from. They never stop by themselves, so each must be terminated. */
-import { NoCapacity, type Provider, type Providers, Throttled } from '../../../cells/fleet/provider.ts';
-import type { Clock } from '../../../cells/host.ts';
+
+import type { Clock } from '../../../cells/platform/runtime/host.ts';
+import {
+  NoCapacity,
+  type Provider,
+  type Providers,
+  Throttled,
+} from '../../../cells/platform/runtime/provider.ts';
 import { SECOND } from '../timeline.ts';
 import type { World } from '../world.ts';
 

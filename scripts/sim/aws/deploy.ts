@@ -1,11 +1,17 @@
-/** Builds a cell from `cells/topology.ts`, on the simulated services. */
+/** Builds a cell from `cells/platform/config/topology.ts`, on the simulated services. */
 
-import type { Cell } from '../../../cells/cell.ts';
-import type { CellConfigInput } from '../../../cells/config.ts';
-import { sha256 } from '../../../cells/ids.ts';
-import { decrypt, encrypt, type Keyring } from '../../../cells/secrets/keyring.ts';
-import { FUNCTIONS, type FunctionName, QUEUES, queueName, TABLE } from '../../../cells/topology.ts';
-import { connectCell, type Host } from '../../../functions/connect.ts';
+import type { Cell } from '../../../cells/platform/cell.ts';
+import type { CellConfigInput } from '../../../cells/platform/config/config.ts';
+import {
+  FUNCTIONS,
+  type FunctionName,
+  QUEUES,
+  queueName,
+  TABLE,
+} from '../../../cells/platform/config/topology.ts';
+import { decrypt, encrypt, type Keyring } from '../../../cells/platform/crypto/keyring.ts';
+import { sha256 } from '../../../cells/platform/runtime/ids.ts';
+import { connectCell, type Host } from '../../../functions/adapters/connect.ts';
 import { create as deliverer } from '../../../functions/deliverer.ts';
 import { HANDLERS } from '../../../local/handlers.ts';
 import { MINUTE, SECOND } from '../timeline.ts';

@@ -1,5 +1,5 @@
 /** The servers that hooks point at. While there are faults, they fail, hang and lose their answers. */
-import type { Cell } from '../../../cells/cell.ts';
+import type { Cell } from '../../../cells/platform/cell.ts';
 import type { Poster } from '../../../cells/webhooks/post.ts';
 import { SECOND } from '../timeline.ts';
 import type { World } from '../world.ts';

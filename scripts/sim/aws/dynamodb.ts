@@ -5,7 +5,7 @@ import {
   ConditionalCheckFailedException,
   type ServiceOutputTypes,
 } from '@aws-sdk/client-dynamodb';
-import type { Attributes } from '../../../cells/store/item.ts';
+import type { Attributes } from '../../../cells/platform/store/item.ts';
 import type { Writer } from '../facts.ts';
 import type { World } from '../world.ts';
 import { Engine, type Reply } from './engine.ts';

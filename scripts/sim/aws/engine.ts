@@ -5,7 +5,7 @@
 
 import { createRequire } from 'node:module';
 import { Stream } from 'node:stream';
-import { TABLE } from '../../../cells/topology.ts';
+import { TABLE } from '../../../cells/platform/config/topology.ts';
 import type { LaggingIndex } from './lagging-index.ts';
 import { parseOnce } from './parse-once.ts';
 import { toWire, type WireItem } from './wire.ts';

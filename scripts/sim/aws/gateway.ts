@@ -1,9 +1,9 @@
 /** API Gateway and the way to it, as a client sees them. */
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
 import type * as z from 'zod';
-import { encodeRequest } from '../../../protocol/client.ts';
-import { ApiError, ErrorBody } from '../../../protocol/errors.ts';
-import type { Route } from '../../../protocol/route.ts';
+import { encodeRequest } from '../../../protocol/client/client.ts';
+import { ApiError, ErrorBody } from '../../../protocol/core/errors.ts';
+import type { Route } from '../../../protocol/core/route.ts';
 import { SECOND } from '../timeline.ts';
 import type { World } from '../world.ts';
 import type { Lambda } from './lambda.ts';

@@ -1,5 +1,5 @@
 /** One of the table's sparse indexes. It always lags a little, and under a fault by up to a minute. */
-import { TABLE } from '../../../cells/topology.ts';
+import { TABLE } from '../../../cells/platform/config/topology.ts';
 import { SECOND } from '../timeline.ts';
 import type { World } from '../world.ts';
 import type { WireItem } from './wire.ts';

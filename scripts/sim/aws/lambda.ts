@@ -1,8 +1,8 @@
 /** One function's instances. Each has caches of its own, takes one invocation at a time, and is frozen in between. */
 import type { Context } from 'aws-lambda';
-import type { FunctionName } from '../../../cells/topology.ts';
+import type { FunctionName } from '../../../cells/platform/config/topology.ts';
+import type { Host } from '../../../functions/adapters/connect.ts';
 import type { Handler } from '../../../functions/adapters/lambda.ts';
-import type { Host } from '../../../functions/connect.ts';
 import { lambdaContext, SPECS } from '../../../local/handlers.ts';
 import type { RouterFunctionName } from '../../../router/topology.ts';
 import { SKEW_MS } from '../faults.ts';

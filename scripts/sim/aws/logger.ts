@@ -1,6 +1,6 @@
 import { Logger } from '@aws-lambda-powertools/logger';
-import { TableUnavailable } from '../../../cells/store/errors.ts';
-import { ApiError } from '../../../protocol/errors.ts';
+import { TableUnavailable } from '../../../cells/platform/store/errors.ts';
+import { ApiError } from '../../../protocol/core/errors.ts';
 import type { World } from '../world.ts';
 import { Injected } from './network.ts';
 

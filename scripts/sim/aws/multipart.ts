@@ -9,7 +9,7 @@ import {
   S3ServiceException,
   type ServiceOutputTypes,
 } from '@aws-sdk/client-s3';
-import { sha256 } from '../../../cells/ids.ts';
+import { sha256 } from '../../../cells/platform/runtime/ids.ts';
 import type { Call } from './network.ts';
 import { s3Body } from './s3-body.ts';
 

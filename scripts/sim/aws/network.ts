@@ -1,5 +1,5 @@
 /** What lies between a function and AWS: latency, the faults of a call, and the SDK's retries in virtual time. */
-import { CLIENT_OPTIONS } from '../../../functions/connect.ts';
+import { CLIENT_OPTIONS } from '../../../functions/adapters/connect.ts';
 import type { Writer } from '../facts.ts';
 import { SECOND } from '../timeline.ts';
 import type { World } from '../world.ts';

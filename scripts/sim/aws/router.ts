@@ -1,10 +1,10 @@
 /** Builds the router from `router/topology.ts`, on simulated services of its own. */
 // The API loads these on first use. Loading takes real time, for which virtual time does not wait.
-import '../../../cells/moves/pack.ts';
-import '../../../cells/moves/relay.ts';
-import { sha256 } from '../../../cells/ids.ts';
-import type { Host } from '../../../functions/connect.ts';
-import { connectRouter } from '../../../functions/connect-router.ts';
+import '../../../cells/lifecycle/moves/pack.ts';
+import '../../../cells/lifecycle/moves/relay.ts';
+import { sha256 } from '../../../cells/platform/runtime/ids.ts';
+import type { Host } from '../../../functions/adapters/connect.ts';
+import { connectRouter } from '../../../functions/adapters/connect-router.ts';
 import { create as createApi } from '../../../functions/router-api.ts';
 import { create as createMover } from '../../../functions/router-mover.ts';
 import type { RouterConfigInput } from '../../../router/config.ts';

@@ -7,7 +7,12 @@ import {
   SendMessageCommand,
   type ServiceOutputTypes,
 } from '@aws-sdk/client-sqs';
-import { deadLetterQueueName, QUEUE_NAMES, QUEUES, queueName } from '../../../cells/topology.ts';
+import {
+  deadLetterQueueName,
+  QUEUE_NAMES,
+  QUEUES,
+  queueName,
+} from '../../../cells/platform/config/topology.ts';
 import { SECOND } from '../timeline.ts';
 import type { World } from '../world.ts';
 import type { Call } from './network.ts';

@@ -1,6 +1,6 @@
 /** DynamoDB's values as they travel, which is how dynalite takes and keeps them: binary is base64. */
 import type { AttributeValue } from '@aws-sdk/client-dynamodb';
-import type { Attributes } from '../../../cells/store/item.ts';
+import type { Attributes } from '../../../cells/platform/store/item.ts';
 
 interface WireValue {
   S?: string;

@@ -2,7 +2,7 @@
  * Nothing befalls a job without a cause. This is what shows a job that was lost and then tidied away, an older
  * push that cancels a newer one, and a fork or a tenant that reaches into another's group.
  */
-import { MAX_ATTEMPTS } from '../../../cells/jobs/lifecycle.ts';
+import { MAX_ATTEMPTS } from '../../../cells/ci/jobs/lifecycle.ts';
 import { SKEW_MS } from '../faults.ts';
 import type { Invariant } from '../stage.ts';
 import { MINUTE } from '../timeline.ts';

@@ -1,8 +1,8 @@
 /** Collection never takes what a manifest needs, and in the end takes everything else. An entry never changes. */
-import { Blob } from '../../../cells/archives/blob.ts';
-import { Manifest, objectKey } from '../../../cells/archives/manifest.ts';
-import { sha256 } from '../../../cells/ids.ts';
-import { CacheEntry } from '../../../protocol/cache.ts';
+import { Blob } from '../../../cells/ci/archives/blob.ts';
+import { Manifest, objectKey } from '../../../cells/ci/archives/manifest.ts';
+import { sha256 } from '../../../cells/platform/runtime/ids.ts';
+import { CacheEntry } from '../../../protocol/ci/cache.ts';
 import type { Invariant } from '../stage.ts';
 
 export const collection: Invariant = ({ world, cell }, fail) => {

@@ -1,7 +1,7 @@
 /** Every accepted event makes its runs once. Every job ends once, stays so, and the API says as much. */
-import { MAX_ATTEMPTS } from '../../../cells/jobs/lifecycle.ts';
-import { getEvent } from '../../../protocol/events.ts';
-import { getRun } from '../../../protocol/runs.ts';
+import { MAX_ATTEMPTS } from '../../../cells/ci/jobs/lifecycle.ts';
+import { getEvent } from '../../../protocol/ci/events.ts';
+import { getRun } from '../../../protocol/ci/runs.ts';
 import type { Invariant, Stage } from '../stage.ts';
 import { jobAt, nameOf, type SeenRun } from './history.ts';
 

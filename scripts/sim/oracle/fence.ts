@@ -1,5 +1,5 @@
 /** A lease is one runner's, for as long as it was promised. Once it is gone, nothing that runner sends counts. */
-import { readLog } from '../../../protocol/logs.ts';
+import { readLog } from '../../../protocol/ci/logs.ts';
 import type { Hold } from '../facts.ts';
 import { SKEW_MS } from '../faults.ts';
 import type { Invariant } from '../stage.ts';

@@ -2,10 +2,10 @@
  * What people asked for, and the state of each job as the table committed it. From a run's item it takes only
  * names, the conclusion and who awaits a review: never slots, ledgers, groups or debts, which are on trial.
  */
-import { Job } from '../../../cells/jobs/job.ts';
-import { type Node, Run } from '../../../cells/runs/run.ts';
-import { type Attributes, decode } from '../../../cells/store/item.ts';
-import type { Conclusion } from '../../../protocol/names.ts';
+import { Job } from '../../../cells/ci/jobs/job.ts';
+import { type Node, Run } from '../../../cells/ci/runs/run.ts';
+import { type Attributes, decode } from '../../../cells/platform/store/item.ts';
+import type { Conclusion } from '../../../protocol/core/names.ts';
 import type { Writer } from '../facts.ts';
 import { SKEW_MS } from '../faults.ts';
 import type { EventSpec, Scenario } from '../workload/scenario.ts';

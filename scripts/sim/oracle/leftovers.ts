@@ -1,6 +1,7 @@
 /** Once all has ended, no slot is held, no group has a member, no ticket waits and nothing is due. */
-import { keyOf } from '../../../cells/store/item.ts';
-import { queueName } from '../../../cells/topology.ts';
+
+import { queueName } from '../../../cells/platform/config/topology.ts';
+import { keyOf } from '../../../cells/platform/store/item.ts';
 import type { Invariant } from '../stage.ts';
 
 export const leftovers: Invariant = ({ world, cells, history }) => {

@@ -1,6 +1,6 @@
 /** A run is under way in one cell at a time, and has a number of its own. In the end the new cell has all, and the old one nothing. */
-import { Run } from '../../../cells/runs/run.ts';
-import { decode, keyOf } from '../../../cells/store/item.ts';
+import { Run } from '../../../cells/ci/runs/run.ts';
+import { decode, keyOf } from '../../../cells/platform/store/item.ts';
 import type { Invariant } from '../stage.ts';
 import { SECOND } from '../timeline.ts';
 import { MOVER } from '../workload/scenario.ts';

@@ -1,6 +1,6 @@
 /** No runner idles for long beside a job that it could run while no fault acts, or ever spins on one that it cannot. */
-import { TURN_MS } from '../../../cells/moves/loans.ts';
-import { Offer } from '../../../cells/scheduler/ready-queue.ts';
+import { TURN_MS } from '../../../cells/ci/scheduler/loans.ts';
+import { Offer } from '../../../cells/ci/scheduler/ready-queue.ts';
 import type { Invariant, Stage } from '../stage.ts';
 import { SECOND } from '../timeline.ts';
 import { MOVER } from '../workload/scenario.ts';

@@ -1,9 +1,9 @@
 /** The usage that the API reports is the time of every attempt that the table has seen, each exactly once. */
-import { Job } from '../../../cells/jobs/job.ts';
-import { decode, keyOf } from '../../../cells/store/item.ts';
-import { RETRY_SUFFIX } from '../../../protocol/pools.ts';
-import { getUsage } from '../../../protocol/records.ts';
-import { sum } from '../../../protocol/sum.ts';
+import { Job } from '../../../cells/ci/jobs/job.ts';
+import { decode, keyOf } from '../../../cells/platform/store/item.ts';
+import { RETRY_SUFFIX } from '../../../protocol/ci/pools.ts';
+import { getUsage } from '../../../protocol/ci/records.ts';
+import { sum } from '../../../protocol/core/numbers.ts';
 import type { Invariant } from '../stage.ts';
 
 export const usage: Invariant = ({ scenario, cell, cells, tokens }, fail) => ({

@@ -2,8 +2,8 @@
  * Steps that save and restore a few keys with a few contents, in two repositories, while people remove
  * entries and a small limit evicts them. So blobs are forever being emptied just as another save joins them.
  */
-import * as routes from '../../../protocol/cache.ts';
-import { ApiError } from '../../../protocol/errors.ts';
+import * as routes from '../../../protocol/ci/cache.ts';
+import { ApiError } from '../../../protocol/core/errors.ts';
 import type { Sender } from '../aws/gateway.ts';
 import type { Stage, Workload } from '../stage.ts';
 import { SECOND } from '../timeline.ts';

@@ -1,17 +1,17 @@
 /** A second cell and a router, and an operator who moves a tenant there while its people push and change a variable. */
 import { PutItemCommand } from '@aws-sdk/client-dynamodb';
-import { KEY_PAIR } from '../../../cells/oidc/keys.ts';
-import { seal } from '../../../cells/secrets/keyring.ts';
-import { encode, soleKey } from '../../../cells/store/item.ts';
-import { ownedItem } from '../../../cells/store/ownership.ts';
+import { KEY_PAIR } from '../../../cells/ci/oidc/keys.ts';
+import { seal } from '../../../cells/platform/crypto/keyring.ts';
+import { encode, soleKey } from '../../../cells/platform/store/item.ts';
+import { ownedItem } from '../../../cells/platform/store/ownership.ts';
 import {
   cancelMove,
   getPlacement,
   moveTenant,
   type Placement,
   placeTenant,
-} from '../../../protocol/router.ts';
-import { variableRoutes } from '../../../protocol/secrets.ts';
+} from '../../../protocol/admin/router.ts';
+import { variableRoutes } from '../../../protocol/ci/secrets.ts';
 import type { Deployment } from '../aws/deploy.ts';
 import { deployRouter } from '../aws/router.ts';
 import type { Dice } from '../dice.ts';

@@ -1,6 +1,6 @@
 /** The cell's operator: sets it up through its API before any fault, and changes pools while it works. */
-import { createToken, type Grant, putPool, putTenant } from '../../../protocol/admin.ts';
-import { putEnvironment } from '../../../protocol/secrets.ts';
+import { createToken, type Grant, putPool, putTenant } from '../../../protocol/admin/admin.ts';
+import { putEnvironment } from '../../../protocol/ci/secrets.ts';
 import type { Deployment } from '../aws/deploy.ts';
 import type { Sender } from '../aws/gateway.ts';
 import type { Workload } from '../stage.ts';

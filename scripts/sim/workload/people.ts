@@ -1,8 +1,8 @@
 /** The tenants' people: they push, push the same again, cancel, re-run and review. */
-import { keyOf } from '../../../cells/store/item.ts';
-import { ApiError } from '../../../protocol/errors.ts';
-import { submitEvent } from '../../../protocol/events.ts';
-import { cancelRun, rerun, reviewJob } from '../../../protocol/runs.ts';
+import { keyOf } from '../../../cells/platform/store/item.ts';
+import { submitEvent } from '../../../protocol/ci/events.ts';
+import { cancelRun, rerun, reviewJob } from '../../../protocol/ci/runs.ts';
+import { ApiError } from '../../../protocol/core/errors.ts';
 import type { SeenRun } from '../oracle/history.ts';
 import type { Stage, Workload } from '../stage.ts';
 import { SECOND } from '../timeline.ts';

@@ -1,10 +1,16 @@
 /** Runners that speak the protocol and only pretend to work. They die, freeze, and come back with leases long lost. */
 import * as z from 'zod';
-import { RECALL } from '../../../cells/scheduler/ready-queue.ts';
-import { readyQueueName } from '../../../cells/topology.ts';
-import { ApiError } from '../../../protocol/errors.ts';
-import { RETRY_SUFFIX } from '../../../protocol/pools.ts';
-import { claimOffer, completeJob, heartbeat, type Outcome, signOfferPoll } from '../../../protocol/runner.ts';
+import { RECALL } from '../../../cells/ci/scheduler/ready-queue.ts';
+import { readyQueueName } from '../../../cells/platform/config/topology.ts';
+import { RETRY_SUFFIX } from '../../../protocol/ci/pools.ts';
+import {
+  claimOffer,
+  completeJob,
+  heartbeat,
+  type Outcome,
+  signOfferPoll,
+} from '../../../protocol/ci/runner.ts';
+import { ApiError } from '../../../protocol/core/errors.ts';
 import type { Box } from '../aws/cloud.ts';
 import type { Sender } from '../aws/gateway.ts';
 import type { Hold } from '../facts.ts';

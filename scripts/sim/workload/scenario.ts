@@ -1,6 +1,6 @@
 /** What a seed asks of the cell: its tenants, pools and events. */
-import { Settings } from '../../../cells/config.ts';
-import type { PoolOrder } from '../../../protocol/pools.ts';
+import { Settings } from '../../../cells/platform/config/config.ts';
+import type { PoolOrder } from '../../../protocol/ci/pools.ts';
 import type { Dice } from '../dice.ts';
 import { SECOND } from '../timeline.ts';
 import { drawWorkflow, type WorkflowSpec } from './workflows.ts';

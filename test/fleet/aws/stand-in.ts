@@ -2,9 +2,9 @@
 import { createServer, type IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import type { CellConfig } from '../../../cells/config.ts';
-import { connectProviders } from '../../../cells/fleet/providers/connect.ts';
-import { type Book, bookInMemory } from '../../../cells/fleet/providers/pace.ts';
+import { connectProviders } from '../../../cells/ci/fleet/providers/connect.ts';
+import { type Book, bookInMemory } from '../../../cells/ci/fleet/providers/pace.ts';
+import type { CellConfig } from '../../../cells/platform/config/config.ts';
 import { closeServer, listenOnLoopback } from '../../../local/loopback.ts';
 import { Ec2, xml } from './ec2.ts';
 import { Ecs, ecsArn } from './ecs.ts';

@@ -1,0 +1,109 @@
+/** Turns a bearer token into a caller. Tenant, pool and repository come from here, never from a request. */
+import type { Grant } from '../../protocol/admin/admin.ts';
+import type { Identity } from '../../protocol/admin/tenancy.ts';
+import { machineOf } from '../../protocol/ci/machines.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import type { Access, Route } from '../../protocol/core/route.ts';
+import type { Runner } from '../ci/fleet/identity.ts';
+import { identifyMachine } from '../ci/fleet/identity.ts';
+import { type JobCredential, readCredential } from '../ci/jobs/credentials.ts';
+import type { JobCaller } from '../ci/jobs/identity.ts';
+import { identifyJob, type JobIdentity } from '../ci/jobs/identity.ts';
+import type { Actor, AnyAdmin, Member, MemberRole } from '../identity/callers.ts';
+import type { Cell } from '../platform/cell.ts';
+import { identify, refuseSession, refuseUnknown } from './identify.ts';
+
+const RANK = { read: 1, write: 2, 'tenant-admin': 3 } as const;
+
+export interface Callers extends Record<MemberRole, Member> {
+  anyone: undefined;
+  'any-token': Identity;
+  person: Identity & Actor & { tenant?: string };
+  admin: Actor;
+  'any-admin': AnyAdmin;
+  runner: Runner;
+  /** Not yet checked: it is compared with the job in the same read that acts on it. */
+  lease: JobCredential;
+  job: JobCaller;
+}
+
+type Authorizer<Caller> = (cell: Cell, token: string, route: Route) => Promise<Caller>;
+
+const AUTHORIZERS: { [A in Access]: Authorizer<Callers[A]> } = {
+  anyone: async () => undefined,
+  'any-token': identify,
+  person: async (cell, token) => {
+    refuseSession(token);
+    const identity = await identify(cell, token);
+    if (!('id' in identity)) return { ...identity, actor: 'admin' };
+    if (identity.grant.role === 'runner') throw wrongRole('read or higher', 'runner');
+    return { ...identity, actor: identity.id, tenant: identity.grant.tenant };
+  },
+  admin: async (cell, token) => {
+    const { grant, actor } = await bearer(cell, token);
+    if (grant.role !== 'admin') throw wrongRole('admin', grant.role);
+    return { actor };
+  },
+  'any-admin': async (cell, token) => {
+    const { grant, actor, expiresAt } = await bearer(cell, token);
+    if (grant.role === 'admin') return { actor };
+    if (grant.role !== 'tenant-admin') throw wrongRole('admin or tenant-admin', grant.role);
+    return { actor, tenant: grant.tenant, expiresAt };
+  },
+  runner: async (cell, token) => {
+    const machine = machineOf(token);
+    if (machine) return identifyMachine(cell, machine, token);
+    const { grant } = await bearer(cell, token);
+    if (grant.role !== 'runner') throw wrongRole('runner', grant.role);
+    return { pool: grant.pool, token };
+  },
+  lease: async (_cell, token) => readCredential('lease', token) ?? refuseUnknown(token),
+  job: async (cell, token) => {
+    const credential = readCredential('job', token) ?? refuseUnknown(token);
+    return { ...(await identifyJob(cell, credential)), credential };
+  },
+  read: member('read'),
+  write: member('write'),
+  'tenant-admin': member('tenant-admin'),
+};
+
+export function authorize<A extends Access>(cell: Cell, token: string, route: Route<A>): Promise<Callers[A]> {
+  return AUTHORIZERS[route.access](cell, token, route);
+}
+
+function member(needed: MemberRole): Authorizer<Member> {
+  return async (cell, token, route) => {
+    const credential = readCredential('actions', token) ?? readCredential('job', token);
+    if (credential) return jobAsMember(await identifyJob(cell, credential), needed, route);
+    const { grant, actor } = await bearer(cell, token);
+    if (!('tenant' in grant) || RANK[grant.role] < RANK[needed]) throw wrongRole(needed, grant.role);
+    return { ...grant, actor };
+  };
+}
+
+function jobAsMember(job: JobIdentity, needed: MemberRole, { jobPermission }: Route): Member {
+  if (!jobPermission) throw wrongRole(needed, 'job');
+  const held = job.plan.permissions[jobPermission] ?? 'none';
+  if (held === 'none' || RANK[held] < RANK[needed]) {
+    throw new ApiError(
+      'forbidden',
+      `the job needs "${jobPermission}: ${needed}" under "permissions" for this`,
+    );
+  }
+  return { tenant: job.tenant, role: held, repository: job.definition.repository, actor: `job:${job.id}` };
+}
+
+interface Bearer extends Actor {
+  grant: Grant | { role: 'admin' };
+  expiresAt?: number;
+}
+
+async function bearer(cell: Cell, token: string): Promise<Bearer> {
+  const identity = await identify(cell, token);
+  if (!('id' in identity)) return { grant: identity, actor: 'admin' };
+  return { grant: identity.grant, actor: identity.id, expiresAt: identity.expiresAt };
+}
+
+function wrongRole(needed: string, held: string): ApiError {
+  return new ApiError('forbidden', `this needs a token with the role ${needed}, not ${held}`);
+}

@@ -1,0 +1,55 @@
+/** Whether a bearer token is good now. A change reaches every function within `cacheMs`. */
+
+import type { Identity } from '../../protocol/admin/tenancy.ts';
+import { reusesRunners, singleUseOnly } from '../../protocol/ci/pools.ts';
+import { ApiError } from '../../protocol/core/errors.ts';
+import { isPass } from '../../protocol/core/tokens.ts';
+import { findPool } from '../ci/scheduler/pools.ts';
+import { isAdminToken } from '../identity/admin-token.ts';
+import { findSessionToken, isOperatorSession, type Site } from '../identity/sessions.ts';
+import { findToken } from '../identity/tokens.ts';
+import type { Cell } from '../platform/cell.ts';
+import { isGone } from '../tenancy/standing.ts';
+import { findTenant } from '../tenancy/tenants.ts';
+
+export async function identify(cell: Cell, token: string): Promise<Identity> {
+  const known = await (isPass('session', token) ? findSessionToken : findToken)(cell, token);
+  if (!known) return (await isOperator(cell, token)) ? { role: 'admin' } : refuseUnknown(token);
+
+  const { owner, view } = known;
+  const on = (at: number) => new Date(at).toISOString();
+  if (view.revokedAt !== undefined) refuse(`that token was revoked at ${on(view.revokedAt)}`);
+  if (view.expiresAt !== undefined && view.expiresAt <= cell.clock.now()) {
+    refuse(`that token expired at ${on(view.expiresAt)}`);
+  }
+  const tenant = 'tenant' in owner ? owner.tenant : undefined;
+  if (tenant !== undefined && isGone(await findTenant(cell, tenant)))
+    refuse(`tenant "${tenant}" has been removed`);
+  if (view.grant.role === 'runner') {
+    // Or one tenant's machines would be handed the next one's jobs and secrets.
+    const pool = await findPool(cell, view.grant.pool);
+    if (!pool || (tenant !== undefined && pool.tenant !== tenant)) {
+      refuse(`pool "${view.grant.pool}" has changed hands since that token was made`);
+    }
+    if (!reusesRunners(pool)) refuse(singleUseOnly(pool.name));
+  }
+  return view;
+}
+
+export async function isOperator(site: Site, token: string): Promise<boolean> {
+  return (await isAdminToken(site, token)) || isOperatorSession(site, token);
+}
+
+/** Or a session could renew itself for ever. */
+export function refuseSession(token: string): void {
+  if (isPass('session', token)) throw new ApiError('forbidden', 'this needs a token, not a session');
+}
+
+export function refuseUnknown(token: string): never {
+  if (isPass('session', token)) refuse('that session has ended');
+  refuse(token ? 'this cell does not know that token' : 'send a token, as "Authorization: Bearer TOKEN"');
+}
+
+function refuse(why: string): never {
+  throw new ApiError('unauthenticated', why);
+}

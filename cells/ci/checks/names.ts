@@ -1,0 +1,48 @@
+/**
+ * Who has a check's name on a commit. GitHub shows only the check of each name that was created last, so
+ * two jobs must not share one, and a check that was held up must not come after a newer run's.
+ */
+import * as z from 'zod';
+import { Instant } from '../../../protocol/core/names.ts';
+import type { Cell } from '../../platform/cell.ts';
+import { derivedId } from '../../platform/runtime/ids.ts';
+import { type Kind, soleKey } from '../../platform/store/item.ts';
+import { KEPT_MS } from './store.ts';
+import { clipBytes } from './text.ts';
+
+const Holder = z.object({
+  /** Which job of its workflow, the same in every run. */
+  job: z.string(),
+  /** When the newest run that has used the name was created. */
+  since: Instant,
+});
+export type Holder = z.infer<typeof Holder>;
+
+const HOLDER: Kind<Holder> = { schema: Holder, expiresAt: ({ since }) => since + KEPT_MS };
+
+interface Commit {
+  tenant: string;
+  repositoryId: number;
+  headSha: string;
+}
+
+const keyOf = ({ tenant, repositoryId, headSha }: Commit, name: string) =>
+  soleKey('check-name', tenant, derivedId(26, repositoryId, headSha, name));
+
+export async function isTaken(cell: Cell, commit: Commit, name: string): Promise<boolean> {
+  return (await cell.table.get(HOLDER, keyOf(commit, name))) !== undefined;
+}
+
+/** The name to use, which is `name` unless another job has that. `outdated` if a newer run has used it. */
+export async function takeName(
+  cell: Cell,
+  commit: Commit,
+  name: string,
+  mine: Holder,
+): Promise<{ name: string; outdated: boolean }> {
+  const holder = await cell.table.change(HOLDER, keyOf(commit, name), (holder) =>
+    holder && (holder.job !== mine.job || holder.since >= mine.since) ? holder : mine,
+  );
+  if (holder.job === mine.job) return { name, outdated: holder.since > mine.since };
+  return takeName(cell, commit, `${name} [${clipBytes(mine.job, 40)}]`, mine);
+}

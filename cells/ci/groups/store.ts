@@ -1,0 +1,176 @@
+/** A group's item is the truth about who holds it. Its members' runs are told to come and look. */
+import pMap from 'p-map';
+import * as z from 'zod';
+import type { Letter } from '../../../protocol/admin/moves.ts';
+import { Instant } from '../../../protocol/core/names.ts';
+import { DAY_MS } from '../../../protocol/core/time.ts';
+import type { Cell } from '../../platform/cell.ts';
+import { RETENTION_MS } from '../../platform/config/topology.ts';
+import { FAN_OUT } from '../../platform/runtime/batches.ts';
+import { derivedId } from '../../platform/runtime/ids.ts';
+import { type Attributes, decode, type Kind, keyOf, soleKey } from '../../platform/store/item.ts';
+import { notes } from '../../tenancy/move-notes.ts';
+import { moveOf } from '../../tenancy/move-state.ts';
+import type { Tenant } from '../../tenancy/tenants.ts';
+import { currentTenant } from '../../tenancy/whereabouts.ts';
+import { afterRelease, Baton, batonOf, isBarred, releaseOf, type Standings } from './baton.ts';
+import {
+  type Applicant,
+  adopt,
+  displace,
+  handOn,
+  holderOf,
+  isSame,
+  join,
+  leave,
+  Member,
+  type MemberName,
+  rivalsIn,
+  waitingIn,
+} from './group.ts';
+
+const Group = z.object({ members: z.array(Member), baton: Baton.optional(), at: Instant, dueAt: Instant });
+type Group = z.infer<typeof Group>;
+
+const GROUP: Kind<Group> = {
+  schema: Group,
+  packed: true,
+  dueAt: ({ members, dueAt }) => (members.length > 0 ? dueAt : undefined),
+  expiresAt: ({ members, baton, at }) =>
+    members.length > 0 ? undefined : at + (baton ? RETENTION_MS : DAY_MS),
+};
+
+/** The groups that wait for their batons. */
+const WANTED = notes('group', z.string());
+
+/** Names ignore case, as on GitHub. Each fork has groups of its own, so it can neither take nor cancel a trusted one. */
+export function groupId(repository: string, fork: string | undefined, name: string): string {
+  return derivedId(20, repository.toLowerCase(), fork ?? '', name.toLowerCase());
+}
+
+export async function membersOf(cell: Cell, tenant: string, group: string): Promise<Member[]> {
+  return (await cell.table.get(GROUP, soleKey('group', tenant, group)))?.members ?? [];
+}
+
+export async function joinGroup(
+  cell: Cell,
+  tenant: string,
+  group: string,
+  applicant: Applicant,
+): Promise<void> {
+  const decide: Decide = ({ members, baton }) => ({
+    members: join(members, applicant, isBarred(baton)),
+    baton,
+  });
+  await changeGroup(cell, tenant, group, decide, applicant);
+}
+
+export async function leaveGroup(cell: Cell, tenant: string, group: string, name: MemberName): Promise<void> {
+  await changeGroup(cell, tenant, group, ({ members, baton }) => ({
+    members: leave(members, name, isBarred(baton)),
+    baton,
+  }));
+}
+
+/** Tells again every member that has something to do. One that has ended then leaves. */
+export async function sweepGroup(cell: Cell, tenant: string, group: string): Promise<void> {
+  const key = soleKey('group', tenant, group);
+  const stored = await cell.table.read(GROUP, key);
+  if (stored?.dueAt === undefined || stored.dueAt > cell.clock.now()) return;
+  await tell(cell, tenant, group, stored.value.members);
+  await cell.table.replace(GROUP, key, stamped(cell, stored.value), stored.revision);
+  if (!holderOf(stored.value.members)) await changeGroup(cell, tenant, group, unlessBarred);
+}
+
+type GroupNews = Pick<Letter, 'groups' | 'rivals'>;
+
+/** During a move: heeds the other cell's releases and rivals, and returns this one's, with its wishes. */
+export async function exchangeBatons(cell: Cell, tenant: Tenant, letter: GroupNews): Promise<GroupNews> {
+  const name = { tenant: tenant.name, move: moveOf(tenant)?.id ?? 0 };
+  const releases = new Map(letter.groups.map((release) => [release.group, release]));
+  const rivals = Map.groupBy(letter.rivals, ({ group }) => group);
+  const wanted = new Set(await WANTED.list(cell, name));
+  const exchange = async (group: string): Promise<GroupNews> => {
+    const release = releases.get(group);
+    const after = await changeGroup(cell, tenant.name, group, (now) => {
+      if (now.baton?.move !== name.move) return now;
+      const members = (rivals.get(group) ?? []).reduce(displace, now.members);
+      return release ? afterRelease(members, now.baton, release, !tenant.arrival) : { ...now, members };
+    });
+    if (wanted.has(group) && !wantsBaton(after)) await WANTED.remove(cell, name, group);
+    const own = releaseOf(group, after);
+    return {
+      groups: own && (own.wanted || release?.wanted) ? [own] : [],
+      rivals: rivalsIn(after.members).map((rival) => ({ ...rival, group })),
+    };
+  };
+  const news = await pMap(new Set([...wanted, ...releases.keys(), ...rivals.keys()]), exchange, FAN_OUT);
+  return { groups: news.flatMap(({ groups }) => groups), rivals: news.flatMap(({ rivals }) => rivals) };
+}
+
+/** For the old cell's item, whose members' runs a move has brought. */
+export async function adoptGroup(cell: Cell, item: Attributes): Promise<void> {
+  const [, tenant = '', group = ''] = keyOf(item).pk.split('#');
+  const arrivals = decode(GROUP, item).value.members;
+  await changeGroup(cell, tenant, group, ({ members, baton }) => ({
+    members: adopt(members, arrivals, isBarred(baton)),
+    baton,
+  }));
+}
+
+/** Once a move is over. The sweeper would come to it. */
+export async function unbarGroups(cell: Cell, { name: tenant }: Tenant, move: number): Promise<void> {
+  const groups = await WANTED.list(cell, { tenant, move });
+  await pMap(groups, (group) => changeGroup(cell, tenant, group, unlessBarred), FAN_OUT);
+}
+
+type Decide = (standings: Standings) => Standings;
+
+const unlessBarred: Decide = ({ members, baton }) => ({ members: handOn(members, isBarred(baton)), baton });
+
+function wantsBaton({ members, baton }: Standings): boolean {
+  return isBarred(baton) && waitingIn(members).length > 0;
+}
+
+async function changeGroup(
+  cell: Cell,
+  tenant: string,
+  group: string,
+  decide: Decide,
+  applicant?: Applicant,
+): Promise<Standings> {
+  const passage = await currentTenant(cell, tenant);
+  const standingsIn = (stored?: Group): Standings => ({
+    members: stored?.members ?? [],
+    baton: batonOf(stored?.baton, passage),
+  });
+  let before: Member[] | undefined;
+  const written = await cell.table.change(GROUP, soleKey('group', tenant, group), (current) => {
+    const now = standingsIn(current);
+    before ??= now.members;
+    const next = decide(now);
+    if (next.members === now.members && next.baton === now.baton) return current;
+    // An earlier date stays, or a busy group would put off for ever what a crash left untold.
+    return { ...stamped(cell, next), ...(current && now.members.length > 0 && { dueAt: current.dueAt }) };
+  });
+  const after = standingsIn(written);
+  const isNews = (member: Member) =>
+    (applicant && isSame(member, applicant)) ||
+    !before?.some((old) => isSame(old, member) && old.standing === member.standing);
+  await tell(cell, tenant, group, after.members.filter(isNews));
+  if (after.baton && wantsBaton(after))
+    await WANTED.put(cell, { tenant, move: after.baton.move }, group, group);
+  return after;
+}
+
+function stamped({ clock, settings }: Cell, { members, baton }: Standings): Group {
+  return { members, baton, at: clock.now(), dueAt: clock.now() + settings.followUpMs };
+}
+
+async function tell(cell: Cell, tenant: string, group: string, members: Member[]): Promise<void> {
+  const runs = new Set(members.filter(({ standing }) => standing !== 'waiting').map(({ run }) => run));
+  await cell.queues.send(
+    'runs',
+    [...runs].map((run) => ({ message: { kind: 'group-changed', tenant, run, group }, group: tenant })),
+  );
+}

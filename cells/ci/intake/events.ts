@@ -1,0 +1,218 @@
+/** Accepting an event needs S3 and SQS alone, so a sick table loses none. */
+import * as z from 'zod';
+import { EventView, Submission } from '../../../protocol/ci/events.ts';
+import { ForgeLink } from '../../../protocol/ci/github.ts';
+import { ApiError } from '../../../protocol/core/errors.ts';
+import { EventId, Instant, RunId } from '../../../protocol/core/names.ts';
+import type { Member } from '../../identity/callers.ts';
+import type { Cell } from '../../platform/cell.ts';
+import { RETENTION_MS } from '../../platform/config/topology.ts';
+import { Sealed } from '../../platform/crypto/keyring.ts';
+import { TableUnavailable } from '../../platform/store/errors.ts';
+import { type Key, type Kind, soleKey } from '../../platform/store/item.ts';
+import { tenantFolder } from '../../platform/store/ownership.ts';
+import { ABSENT } from '../../platform/store/table.ts';
+import { admitRepository } from '../../repositories/repository-limit.ts';
+import { movedTo } from '../../tenancy/forwards.ts';
+import { refuseNewWork } from '../../tenancy/standing.ts';
+import { getTenant } from '../../tenancy/tenants.ts';
+import { requireRoomForRun } from '../runs/unfinished.ts';
+import { sealGiven } from '../secrets/given.ts';
+import { viewBreaker } from './breaker-board.ts';
+import { Cause } from './cause.ts';
+import { counterOf, runCounterKey } from './run-numbers.ts';
+
+export const AcceptedEvent = z.object({
+  ...Submission.shape,
+  secrets: Sealed.optional(),
+  receivedAt: Instant,
+  vouched: z.boolean(),
+  // What bounds a sender does not bound GitHub.
+  id: EventId,
+  workflows: z.array(z.string()),
+  changedFiles: z.array(z.string()).optional(),
+  headMessage: z.string().optional(),
+  /** Only the trigger sets it, from what GitHub has said. */
+  fromForge: z
+    .object({
+      link: ForgeLink,
+      addresses: z.object({ server: z.string(), api: z.string(), graphql: z.string() }),
+      /** Its runs wait for a maintainer. */
+      needsApproval: z.boolean(),
+      /** Of `workflows`, those whose text is not in `files`. */
+      tooLarge: z.array(z.string()),
+    })
+    .optional(),
+});
+export type AcceptedEvent = z.infer<typeof AcceptedEvent>;
+
+/** It holds an event's place until the trigger has read its workflows, so that a move waits for it as for any event. */
+const AwaitedEvent = z.object({ id: EventId, receivedAt: Instant, cause: Cause });
+export type AwaitedEvent = z.infer<typeof AwaitedEvent>;
+
+/** It takes an event's place in a cell that its tenant is leaving, once the other cell is to start the event. */
+const Ceded = z.object({ cededTo: z.string() });
+const StoredEvent = z.union([AcceptedEvent, AwaitedEvent, Ceded]);
+
+const PassedOver = EventView.options[1].shape.passedOver;
+
+/** How far an event has got that takes more than one turn: its first workflows' results, and its filters' budget. */
+const Progress = z.object({
+  runs: z.array(RunId),
+  passedOver: PassedOver,
+  patternSteps: z.number(),
+});
+export type Progress = z.infer<typeof Progress>;
+
+export function workflowsDone({ runs, passedOver }: Progress): number {
+  return runs.length + passedOver.length;
+}
+
+const Receipt = z.object({ view: EventView, at: Instant, progress: Progress.optional() });
+type Receipt = z.infer<typeof Receipt>;
+const RECEIPT: Kind<Receipt> = {
+  schema: Receipt,
+  packed: true,
+  expiresAt: ({ at }) => at + RETENTION_MS,
+};
+
+const blobKey = (tenant: string, id: string) => `${tenantFolder(tenant)}events/${id}`;
+export const receiptKey = (tenant: string, id: string): Key => soleKey('event', tenant, id);
+
+export async function acceptEvent(
+  cell: Cell,
+  { tenant, role }: Member,
+  submission: Submission,
+): Promise<void> {
+  refuseNewWork(await getTenant(cell, tenant));
+  const missing = submission.workflows.find((file) => !Object.hasOwn(submission.files, file));
+  if (missing !== undefined)
+    throw new ApiError('invalid', `"workflows" names ${missing}, which "files" lacks`);
+  await requireRoom(cell, tenant, submission);
+
+  await admitEvent(cell, tenant, {
+    ...submission,
+    secrets: await sealGiven(cell, tenant, submission.secrets),
+    receivedAt: cell.clock.now(),
+    vouched: role === 'tenant-admin',
+  });
+}
+
+/** While the table is sick, the event is accepted without the limits that only the table can check. */
+async function requireRoom(cell: Cell, tenant: string, submission: Submission): Promise<void> {
+  const counters = [...new Set(submission.workflows)].map((file) =>
+    runCounterKey(tenant, counterOf(submission, file)),
+  );
+  try {
+    await requireRoomForRun(cell, tenant, () => findEvent(cell, tenant, submission.id));
+    await admitRepository(cell, tenant, submission.repository, counters);
+  } catch (error) {
+    if (!(error instanceof TableUnavailable)) throw error;
+  }
+}
+
+/** A repeat keeps the first one's time, and is queued again in case the first was not. */
+export async function admitEvent(
+  cell: Cell,
+  tenant: string,
+  event: AcceptedEvent | AwaitedEvent,
+): Promise<void> {
+  if (!(await cell.buckets.runs.create(blobKey(tenant, event.id), event))) {
+    const first = await findEvent(cell, tenant, event.id);
+    if (first && 'cededTo' in first) throw movedTo(tenant, first.cededTo);
+  }
+  await queueEvent(cell, tenant, event);
+}
+
+/** Puts the event in the place that was held for it. */
+export async function fulfilEvent(cell: Cell, tenant: string, event: AcceptedEvent): Promise<void> {
+  await cell.buckets.runs.put(blobKey(tenant, event.id), event);
+  await queueEvent(cell, tenant, event);
+}
+
+export function queueEvent(cell: Cell, tenant: string, event: AcceptedEvent | AwaitedEvent): Promise<void> {
+  const about = { tenant, event: event.id };
+  return 'cause' in event
+    ? cell.queues.send('triggers', [{ message: { kind: 'event', ...about }, group: tenant }])
+    : cell.queues.send('intake', [{ message: { ...about, repository: event.repository }, group: tenant }]);
+}
+
+/** False if this cell has accepted the event. If true, it never will. */
+export async function cedeEvent(cell: Cell, tenant: string, id: string, cededTo: string): Promise<boolean> {
+  if (await cell.buckets.runs.create(blobKey(tenant, id), { cededTo })) return true;
+  return 'cededTo' in (await cell.buckets.runs.get(blobKey(tenant, id), StoredEvent));
+}
+
+export function findEvent(
+  cell: Cell,
+  tenant: string,
+  id: string,
+): Promise<z.infer<typeof StoredEvent> | undefined> {
+  return cell.buckets.runs.find(blobKey(tenant, id), StoredEvent);
+}
+
+export function readEvent(cell: Cell, tenant: string, id: string): Promise<AcceptedEvent> {
+  return cell.buckets.runs.get(blobKey(tenant, id), AcceptedEvent);
+}
+
+export function findReceipt(cell: Cell, tenant: string, id: string): Promise<Receipt | undefined> {
+  return cell.table.get(RECEIPT, receiptKey(tenant, id));
+}
+
+export async function readReceipt(cell: Cell, tenant: string, id: string): Promise<EventView | undefined> {
+  return (await findReceipt(cell, tenant, id))?.view;
+}
+
+/** Of two invocations that have the same event, the one that got further counts. */
+export async function noteProgress(
+  cell: Cell,
+  tenant: string,
+  id: string,
+  progress: Progress,
+): Promise<void> {
+  const done = workflowsDone(progress);
+  const reason = `its workflows are read in turns, so that other events can start: ${done} so far`;
+  await cell.table.change(
+    RECEIPT,
+    receiptKey(tenant, id),
+    (receipt): Receipt =>
+      receipt?.view.state === 'processed' || (receipt?.progress && workflowsDone(receipt.progress) >= done)
+        ? receipt
+        : { view: { state: 'waiting', reason }, at: cell.clock.now(), progress },
+  );
+}
+
+/** An event of which no workflow was tried has started nothing, so it may be delivered again. */
+export function isFinal(view: EventView | undefined): boolean {
+  return view?.state === 'processed' && view.reason === undefined;
+}
+
+export async function writeReceipt(cell: Cell, tenant: string, id: string, view: EventView): Promise<void> {
+  await cell.table.change(
+    RECEIPT,
+    receiptKey(tenant, id),
+    (receipt) => (isFinal(receipt?.view) ? receipt : { view, at: cell.clock.now() }),
+    ABSENT,
+  );
+}
+
+export async function viewEvent(cell: Cell, tenant: string, id: string): Promise<EventView> {
+  const receipt = await readReceipt(cell, tenant, id).catch((error: unknown) => {
+    // Intake is stuck on the same table, which is what the answer will say.
+    if (!(error instanceof TableUnavailable)) throw error;
+  });
+  if (receipt?.state === 'processed') return receipt;
+  if (!receipt) {
+    const event = await cell.buckets.runs.find(blobKey(tenant, id), Ceded.partial());
+    if (!event || event.cededTo) throw new ApiError('not-found', `there is no event ${id}`);
+  }
+
+  const { mode, state, workers } = await viewBreaker(cell);
+  if (state === 'closed') return receipt ?? { state: 'waiting', reason: 'it is in the intake queue' };
+  const cause =
+    mode === 'open' ? 'an operator opened it' : workers.find((worker) => worker.state === state)?.cause;
+  return {
+    state: 'waiting',
+    reason: `the intake breaker is ${state} (${cause}): the event is kept, and starts later`,
+  };
+}

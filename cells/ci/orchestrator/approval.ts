@@ -1,0 +1,32 @@
+/**
+ * A run that waits for a maintainer before anything of it is evaluated. Pure. An approval is of one run, whose
+ * definition fixes its commit: the next push makes another run, which waits in its turn.
+ */
+import { ApiError } from '../../../protocol/core/errors.ts';
+import type { Draft } from '../runs/draft.ts';
+import { approvalExpiry } from '../runs/progress.ts';
+import { type Leg, type Node, ROOT } from '../runs/run.ts';
+
+export function withheld(root: Node, now: number): Node {
+  const legs = root.legs.map(
+    (leg): Leg => ({ ...leg, state: 'approval', approvalExpiresAt: approvalExpiry(now) }),
+  );
+  return { ...root, legs };
+}
+
+/** A leg keeps its expiry until it is approved. So re-running a run that never was asks again. */
+export function inheritingReview(root: Node, earlier: Leg, now: number): Node {
+  return earlier.approvalExpiresAt === undefined ? root : withheld(root, now);
+}
+
+export function review(draft: Draft, approve: boolean): void {
+  const { root, run, author } = draft;
+  const verdict = approve ? 'approved' : 'rejected';
+  if (root.review === verdict) return;
+  // The sweeper may be late to end it.
+  if (root.state !== 'approval' || author.now >= (root.approvalExpiresAt ?? 0))
+    throw new ApiError('conflict', `run ${run.id} is not waiting for an approval`);
+  root.review = verdict;
+  if (approve) Object.assign(root, { state: 'held', approvalExpiresAt: undefined });
+  else draft.end(ROOT, 'failure', 'a maintainer rejected it');
+}

@@ -1,0 +1,66 @@
+/** What people ask of a run. Each is one write; the orchestrator does the rest. */
+import { ApiError } from '../../../protocol/core/errors.ts';
+import type { Member } from '../../identity/callers.ts';
+import type { Cell } from '../../platform/cell.ts';
+import { refuseNewWork } from '../../tenancy/standing.ts';
+import { getTenant } from '../../tenancy/tenants.ts';
+import { Draft } from '../runs/draft.ts';
+import { ANYONE, ROOT, type Run } from '../runs/run.ts';
+import { changeRun, createRun, readRun, stirred, wake } from '../runs/store.ts';
+import { requireRoomForRun } from '../runs/unfinished.ts';
+import { locateJob, locateRun } from '../views/locate.ts';
+import { review } from './approval.ts';
+import { nextAttempt } from './rerun.ts';
+
+export async function cancelRun(cell: Cell, member: Member, id: string, force: boolean): Promise<void> {
+  const run = await locateRun(cell, member, id);
+  await edit(cell, run, (draft) => draft.cancel(ROOT, { reason: 'the run was cancelled', force }));
+}
+
+export async function reviewJob(cell: Cell, member: Member, id: string, approve: boolean): Promise<void> {
+  const { tree, address } = await locateJob(cell, member, id);
+  await edit(cell, tree.run, (draft) => {
+    const leg = draft.findLeg(address);
+    const review = approve ? 'approved' : 'rejected';
+    if (leg?.review === review) return;
+    if (leg?.state !== 'approval') throw new ApiError('conflict', `job ${id} is not waiting for an approval`);
+    leg.review = review;
+    if (approve) draft.proceed(address);
+    else draft.end(address, 'failure', `its deployment to "${leg.environment}" was rejected`);
+  });
+}
+
+export async function reviewRun(cell: Cell, member: Member, id: string, approve: boolean): Promise<void> {
+  await edit(cell, await locateRun(cell, member, id), (draft) => review(draft, approve));
+}
+
+/** Asking twice for the attempt after one run makes one. `by` becomes `github.triggering_actor`. */
+export async function rerun(
+  cell: Cell,
+  member: Member,
+  id: string,
+  failedOnly: boolean,
+  by = member.actor,
+): Promise<string> {
+  refuseNewWork(await getTenant(cell, member.tenant));
+  const next = nextAttempt(await locateRun(cell, member, id), failedOnly, cell.clock.now());
+  await requireRoomForRun(cell, member.tenant, () => readRun(cell, next.tenant, next.id));
+  await createRun(cell, { ...next, rerunBy: by });
+  return next.id;
+}
+
+async function edit(cell: Cell, { tenant, id }: Run, change: (draft: Draft) => void): Promise<void> {
+  await changeRun(cell, tenant, id, (run) => {
+    const draft = new Draft(run, { by: ANYONE, now: cell.clock.now(), followUpMs: cell.settings.followUpMs });
+    change(draft);
+    if (draft.result() === run) return run;
+    if (run.shelved) {
+      throw new ApiError(
+        'conflict',
+        `run ${id} is on its way to another cell with its tenant. Try again once the move is over`,
+      );
+    }
+    return stirred(cell, draft.run);
+  });
+  await wake(cell, tenant, id);
+}

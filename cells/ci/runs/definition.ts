@@ -1,0 +1,70 @@
+/** Everything about a run that its event fixed. One blob, shared by all attempts. */
+import * as z from 'zod';
+import { Snapshot, Submission } from '../../../protocol/ci/events.ts';
+import { ForgeLink } from '../../../protocol/ci/github.ts';
+import { JsonObject, Strings, splitRunId } from '../../../protocol/core/names.ts';
+import { immutable } from '../../platform/cached.ts';
+import type { Cell } from '../../platform/cell.ts';
+import { Sealed } from '../../platform/crypto/keyring.ts';
+import { tenantFolder } from '../../platform/store/ownership.ts';
+
+export const Definition = z.object({
+  ...Submission.pick({
+    repository: true,
+    event: true,
+    ref: true,
+    sha: true,
+    jobs: true,
+    matrix: true,
+    env: true,
+    priority: true,
+    unmatched: true,
+  }).shape,
+  number: z.int(),
+  file: z.string(),
+  /** The workflow's text and that of all it calls. Text, since a parsed form would tie stored runs to one release. */
+  files: Strings,
+  github: JsonObject,
+  vars: Strings,
+  inputs: JsonObject,
+  secrets: Sealed.optional(),
+  snapshot: Snapshot.optional(),
+  forge: ForgeLink.optional(),
+  fork: z.string().optional(),
+  restricted: z.boolean(),
+  /** Someone trusted stands behind `ref` and `files`. */
+  vouched: z.boolean(),
+});
+export type Definition = z.infer<typeof Definition>;
+
+export function runPrefix(tenant: string, run: string): string {
+  return `${tenantFolder(tenant)}runs/${splitRunId(run).firstAttempt}`;
+}
+
+const storedDefinition = immutable((cell, prefix: string) =>
+  cell.buckets.runs.get(`${prefix}/definition`, Definition),
+);
+
+export function getDefinition(cell: Cell, tenant: string, run: string): Promise<Definition> {
+  return storedDefinition(cell, runPrefix(tenant, run));
+}
+
+/** The first one stored wins, and is returned. */
+export async function createDefinition(
+  cell: Cell,
+  tenant: string,
+  run: string,
+  definition: Definition,
+): Promise<Definition> {
+  const created = await cell.buckets.runs.create(`${runPrefix(tenant, run)}/definition`, definition);
+  return created ? definition : getDefinition(cell, tenant, run);
+}
+
+/** The `github` context of one attempt. */
+export function githubOf({ github }: Definition, run: string, rerunBy: string | undefined): JsonObject {
+  return {
+    ...github,
+    run_attempt: String(splitRunId(run).attempt),
+    triggering_actor: rerunBy ?? github.actor,
+  };
+}

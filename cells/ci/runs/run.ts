@@ -1,0 +1,122 @@
+/**
+ * A run as it is stored: a tree in one item. A node is one job of a workflow file, and its legs are that
+ * job's matrix. A leg that calls a reusable workflow has the callee's jobs as child nodes. The run itself
+ * is such a leg, the root, so groups, cancelling and conclusions work alike at every depth.
+ */
+import * as z from 'zod';
+import { JobAction, RunAction } from '../../../protocol/ci/announcements.ts';
+import { ForgeLink } from '../../../protocol/ci/github.ts';
+import { Usage } from '../../../protocol/ci/records.ts';
+import { Conclusion, Instant, RunId, TenantName } from '../../../protocol/core/names.ts';
+import { Policy } from '../groups/group.ts';
+import { Audience } from './audience.ts';
+
+export const Group = Policy.extend({ id: z.string(), name: z.string() });
+export type Group = z.infer<typeof Group>;
+
+export const Leg = z.object({
+  /** In the order that a leg passes through them. `checking` and `opening` are stored only between two turns of planning. */
+  state: z.enum(['held', 'checking', 'approval', 'group', 'opening', 'active', 'done']),
+  conclusion: Conclusion.optional(),
+  reason: z.string().optional(),
+  /** It ended at once because no pool has its labels. */
+  unmatched: z.boolean().optional(),
+  /** `continue-on-error`. */
+  tolerant: z.boolean().optional(),
+  environment: z.string().optional(),
+  approvalExpiresAt: Instant.optional(),
+  review: z.enum(['approved', 'rejected']).optional(),
+  /** Taken in order: a call's own, then its callee's. */
+  groups: z.array(Group).optional(),
+  /** How many of them it has asked for, and how many it holds. */
+  joined: z.int().optional(),
+  holds: z.int().optional(),
+  cancel: z.object({ reason: z.string(), force: z.boolean() }).optional(),
+  /** The earlier attempt of the run whose result it keeps. */
+  attempt: z.int().optional(),
+  /** The last of its changes that the run has undertaken to announce. */
+  told: z.union([RunAction, JobAction]).optional(),
+});
+export type Leg = z.infer<typeof Leg>;
+
+export const LegAddress = z.object({ node: z.int(), leg: z.int() });
+export type LegAddress = z.infer<typeof LegAddress>;
+
+export const Node = z.object({
+  number: z.int(),
+  /** `caller/key` inside a reusable workflow. */
+  key: z.string(),
+  /** What it is called until it has a plan, where that is not its key. */
+  name: z.string().optional(),
+  parent: LegAddress.optional(),
+  needs: z.array(z.int()),
+  call: z.boolean(),
+  /** Empty until its needs have ended. A node that was skipped or could not be planned has one leg and no plan. */
+  legs: z.array(Leg),
+  plan: z.string().optional(),
+  failFast: z.boolean().optional(),
+  maxParallel: z.int().optional(),
+  /** Its `if` holds in a cancelled run too. */
+  survivesCancel: z.boolean().optional(),
+  hasOutputs: z.boolean().optional(),
+});
+export type Node = z.infer<typeof Node>;
+
+export const Errand = z.discriminatedUnion('kind', [
+  LegAddress.extend({ kind: z.literal('start') }),
+  LegAddress.extend({ kind: z.literal('cancel'), reason: z.string() }),
+  LegAddress.extend({ kind: z.literal('join'), group: Group }),
+  LegAddress.extend({ kind: z.literal('leave'), group: z.string() }),
+  LegAddress.extend({ kind: z.literal('announce-run'), action: RunAction }),
+  LegAddress.extend({ kind: z.literal('announce-job'), action: JobAction }),
+]);
+export type Errand = z.infer<typeof Errand>;
+
+/** An errand that a write has promised. Its writer runs it; after `dueAt`, anyone does. */
+export const Debt = z.object({ number: z.int(), by: z.string(), dueAt: Instant, errand: Errand });
+export type Debt = z.infer<typeof Debt>;
+
+export const Run = z.object({
+  tenant: TenantName,
+  id: RunId,
+  number: z.int(),
+  repository: z.string(),
+  workflow: z.string(),
+  file: z.string(),
+  title: z.string().optional(),
+  subject: z.string().optional(),
+  actor: z.string().optional(),
+  /** Who asked for this attempt, if it is a re-run. */
+  rerunBy: z.string().optional(),
+  event: z.string(),
+  ref: z.string(),
+  sha: z.string(),
+  forge: ForgeLink.optional(),
+  /** When the cell received the event, or the request for this attempt. */
+  createdAt: Instant,
+  firstCreatedAt: Instant,
+  endedAt: Instant.optional(),
+  nodes: z.array(Node),
+  nextNode: z.int(),
+  debts: z.array(Debt),
+  nextDebt: z.int(),
+  audience: Audience.optional(),
+  /** The runner time of its jobs that have ended. */
+  used: z.array(Usage).optional(),
+  /** Someone has changed it and woken the orchestrator, which must have come by then. */
+  lookBy: Instant.optional(),
+  /** How many runs it stands for in the count of its tenant's unfinished ones. Most have none. */
+  sampleWeight: z.int().optional(),
+  /** A move is taking it to another cell as it is, and nothing may change it here. */
+  shelved: z.boolean().optional(),
+});
+export type Run = z.infer<typeof Run>;
+
+export const ROOT: LegAddress = { node: 0, leg: 0 };
+
+export function rootNode(groups: Group[]): Node {
+  return { number: 0, key: '', needs: [], call: true, legs: [{ state: 'held', groups }] };
+}
+
+/** The author of debts that the API writes, and that the next orchestrator to come pays. */
+export const ANYONE = '';

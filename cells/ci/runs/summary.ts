@@ -1,0 +1,39 @@
+/** A run without its jobs. Pure. */
+
+import type * as z from 'zod';
+import { RunSummary } from '../../../protocol/ci/runs.ts';
+import { splitRunId } from '../../../protocol/core/names.ts';
+import type { Leg, Run } from './run.ts';
+import { Tree } from './tree.ts';
+
+/** What runs are filtered by. The index keeps a copy, which is rewritten whenever one of them changes. */
+export const Facets = RunSummary.pick({ repository: true, ref: true, state: true, conclusion: true });
+export type Facets = z.infer<typeof Facets>;
+
+export function summaryOf(run: Run): RunSummary {
+  const { root } = new Tree(run);
+  const { id, number, repository, workflow, file, title, event, ref, sha, createdAt, endedAt } = run;
+  return {
+    ...{ id, number, repository, workflow, file, title, event, ref, sha, createdAt, endedAt },
+    subject: run.subject,
+    actor: run.actor,
+    attempt: splitRunId(id).attempt,
+    state: runState(root),
+    conclusion: root.conclusion ?? null,
+    reason: reasonOf(root),
+    needsApproval: root.state === 'approval' || undefined,
+    awaitsApproval: run.nodes.flatMap(({ legs }) => legs).find(({ state }) => state === 'approval')
+      ?.environment,
+  };
+}
+
+function reasonOf({ state, groups, reason }: Leg): string | undefined {
+  if (state === 'approval') return "it waits for a maintainer's approval";
+  return state === 'group' ? `it waits for concurrency group "${groups?.[0]?.name}"` : reason;
+}
+
+function runState({ state, cancel }: Leg): RunSummary['state'] {
+  if (state === 'done') return 'completed';
+  if (state !== 'active') return 'waiting';
+  return cancel ? 'cancelling' : 'running';
+}

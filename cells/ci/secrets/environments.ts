@@ -1,0 +1,102 @@
+import * as z from 'zod';
+import { EnvironmentRules } from '../../../protocol/ci/secrets.ts';
+import { ApiError } from '../../../protocol/core/errors.ts';
+import { LIMITS } from '../../../protocol/core/limits.ts';
+import { patternFault, patternList } from '../../../workflow/parse/pattern.ts';
+import type { Cell } from '../../platform/cell.ts';
+import { ownedKeys } from '../../platform/owned.ts';
+import { derivedId } from '../../platform/runtime/ids.ts';
+import type { Key, Kind } from '../../platform/store/item.ts';
+
+const Environment = EnvironmentRules.extend({ name: z.string() });
+export type Environment = z.infer<typeof Environment>;
+
+const ENVIRONMENT: Kind<Environment> = { schema: Environment };
+const PREFIX = 'environment#';
+
+function environmentKey(tenant: string, repository: string, name: string): Key {
+  return {
+    pk: `environments#${tenant}#${repository.toLowerCase()}`,
+    sk: PREFIX + derivedId(20, name.toLowerCase()),
+  };
+}
+
+function hasRules({ branches, tags, approval }: EnvironmentRules): boolean {
+  return approval || branches.length + tags.length > 0;
+}
+
+/** Keeps the rules that are not given, also those that another admin sets at the same moment. */
+export async function changeEnvironment(
+  cell: Cell,
+  tenant: string,
+  { repository, ...change }: Partial<EnvironmentRules> & { repository: string; name: string },
+): Promise<Environment> {
+  for (const pattern of [...(change.branches ?? []), ...(change.tags ?? [])]) {
+    const fault = patternFault(pattern);
+    if (fault) throw new ApiError('invalid', `the pattern "${pattern}" ${fault}`);
+  }
+  const key = environmentKey(tenant, repository, change.name);
+  const environment = await cell.table.change(ENVIRONMENT, key, async (stored) => {
+    const changed = Environment.parse({ ...stored, ...change });
+    if (hasRules(changed)) await requireRoom(cell, tenant, repository, changed);
+    return changed;
+  });
+  // One without rules is the same as none, and so takes no room.
+  if (!hasRules(environment)) await cell.table.deleteWhile(ENVIRONMENT, key, (stored) => !hasRules(stored));
+  return environment;
+}
+
+/** The index lags, so environments that are made at once can pass the tenant's limit by their number. */
+async function requireRoom(
+  cell: Cell,
+  tenant: string,
+  repository: string,
+  environment: Environment,
+): Promise<void> {
+  const full = (limit: string) =>
+    new ApiError('too-large', `${limit}. Remove one with "waggle environment rm"`);
+  const all = await listEnvironments(cell, tenant, repository);
+  const others = all.filter(({ name }) => name.toLowerCase() !== environment.name.toLowerCase());
+  if (Buffer.byteLength(JSON.stringify([...others, environment])) > LIMITS.environmentBytes)
+    throw full(`the rules of a repository's environments may take ${LIMITS.environmentBytes} bytes`);
+  if (others.length < all.length) return;
+  const { keys } = await ownedKeys(cell, tenant, { kind: 'environments', limit: LIMITS.environments });
+  if (keys.length >= LIMITS.environments)
+    throw full(`a tenant may have ${LIMITS.environments} environments with rules`);
+}
+
+export async function listEnvironments(
+  cell: Cell,
+  tenant: string,
+  repository: string,
+): Promise<Environment[]> {
+  const stored = await cell.table.list(ENVIRONMENT, environmentKey(tenant, repository, '').pk, PREFIX);
+  return stored.filter(hasRules);
+}
+
+export async function getEnvironment(
+  cell: Cell,
+  tenant: string,
+  repository: string,
+  name: string,
+): Promise<Environment> {
+  const stored = await cell.table.get(ENVIRONMENT, environmentKey(tenant, repository, name));
+  return stored ?? Environment.parse({ name });
+}
+
+/** Why a run may not deploy to the environment, if it may not. */
+export function objection(
+  { name, branches, tags }: Environment,
+  ref: string,
+  vouched: boolean,
+): string | undefined {
+  if (branches.length + tags.length === 0) return undefined;
+  // Anyone who may upload a snapshot can call it "main".
+  if (!vouched)
+    return `environment "${name}" is for some branches only, and only a tenant admin's token vouches for a snapshot's branch`;
+  const [, type, short = ''] = /^refs\/(heads|tags)\/(.+)$/s.exec(ref) ?? [];
+  const patterns = type === 'heads' ? branches : type === 'tags' ? tags : [];
+  return patternList(patterns, () => {})(short)
+    ? undefined
+    : `${ref} may not deploy to environment "${name}"`;
+}

@@ -1,0 +1,54 @@
+/**
+ * A run that only waits for a person does not hold up a move. The old cell shelves it, which is the last write to
+ * it there, and it follows with the history and goes on waiting in the new cell.
+ */
+import pMap from 'p-map';
+import { holderOf, isSame, waitingIn } from '../../ci/groups/group.ts';
+import { membersOf } from '../../ci/groups/store.ts';
+import type { Run } from '../../ci/runs/run.ts';
+import { changeRun, readRuns } from '../../ci/runs/store.ts';
+import type { Cell } from '../../platform/cell.ts';
+import { FAN_OUT } from '../../platform/runtime/batches.ts';
+import { type Attributes, keyOf } from '../../platform/store/item.ts';
+
+/** A run is in the due index until it has ended and owes nothing. */
+export function openRunsAmong(cell: Cell, items: Attributes[]): Promise<Run[]> {
+  return readRuns(cell, items.filter(({ dueAt }) => dueAt).map(keyOf));
+}
+
+/** A run that waits for a group of the other cell counts as busy, since it may well start in a moment. */
+export async function firstBusy(cell: Cell, runs: Run[]): Promise<Run | undefined> {
+  const isBusy = async (run: Run) => !isAtRest(run) || !(await waitsOnlyHere(cell, run));
+  return runs[(await pMap(runs, isBusy, FAN_OUT)).indexOf(true)];
+}
+
+/**
+ * Returns the first that has woken since it was seen at rest. No group is waited for any more: its holder may be
+ * shelved by now, and would never make way. The new cell tells the members where they stand.
+ */
+export async function shelve(cell: Cell, runs: Run[]): Promise<Run | undefined> {
+  const shelveOne = ({ tenant, id }: Run) =>
+    changeRun(cell, tenant, id, (run) =>
+      !run.shelved && run.endedAt === undefined && isAtRest(run) ? { ...run, shelved: true } : run,
+    );
+  return (await pMap(runs, shelveOne, FAN_OUT)).find((run) => run && !run.shelved);
+}
+
+/** Nothing is owed and no job is out, so it waits for approvals, or for groups. */
+function isAtRest({ debts, lookBy, nodes }: Run): boolean {
+  const hasJobOut = nodes.some(({ call, legs }) => !call && legs.some(({ state }) => state === 'active'));
+  return debts.length === 0 && lookBy === undefined && !hasJobOut;
+}
+
+/** Each group that it waits for is held in this cell, where the move waits for the holder to end or to be at rest too. */
+async function waitsOnlyHere(cell: Cell, run: Run): Promise<boolean> {
+  for (const { number: node, legs } of run.nodes) {
+    for (const [leg, { state, groups = [], holds = 0 }] of legs.entries()) {
+      if (state !== 'group') continue;
+      const members = await membersOf(cell, run.tenant, groups[holds]?.id ?? '');
+      const waits = waitingIn(members).some((member) => isSame(member, { run: run.id, node, leg }));
+      if (!waits || holderOf(members)?.standing !== 'holding') return false;
+    }
+  }
+  return true;
+}

@@ -1,0 +1,50 @@
+/** Which requests the audit log records, and what of them. Pure. */
+import * as z from 'zod';
+import { type JsonObject, TenantName } from '../../../protocol/core/names.ts';
+import type { Access, Route } from '../../../protocol/core/route.ts';
+
+const ADMINS: Access[] = ['admin', 'any-admin', 'tenant-admin'];
+
+export function isAudited({ audit, method, access }: Route): boolean {
+  return audit ?? (method !== 'GET' && ADMINS.includes(access));
+}
+
+/** Only fields known to hold no secret, so that a new route leaks nothing by default. */
+const RECORDED = new Set([
+  ...['id', 'name', 'tenant', 'pool', 'repository', 'environment', 'run', 'job', 'queue', 'key', 'scope'],
+  ...[
+    'grant',
+    'expiresAt',
+    'weight',
+    'cap',
+    'eventLimit',
+    'labels',
+    'suspended',
+    'reason',
+    'mode',
+    'to',
+    'from',
+    'step',
+  ],
+  ...['providers', 'min', 'max', 'warmMinutes', 'reuse', 'containers', 'containerChanges', 'draining'],
+  ...['approve', 'force', 'failedOnly', 'branches', 'tags', 'approval', 'maxBytes', 'idleDays'],
+  ...['installation', 'workflow', 'ref', 'slug', 'replace'],
+  ...['releases', 'defaultBranch', 'hook', 'delivery', 'events'],
+]);
+
+export function detailsOf(input: object): JsonObject {
+  return Object.fromEntries(Object.entries(input).filter(([field]) => RECORDED.has(field)));
+}
+
+/** The id of a token that the action made. */
+export function madeBy(reply: unknown): JsonObject {
+  return z.object({ id: z.string() }).safeParse(reply).data ?? {};
+}
+
+const Naming = z.object({ tenant: TenantName });
+
+/** The tenant that a platform admin's request is about. */
+export function tenantNamed({ path }: Route, details: JsonObject): string | undefined {
+  const naming = path.startsWith('/v1/tenants/:name') ? { tenant: details.name } : (details.grant ?? details);
+  return Naming.safeParse(naming).data?.tenant;
+}

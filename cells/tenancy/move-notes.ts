@@ -1,0 +1,40 @@
+/** What a cell keeps about a move besides the tenant's item. A note that is lost is written again by whoever waits. */
+import * as z from 'zod';
+import type { MoveName } from '../../protocol/admin/moves.ts';
+import { Instant } from '../../protocol/core/names.ts';
+import { DAY_MS } from '../../protocol/core/time.ts';
+import type { Cell } from '../platform/cell.ts';
+import type { Key, Kind } from '../platform/store/item.ts';
+
+const LIFETIME_MS = 14 * DAY_MS;
+
+interface Notes<T> {
+  put(cell: Cell, name: MoveName, id: string, value: T): Promise<void>;
+  get(cell: Cell, name: MoveName, id: string): Promise<{ value: T; at: number } | undefined>;
+  list(cell: Cell, name: MoveName, limit?: number): Promise<T[]>;
+  remove(cell: Cell, name: MoveName, id: string): Promise<void>;
+}
+
+export function notes<T>(topic: string, schema: z.ZodType<T>): Notes<T> {
+  const kind: Kind<{ value: T; at: number }> = {
+    schema: z
+      .object({ value: z.unknown(), at: Instant })
+      .transform(({ value, at }) => ({ value: schema.parse(value), at })),
+    expiresAt: ({ at }) => at + LIFETIME_MS,
+  };
+  const keyOf = ({ tenant, move }: MoveName, id: string): Key => ({
+    pk: `move#${tenant}#${move}`,
+    sk: `${topic}#${id}`,
+  });
+  return {
+    put: (cell, name, id, value) => cell.table.put(kind, keyOf(name, id), { value, at: cell.clock.now() }),
+    get: (cell, name, id) => cell.table.get(kind, keyOf(name, id)),
+    async list(cell, name, limit) {
+      const { pk, sk } = keyOf(name, '');
+      return (await cell.table.list(kind, pk, sk, limit)).map(({ value }) => value);
+    },
+    async remove(cell, name, id) {
+      await cell.table.raw.delete(keyOf(name, id));
+    },
+  };
+}

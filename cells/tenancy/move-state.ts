@@ -1,0 +1,54 @@
+/** A tenant's move as one of its two cells knows it. It is part of the tenant's item. */
+import * as z from 'zod';
+import { MoveId } from '../../protocol/admin/moves.ts';
+import { Instant } from '../../protocol/core/names.ts';
+import { Sealed } from '../platform/crypto/keyring.ts';
+
+/** `url` is the other cell's. */
+const common = { id: MoveId, url: z.string() };
+
+export const Departure = z.object({
+  ...common,
+  /**
+   * `frozen`: all goes on, but settings are read-only. `left`: new runs start in the other cell, and
+   * those that began here go on. `gone`: what is still here is being deleted.
+   */
+  phase: z.enum(['frozen', 'left', 'gone']),
+  since: Instant,
+  /** When its last event was seen to have started, and later, its last run to have ended or been shelved. */
+  quietAt: Instant.optional(),
+  /** Its last run has ended or been shelved. What is written for it here from now on may not follow. */
+  drained: z.boolean().optional(),
+});
+export type Departure = z.infer<typeof Departure>;
+
+export const Arrival = z.object({
+  ...common,
+  /**
+   * `expected`: its settings are on their way. `tethered`: it lives here, but an event starts only once
+   * the other cell has ceded it. `untethered`: only groups and the cap are still shared.
+   */
+  phase: z.enum(['expected', 'tethered', 'untethered']),
+  /** When it was announced. Whatever this cell has made for the tenant is later. */
+  since: Instant,
+  publicKey: z.base64(),
+  privateKey: Sealed,
+});
+export type Arrival = z.infer<typeof Arrival>;
+
+export const Passage = z.object({
+  departure: Departure.optional(),
+  arrival: Arrival.optional(),
+  /** The last move that ended here or was undone. What names it, or an earlier one, is late. */
+  lastMove: MoveId.optional(),
+});
+export type Passage = z.infer<typeof Passage>;
+
+export function moveOf({ departure, arrival }: Passage = {}): Departure | Arrival | undefined {
+  return departure ?? arrival;
+}
+
+/** Whether the tenant's new runs start in this cell. */
+export function livesHere({ departure, arrival }: Passage = {}): boolean {
+  return arrival?.phase !== 'expected' && (!departure || departure.phase === 'frozen');
+}

@@ -1,0 +1,236 @@
+/** What a platform team writes down, and every mistake in it that can be found without an account. */
+import { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import * as z from 'zod';
+import { CellConfig, Settings } from '../../cells/platform/config/config.ts';
+import { PoolOrder } from '../../protocol/ci/pools.ts';
+import { inPlainWords } from '../../protocol/core/plain-words.ts';
+import { CellAddress, RouterSettings } from '../../router/config.ts';
+import { unknownName } from '../../workflow/core/unknown-names.ts';
+import { ProviderOptions } from './provider-options.ts';
+
+const Account = z.string('an account id is 12 digits, in quotes').regex(/^\d{12}$/);
+const Region = z.string().regex(/^[a-z]{2,4}(-[a-z]+)+-\d+$/, 'a Region is written like eu-west-1');
+
+const RETENTIONS = Object.values(RetentionDays).filter((days) => typeof days === 'number');
+
+const Domain = z.strictObject({
+  name: z
+    .string()
+    .regex(/^([a-z0-9-]+\.)+[a-z]{2,}$/, 'a domain is a lower-case host name, like ci.example.com'),
+  /** An ACM certificate for the name, in the stack's account and Region. */
+  certificateArn: z.string().startsWith('arn:', "it is not a certificate's ARN"),
+  /** A Route 53 zone in the stack's account. Without it, point the name at the output `DomainTarget`. */
+  hostedZoneId: z.string().min(1).optional(),
+});
+export type Domain = z.infer<typeof Domain>;
+
+/** CloudFront's. Without a zone, point the name at the output `DashboardTarget`. */
+const DashboardDomain = Domain.refine(({ certificateArn }) => certificateArn.split(':')[3] === 'us-east-1', {
+  error: 'CloudFront takes certificates only from us-east-1',
+  path: ['certificateArn'],
+});
+
+/** What the router and a cell both take. */
+const Operation = z.strictObject({
+  /** Lambda's concurrency quota in the account and Region. A new account's may be 10. @default 1000 */
+  lambdaQuota: z.int().min(10).default(1000),
+  /** Subscribed to the alarms' topic. Each must confirm. @default [] */
+  alarmEmails: z.array(z.email()).default([]),
+  /** For CloudWatch. Jobs' logs are in S3. @default 30 */
+  logRetentionDays: z
+    .literal(RETENTIONS, `CloudWatch keeps logs for one of ${RETENTIONS.join(', ')} days`)
+    .default(30),
+  /** Whether tables, buckets, keys and logs outlast their stack. @default true */
+  retainData: z.boolean().default(true),
+});
+
+const Bundled = {
+  /** A folder with a `<function>/index.mjs` for each function, and the dashboard in `../web`. @default the package's own */
+  bundles: z.string().optional(),
+};
+
+const CellChoices = Operation.extend({
+  /** Unique in the deployment. It names the stack and the queues. */
+  name: CellConfig.shape.name.refine((name) => name !== 'router', 'the router has that name'),
+  /** @default API Gateway's own address */
+  domain: Domain.optional(),
+  /** @default CloudFront's own address */
+  dashboardDomain: DashboardDomain.optional(),
+  /** Leases, time-outs and limits. */
+  settings: Settings.prefault({})
+    .refine(({ heartbeatMs, leaseMs }) => heartbeatMs < leaseMs, {
+      error: 'a lease would lapse between two heartbeats',
+      path: ['leaseMs'],
+    })
+    .refine(({ hooks }) => hooks.timeoutMs <= 30_000, {
+      error: 'an attempt of over 30 s could outlast the function that makes it',
+      path: ['hooks', 'timeoutMs'],
+    }),
+  /** The alarm rings when more than one job in twenty waits longer for a runner. @default 120 */
+  queueTimeSeconds: z.number().positive().default(120),
+  /** Where its pools may launch machines. @default nowhere: runners are started by hand */
+  providers: ProviderOptions.optional(),
+  /** Pools that are kept as written here. One that leaves the list is removed. @default only those of `waggle pool add` */
+  pools: z.array(PoolOrder).optional(),
+  /** How long the canary's job may take. @default 60 */
+  canarySeconds: z.number().positive().max(120).default(60),
+});
+
+export const CellOptions = CellChoices.extend({
+  ...Bundled,
+  /** How many cells share `lambdaQuota`, this one included. @default 1 */
+  cellsInRegion: z.int().min(1).default(1),
+  /** The router's account, if it is another. The router may then read this cell's admin token. */
+  routerAccount: Account.optional(),
+  /** The base of the tenants' OIDC issuers, which trust policies name. @default the router's URL, or else the cell's */
+  issuerUrl: CellConfig.shape.issuerUrl,
+});
+export type CellProps = z.input<typeof CellOptions>;
+export type CellOptions = z.output<typeof CellOptions>;
+
+const RouterChoices = Operation.extend({
+  /** It is also every tenant's OIDC issuer, which then survives a move. @default API Gateway's own address */
+  domain: Domain.optional(),
+  /** @default CloudFront's own address */
+  dashboardDomain: DashboardDomain.optional(),
+  settings: RouterSettings.prefault({}),
+});
+
+export const RouterOptions = RouterChoices.extend(Bundled);
+export type RouterOptions = z.output<typeof RouterOptions>;
+
+const Place = {
+  /** @default that of the credentials that deploy */
+  account: Account.optional(),
+  /** @default that of the credentials that deploy */
+  region: Region.optional(),
+};
+
+const CellEntry = CellChoices.extend({
+  ...Place,
+  /** Waves deploy in rising order. @default by position in the list: one cell, then two, then four... */
+  wave: z.int().min(1).optional(),
+  /** What the router places tenants by. */
+  capacity: CellAddress.shape.capacity,
+  /** Only these tenants live in the cell. @default any tenant */
+  dedicatedTo: CellAddress.shape.dedicatedTo,
+});
+export type CellEntry = z.output<typeof CellEntry>;
+
+const RouterEntry = RouterChoices.extend(Place);
+
+const Entries = z.strictObject({
+  ...Bundled,
+  router: RouterEntry,
+  cells: z.array(CellEntry).min(1, 'list at least one cell').max(100, 'one router takes 100 cells'),
+});
+export type Deployment = z.output<typeof Entries>;
+
+const Inherited = Operation.extend(Place);
+
+/** Options at the top are the defaults of the router and of each cell. */
+export type DeploymentConfig = z.input<typeof Inherited> &
+  Omit<z.input<typeof Entries>, 'router'> & { router?: z.input<typeof RouterEntry> };
+
+export function checked<Schema extends z.ZodType>(
+  what: string,
+  schema: Schema,
+  value: unknown,
+): z.output<Schema> {
+  const result = schema.safeParse(value, {
+    error: (issue) => unknownName(issue) ?? wrongType(issue) ?? inPlainWords(issue),
+  });
+  if (result.success) return result.data;
+  throw new ConfigError(
+    listed(
+      what,
+      result.error.issues.map(({ path, message }) =>
+        path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message,
+      ),
+    ),
+  );
+}
+
+const TYPES = new Map(
+  Object.entries({
+    string: 'text, in quotes',
+    number: 'a number',
+    int: 'a whole number',
+    boolean: 'true or false',
+    array: 'a list, in [ ]',
+    object: 'an object, in { }',
+  }),
+);
+
+function wrongType(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code !== 'invalid_type') return undefined;
+  const type = TYPES.get(issue.expected);
+  return issue.input === undefined ? 'it is missing' : type && `it must be ${type}`;
+}
+
+function listed(what: string, mistakes: string[]): string {
+  return `${what} is wrong:\n✖ ${mistakes.join('\n✖ ')}`;
+}
+
+export class ConfigError extends Error {
+  override readonly name = 'ConfigError';
+}
+
+export function readDeployment(config: DeploymentConfig): Deployment {
+  const what = "Waggle's deployment config";
+  const Entry = z.looseObject({});
+  const misplaced = z.never('a domain belongs to one stack: put it in "router" or in a cell').optional();
+  const Outline = Inherited.extend({
+    ...Bundled,
+    router: Entry.default({}),
+    cells: z.array(Entry),
+    domain: misplaced,
+    dashboardDomain: misplaced,
+  });
+  const { router, cells, bundles, ...inherited } = checked(what, Outline, config);
+  const entries = {
+    bundles,
+    router: { ...inherited, ...router },
+    cells: cells.map((cell) => ({ ...inherited, ...cell })),
+  };
+  const deployment = checked(what, Entries, entries);
+  const found = [...conflicts(deployment)];
+  if (found.length > 0) throw new ConfigError(listed(what, found));
+  return deployment;
+}
+
+export function placeOf({ account, region }: { account?: string; region?: string }): string {
+  return `${account ?? 'the default account'} in ${region ?? 'the default Region'}`;
+}
+
+function* conflicts({ router, cells }: Deployment): Generator<string> {
+  const stacks = [{ ...router, name: 'router' }, ...cells];
+  const claims = [
+    ...cells.map(({ name }) => `the name "${name}"`),
+    ...stacks
+      .flatMap(({ domain, dashboardDomain }) => [domain, dashboardDomain])
+      .flatMap((domain) => (domain ? [`the domain ${domain.name}`] : [])),
+  ];
+  for (const claim of new Set(claims.filter((claim, index) => claims.indexOf(claim) < index))) {
+    yield `${claim} is used twice`;
+  }
+
+  const places = new Set(stacks.map(placeOf));
+  for (const place of places) {
+    const there = stacks.filter((stack) => placeOf(stack) === place);
+    const quotas = new Set(there.map(({ lambdaQuota }) => lambdaQuota));
+    if (quotas.size > 1) yield `${place} has one lambdaQuota, not ${[...quotas].join(' and ')}`;
+  }
+  for (const { name, account, region, domain, dashboardDomain } of stacks) {
+    if (places.size > 1 && !(account && region)) {
+      yield `"${name}" needs an account and a region, since the stacks are not all in one place`;
+    }
+    const [, , , certificateRegion, certificateAccount] = domain?.certificateArn.split(':') ?? [];
+    if (domain && ((region && region !== certificateRegion) || (account && account !== certificateAccount))) {
+      yield `the certificate of ${domain.name} must be in ${placeOf({ account, region })}`;
+    }
+    if (account && dashboardDomain && dashboardDomain.certificateArn.split(':')[4] !== account) {
+      yield `the certificate of ${dashboardDomain.name} must be in the account ${account}`;
+    }
+  }
+}

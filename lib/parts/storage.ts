@@ -1,0 +1,150 @@
+/** What holds state: tables, buckets, queues and keys. */
+import { Duration, Fn, Stack } from 'aws-cdk-lib';
+import { AttributeType, BillingMode, ProjectionType, Table, TableEncryption } from 'aws-cdk-lib/aws-dynamodb';
+import { Key } from 'aws-cdk-lib/aws-kms';
+import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
+import { DeduplicationScope, FifoThroughputLimit, Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
+import type { Construct } from 'constructs';
+import {
+  BUCKETS,
+  type BucketName,
+  deadLetterQueueName,
+  MESSAGE_RETENTION_SECONDS,
+  QUEUES,
+  type QueueName,
+  queueName,
+  readyQueueName,
+  TABLE,
+} from '../../cells/platform/config/topology.ts';
+import { acknowledge } from './acknowledge.ts';
+import { type Owner, removalPolicyOf } from './function.ts';
+import { mapRecord } from './map-record.ts';
+
+export interface QueuePair {
+  queue: Queue;
+  deadLetters: Queue;
+}
+
+export interface CellStorage {
+  table: Table;
+  buckets: Record<BucketName, Bucket>;
+  queues: Record<QueueName, QueuePair>;
+  /** A queue's URL is this and its name. */
+  queueUrlPrefix: string;
+  /** The pattern that matches the ready queue of every pool of this cell, and of no other. */
+  readyQueueArns: string;
+  key: Key;
+}
+
+export function createCellStorage(scope: Construct, cell: Owner): CellStorage {
+  const queues = mapRecord(QUEUES, (id, spec) =>
+    createQueues(scope, id, {
+      ...spec,
+      name: queueName(cell.name, id),
+      deadLetterName: deadLetterQueueName(cell.name, id),
+    }),
+  );
+  return {
+    table: createCellTable(scope, cell),
+    buckets: mapRecord(BUCKETS, (name, { expiry }) => createBucket(scope, cell, name, expiry)),
+    queues,
+    queueUrlPrefix: Fn.select(0, Fn.split(queueName(cell.name, 'runs'), queues.runs.queue.queueUrl)),
+    readyQueueArns: Stack.of(scope).formatArn({ service: 'sqs', resource: readyQueueName(cell.name, '*') }),
+    key: createKey(scope, cell),
+  };
+}
+
+export function createKey(scope: Construct, owner: Owner): Key {
+  return new Key(scope, 'key', {
+    description: `Waggle ${owner.name}: secrets and alarms`,
+    enableKeyRotation: true,
+    removalPolicy: removalPolicyOf(owner),
+  });
+}
+
+interface QueuePlan {
+  name: string;
+  deadLetterName: string;
+  fifo?: boolean;
+  visibilitySeconds: number;
+  maxReceives: number;
+}
+
+export function createQueues(scope: Construct, id: string, plan: QueuePlan): QueuePair {
+  const common = {
+    encryption: QueueEncryption.SQS_MANAGED,
+    enforceSSL: true,
+    retentionPeriod: Duration.seconds(MESSAGE_RETENTION_SECONDS),
+    // High-throughput mode: otherwise all message groups share 300 calls a second.
+    ...(plan.fifo && {
+      fifo: true,
+      deduplicationScope: DeduplicationScope.MESSAGE_GROUP,
+      fifoThroughputLimit: FifoThroughputLimit.PER_MESSAGE_GROUP_ID,
+    }),
+  };
+  const deadLetters = new Queue(scope, `${id}-dead-letters`, { ...common, queueName: plan.deadLetterName });
+  const queue = new Queue(scope, `${id}-queue`, {
+    ...common,
+    queueName: plan.name,
+    visibilityTimeout: Duration.seconds(plan.visibilitySeconds),
+    deadLetterQueue: { queue: deadLetters, maxReceiveCount: plan.maxReceives },
+  });
+  return { queue, deadLetters };
+}
+
+export function createBucket(
+  scope: Construct,
+  cell: Owner,
+  name: string,
+  expiry: { prefix: string; days: number }[],
+): Bucket {
+  const bucket = new Bucket(scope, `${name}-bucket`, {
+    blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
+    encryption: BucketEncryption.S3_MANAGED,
+    enforceSSL: true,
+    minimumTLSVersion: 1.2,
+    lifecycleRules: [
+      // Parts of an unfinished upload are billed, and no listing of objects shows them.
+      { abortIncompleteMultipartUploadAfter: Duration.days(1) },
+      ...expiry.map(({ prefix, days }) => ({ prefix, expiration: Duration.days(days) })),
+    ],
+    removalPolicy: removalPolicyOf(cell),
+  });
+  acknowledge(bucket, 'S1');
+  return bucket;
+}
+
+export function createTable(
+  scope: Construct,
+  owner: Owner,
+  keys: { partitionKey: string; sortKey: string; timeToLive?: string },
+): Table {
+  return new Table(scope, 'table', {
+    partitionKey: { name: keys.partitionKey, type: AttributeType.STRING },
+    sortKey: { name: keys.sortKey, type: AttributeType.STRING },
+    timeToLiveAttribute: keys.timeToLive,
+    billingMode: BillingMode.PAY_PER_REQUEST,
+    encryption: TableEncryption.DEFAULT,
+    pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+    removalPolicy: removalPolicyOf(owner),
+  });
+}
+
+function createCellTable(scope: Construct, cell: Owner): Table {
+  const table = createTable(scope, cell, TABLE);
+  const { dueIndex, ownedIndex } = TABLE;
+  table.addGlobalSecondaryIndex({
+    indexName: dueIndex.name,
+    partitionKey: { name: dueIndex.partitionKey, type: AttributeType.STRING },
+    sortKey: { name: dueIndex.sortKey, type: AttributeType.NUMBER },
+    projectionType: ProjectionType.KEYS_ONLY,
+  });
+  table.addGlobalSecondaryIndex({
+    indexName: ownedIndex.name,
+    partitionKey: { name: ownedIndex.partitionKey, type: AttributeType.STRING },
+    sortKey: { name: ownedIndex.sortKey, type: AttributeType.STRING },
+    projectionType: ProjectionType.INCLUDE,
+    nonKeyAttributes: [...ownedIndex.includes],
+  });
+  return table;
+}

@@ -1,0 +1,54 @@
+/**
+ * How a cell tells its own consumers that a run or a job has changed. Each comes at least once, in any
+ * order, and only after the write that it tells of. The actions are named as in GitHub's webhooks.
+ */
+import * as z from 'zod';
+import { Instant, JobId, Repository, RunId, TenantName } from '../core/names.ts';
+
+/** Each has a queue of this name to itself, so that one that stalls delays no other. */
+export const Listener = z.enum(['hooks', 'checks', 'triggers']);
+export type Listener = z.infer<typeof Listener>;
+
+export const RunAction = z.enum(['requested', 'in_progress', 'completed']);
+export type RunAction = z.infer<typeof RunAction>;
+
+/** A job is `waiting` for its environment's approval. */
+export const JobAction = z.enum(['waiting', 'queued', 'in_progress', 'completed']);
+export type JobAction = z.infer<typeof JobAction>;
+
+const aboutRun = { tenant: TenantName, run: RunId };
+
+export const RunChanged = z.object({ kind: z.literal('run-changed'), ...aboutRun, action: RunAction });
+export type RunChanged = z.infer<typeof RunChanged>;
+
+export const JobChanged = z.object({
+  kind: z.literal('job-changed'),
+  ...aboutRun,
+  job: JobId,
+  action: JobAction,
+});
+export type JobChanged = z.infer<typeof JobChanged>;
+
+export const Announcement = z.discriminatedUnion('kind', [RunChanged, JobChanged]);
+export type Announcement = z.infer<typeof Announcement>;
+
+/** What a tenant's hooks can subscribe to. */
+export const HookEvent = z.enum(['push', 'workflow_run', 'workflow_job']);
+export type HookEvent = z.infer<typeof HookEvent>;
+
+/** GitHub's delivery with that id is stored, and is a push. */
+export const Pushed = z.object({
+  kind: z.literal('push'),
+  tenant: TenantName,
+  delivery: z.string(),
+  repository: Repository,
+  receivedAt: Instant,
+});
+export type Pushed = z.infer<typeof Pushed>;
+
+export const HookMessage = z.discriminatedUnion('kind', [RunChanged, JobChanged, Pushed]);
+export type HookMessage = z.infer<typeof HookMessage>;
+
+/** One of the tenant's destinations may have deliveries that are due. */
+export const LaneMessage = z.object({ tenant: TenantName, lane: z.string() });
+export type LaneMessage = z.infer<typeof LaneMessage>;

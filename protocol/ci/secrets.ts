@@ -1,0 +1,108 @@
+import * as z from 'zod';
+import { LIMITS } from '../core/limits.ts';
+import { Instant, Repository } from '../core/names.ts';
+import { Nothing, route } from '../core/route.ts';
+
+/** Of a secret or a variable. Names ignore case. */
+export const ValueName = z
+  .string()
+  .max(200, 'a name may have 200 characters')
+  .regex(/^[a-z_]\w*$/i, 'a name is letters, digits and _, and does not start with a digit');
+
+export const Value = z
+  .string()
+  .refine(
+    (value) => new TextEncoder().encode(value).length <= LIMITS.secretBytes,
+    `a value may take ${LIMITS.secretBytes} bytes`,
+  );
+
+const EnvironmentName = z.string().min(1).max(255);
+
+/** The whole tenant, one repository, or one of a repository's environments. The narrowest wins. */
+export const Scope = z.object({ repository: Repository.optional(), environment: EnvironmentName.optional() });
+export type Scope = z.infer<typeof Scope>;
+
+const StoredName = ValueName.refine((name) => !/^github_/i.test(name), 'a name may not start with GITHUB_');
+
+function valueRoutes<Listed extends z.ZodType>(noun: 'secret' | 'variable', listed: Listed) {
+  const access = 'tenant-admin';
+  const path = `/v1/${noun}s` as const;
+  return {
+    put: route({
+      summary: `Set a ${noun}`,
+      method: 'PUT',
+      path: `${path}/:name`,
+      access,
+      input: z.strictObject({ name: StoredName, value: Value, ...Scope.shape }),
+      reply: Nothing,
+    }),
+    list: route({
+      summary: `The ${noun}s of one scope`,
+      method: 'GET',
+      path,
+      access,
+      input: z.strictObject(Scope.shape),
+      reply: z.object({ values: z.array(listed) }),
+    }),
+    remove: route({
+      summary: `Remove a ${noun}, if it is there`,
+      method: 'DELETE',
+      path: `${path}/:name`,
+      access,
+      input: z.strictObject({ name: StoredName, ...Scope.shape }),
+      reply: z.object({ removed: z.boolean() }),
+    }),
+  };
+}
+
+const Listed = z.object({ name: z.string(), updatedAt: Instant });
+
+/** No route returns a secret's value. */
+export const secretRoutes = valueRoutes('secret', Listed);
+export const variableRoutes = valueRoutes('variable', Listed.extend({ value: z.string() }));
+
+export const EnvironmentRules = z.object({
+  /** Patterns as in `on.push.branches`. With either list, only the refs that it names may deploy. */
+  branches: z.array(z.string().max(255)).max(100).default([]),
+  tags: z.array(z.string().max(255)).max(100).default([]),
+  /** Each job waits for a tenant admin's approval. */
+  approval: z.boolean().default(false),
+});
+export type EnvironmentRules = z.infer<typeof EnvironmentRules>;
+
+const NamedRules = EnvironmentRules.extend({ name: z.string() });
+
+const { branches, tags, approval } = EnvironmentRules.shape;
+
+export const changeEnvironment = route({
+  summary: 'Change the rules of an environment that are given, and keep the others',
+  method: 'POST',
+  path: '/v1/environments/rules',
+  access: 'tenant-admin',
+  input: z.strictObject({
+    repository: Repository,
+    name: EnvironmentName,
+    branches: branches.unwrap().optional(),
+    tags: tags.unwrap().optional(),
+    approval: approval.unwrap().optional(),
+  }),
+  reply: NamedRules,
+});
+
+export const putEnvironment = route({
+  summary: "Replace all of an environment's rules. One without rules admits every job",
+  method: 'PUT',
+  path: '/v1/environments',
+  access: 'tenant-admin',
+  input: z.strictObject({ repository: Repository, name: EnvironmentName, ...EnvironmentRules.shape }),
+  reply: Nothing,
+});
+
+export const listEnvironments = route({
+  summary: "A repository's environments that have been given rules",
+  method: 'GET',
+  path: '/v1/environments',
+  access: 'read',
+  input: z.strictObject({ repository: Repository }),
+  reply: z.object({ environments: z.array(NamedRules) }),
+});

@@ -1,0 +1,92 @@
+import { rm } from 'node:fs/promises';
+import type { GitHubToken as Issued } from '../../protocol/ci/github-token.ts';
+import { messageOf } from '../../protocol/core/errors.ts';
+import type { JsonObject } from '../../protocol/core/names.ts';
+import type { Execution } from '../core/execution.ts';
+import { persist } from '../core/retry.ts';
+import type { JobLog } from '../output/job-log.ts';
+import { writeCredentials } from './credentials.ts';
+
+const LONGEST_WAIT_MS = 30_000;
+/** After a renewal has failed, steps start without another try for this long. */
+const RESPITE_MS = 60_000;
+
+/** `github.token`. GitHub's last an hour, so a job that came from there gets new ones as it goes. */
+export class GitHubToken {
+  readonly #execution: Execution;
+  readonly #log: JobLog;
+  /** What each file of git settings sends, and where. */
+  readonly #files = new Map<string, { token: string; url: string }>();
+  #value: string;
+  #renewAt = Infinity;
+
+  constructor(execution: Execution, log: JobLog) {
+    this.#execution = execution;
+    this.#log = log;
+    this.#value = execution.assignment.secrets.GITHUB_TOKEN ?? execution.assignment.actionsToken;
+  }
+
+  get value(): string {
+    return this.#value;
+  }
+
+  /** While GitHub is down the job waits, keeping its lease, until it is cancelled or times out. */
+  async obtain(signal: AbortSignal): Promise<void> {
+    if (!this.#execution.assignment.fromGitHub) return;
+    let told = false;
+    const onRetry = (error: Error): void => {
+      if (!told) this.#log.write(`Waiting for a GITHUB_TOKEN: ${error.message}`);
+      told = true;
+    };
+    const issued = await persist(() => this.#execution.githubToken(signal), {
+      signal,
+      onRetry,
+      longestWaitMs: LONGEST_WAIT_MS,
+    }).catch((cause: unknown) => {
+      throw new Error(`cannot get a GITHUB_TOKEN: ${messageOf(cause)}`, { cause });
+    });
+    this.#take(issued);
+    const granted = Object.entries(issued.permissions).map(([name, level]) => `${name}: ${level}`);
+    this.#log.write(`GITHUB_TOKEN may: ${granted.sort().join(', ')}`);
+  }
+
+  /**
+   * Between steps. `copies` are values that were evaluated earlier, and get the new token in the old one's place.
+   * If it fails, it gives a line for the next step's log.
+   */
+  async renew(copies: () => JsonObject[], signal: AbortSignal): Promise<string | undefined> {
+    if (performance.now() < this.#renewAt) return undefined;
+    const old = this.#value;
+    try {
+      this.#take(await this.#execution.githubToken(signal));
+      for (const values of copies()) {
+        for (const [name, value] of Object.entries(values))
+          if (typeof value === 'string') values[name] = value.replaceAll(old, () => this.#value);
+      }
+      for (const [file, { token, url }] of this.#files)
+        if (token === old) await this.writeGitFile(file, this.#value, url);
+    } catch (error) {
+      // The old one may have most of its hour left, and the step may not want it at all.
+      this.#renewAt = performance.now() + RESPITE_MS;
+      if (!signal.aborted) return `GITHUB_TOKEN could not be renewed: ${messageOf(error)}`;
+    }
+    return undefined;
+  }
+
+  /** A file of git settings that sends `token` to `url`. If it is this job's, the file follows its renewals. */
+  writeGitFile(file: string, token: string, url: string): Promise<void> {
+    this.#files.set(file, { token, url });
+    return writeCredentials(file, token, url);
+  }
+
+  removeGitFile(file: string): Promise<void> {
+    this.#files.delete(file);
+    return rm(file, { force: true });
+  }
+
+  #take({ token, renewInMs }: Issued): void {
+    this.#log.masker.add(token);
+    this.#value = token;
+    this.#renewAt = performance.now() + renewInMs;
+  }
+}
