@@ -9,6 +9,7 @@ const SCENARIOS: Record<string, () => Promise<{ scenario: Scenario }>> = {
   flood: () => import('./flood.ts'),
   growth: () => import('./growth.ts'),
   cache: () => import('./cache.ts'),
+  'large-artifact': () => import('./large-artifact.ts'),
   startup: () => import('./startup.ts'),
   'cold-start': () => import('./cold-start.ts'),
   logs: () => import('./logs.ts'),

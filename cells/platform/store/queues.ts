@@ -47,7 +47,7 @@ type Entry = Omit<SendMessageBatchRequestEntry, 'Id'>;
 
 export const MAX_DELAY_SECONDS = 900;
 
-/** A message may quote a workflow. SQS refuses U+FFFE and U+FFFF, and its emulator all that is beyond them. */
+/** A message may quote a workflow. SQS refuses U+FFFE and U+FFFF, so the end of their plane is escaped. */
 function bodyOf(message: object): string {
   return JSON.stringify(message).replace(
     /[\ud800-\uffff]/g,
