@@ -52,7 +52,7 @@ export interface CheckPublisher {
   checksOfSuite(suite: number): Promise<PostedCheck[]>;
 }
 
-export interface TokenIssuer {
+interface TokenIssuer {
   /** A new token for the repository, with as much of `permissions` as the host allows. */
   issue(permissions: Permissions): Promise<Token>;
 }

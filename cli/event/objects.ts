@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import type { JsonObject } from '../../protocol/core/names.ts';
 import type { Change, LoggedCommit, Person, Size } from './change.ts';
 
-export const SERVER = 'https://github.com';
+const SERVER = 'https://github.com';
 export const API = 'https://api.github.com';
 
 /** What a default payload is made from. */
@@ -26,7 +26,7 @@ export interface Facts {
   now: string;
 }
 
-export interface Proposal extends Size {
+interface Proposal extends Size {
   baseBranch: string;
   baseSha: string;
   /** Nothing if there is a conflict. */

@@ -5,7 +5,7 @@ import { emptyLedger } from '../../cells/ci/scheduler/ledger.ts';
 import { chooseWindow, FIRM_MS } from '../../cells/ci/scheduler/window.ts';
 import { shardOf } from '../../cells/platform/runtime/ids.ts';
 
-export interface ModelTenant {
+interface ModelTenant {
   weight: number;
   jobMs: number;
   /** It sends one job at a time, this long after the last one's end. Without it, it is always backlogged. */

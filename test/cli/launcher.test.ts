@@ -1,7 +1,6 @@
 import { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { RULED_FOLDERS } from '../../scripts/import-rules.ts';
 import { ECHO, ROOT, sandbox } from './sandbox.ts';
 
 test('through npm, a relative path means the folder that the user is in', async () => {
@@ -17,7 +16,7 @@ test('through npm, a relative path means the folder that the user is in', async 
 test('a checkout never runs a bundle that is older than its source', async () => {
   const box = sandbox();
   for (const path of [
-    ...RULED_FOLDERS,
+    ...'protocol workflow canary forge cells router functions lib runner local cli web'.split(' '),
     'bin',
     'scripts',
     'package.json',

@@ -9,7 +9,7 @@ const BUSYBOX = process.env.WAGGLE_TEST_BUSYBOX;
 if (!BUSYBOX)
   throw new Error('These tests need a Docker engine of their own. Run them with "npm run test:docker".');
 
-export const REGISTRY = '127.0.0.1:5000';
+const REGISTRY = '127.0.0.1:5000';
 /** It has the same images, for the user "ada" with the password "hunter2". */
 export const PRIVATE_REGISTRY = '127.0.0.1:5001';
 

@@ -1,39 +1,43 @@
+import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { checkImports } from '../../scripts/import-rules.ts';
+import { ROOT } from '../cli/sandbox.ts';
+import { writeFiles } from '../runner/harness.ts';
+import { scratch } from '../support/scratch.ts';
 
-test('imports that the table allows pass', () => {
+test('each import rule refuses what breaks it, and nothing else', () => {
+  const folder = scratch();
+  const thing = 'export type Thing = 1; export const thing = 1;';
+  writeFiles(folder, {
+    'cells/ci/jobs/low.ts': thing,
+    'cells/ci/dispatch/high.ts': thing,
+    'local/stack.ts': thing,
+    'node_modules/@aws-sdk/client-sqs/index.js': '',
+    'cells/ci/dispatch/fine.ts': "import '../jobs/low.ts';",
+    'cli/fine.ts': "import type { Thing } from '../local/stack.ts'; await import('../local/stack.ts');",
+    'cells/ci/jobs/upward.ts': "import type { Thing } from '../dispatch/high.ts';",
+    'cells/platform/upward.ts': "import '../ci/jobs/low.ts';",
+    'runner/foreign.ts': "import '../cells/ci/jobs/low.ts';",
+    'runner/aws.ts': "import '@aws-sdk/client-sqs';",
+    'cli/eager.ts': "import { thing } from '../local/stack.ts';",
+    'canary/a.ts': "import './b.ts';",
+    'canary/b.ts': "import './a.ts';",
+  });
+  const options = ['--config', join(ROOT, '.dependency-cruiser.js'), '--output-type', 'json'];
+  const command = [join(ROOT, 'node_modules/.bin/depcruise'), ...options, 'canary', 'cells', 'cli', 'runner'];
+  const { stdout } = spawnSync(process.execPath, command, { cwd: folder, encoding: 'utf8' });
   expect(
-    checkImports({
-      'cells/ci/runs/plan.ts': "import { a } from '../../workflow/parse/parse.ts';\nimport '../host.ts';",
-      'lib/cell.ts':
-        "import { TABLE } from '../cells/topology.ts';\nexport const NAME = '../runner/agent.ts';",
-      'cli/up.ts': "import type { Stack } from '../local/stack.ts';\nawait import('../local/stack.ts');",
-    }),
-  ).toEqual([]);
-});
-
-test.each([
-  [
-    'runner/a.ts',
-    "import {\n  a,\n  b,\n} from '../cells/host.ts';",
-    'runner/ may import protocol/, workflow/',
-  ],
-  ['workflow/a.ts', "import type { A } from '../protocol/names.ts';", 'may import no other folder'],
-  ['lib/a.ts', "export * from '../cells/host.ts';", 'imports cells/platform/runtime/host.ts'],
-  ['cells/a.ts', "await import('../local/stack.ts');", 'imports local/stack.ts'],
-  ['cli/a.ts', "import { runAgent } from '../runner/agent.ts';", 'only with import()'],
-  ['runner/a.ts', "import { SQSClient } from '@aws-sdk/client-sqs';", 'may not use the AWS SDK'],
-])('%s may not say %j', (file, source, message) => {
-  expect(checkImports({ [file]: source })).toEqual([expect.stringContaining(message)]);
-});
-
-test('a cycle is reported with its files, unless a type import closes it', () => {
-  const sources = {
-    'cells/a.ts': "import { b } from './b.ts';",
-    'cells/b.ts': "import { c } from './c.ts';",
-  };
-  expect(checkImports({ ...sources, 'cells/c.ts': "import { a } from './a.ts';" })).toEqual([
-    'import cycle: cells/a.ts → cells/b.ts → cells/c.ts → cells/a.ts',
+    JSON.parse(stdout)
+      .summary.violations.map(({ rule, from }) => `${rule.name} ${from}`)
+      .sort(),
+  ).toEqual([
+    'no-aws-sdk runner/aws.ts',
+    'no-file-cycle canary/a.ts',
+    'no-folder-cycle cells/ci/dispatch',
+    'no-folder-cycle cells/ci/jobs',
+    'no-foreign-folder runner/foreign.ts',
+    'no-higher-layer cells/ci/jobs/upward.ts',
+    'no-higher-layer cells/platform/upward.ts',
+    'only-on-demand cli/eager.ts',
   ]);
-  expect(checkImports({ ...sources, 'cells/c.ts': "import type { A } from './a.ts';" })).toEqual([]);
 });
