@@ -6,6 +6,7 @@ import { heartbeat } from '../../protocol/ci/runner.ts';
 import { rerun } from '../../protocol/ci/runs.ts';
 import { ARCHIVE_BYTES, PART_BYTES, signParts } from '../../protocol/ci/uploads.ts';
 import { finish, team, workflow } from '../cells/fixtures.ts';
+import { cellOf } from '../limits/fixtures.ts';
 import { startTestStack, type TestStack, tenantOf, until } from '../support/stack.ts';
 import { contentAt, jobOf, manifestsOf, objectsOf, putParts, VERSION, withToken } from './fixtures.ts';
 
@@ -228,8 +229,14 @@ describe.concurrent('the cache', () => {
       client.call(cache.commitCacheSave, { upload: (await begin(1)).upload, etags: ['"x"'] }),
       'invalid',
     );
-    // The emulator checks no signature, so this is met by the cell's own check.
-    await refused(client.call(cache.commitCacheSave, await putParts(await begin(1), 'longer')), 'invalid');
+    const short = await begin(1);
+    await expect(putParts(short, 'longer')).rejects.toThrow('403');
+    // The cell has a check of its own, which only a URL that was signed for another length can reach.
+    const { pathname, searchParams } = new URL(short.urls[0]);
+    const key = pathname.split('/').slice(2).join('/');
+    const url = await cellOf(stack).objects.partUrl(key, searchParams.get('uploadId'), 0, 'longer'.length);
+    const longer = await putParts({ ...short, urls: [url] }, 'longer');
+    await refused(client.call(cache.commitCacheSave, longer), 'invalid');
     expect(await keysOf(tenant)).toEqual([]);
   });
 
