@@ -7,8 +7,7 @@ import { promisify } from 'node:util';
 import { type InputOptions, type OutputOptions, type Plugin, type RolldownBuild, rolldown } from 'rolldown';
 import { FUNCTIONS } from '../cells/platform/config/topology.ts';
 import { ROUTER_FUNCTIONS } from '../router/topology.ts';
-import { literalSdkKeys, pureConstants } from './bundle-lean.ts';
-import { LEVELDB, localMode } from './bundle-local.ts';
+import { pureConstants } from './bundle-pure.ts';
 
 export const ROOT = join(import.meta.dirname, '..');
 export const DIST = join(ROOT, 'dist');
@@ -26,7 +25,7 @@ const COMMON = {
     conditionNames: ['module', 'node'],
     alias: { yaml: join(ROOT, 'node_modules/yaml/browser/index.js') },
   },
-  plugins: [pureConstants, literalSdkKeys],
+  plugins: [pureConstants],
   logLevel: 'warn',
 } satisfies InputOptions;
 
@@ -126,7 +125,8 @@ async function bundleScript(input: string, name: string): Promise<Inputs> {
   await using bundle = await rolldown({
     ...COMMON,
     input,
-    external: [LEVELDB],
+    // The one package that stays outside, since it is native code.
+    external: ['classic-level'],
     transform: {
       define: {
         'import.meta': 'importMeta',
@@ -134,7 +134,7 @@ async function bundleScript(input: string, name: string): Promise<Inputs> {
         __filename: 'importMeta.filename',
       },
     },
-    plugins: [...COMMON.plugins, localMode, builtinsOnDemand],
+    plugins: [...COMMON.plugins, builtinsOnDemand],
   });
   const { output } = await bundle.generate({ ...COMPACT, codeSplitting: false, polyfillRequire: false });
   const body = output[0].code.replace(/^export \{\};$/m, '');
@@ -151,9 +151,7 @@ async function inputsOf(bundle: RolldownBuild): Promise<Inputs> {
   return (await bundle.watchFiles).map((path) => relative(ROOT, path));
 }
 
-const BUILD_SCRIPTS = ['bundle', 'bundle-lean', 'bundle-local', 'bundle-web'].map(
-  (name) => `scripts/${name}.ts`,
-);
+const BUILD_SCRIPTS = ['bundle', 'bundle-pure', 'bundle-web'].map((name) => `scripts/${name}.ts`);
 
 /** What a build read, each with its modification time. By this the launcher knows a stale one. */
 export async function sourcesOf(inputs: string[], startedAt: number): Promise<Record<string, number>> {

@@ -1,4 +1,4 @@
-/** Lets the bundler drop what it cannot tell is unused: schemas, ours and the AWS SDK's. */
+/** Lets the bundler drop those of our own schemas that a bundle does not use. */
 import { join } from 'node:path';
 import type { Plugin } from 'rolldown';
 
@@ -24,22 +24,6 @@ export const pureConstants: Plugin = {
           `${text.slice(0, start)}/* @__PURE__ */ (() => (${text.slice(start, end)}))()${text.slice(end)}`,
         source,
       );
-    },
-  },
-};
-
-/**
- * One file of each SDK client has every operation's schema, and EC2's are 1.8 MB. Their keys are computed from
- * constants, which could be a side effect.
- */
-export const literalSdkKeys: Plugin = {
-  name: 'literal-sdk-keys',
-  transform: {
-    filter: { id: /\/@aws-sdk\/.*\/schemas\/schemas_0\.js$/ },
-    handler(source) {
-      const constants = source.matchAll(/^const (_\w+) = ("[^"\\]*");$/gm);
-      const values = new Map(constants.map(([, name, value]) => [name, value]));
-      return source.replace(/\[(_\w+)\](?=:)/g, (key, name) => values.get(name) ?? key);
     },
   },
 };
