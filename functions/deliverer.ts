@@ -1,7 +1,7 @@
 import type { Cell } from '../cells/platform/cell.ts';
 import { openPoster } from '../cells/webhooks/post.ts';
-import { workLane } from '../cells/webhooks/shift.ts';
-import { LaneMessage } from '../protocol/ci/announcements.ts';
+import { deliverTo } from '../cells/webhooks/sender.ts';
+import { DestinationMessage } from '../protocol/ci/announcements.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
 
@@ -9,11 +9,11 @@ import { type QueueHandler, queueHandler } from './adapters/queue.ts';
 export function create(cell: Cell, open: typeof openPoster = openPoster): QueueHandler {
   return queueHandler(cell, {
     queue: 'deliveries',
-    schema: LaneMessage,
+    schema: DestinationMessage,
     subject: ({ tenant, lane }) => `${tenant} ${lane}`,
     async handle(name) {
       using poster = open(cell.settings.hooks);
-      await workLane(cell, name, poster);
+      await deliverTo(cell, name, poster);
     },
   });
 }

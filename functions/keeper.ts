@@ -1,7 +1,8 @@
+/** The storage worker. It is deployed as `keeper`: see `FUNCTIONS` in the topology. */
 import { compact } from '../cells/ci/logs/compaction.ts';
 import { deleteExpiredLogs } from '../cells/ci/logs/retention.ts';
 import { purge } from '../cells/lifecycle/removal.ts';
-import { keep } from '../cells/lifecycle/storage-worker.ts';
+import { maintainArchive } from '../cells/lifecycle/storage-worker.ts';
 import type { Cell } from '../cells/platform/cell.ts';
 import { ArchiveMessage } from '../protocol/ci/messages.ts';
 import { onLambda } from './adapters/lambda.ts';
@@ -11,7 +12,7 @@ function handle(cell: Cell, message: ArchiveMessage): Promise<void> {
   switch (message.kind) {
     case 'manifest':
     case 'blob':
-      return keep(cell, message);
+      return maintainArchive(cell, message);
     case 'tenant':
       return purge(cell, message.tenant);
     case 'log':

@@ -4,9 +4,9 @@ import { isDeepStrictEqual } from 'node:util';
 import * as moves from '../protocol/admin/moves.ts';
 import { ApiError, messageOf } from '../protocol/core/errors.ts';
 import { adminOf } from './cells.ts';
-import { deliver, type Ends } from './courier.ts';
 import { type Move, type Outcome, overlaps } from './move.ts';
 import type { Router } from './router.ts';
+import { type Ends, transfer } from './transfer.ts';
 
 const RELAY_MS = 1000;
 /** How many rounds of letters one step carries while the new cell has more to say. */
@@ -46,10 +46,10 @@ async function work(ends: Ends, { stage, after, publicKey = '' }: Move): Promise
       await to.call(moves.advanceArrival, { ...name, step: 'untether' });
       return { kind: 'done' };
     default: {
-      const parcel = await from.call(moves.packParcel, { ...name, pass: stage, after, publicKey });
-      if (parcel.waiting) return { kind: 'waiting', reason: parcel.waiting };
-      await deliver(ends, parcel.objects, parcel.items);
-      return parcel.next === undefined ? { kind: 'done' } : { kind: 'more', after: parcel.next };
+      const page = await from.call(moves.packParcel, { ...name, pass: stage, after, publicKey });
+      if (page.waiting) return { kind: 'waiting', reason: page.waiting };
+      await transfer(ends, page.objects, page.items);
+      return page.next === undefined ? { kind: 'done' } : { kind: 'more', after: page.next };
     }
   }
 }
@@ -70,7 +70,7 @@ async function relay(ends: Ends): Promise<void> {
   let fromNew = await to.call(moves.relayLetter, { ...name, letter: {} });
   for (let round = 1; round <= RELAY_ROUNDS; round++) {
     const fromOld = await from.call(moves.relayLetter, { ...name, letter: fromNew });
-    await deliver(
+    await transfer(
       ends,
       fromOld.verdicts.flatMap((verdict) => (verdict.kind === 'ceded' ? verdict.objects : [])),
       [],
@@ -83,6 +83,6 @@ async function relay(ends: Ends): Promise<void> {
 }
 
 /** What a run or a job in the old cell may be waiting to hear. */
-function newsIn({ groups, rivals, slots }: moves.Letter): unknown {
+function newsIn({ groups, rivals, slots }: moves.SyncMessage): unknown {
   return { groups, rivals, given: slots?.given };
 }

@@ -16,7 +16,7 @@ import { deleteTenant, editPurge, readTenant, type Tenant } from '../tenancy/ten
 /** The most that S3 lists or deletes in one call. */
 const LOT = 1000;
 
-/** The sweeper's part: it hands the work to the keeper, and gives that time before it asks again. */
+/** Called by the sweeper. It hands the removal to the storage worker, and leaves that time to finish before it asks again. */
 export async function sweepTenant(cell: Cell, name: string): Promise<void> {
   const [tenant, now] = [await readTenant(cell, name), cell.clock.now()];
   if (!tenant?.purge || tenant.purge.dueAt > now) return;

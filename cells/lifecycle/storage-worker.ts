@@ -1,6 +1,6 @@
 /**
- * Pays what manifests and blobs owe: hashing, deduplication, eviction, expiry and deletion. It is a function
- * of its own because hashing takes minutes. Each step can be repeated, by two keepers at once if need be.
+ * Hashes, deduplicates, evicts, expires and deletes cache entries and artifacts. The storage worker is a function
+ * of its own because hashing takes minutes. Each step is safe to repeat, even by two invocations at once.
  */
 import type { ArchiveMessage } from '../../protocol/ci/messages.ts';
 import { DAY_MS } from '../../protocol/core/time.ts';
@@ -26,12 +26,12 @@ import { isLeased } from '../ci/jobs/job.ts';
 import { readJob } from '../ci/jobs/store.ts';
 import type { Cell } from '../platform/cell.ts';
 
-/** An entry is looked at this often at least, so that a changed policy reaches it. */
+/** An entry is checked this often at least, so that a changed policy reaches it. */
 const REVIEW_MS = DAY_MS;
 
 type In<State> = Extract<Manifest, { state: State }>;
 
-export async function keep(cell: Cell, { kind, tenant, id }: ArchiveMessage): Promise<void> {
+export async function maintainArchive(cell: Cell, { kind, tenant, id }: ArchiveMessage): Promise<void> {
   if (kind === 'blob') return deleteSpares(cell, tenant, id);
   const manifest = (await readManifest(cell, { tenant, id }))?.value;
   switch (manifest?.state) {
@@ -59,12 +59,12 @@ async function watchUpload(cell: Cell, manifest: In<'uploading'>): Promise<void>
     if (named) return kept(cell, current);
     const now = cell.clock.now();
     const wanted = isLeased(job) && job.epoch === epoch && now < giveUpAt;
-    return wanted ? { ...current, dueAt: nextLook(cell, giveUpAt, now) } : dropped(cell, current);
+    return wanted ? { ...current, dueAt: nextCheck(cell, giveUpAt, now) } : dropped(cell, current);
   });
 }
 
 /** After half of its age, from one lease to ten, so that uploads that are left open do not keep the sweeper busy. */
-function nextLook({ settings: { leaseMs } }: Cell, giveUpAt: number, now: number): number {
+function nextCheck({ settings: { leaseMs } }: Cell, giveUpAt: number, now: number): number {
   const age = now - (giveUpAt - UPLOAD_MS);
   return Math.min(now + Math.min(Math.max(Math.round(age / 2), leaseMs), 10 * leaseMs), giveUpAt);
 }

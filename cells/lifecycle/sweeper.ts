@@ -12,17 +12,17 @@ import { sweepFleet, sweepMachine } from '../ci/dispatch/machine-upkeep.ts';
 import { auditSlots, sweepJob } from '../ci/dispatch/upkeep.ts';
 import { sweepTokens } from '../ci/github-token/store.ts';
 import { sweepGroup } from '../ci/groups/store.ts';
-import { sweepCompaction } from '../ci/logs/compaction-debt.ts';
+import { sweepCompaction } from '../ci/logs/compaction-schedule.ts';
 import { sweepRetention } from '../ci/logs/retention.ts';
 import { sweepRun } from '../ci/runs/store.ts';
-import { ring } from '../ci/scheduler/bell.ts';
+import { wakeScheduler } from '../ci/scheduler/inbox.ts';
 import type { Cell } from '../platform/cell.ts';
 import { copyItemAside } from '../platform/dead-letters.ts';
 import { batches, FAN_OUT } from '../platform/runtime/batches.ts';
 import { CorruptItem, DUE_SHARDS, type Key, type Kind, keyOf, soleKey } from '../platform/store/item.ts';
 import { sweepRepository } from '../sources/schedules/default-branches.ts';
+import { sweepDestination } from '../webhooks/destination.ts';
 import { publishHooks } from '../webhooks/hooks.ts';
-import { sweepLane } from '../webhooks/lane.ts';
 import { sweepTenant } from './removal.ts';
 
 const KEYS_PER_MESSAGE = 25;
@@ -121,11 +121,11 @@ function sweepItem(cell: Cell, { pk, sk }: Key, graceUntil: number): Promise<voi
     case 'machine':
       return sweepMachine(cell, { pool: owner, id }, graceUntil);
     case 'ledger':
-      return ring(cell, owner);
+      return wakeScheduler(cell, owner);
     case 'hooks':
       return publishHooks(cell, owner);
     case 'lane':
-      return sweepLane(cell, { tenant: owner, lane: id });
+      return sweepDestination(cell, { tenant: owner, lane: id });
     case 'repository':
       return sweepRepository(cell, owner, id);
     case 'manifest':

@@ -36,19 +36,19 @@ export const Arrival = z.object({
 });
 export type Arrival = z.infer<typeof Arrival>;
 
-export const Passage = z.object({
+export const MoveState = z.object({
   departure: Departure.optional(),
   arrival: Arrival.optional(),
   /** The last move that ended here or was undone. What names it, or an earlier one, is late. */
   lastMove: MoveId.optional(),
 });
-export type Passage = z.infer<typeof Passage>;
+export type MoveState = z.infer<typeof MoveState>;
 
-export function moveOf({ departure, arrival }: Passage = {}): Departure | Arrival | undefined {
+export function moveOf({ departure, arrival }: MoveState = {}): Departure | Arrival | undefined {
   return departure ?? arrival;
 }
 
 /** Whether the tenant's new runs start in this cell. */
-export function livesHere({ departure, arrival }: Passage = {}): boolean {
+export function livesHere({ departure, arrival }: MoveState = {}): boolean {
   return arrival?.phase !== 'expected' && (!departure || departure.phase === 'frozen');
 }

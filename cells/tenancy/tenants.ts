@@ -7,7 +7,7 @@ import { Instant } from '../../protocol/core/names.ts';
 import { cached } from '../platform/cached.ts';
 import type { Cell } from '../platform/cell.ts';
 import type { Key, Kind } from '../platform/store/item.ts';
-import { Passage } from './move-state.ts';
+import { MoveState } from './move-state.ts';
 import { refuseRemoved, suspended } from './standing.ts';
 
 /** When to delete more of a removed tenant, and when something was last found to delete. */
@@ -18,7 +18,7 @@ const Tenant = TenantView.extend({
   purge: Purge.optional(),
   /** It had too many unfinished runs when they were last counted. */
   atRunLimit: z.literal(true).optional(),
-  ...Passage.shape,
+  ...MoveState.shape,
 });
 export type Tenant = z.infer<typeof Tenant>;
 

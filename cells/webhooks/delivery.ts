@@ -19,7 +19,7 @@ export const Delivery = DeliveryView.extend({
   /** 0 for a redelivery, which goes first. */
   nextAt: Instant,
   staleAt: Instant,
-  /** Rises whenever it is given a new time. Only the ticket with this number counts. */
+  /** Rises whenever it is given a new time. Only the entry with this number counts. */
   turn: z.int(),
   /** Since it was made or last redelivered. */
   failures: z.int(),

@@ -6,8 +6,8 @@ import { jobPayload, runPayload, type Subject, subjectOf } from '../ci/payloads/
 import type { Cell } from '../platform/cell.ts';
 import { FAN_OUT } from '../platform/runtime/batches.ts';
 import { type Delivery, deliveryId } from './delivery.ts';
+import { destinationOf } from './destination.ts';
 import { type Hook, readHooks, wants } from './hooks.ts';
-import { laneOf } from './lane.ts';
 import { createDeliveries } from './log.ts';
 
 interface Event extends Pick<Delivery, 'event' | 'action' | 'repository' | 'body' | 'createdAt'> {
@@ -96,7 +96,7 @@ async function changeEvent(
 function deliveryOf({ settings }: Cell, tenant: string, hook: Hook, { cause, ...event }: Event): Delivery {
   return {
     ...event,
-    ...{ tenant, hook: hook.id, id: deliveryId(hook.id, cause), lane: laneOf(hook.url) },
+    ...{ tenant, hook: hook.id, id: deliveryId(hook.id, cause), lane: destinationOf(hook.url) },
     ...{ state: 'pending', attempts: [], turn: 1, failures: 0 },
     nextAt: event.createdAt,
     staleAt: event.createdAt + settings.hooks.shelfMs[event.event],

@@ -13,9 +13,9 @@ import { type Attributes, type Kind, type Stored, soleKey } from '../platform/st
 import { ABSENT } from '../platform/store/table.ts';
 import { breakerAt } from './breaker.ts';
 import { Delivery, logEndsAt, redelivered, viewOf } from './delivery.ts';
+import { destinationOf, notifyDestination, readBreaker } from './destination.ts';
 import { getHook, readHooks } from './hooks.ts';
-import { laneOf, readBreaker, stirLane } from './lane.ts';
-import { putTickets } from './outbox.ts';
+import { putQueued } from './outbox.ts';
 
 /** Leaves room in Lambda's 6 MB for escaping, twice. */
 const SHOWN_CHARACTERS = 1_000_000;
@@ -54,16 +54,16 @@ export async function createDeliveries(cell: Cell, fresh: Delivery[]): Promise<v
   await dispatch(cell, await pMap(fresh, create, FAN_OUT));
 }
 
-/** For deliveries that a move has brought. Their tickets and lanes stayed in the old cell. */
+/** For deliveries that a move has brought. Their entries and lanes stayed in the old cell. */
 export function resumeDeliveries(cell: Cell, items: Attributes[]): Promise<void> {
   return dispatch(cell, soundAmong(cell, items));
 }
 
 async function dispatch(cell: Cell, deliveries: Delivery[], urged = false): Promise<void> {
   const pending = deliveries.filter(({ state }) => state === 'pending');
-  await putTickets(cell, pending);
+  await putQueued(cell, pending);
   const lanes = new Map(pending.map((delivery) => [delivery.lane, delivery]));
-  await pMap(lanes.values(), (name) => stirLane(cell, name, urged), FAN_OUT);
+  await pMap(lanes.values(), (name) => notifyDestination(cell, name, urged), FAN_OUT);
 }
 
 function soundAmong(cell: Cell, items: Attributes[]): Delivery[] {
@@ -77,7 +77,7 @@ export async function bodyOf(cell: Cell, { tenant, body }: Delivery): Promise<st
 
 export async function listHooks(cell: Cell, tenant: string): Reply<typeof routes.listHooks> {
   const hooks = await pMap(await readHooks(cell, tenant), async (hook) => {
-    const breaker = await readBreaker(cell, { tenant, lane: laneOf(hook.url) });
+    const breaker = await readBreaker(cell, { tenant, lane: destinationOf(hook.url) });
     return {
       ...HookView.parse(hook),
       breaker: breakerAt(breaker, cell.clock.now(), cell.settings.hooks).state,

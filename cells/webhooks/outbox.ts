@@ -1,13 +1,13 @@
-/** A ticket for each pending delivery, in its lane and in the order in which they are due. */
+/** A entry for each pending delivery, in its lane and in the order in which they are due. */
 import type * as z from 'zod';
-import type { LaneMessage } from '../../protocol/ci/announcements.ts';
+import type { DestinationMessage } from '../../protocol/ci/announcements.ts';
 import { DAY_MS } from '../../protocol/core/time.ts';
 import type { Cell } from '../platform/cell.ts';
 import { copyItemAside } from '../platform/dead-letters.ts';
 import { CorruptItem, type Key, type Kind, keyOf } from '../platform/store/item.ts';
 import { Delivery } from './delivery.ts';
 
-const Ticket = Delivery.pick({
+const QueuedDelivery = Delivery.pick({
   tenant: true,
   lane: true,
   hook: true,
@@ -16,39 +16,46 @@ const Ticket = Delivery.pick({
   nextAt: true,
   staleAt: true,
 });
-export type Ticket = z.infer<typeof Ticket>;
+export type QueuedDelivery = z.infer<typeof QueuedDelivery>;
 
 /** Its lane throws a stale one away. This is for a lane that never gets that far. */
 const KEPT_STALE_MS = DAY_MS;
 
-const TICKET: Kind<Ticket> = { schema: Ticket, expiresAt: ({ staleAt }) => staleAt + KEPT_STALE_MS };
+const QUEUED: Kind<QueuedDelivery> = {
+  schema: QueuedDelivery,
+  expiresAt: ({ staleAt }) => staleAt + KEPT_STALE_MS,
+};
 
-function ticketKey({ tenant, lane, nextAt, id, turn }: Ticket): Key {
+function queuedKey({ tenant, lane, nextAt, id, turn }: QueuedDelivery): Key {
   return {
     pk: `outbox#${tenant}`,
     sk: [lane, String(Math.ceil(nextAt)).padStart(15, '0'), id, turn].join('#'),
   };
 }
 
-export function putTickets(cell: Cell, deliveries: Delivery[]): Promise<void> {
+export function putQueued(cell: Cell, deliveries: Delivery[]): Promise<void> {
   return cell.table.putMany(
-    TICKET,
-    deliveries.map((delivery) => [ticketKey(delivery), Ticket.parse(delivery)]),
+    QUEUED,
+    deliveries.map((delivery) => [queuedKey(delivery), QueuedDelivery.parse(delivery)]),
   );
 }
 
-export async function deleteTicket(cell: Cell, ticket: Ticket): Promise<void> {
-  await cell.table.raw.delete(ticketKey(ticket));
+export async function deleteQueued(cell: Cell, entry: QueuedDelivery): Promise<void> {
+  await cell.table.raw.delete(queuedKey(entry));
 }
 
 /** One that cannot be read is set aside, or it would stop its lane for good. */
-export async function firstTickets(cell: Cell, name: LaneMessage, limit: number): Promise<Ticket[]> {
+export async function firstQueued(
+  cell: Cell,
+  name: DestinationMessage,
+  limit: number,
+): Promise<QueuedDelivery[]> {
   try {
-    return await cell.table.list(TICKET, `outbox#${name.tenant}`, `${name.lane}#`, limit);
+    return await cell.table.list(QUEUED, `outbox#${name.tenant}`, `${name.lane}#`, limit);
   } catch (error) {
     if (!(error instanceof CorruptItem)) throw error;
     await copyItemAside(cell, error);
     await cell.table.raw.delete(keyOf(error.attributes));
-    return firstTickets(cell, name, limit);
+    return firstQueued(cell, name, limit);
   }
 }

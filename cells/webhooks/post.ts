@@ -13,7 +13,7 @@ import { Barred, knownAddresses, permitted } from './addresses.ts';
 
 export const RESPONSE_BYTES = 1024;
 
-export interface Letter {
+export interface HookRequest {
   url: string;
   headers: Record<string, string>;
   body: string;
@@ -27,7 +27,7 @@ export type Outcome =
 
 /** Keeps its connections open until it is disposed of. */
 export interface Poster extends Disposable {
-  post(letter: Letter): Promise<Outcome>;
+  post(hookRequest: HookRequest): Promise<Outcome>;
 }
 
 type Resolve = (hostname: string) => Promise<string[]>;
@@ -63,7 +63,7 @@ export function openPoster(
   const options = { keepAlive: true, lookup, autoSelectFamily: true };
   const agents = { http: new http.Agent(options), https: new https.Agent(options) };
 
-  async function post({ url: text, headers, body }: Letter): Promise<Outcome> {
+  async function post({ url: text, headers, body }: HookRequest): Promise<Outcome> {
     const url = new URL(text);
     const signal = AbortSignal.timeout(timeoutMs);
     try {

@@ -1,6 +1,6 @@
 /** What the App's deliveries are for. Pure. A payload is read only as far as that needs. */
 import * as z from 'zod';
-import { type Delivery, WORKFLOW_EVENTS } from '../../protocol/ci/github.ts';
+import { type GitHubDelivery, WORKFLOW_EVENTS } from '../../protocol/ci/github.ts';
 import { JsonObject, Repository } from '../../protocol/core/names.ts';
 import { maybe, Sha, Short } from '../payloads.ts';
 
@@ -21,7 +21,7 @@ export interface Opened extends z.infer<typeof Envelope> {
 }
 
 /** Throws unless the body is a JSON object. */
-export function openDelivery({ event, body }: Pick<Delivery, 'event' | 'body'>): Opened {
+export function openDelivery({ event, body }: Pick<GitHubDelivery, 'event' | 'body'>): Opened {
   const payload = JsonObject.parse(JSON.parse(body));
   return { ...Envelope.parse(payload), event, payload };
 }

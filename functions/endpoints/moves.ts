@@ -3,7 +3,7 @@
 import { forgetParked, nextParked, resumeParked } from '../../cells/ci/intake/parked.ts';
 import { advanceArrival, expectTenant } from '../../cells/lifecycle/moves/arrival.ts';
 import { advanceDeparture, freezeTenant } from '../../cells/lifecycle/moves/departure.ts';
-import { beginObjects, unpackParcel } from '../../cells/lifecycle/moves/unpack.ts';
+import { beginObjects, unpackPage } from '../../cells/lifecycle/moves/unpack.ts';
 import * as moves from '../../protocol/admin/moves.ts';
 import { type Endpoint, endpoint } from '../adapters/http.ts';
 
@@ -18,15 +18,15 @@ export const moveEndpoints: Endpoint[] = [
   })),
   endpoint(moves.advanceDeparture, ({ step, ...name }, { cell }) => advanceDeparture(cell, name, step)),
   endpoint(moves.advanceArrival, ({ step, ...name }, { cell }) => advanceArrival(cell, name, step)),
-  endpoint(moves.packParcel, async (request, { cell }) => (await packing()).packParcel(cell, request)),
+  endpoint(moves.packParcel, async (request, { cell }) => (await packing()).packPage(cell, request)),
   endpoint(moves.beginObjects, async ({ labels, ...name }, { cell }) => ({
     uploads: await beginObjects(cell, name, labels),
   })),
   endpoint(moves.unpackParcel, ({ uploaded, items, ...name }, { cell }) =>
-    unpackParcel(cell, name, uploaded, items),
+    unpackPage(cell, name, uploaded, items),
   ),
   endpoint(moves.relayLetter, async ({ letter, ...name }, { cell }) =>
-    (await relaying()).relayLetter(cell, name, letter),
+    (await relaying()).exchangeSync(cell, name, letter),
   ),
   endpoint(moves.listParked, async ({ after }, { cell }) => ({ lot: await nextParked(cell, after) })),
   endpoint(moves.resumeParked, ({ tenant, messages }, { cell }) => resumeParked(cell, tenant, messages)),

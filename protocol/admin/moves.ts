@@ -63,7 +63,7 @@ export const Pass = z.enum([
 ]);
 export type Pass = z.infer<typeof Pass>;
 
-export const Parcel = z.object({
+export const MovePage = z.object({
   /** To be copied before the items, which may point to them. */
   objects: z.array(OfferedObject).default([]),
   items: z.array(PackedItem).default([]),
@@ -72,7 +72,7 @@ export const Parcel = z.object({
   /** What this page waits for. Ask for it again. */
   waiting: z.string().optional(),
 });
-export type Parcel = z.input<typeof Parcel>;
+export type MovePage = z.input<typeof MovePage>;
 
 export const EventAsk = z.object({ id: EventId, counters: z.array(Id), snapshot: Snapshot.optional() });
 export type EventAsk = z.infer<typeof EventAsk>;
@@ -112,7 +112,7 @@ export const SlotNews = z.object({
 export type SlotNews = z.infer<typeof SlotNews>;
 
 /** What one cell has to tell the other while both run the tenant's jobs. */
-export const Letter = z.object({
+export const SyncMessage = z.object({
   groups: z.array(Release).default([]),
   rivals: z.array(Rival).default([]),
   slots: SlotNews.optional(),
@@ -124,7 +124,7 @@ export const Letter = z.object({
   /** From the old cell: the tenant's own pools for which it has jobs waiting, and a slot free. */
   busyPools: z.array(PoolName).optional(),
 });
-export type Letter = z.infer<typeof Letter>;
+export type SyncMessage = z.infer<typeof SyncMessage>;
 
 /** A message that waits for its tenant's move to end, and the queue that it is for. */
 export const ParkedMessage = z.discriminatedUnion('queue', [
@@ -188,7 +188,7 @@ export const packParcel = route({
   summary: 'One page of what a leaving tenant has here',
   path: '/v1/moves/:tenant/pack',
   input: MoveName.extend({ pass: Pass, after: z.string().optional(), publicKey: z.base64() }),
-  reply: Parcel,
+  reply: MovePage,
 });
 
 export const beginObjects = route({
@@ -220,8 +220,8 @@ export const relayLetter = route({
   ...unaudited,
   summary: "Hand a cell the other cell's letter, and get its own",
   path: '/v1/moves/:tenant/relay',
-  input: MoveName.extend({ letter: Letter }),
-  reply: Letter,
+  input: MoveName.extend({ letter: SyncMessage }),
+  reply: SyncMessage,
 });
 
 export const listParked = route({

@@ -50,5 +50,5 @@ export const HookMessage = z.discriminatedUnion('kind', [RunChanged, JobChanged,
 export type HookMessage = z.infer<typeof HookMessage>;
 
 /** One of the tenant's destinations may have deliveries that are due. */
-export const LaneMessage = z.object({ tenant: TenantName, lane: z.string() });
-export type LaneMessage = z.infer<typeof LaneMessage>;
+export const DestinationMessage = z.object({ tenant: TenantName, lane: z.string() });
+export type DestinationMessage = z.infer<typeof DestinationMessage>;

@@ -214,14 +214,14 @@ export const handOverDelivery = route({
 });
 
 /** As the router and a cell store it. */
-export const Delivery = z.object({
+export const GitHubDelivery = z.object({
   id: DeliveryId,
   event: z.string(),
   receivedAt: Instant,
   /** JSON, as GitHub sent it. */
   body: z.string(),
 });
-export type Delivery = z.infer<typeof Delivery>;
+export type GitHubDelivery = z.infer<typeof GitHubDelivery>;
 
 export const DeliveryRecord = DeliveryFacts.extend({
   sender: z.string().optional(),

@@ -51,7 +51,7 @@ export function followLog(
 
 const PAGE_TRIES = 5;
 /** A viewer that got no seat looks again at some moment within this time, so that a free one draws no herd. */
-const SEAT_RETRY_MS = 60_000;
+const STREAM_RETRY_MS = 60_000;
 
 async function* pages(client: Client, job: string, options: FollowOptions): AsyncGenerator<LogBatch> {
   const { signal } = options;
@@ -140,7 +140,7 @@ class Follower {
     const live = log && !log.ended;
     if (live && Date.now() >= this.#streamAt) {
       if (room) return yield* this.#stream(attempt);
-      this.#streamAt = Date.now() + Math.random() * SEAT_RETRY_MS;
+      this.#streamAt = Date.now() + Math.random() * STREAM_RETRY_MS;
     }
     this.#enter(live ? 'polling' : 'waiting');
     await sleep(HEAD_SECONDS * 1000, signal);
@@ -163,7 +163,7 @@ class Follower {
         return StreamEnd.parse(JSON.parse(data)).over || this.#options.attempt !== undefined;
       }
       if (seated) continue;
-      this.#streamAt = Date.now() + (0.5 + Math.random()) * SEAT_RETRY_MS;
+      this.#streamAt = Date.now() + (0.5 + Math.random()) * STREAM_RETRY_MS;
       return false;
     }
   }

@@ -1,7 +1,7 @@
 /** Receipt needs S3 and SQS alone: neither a sick table nor a cell that is down loses a delivery. */
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { type Opened, openDelivery, purposeOf } from '../../forge/github/events.ts';
-import { type Delivery, DeliveryId } from '../../protocol/ci/github.ts';
+import { DeliveryId, type GitHubDelivery } from '../../protocol/ci/github.ts';
 import { ApiError } from '../../protocol/core/errors.ts';
 import type { Router } from '../router.ts';
 import { DELIVERIES_PREFIX } from '../topology.ts';
@@ -37,14 +37,14 @@ function isSigned(bytes: Uint8Array, header: string | undefined, secret: string)
 }
 
 /** A repeat keeps the first one's time, and is queued again in case the first was not. */
-export async function keep(router: Router, delivery: Delivery): Promise<void> {
+export async function keep(router: Router, delivery: GitHubDelivery): Promise<void> {
   const opened = tryOpening(delivery);
   if (purposeOf(opened) === 'echo') return;
   await router.bucket.create(deliveryKey(delivery.id), delivery);
   await router.relay({ kind: 'delivery', id: delivery.id, installation: opened.installation?.id });
 }
 
-function tryOpening(delivery: Delivery): Opened {
+function tryOpening(delivery: GitHubDelivery): Opened {
   try {
     return openDelivery(delivery);
   } catch {

@@ -6,7 +6,7 @@
 import { TableUnavailable } from '../../cells/platform/store/errors.ts';
 import { MAX_DELAY_SECONDS } from '../../cells/platform/store/queues.ts';
 import { type Opened, openDelivery, purposeOf } from '../../forge/github/events.ts';
-import { Delivery, handOverDelivery } from '../../protocol/ci/github.ts';
+import { GitHubDelivery, handOverDelivery } from '../../protocol/ci/github.ts';
 import type { RelayMessage } from '../../protocol/ci/github-messages.ts';
 import { ApiError } from '../../protocol/core/errors.ts';
 import { DAY_MS } from '../../protocol/core/time.ts';
@@ -40,7 +40,7 @@ export class Relay {
 
   async handle(message: Queued): Promise<void> {
     const router = this.#router;
-    const delivery = await router.bucket.get(deliveryKey(message.id), Delivery);
+    const delivery = await router.bucket.get(deliveryKey(message.id), GitHubDelivery);
     const { id, event, receivedAt } = delivery;
     const opened = openDelivery(delivery);
     const { action, installation, repository } = opened;
@@ -69,7 +69,7 @@ export class Relay {
   }
 
   /** Returns why it went to no tenant, if it did not. */
-  async #route({ id }: Delivery, opened: Opened): Promise<string | undefined> {
+  async #route({ id }: GitHubDelivery, opened: Opened): Promise<string | undefined> {
     const router = this.#router;
     const purpose = purposeOf(opened);
     if (!purpose) return 'Waggle has no use for this event';

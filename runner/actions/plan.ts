@@ -92,11 +92,11 @@ export function hasPre({ target }: Pick<PlannedStep, 'target'>): boolean {
 }
 
 /** `begun` holds the actions with a post stage that have begun, and the composite actions. */
-export function owesPost(planned: PlannedStep, begun: Set<PlannedStep>): boolean {
+export function needsPost(planned: PlannedStep, begun: Set<PlannedStep>): boolean {
   const { target } = planned;
   if (!begun.has(planned)) return false;
   const isComposite = target?.kind === 'action' && target.action.kind === 'composite';
-  return !isComposite || target.steps.some((inner) => owesPost(inner, begun));
+  return !isComposite || target.steps.some((inner) => needsPost(inner, begun));
 }
 
 async function readAction(directory: string, uses: Uses): Promise<Action> {

@@ -37,7 +37,7 @@ export class FolderCache implements CacheStore {
   constructor(root: string, github: JsonObject, blobs: Blobs) {
     this.#folder = join(root, encodeURIComponent(String(github.repository).toLowerCase()));
     this.#event = String(github.event_name);
-    const facts = { event: this.#event, ref: String(github.ref), payload: github.event, vouched: true };
+    const facts = { event: this.#event, ref: String(github.ref), payload: github.event, trusted: true };
     this.#scopes = cacheScopes(facts, POLICY);
     this.#blobs = blobs;
   }

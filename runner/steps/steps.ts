@@ -1,6 +1,6 @@
 // The order of a job's steps, and what the end of each means for those after it.
 import type { JsonObject } from '../../protocol/core/names.ts';
-import { hasPre, owesPost, type PlannedStep } from '../actions/plan.ts';
+import { hasPre, needsPost, type PlannedStep } from '../actions/plan.ts';
 import { nameCommandFiles } from '../job/command-files.ts';
 import { titleOf } from '../job/headers.ts';
 import type { Ending, Job, Level, Result, Stage, StepRun } from '../job/job.ts';
@@ -46,7 +46,7 @@ async function runLevel(
 
 function stepsWith(stage: Stage, plan: PlannedStep[], { posts }: Job): PlannedStep[] {
   if (stage === 'main') return plan;
-  return stage === 'pre' ? plan.filter(hasPre) : plan.filter((each) => owesPost(each, posts)).reverse();
+  return stage === 'pre' ? plan.filter(hasPre) : plan.filter((each) => needsPost(each, posts)).reverse();
 }
 
 function newRun(job: Job, planned: PlannedStep, level: Level, stage: Stage, deadline: AbortSignal): StepRun {

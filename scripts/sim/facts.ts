@@ -1,6 +1,6 @@
 /** What the oracle gets to see, as it happens. */
 import type { Attributes } from '../../cells/platform/store/item.ts';
-import type { Letter } from '../../cells/webhooks/post.ts';
+import type { HookRequest } from '../../cells/webhooks/post.ts';
 import type { Assignment, Outcome } from '../../protocol/ci/runner.ts';
 import type { Box } from './aws/cloud.ts';
 import type { SeenJob, SeenRun, Status } from './oracle/history.ts';
@@ -32,7 +32,7 @@ export type Fact =
   | { kind: 'refused'; pool: string; offer: string }
   | { kind: 'polling'; runner: string; pool: string; cell?: string; idle: boolean }
   /** A hook's destination has a request, which stays open for `ms`. */
-  | { kind: 'posted'; cell: string; letter: Letter; ms: number; taken: boolean }
+  | { kind: 'posted'; cell: string; hookRequest: HookRequest; ms: number; taken: boolean }
   | { kind: 'launched' | 'terminating'; box: Box }
   | { kind: 'move-advanced' }
   | { kind: 'second' };

@@ -64,7 +64,7 @@ export const CUTS = new Map<string, Cut>(
       text: "owner?.arrival?.phase === 'tethered'",
       becomes: 'false',
     },
-    baton: { file: 'cells/ci/groups/baton.ts', text: 'baton?.here === false', becomes: 'false' },
+    baton: { file: 'cells/ci/groups/ownership.ts', text: 'ownership?.here === false', becomes: 'false' },
     'cap-split': { file: 'cells/lifecycle/moves/arrival.ts', text: 'await reserveSlots(', becomes: 'void (' },
     lending: {
       file: 'cells/ci/scheduler/loans.ts',
@@ -77,7 +77,7 @@ export const CUTS = new Map<string, Cut>(
       becomes: 'standIns',
     },
     'lane-hold': {
-      file: 'cells/webhooks/lane.ts',
+      file: 'cells/webhooks/destination.ts',
       text: 'if (holder) return holder.until;',
       becomes: '',
     },

@@ -17,7 +17,7 @@ const payload = {
 };
 const scopes = (event, ref, facts = {}, policy = {}) =>
   cacheScopes(
-    { event, ref, payload, vouched: true, ...facts },
+    { event, ref, payload, trusted: true, ...facts },
     { releases: false, defaultBranch: null, ...policy },
   );
 
@@ -47,7 +47,7 @@ describe('scopes', () => {
 
   test("whatever the event, neither a mere claim nor a fork writes a branch's scope", () => {
     for (const event of eventNames()) {
-      for (const facts of [{ vouched: false }, { fork: 'eve/app' }]) {
+      for (const facts of [{ trusted: false }, { fork: 'eve/app' }]) {
         expect(scopes(event, MAIN, facts).write ?? '').not.toMatch(/^refs\/heads\//);
       }
       expect(scopes(event, TOPIC).write).not.toBe(MAIN);

@@ -32,7 +32,7 @@ export async function startRig(own = {}, cells = ['a']) {
     const team = await connected.team();
     const { name, repo, installation } = team;
     const checks = () => github.checks.filter((check) => check.repository === repo);
-    const isOwed = ({ pk, dueAt }) => pk.S.startsWith(`check#${name}#`) && dueAt;
+    const isPending = ({ pk, dueAt }) => pk.S.startsWith(`check#${name}#`) && dueAt;
     return {
       ...team,
       pool: await connected.addPool(name, { cell: 'a', tenant: name }),
@@ -45,7 +45,7 @@ export async function startRig(own = {}, cells = ['a']) {
           (check) => check?.status === state || check?.conclusion === state,
         ),
       /** Waits until cell a has put off no check of the team's. */
-      settled: () => until(async () => !(await items()).some(isOwed)),
+      settled: () => until(async () => !(await items()).some(isPending)),
       fault: (fault) => github.fault({ ...fault, installation }),
       requests: (route: RegExp) =>
         github.requests.filter(

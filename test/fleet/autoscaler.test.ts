@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { sweepMachine } from '../../cells/ci/dispatch/machine-upkeep.ts';
 import { autoscale } from '../../cells/ci/fleet/autoscaler.ts';
-import { readFleet, rouseFleet } from '../../cells/ci/fleet/fleet.ts';
+import { readFleet, wakeAutoscaler } from '../../cells/ci/fleet/fleet.ts';
 import { bookInTable } from '../../cells/ci/fleet/launch-rate.ts';
 import { readMachine } from '../../cells/ci/fleet/machines.ts';
 import { orderPool } from '../../cells/ci/fleet/pool-admin.ts';
@@ -124,7 +124,7 @@ describe.concurrent('the autoscaler', () => {
 
   test('loses none of that rate to a look that another overtakes', async () => {
     let rival: Promise<void> | undefined;
-    const { cell, local, wanting } = rationed(4, () => (rival ??= rouseFleet(cellAt(), pool)));
+    const { cell, local, wanting } = rationed(4, () => (rival ??= wakeAutoscaler(cellAt(), pool)));
     const pool = await wanting(4);
     await autoscale(cell, pool);
     expect(local.ever(pool)).toHaveLength(4);

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { createToken } from '../../protocol/admin/admin.ts';
-import { Letter } from '../../protocol/admin/moves.ts';
+import { SyncMessage } from '../../protocol/admin/moves.ts';
 import { cancelMove, moveTenant } from '../../protocol/admin/router.ts';
 import { revokeToken, whoAmI } from '../../protocol/admin/tenancy.ts';
 import { getUsage } from '../../protocol/ci/records.ts';
@@ -197,7 +197,7 @@ describe.concurrent('a tenant in two cells', () => {
     let cut = false;
     wires.set('late', (send, { url, body }) => {
       if (cut) throw new Error('cut off');
-      const { tokens = [] } = url.endsWith('/relay') ? Letter.parse(JSON.parse(body).letter) : {};
+      const { tokens = [] } = url.endsWith('/relay') ? SyncMessage.parse(JSON.parse(body).letter) : {};
       // Those from before the move stay out of the letters, which could not hold them all.
       if (tokens.length === 1) withToken.resolve(send);
       return send();

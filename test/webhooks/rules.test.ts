@@ -3,7 +3,7 @@ import { Draft } from '../../cells/ci/runs/draft.ts';
 import { HookSettings } from '../../cells/platform/config/webhooks.ts';
 import { CLOSED, observed, paceOf } from '../../cells/webhooks/breaker.ts';
 import { attempted, redelivered, viewOf } from '../../cells/webhooks/delivery.ts';
-import { laneOf } from '../../cells/webhooks/lane.ts';
+import { destinationOf } from '../../cells/webhooks/destination.ts';
 
 const settings = HookSettings.parse({});
 const HOUR = 3600_000;
@@ -112,7 +112,7 @@ test('a host is one lane however it is spelt', () => {
     'https://a.example:8443/x',
     'https://b.example/x',
   ];
-  expect(urls.map(laneOf).map((lane, _, all) => all.indexOf(lane))).toEqual([0, 0, 2, 3]);
+  expect(urls.map(destinationOf).map((lane, _, all) => all.indexOf(lane))).toEqual([0, 0, 2, 3]);
 });
 
 describe('what a run announces', () => {

@@ -8,7 +8,7 @@ interface CacheFacts {
   /** The other repository whose change caused the event. */
   fork?: string | undefined;
   /** Someone trusted stands behind `ref`. Otherwise it is only a claim. */
-  vouched: boolean;
+  trusted: boolean;
 }
 
 export interface CacheScopes {
@@ -36,7 +36,8 @@ export function cacheScopes(
   const { event, ref, payload, fork } = facts;
   const trunk = branchRef(policy.defaultBranch ?? payloadText(payload, 'repository', 'default_branch'));
   const owning = (scope: string, shared: string[]): CacheScopes => {
-    const write = facts.vouched ? scope : `unvouched:${scope}`;
+    // The prefix is part of stored keys.
+    const write = facts.trusted ? scope : `unvouched:${scope}`;
     return { write, read: [...new Set([write, scope, ...shared])] };
   };
 

@@ -5,15 +5,16 @@ import { putOff } from '../../platform/due.ts';
 import { BLOB, blobKey } from './blobs.ts';
 import { allowanceMs, MANIFEST, manifestKey } from './manifest.ts';
 
-export function nudgeKeeper(cell: Cell, message: ArchiveMessage): Promise<void> {
+export function wakeStorageWorker(cell: Cell, message: ArchiveMessage): Promise<void> {
   return cell.queues.send('archives', [{ message, group: message.tenant }]);
 }
 
 export async function sweepManifest(cell: Cell, tenant: string, id: string): Promise<void> {
   const due = await putOff(cell, MANIFEST, manifestKey({ tenant, id }), (each) => allowanceMs(cell, each));
-  if (due) await nudgeKeeper(cell, { kind: 'manifest', tenant, id });
+  if (due) await wakeStorageWorker(cell, { kind: 'manifest', tenant, id });
 }
 
 export async function sweepBlob(cell: Cell, tenant: string, id: string): Promise<void> {
-  if (await putOff(cell, BLOB, blobKey(tenant, id))) await nudgeKeeper(cell, { kind: 'blob', tenant, id });
+  if (await putOff(cell, BLOB, blobKey(tenant, id)))
+    await wakeStorageWorker(cell, { kind: 'blob', tenant, id });
 }

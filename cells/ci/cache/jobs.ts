@@ -1,4 +1,5 @@
 /** What a job may do with the cache. Repository and scopes come from its token, never from its request. */
+
 import type { CacheEntry, CacheHit, CacheName, CachePolicy, CacheQuery } from '../../../protocol/ci/cache.ts';
 import { ARCHIVE_BYTES, type Commit, type Upload } from '../../../protocol/ci/uploads.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
@@ -6,9 +7,10 @@ import { type CacheScopes, cacheScopes, idleAt, matchesOf } from '../../../workf
 import type { Cell } from '../../platform/cell.ts';
 import { downloadUrl } from '../archives/blobs.ts';
 import type { CacheTarget } from '../archives/manifest.ts';
-import { nudgeKeeper } from '../archives/sweep.ts';
+import { wakeStorageWorker } from '../archives/sweep.ts';
 import { beginUpload, commitUpload, noSuchUpload, ownUpload, requireLease } from '../archives/uploads.ts';
 import type { JobCaller } from '../jobs/identity.ts';
+import { isTrusted } from '../runs/definition.ts';
 import {
   ENTRY,
   type EntryName,
@@ -29,7 +31,8 @@ async function standingOf(
   { tenant, definition }: JobCaller,
 ): Promise<CacheScopes & { policy: CachePolicy }> {
   const policy = await getPolicy(cell, tenant, definition.repository);
-  return { policy, ...cacheScopes({ ...definition, payload: definition.github.event }, policy) };
+  const facts = { ...definition, payload: definition.github.event, trusted: isTrusted(definition) };
+  return { policy, ...cacheScopes(facts, policy) };
 }
 
 export async function lookUp(
@@ -118,7 +121,7 @@ export async function commitSave(cell: Cell, caller: JobCaller, commit: Commit):
     unclaim: () => unlistEntry(cell, tenant, target, id),
     taken: taken(target),
   });
-  await nudgeKeeper(cell, { kind: 'manifest', tenant, id }).catch((error: unknown) =>
+  await wakeStorageWorker(cell, { kind: 'manifest', tenant, id }).catch((error: unknown) =>
     cell.log.warn('the keeper was not told of a save, which leaves it to the sweeper', { error }),
   );
   return id;

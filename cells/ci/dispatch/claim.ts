@@ -21,7 +21,7 @@ import { isLeased, type Job, type LeasedJob, type QueuedJob } from '../jobs/job.
 import { end, requeue, start } from '../jobs/lifecycle.ts';
 import { changeJob, momentOf, readJob } from '../jobs/store.ts';
 import { announceStart } from '../runs/announce.ts';
-import { type NewsKind, ring } from '../scheduler/bell.ts';
+import { type NewsKind, wakeScheduler } from '../scheduler/inbox.ts';
 import { readLedger } from '../scheduler/ledger.ts';
 import { getPool, readPools } from '../scheduler/pools.ts';
 import { deleteOffer, Offer, RECALL } from '../scheduler/ready-queue.ts';
@@ -190,7 +190,7 @@ async function retire(
     if (kind !== 'started') await deleted;
     if (verdict.kind === 'leased' && machine?.value.launch) await markTaken(cell, machine.value);
     const leased = verdict.kind === 'leased' ? [{ kind: 'leased', about: offer.ticket.tenant } as const] : [];
-    await ring(cell, pool.name, { kind, about: offer.id }, ...leased);
+    await wakeScheduler(cell, pool.name, { kind, about: offer.id }, ...leased);
   };
   await Promise.all([deleted, tell(), job && startedHere && announceStart(cell, job)]);
   await deleteOffer(cell, pool.name, receipt);

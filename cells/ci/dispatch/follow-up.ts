@@ -6,8 +6,8 @@ import { getTenant } from '../../tenancy/tenants.ts';
 import { releaseMachine } from '../fleet/identity.ts';
 import { retireTokens } from '../github-token/store.ts';
 import type { Job } from '../jobs/job.ts';
-import { oweCompaction } from '../logs/compaction-debt.ts';
-import { note, ring } from '../scheduler/bell.ts';
+import { scheduleCompaction } from '../logs/compaction-schedule.ts';
+import { leaveNews, wakeScheduler } from '../scheduler/inbox.ts';
 import { announceFreed } from '../scheduler/pools.ts';
 import { releaseSlot, type Slot } from '../scheduler/slots.ts';
 import { deleteTicket, putTickets, type Ticket } from '../scheduler/tickets.ts';
@@ -15,12 +15,12 @@ import { usageOf } from '../usage/meter.ts';
 
 export async function followUp(cell: Cell, job: Job): Promise<void> {
   if (job.state === 'queued' && job.owing) {
-    await Promise.all([freeLastSlot(cell, job), oweCompaction(cell, job), retireTokens(cell, job)]);
+    await Promise.all([freeLastSlot(cell, job), scheduleCompaction(cell, job), retireTokens(cell, job)]);
     await enqueue(cell, job.tenant, [job]);
   } else if (job.state === 'completed') {
     await Promise.all([
       freeLastSlot(cell, job),
-      oweCompaction(cell, job),
+      scheduleCompaction(cell, job),
       retireTokens(cell, job),
       job.endedIn === 'queue' && deleteTickets(cell, job),
     ]);
@@ -37,7 +37,7 @@ export async function enqueue(cell: Cell, tenant: string, jobs: Job[]): Promise<
   const tickets = jobs.filter(({ state }) => state === 'queued').flatMap(ticketsOf);
   await putTickets(cell, tickets);
   const pools = new Set(tickets.map(([pool]) => pool));
-  await Promise.all([...pools].map((pool) => ring(cell, pool, { kind: 'queued', about: tenant })));
+  await Promise.all([...pools].map((pool) => wakeScheduler(cell, pool, { kind: 'queued', about: tenant })));
 }
 
 export function ticketsOf({ tenant, id, epoch, priority, queuedAt, routes }: Job): [string, Ticket][] {
@@ -53,7 +53,7 @@ async function freeLastSlot(cell: Cell, { tenant, id, attempts }: Job): Promise<
   if (!attempt) return;
   await releaseMachine(cell, attempt);
   // A runner that lives on needs no wake-up: it takes a standing offer, and its claim rings.
-  await (attempt.machine ? ring : note)(cell, attempt.pool, { kind: 'ended', about: tenant });
+  await (attempt.machine ? wakeScheduler : leaveNews)(cell, attempt.pool, { kind: 'ended', about: tenant });
   await freeSlot(cell, tenant, { ...attempt, job: id });
 }
 

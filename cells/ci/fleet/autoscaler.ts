@@ -14,7 +14,7 @@ import { readPool } from '../scheduler/pools.ts';
 import { type Pool, retryQueueOf } from '../scheduler/routing.ts';
 import { onTrial, struck, without } from './breaker.ts';
 import { demandOn } from './demand.ts';
-import { changeFleet, type Fleet, readFleet, replaceFleet, rouseFleet } from './fleet.ts';
+import { changeFleet, type Fleet, readFleet, replaceFleet, wakeAutoscaler } from './fleet.ts';
 import { allot, MOST_AT_ONCE, type Order, type Outcome, place } from './launch.ts';
 import { returnLaunches } from './launch-rate.ts';
 import { retireIfSpare } from './machine.ts';
@@ -42,10 +42,10 @@ async function look(
   await reap(cell, name);
   const stored = await readFleet(cell, name);
   if (!stored) {
-    if (pool?.providers.length) await rouseFleet(cell, name);
+    if (pool?.providers.length) await wakeAutoscaler(cell, name);
     return !pool?.providers.length;
   }
-  const sight = await survey(cell, name, pool, stored.value);
+  const sight = await observe(cell, name, pool, stored.value);
   const { fleet, launch, retire, audit } = plan(sight, momentOf(cell));
   const orders = pool ? await allot(cell, pool, launch, fleet.breakers, passedOver) : [];
   if (!(await replaceFleet(cell, name, withOrders(fleet, orders, momentOf(cell)), stored))) {
@@ -67,7 +67,7 @@ async function look(
 }
 
 /** A claim deletes its ticket before it marks the roster. Read the other way round, it would be launched for again. */
-async function survey(cell: Cell, name: string, pool: Pool | undefined, fleet: Fleet): Promise<Sight> {
+async function observe(cell: Cell, name: string, pool: Pool | undefined, fleet: Fleet): Promise<Sight> {
   const [spare, alive] = await Promise.all([
     readSpare(cell, name),
     needsCount(fleet, cell.clock.now()) ? readAlive(cell, name) : undefined,

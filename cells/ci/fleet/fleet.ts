@@ -38,7 +38,7 @@ function emptyFleet(now: number): Fleet {
 }
 
 /** Makes it if need be, and has it looked at with the sweeper's next tick. */
-export async function rouseFleet(cell: Cell, pool: string): Promise<void> {
+export async function wakeAutoscaler(cell: Cell, pool: string): Promise<void> {
   const now = cell.clock.now();
   await cell.table.change(FLEET, fleetKey(pool), (fleet) => ({
     ...(fleet ?? emptyFleet(now)),

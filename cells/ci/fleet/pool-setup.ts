@@ -5,13 +5,13 @@ import type { Cell } from '../../platform/cell.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import { refuseRemoved } from '../../tenancy/standing.ts';
 import { existing, readTenant, readTenants } from '../../tenancy/tenants.ts';
-import { createBell, ring, setScaled } from '../scheduler/bell.ts';
+import { createInbox, setScaled, wakeScheduler } from '../scheduler/inbox.ts';
 import { createLedger } from '../scheduler/ledger.ts';
 import { POOL, poolKey, tidy } from '../scheduler/pools.ts';
 import { createReadyQueue } from '../scheduler/ready-queue.ts';
 import { type Pool, retryQueueOf } from '../scheduler/routing.ts';
 import { firstTickets } from '../scheduler/tickets.ts';
-import { rouseFleet } from './fleet.ts';
+import { wakeAutoscaler } from './fleet.ts';
 
 export async function putPool(cell: Cell, pool: Pool): Promise<void> {
   await editPool(cell, pool.name, () => pool);
@@ -36,12 +36,12 @@ async function prepare(
   const scaled = providers.length > 0;
   for (const queue of providers.some(isSpot) ? [name, retryQueueOf(name)] : [name]) {
     await createReadyQueue(cell, queue);
-    await createBell(cell, queue);
+    await createInbox(cell, queue);
     await createLedger(cell, queue);
     if (scaled || before?.providers.length) await setScaled(cell, queue, scaled);
     if (!before) await recallTickets(cell, queue, tenant);
   }
-  if (scaled) await rouseFleet(cell, name);
+  if (scaled) await wakeAutoscaler(cell, name);
 }
 
 /** Jobs may still be queued for an earlier pool of this name, and a new ledger knows of none. */
@@ -50,7 +50,7 @@ async function recallTickets(cell: Cell, queue: string, owner: string | undefine
     owner ? [owner] : (await readTenants(cell)).map(({ name }) => name),
     async (tenant) => {
       const [first] = await firstTickets(cell, queue, tenant, 1);
-      if (first) await ring(cell, queue, { kind: 'queued', about: tenant });
+      if (first) await wakeScheduler(cell, queue, { kind: 'queued', about: tenant });
     },
     FAN_OUT,
   );

@@ -1,7 +1,7 @@
 /** A group's item is the truth about who holds it. Its members' runs are told to come and look. */
 import pMap from 'p-map';
 import * as z from 'zod';
-import type { Letter } from '../../../protocol/admin/moves.ts';
+import type { SyncMessage } from '../../../protocol/admin/moves.ts';
 import { Instant } from '../../../protocol/core/names.ts';
 import { DAY_MS } from '../../../protocol/core/time.ts';
 import type { Cell } from '../../platform/cell.ts';
@@ -13,7 +13,6 @@ import { notes } from '../../tenancy/move-notes.ts';
 import { moveOf } from '../../tenancy/move-state.ts';
 import type { Tenant } from '../../tenancy/tenants.ts';
 import { currentTenant } from '../../tenancy/whereabouts.ts';
-import { afterRelease, Baton, batonOf, isBarred, releaseOf, type Standings } from './baton.ts';
 import {
   type Applicant,
   adopt,
@@ -28,16 +27,30 @@ import {
   rivalsIn,
   waitingIn,
 } from './group.ts';
+import {
+  afterRelease,
+  type GroupState,
+  isOwnedElsewhere,
+  Ownership,
+  ownershipOf,
+  releaseOf,
+} from './ownership.ts';
 
-const Group = z.object({ members: z.array(Member), baton: Baton.optional(), at: Instant, dueAt: Instant });
+/** `baton` is the stored name of its ownership. */
+const Group = z.object({
+  members: z.array(Member),
+  baton: Ownership.optional(),
+  at: Instant,
+  dueAt: Instant,
+});
 type Group = z.infer<typeof Group>;
 
 const GROUP: Kind<Group> = {
   schema: Group,
   packed: true,
   dueAt: ({ members, dueAt }) => (members.length > 0 ? dueAt : undefined),
-  expiresAt: ({ members, baton, at }) =>
-    members.length > 0 ? undefined : at + (baton ? RETENTION_MS : DAY_MS),
+  expiresAt: ({ members, baton: ownership, at }) =>
+    members.length > 0 ? undefined : at + (ownership ? RETENTION_MS : DAY_MS),
 };
 
 /** The groups that wait for their batons. */
@@ -58,17 +71,17 @@ export async function joinGroup(
   group: string,
   applicant: Applicant,
 ): Promise<void> {
-  const decide: Decide = ({ members, baton }) => ({
-    members: join(members, applicant, isBarred(baton)),
-    baton,
+  const decide: Decide = ({ members, ownership }) => ({
+    members: join(members, applicant, isOwnedElsewhere(ownership)),
+    ownership,
   });
   await changeGroup(cell, tenant, group, decide, applicant);
 }
 
 export async function leaveGroup(cell: Cell, tenant: string, group: string, name: MemberName): Promise<void> {
-  await changeGroup(cell, tenant, group, ({ members, baton }) => ({
-    members: leave(members, name, isBarred(baton)),
-    baton,
+  await changeGroup(cell, tenant, group, ({ members, ownership }) => ({
+    members: leave(members, name, isOwnedElsewhere(ownership)),
+    ownership,
   }));
 }
 
@@ -77,27 +90,28 @@ export async function sweepGroup(cell: Cell, tenant: string, group: string): Pro
   const key = soleKey('group', tenant, group);
   const stored = await cell.table.read(GROUP, key);
   if (stored?.dueAt === undefined || stored.dueAt > cell.clock.now()) return;
-  await tell(cell, tenant, group, stored.value.members);
-  await cell.table.replace(GROUP, key, stamped(cell, stored.value), stored.revision);
-  if (!holderOf(stored.value.members)) await changeGroup(cell, tenant, group, unlessBarred);
+  const { members, baton: ownership } = stored.value;
+  await tell(cell, tenant, group, members);
+  await cell.table.replace(GROUP, key, stamped(cell, { members, ownership }), stored.revision);
+  if (!holderOf(members)) await changeGroup(cell, tenant, group, handOnIfOwned);
 }
 
-type GroupNews = Pick<Letter, 'groups' | 'rivals'>;
+type GroupNews = Pick<SyncMessage, 'groups' | 'rivals'>;
 
 /** During a move: heeds the other cell's releases and rivals, and returns this one's, with its wishes. */
-export async function exchangeBatons(cell: Cell, tenant: Tenant, letter: GroupNews): Promise<GroupNews> {
+export async function exchangeOwnership(cell: Cell, tenant: Tenant, theirs: GroupNews): Promise<GroupNews> {
   const name = { tenant: tenant.name, move: moveOf(tenant)?.id ?? 0 };
-  const releases = new Map(letter.groups.map((release) => [release.group, release]));
-  const rivals = Map.groupBy(letter.rivals, ({ group }) => group);
+  const releases = new Map(theirs.groups.map((release) => [release.group, release]));
+  const rivals = Map.groupBy(theirs.rivals, ({ group }) => group);
   const wanted = new Set(await WANTED.list(cell, name));
   const exchange = async (group: string): Promise<GroupNews> => {
     const release = releases.get(group);
     const after = await changeGroup(cell, tenant.name, group, (now) => {
-      if (now.baton?.move !== name.move) return now;
+      if (now.ownership?.move !== name.move) return now;
       const members = (rivals.get(group) ?? []).reduce(displace, now.members);
-      return release ? afterRelease(members, now.baton, release, !tenant.arrival) : { ...now, members };
+      return release ? afterRelease(members, now.ownership, release, !tenant.arrival) : { ...now, members };
     });
-    if (wanted.has(group) && !wantsBaton(after)) await WANTED.remove(cell, name, group);
+    if (wanted.has(group) && !wantsOwnership(after)) await WANTED.remove(cell, name, group);
     const own = releaseOf(group, after);
     return {
       groups: own && (own.wanted || release?.wanted) ? [own] : [],
@@ -112,24 +126,27 @@ export async function exchangeBatons(cell: Cell, tenant: Tenant, letter: GroupNe
 export async function adoptGroup(cell: Cell, item: Attributes): Promise<void> {
   const [, tenant = '', group = ''] = keyOf(item).pk.split('#');
   const arrivals = decode(GROUP, item).value.members;
-  await changeGroup(cell, tenant, group, ({ members, baton }) => ({
-    members: adopt(members, arrivals, isBarred(baton)),
-    baton,
+  await changeGroup(cell, tenant, group, ({ members, ownership }) => ({
+    members: adopt(members, arrivals, isOwnedElsewhere(ownership)),
+    ownership,
   }));
 }
 
 /** Once a move is over. The sweeper would come to it. */
-export async function unbarGroups(cell: Cell, { name: tenant }: Tenant, move: number): Promise<void> {
+export async function resumeGroups(cell: Cell, { name: tenant }: Tenant, move: number): Promise<void> {
   const groups = await WANTED.list(cell, { tenant, move });
-  await pMap(groups, (group) => changeGroup(cell, tenant, group, unlessBarred), FAN_OUT);
+  await pMap(groups, (group) => changeGroup(cell, tenant, group, handOnIfOwned), FAN_OUT);
 }
 
-type Decide = (standings: Standings) => Standings;
+type Decide = (state: GroupState) => GroupState;
 
-const unlessBarred: Decide = ({ members, baton }) => ({ members: handOn(members, isBarred(baton)), baton });
+const handOnIfOwned: Decide = ({ members, ownership }) => ({
+  members: handOn(members, isOwnedElsewhere(ownership)),
+  ownership,
+});
 
-function wantsBaton({ members, baton }: Standings): boolean {
-  return isBarred(baton) && waitingIn(members).length > 0;
+function wantsOwnership({ members, ownership }: GroupState): boolean {
+  return isOwnedElsewhere(ownership) && waitingIn(members).length > 0;
 }
 
 async function changeGroup(
@@ -138,33 +155,33 @@ async function changeGroup(
   group: string,
   decide: Decide,
   applicant?: Applicant,
-): Promise<Standings> {
-  const passage = await currentTenant(cell, tenant);
-  const standingsIn = (stored?: Group): Standings => ({
+): Promise<GroupState> {
+  const moveState = await currentTenant(cell, tenant);
+  const stateOf = (stored?: Group): GroupState => ({
     members: stored?.members ?? [],
-    baton: batonOf(stored?.baton, passage),
+    ownership: ownershipOf(stored?.baton, moveState),
   });
   let before: Member[] | undefined;
   const written = await cell.table.change(GROUP, soleKey('group', tenant, group), (current) => {
-    const now = standingsIn(current);
+    const now = stateOf(current);
     before ??= now.members;
     const next = decide(now);
-    if (next.members === now.members && next.baton === now.baton) return current;
+    if (next.members === now.members && next.ownership === now.ownership) return current;
     // An earlier date stays, or a busy group would put off for ever what a crash left untold.
     return { ...stamped(cell, next), ...(current && now.members.length > 0 && { dueAt: current.dueAt }) };
   });
-  const after = standingsIn(written);
+  const after = stateOf(written);
   const isNews = (member: Member) =>
     (applicant && isSame(member, applicant)) ||
     !before?.some((old) => isSame(old, member) && old.standing === member.standing);
   await tell(cell, tenant, group, after.members.filter(isNews));
-  if (after.baton && wantsBaton(after))
-    await WANTED.put(cell, { tenant, move: after.baton.move }, group, group);
+  if (after.ownership && wantsOwnership(after))
+    await WANTED.put(cell, { tenant, move: after.ownership.move }, group, group);
   return after;
 }
 
-function stamped({ clock, settings }: Cell, { members, baton }: Standings): Group {
-  return { members, baton, at: clock.now(), dueAt: clock.now() + settings.followUpMs };
+function stamped({ clock, settings }: Cell, { members, ownership }: GroupState): Group {
+  return { members, baton: ownership, at: clock.now(), dueAt: clock.now() + settings.followUpMs };
 }
 
 async function tell(cell: Cell, tenant: string, group: string, members: Member[]): Promise<void> {

@@ -1,18 +1,18 @@
 /** A delivery is stored once, and the message of each consumer points at it. */
 import { GITHUB_EVENT_PREFIX } from '../../../protocol/ci/events.ts';
-import { Delivery } from '../../../protocol/ci/github.ts';
+import { GitHubDelivery } from '../../../protocol/ci/github.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { tenantFolder } from '../../platform/store/ownership.ts';
 
 const blobKey = (tenant: string, id: string) => `${tenantFolder(tenant)}github/${id}`;
 
-export async function storeDelivery(cell: Cell, tenant: string, delivery: Delivery): Promise<void> {
+export async function storeDelivery(cell: Cell, tenant: string, delivery: GitHubDelivery): Promise<void> {
   await cell.buckets.runs.create(blobKey(tenant, delivery.id), delivery);
 }
 
 /** Nothing once its tenant has been removed, or has moved on. */
-export function findDelivery(cell: Cell, tenant: string, id: string): Promise<Delivery | undefined> {
-  return cell.buckets.runs.find(blobKey(tenant, id), Delivery);
+export function findDelivery(cell: Cell, tenant: string, id: string): Promise<GitHubDelivery | undefined> {
+  return cell.buckets.runs.find(blobKey(tenant, id), GitHubDelivery);
 }
 
 export function eventIdOf(delivery: string, event: string): string {

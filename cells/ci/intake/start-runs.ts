@@ -19,7 +19,7 @@ import { groupOf } from '../orchestrator/planner.ts';
 import { GITHUB_AUDIENCE } from '../runs/audience.ts';
 import { captionOf } from '../runs/caption.ts';
 import { createDefinition, type Definition } from '../runs/definition.ts';
-import { rootNode } from '../runs/run.ts';
+import { emptyOutbox, rootNode } from '../runs/run.ts';
 import { createRun } from '../runs/store.ts';
 import { workflowIn } from '../runs/workflows.ts';
 import { upperCased, variablesOf } from '../secrets/values.ts';
@@ -150,8 +150,7 @@ async function startRun(
     firstCreatedAt: event.receivedAt,
     nodes: [event.fromForge?.needsApproval ? withheld(root, event.receivedAt) : root],
     nextNode: 1,
-    debts: [],
-    nextDebt: 1,
+    ...emptyOutbox(),
   });
   return id;
 }

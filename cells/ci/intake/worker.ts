@@ -22,7 +22,7 @@ import { startRuns } from './start-runs.ts';
 
 const orchestratorBacklog = cached((cell) => cell.queues.depth(queueName(cell.config.name, 'runs')));
 
-const TETHERED =
+const AWAITING_OLD_CELL =
   'its tenant is moving, and the router has yet to make sure that the old cell does not start it';
 
 export class IntakeWorker {
@@ -79,7 +79,7 @@ export class IntakeWorker {
       const move = owner?.arrival?.phase === 'tethered' ? owner.arrival.id : undefined;
       const numbers = move ? await clearance(cell, { tenant, move }, id, turn) : {};
       if (!numbers) {
-        if (!receipt) await writeReceipt(cell, tenant, id, { state: 'waiting', reason: TETHERED });
+        if (!receipt) await writeReceipt(cell, tenant, id, { state: 'waiting', reason: AWAITING_OLD_CELL });
         // The clearance sends a message of its own, so this one is only in case that is lost.
         return cell.settings.followUpMs;
       }

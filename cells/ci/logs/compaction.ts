@@ -5,7 +5,7 @@ import type { Cell } from '../../platform/cell.ts';
 import { batches, FAN_OUT } from '../../platform/runtime/batches.ts';
 import { readTenant } from '../../tenancy/tenants.ts';
 import { readJob } from '../jobs/store.ts';
-import { settleCompaction } from './compaction-debt.ts';
+import { unscheduleCompaction } from './compaction-schedule.ts';
 import { type Block, packBlock, packObject, unpackBlock } from './format.ts';
 import { chunkKey, compactedKey, type Log, logsOf } from './log.ts';
 import { lostLine, sentLines } from './lost.ts';
@@ -26,7 +26,7 @@ export async function compact(cell: Cell, tenant: string, id: string): Promise<v
     const keys = sequencesOf(log).map((sequence) => chunkKey(log, sequence));
     await pMap(batches(keys, KEYS_PER_DELETE), (lot) => cell.buckets.logs.deleteMany(lot), FAN_OUT);
   }
-  await settleCompaction(cell, tenant, id);
+  await unscheduleCompaction(cell, tenant, id);
 }
 
 /** Says whether the object is there. */

@@ -14,7 +14,7 @@ import { type Key, type Kind, soleKey } from '../../platform/store/item.ts';
 import { tenantFolder } from '../../platform/store/ownership.ts';
 import { moveOf } from '../../tenancy/move-state.ts';
 import { readTenant } from '../../tenancy/tenants.ts';
-import { nudgeKeeper } from '../archives/sweep.ts';
+import { wakeStorageWorker } from '../archives/sweep.ts';
 import { readJobs } from '../jobs/store.ts';
 import { type Log, ownerOfKey } from './log.ts';
 
@@ -49,7 +49,7 @@ export async function refuseExpired(cell: Cell, { tenant, job, endedAt = Infinit
 
 export async function sweepRetention(cell: Cell, tenant: string): Promise<void> {
   const due = await putOff(cell, RETENTION, retentionKey(tenant), () => 2 * ROUND_MS);
-  if (due) await nudgeKeeper(cell, { kind: 'log-retention', tenant, id: tenant });
+  if (due) await wakeStorageWorker(cell, { kind: 'log-retention', tenant, id: tenant });
 }
 
 export async function deleteExpiredLogs(cell: Cell, tenant: string): Promise<void> {

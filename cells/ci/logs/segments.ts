@@ -10,7 +10,7 @@ import { logOf } from './log.ts';
 import type { Permit } from './permits.ts';
 import { readSegment } from './reader.ts';
 import { refuseExpired } from './retention.ts';
-import { hasRoom } from './seats.ts';
+import { hasRoom } from './viewers.ts';
 import { noteViewer } from './watch.ts';
 
 export async function headOf(cell: Cell, permit: Permit): Promise<LogHead> {

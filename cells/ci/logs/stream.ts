@@ -9,19 +9,19 @@ import { logOf } from './log.ts';
 import { checkPermit, type Permit } from './permits.ts';
 import { readSegment } from './reader.ts';
 import { refuseExpired } from './retention.ts';
-import { takeSeat } from './seats.ts';
+import { admitViewer } from './viewers.ts';
 import { noteViewer } from './watch.ts';
 
 type Request = z.infer<typeof LOG_STREAM.input>;
 
 /** How long a seat outlasts its stream if that crashes. */
-const SEAT_GRACE_MS = 10_000;
+const ADMISSION_GRACE_MS = 10_000;
 
 /** Throws a refusal before the first frame. `gone` says that the viewer has left, which Lambda never does. */
 export async function* streamLog(cell: Cell, request: Request, gone: AbortSignal): AsyncGenerator<string> {
   const permit = await checkPermit(cell, request.permit);
   const until = Math.min(permit.expiresAt, cell.clock.now() + cell.settings.streams.lastsMs);
-  const release = await takeSeat(cell, permit, until + SEAT_GRACE_MS);
+  const release = await admitViewer(cell, permit, until + ADMISSION_GRACE_MS);
   cell.metrics?.addMetric('LogStreamSeated', 'Count', release ? 1 : 0);
   if (!release) throw new ApiError('unavailable', 'all seats are taken: follow the head and the segments');
   try {

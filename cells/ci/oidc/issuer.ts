@@ -1,4 +1,5 @@
 /** OIDC tokens with GitHub's claim names, so that a cloud's trust policy needs only another issuer. */
+
 import { SignJWT } from 'jose';
 import type * as z from 'zod';
 import type { getDiscovery } from '../../../protocol/ci/oidc.ts';
@@ -7,6 +8,7 @@ import type { Cell } from '../../platform/cell.ts';
 import { randomId } from '../../platform/runtime/ids.ts';
 import { getTenant } from '../../tenancy/tenants.ts';
 import type { JobIdentity } from '../jobs/identity.ts';
+import { isTrusted } from '../runs/definition.ts';
 import { ALGORITHM, keyPairOf, signingKeyOf } from './keys.ts';
 
 const LIFETIME_SECONDS = 300;
@@ -91,10 +93,11 @@ export async function issueIdToken(
 }
 
 function claimsOf({ definition, github, plan, leg }: JobIdentity): Record<string, unknown> {
-  const { repository, vouched, event } = definition;
-  // Nobody vouches for this snapshot's branch or files, so no claim may pass for the real ones.
-  const ref = vouched ? definition.ref : definition.ref.replace(/^refs\//, 'refs/snapshots/');
-  const fileRef = (file: string) => (vouched && file.includes('@') ? file : `${repository}/${file}@${ref}`);
+  const { repository, event } = definition;
+  const trusted = isTrusted(definition);
+  // An untrusted snapshot can name any branch and hold any files, so its claims must not pass for the real ones.
+  const ref = trusted ? definition.ref : definition.ref.replace(/^refs\//, 'refs/snapshots/');
+  const fileRef = (file: string) => (trusted && file.includes('@') ? file : `${repository}/${file}@${ref}`);
   const escaped = (text: string) => text.replaceAll(':', '%3A');
   const context = leg.environment
     ? `environment:${escaped(leg.environment)}`

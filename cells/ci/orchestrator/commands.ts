@@ -5,8 +5,8 @@ import type { Cell } from '../../platform/cell.ts';
 import { refuseNewWork } from '../../tenancy/standing.ts';
 import { getTenant } from '../../tenancy/tenants.ts';
 import { Draft } from '../runs/draft.ts';
-import { ANYONE, ROOT, type Run } from '../runs/run.ts';
-import { changeRun, createRun, readRun, stirred, wake } from '../runs/store.ts';
+import { ANYONE, isSuspended, ROOT, type Run } from '../runs/run.ts';
+import { changeRun, createRun, readRun, wake, withWakeUpDue } from '../runs/store.ts';
 import { requireRoomForRun } from '../runs/unfinished.ts';
 import { locateJob, locateRun } from '../views/locate.ts';
 import { review } from './approval.ts';
@@ -54,13 +54,13 @@ async function edit(cell: Cell, { tenant, id }: Run, change: (draft: Draft) => v
     const draft = new Draft(run, { by: ANYONE, now: cell.clock.now(), followUpMs: cell.settings.followUpMs });
     change(draft);
     if (draft.result() === run) return run;
-    if (run.shelved) {
+    if (isSuspended(run)) {
       throw new ApiError(
         'conflict',
         `run ${id} is on its way to another cell with its tenant. Try again once the move is over`,
       );
     }
-    return stirred(cell, draft.run);
+    return withWakeUpDue(cell, draft.run);
   });
   await wake(cell, tenant, id);
 }

@@ -11,12 +11,12 @@ import { leaveGroup, membersOf } from '../groups/store.ts';
 import { settleJob } from '../jobs/store.ts';
 import { Draft } from '../runs/draft.ts';
 import { progress } from '../runs/progress.ts';
-import { ANYONE, type Run } from '../runs/run.ts';
-import { changeRun, stirred, wake } from '../runs/store.ts';
+import { ANYONE, isSuspended, outboxOf, type Run, withoutEntries } from '../runs/run.ts';
+import { changeRun, wake, withWakeUpDue } from '../runs/store.ts';
 import { legCount, Tree } from '../runs/tree.ts';
 import { uncountIfEnded } from '../runs/unfinished.ts';
 import { recordUsage } from '../usage/store.ts';
-import { pay } from './outbox.ts';
+import { carryOut } from './outbox.ts';
 import { answer } from './planner.ts';
 import { Sources } from './sources.ts';
 
@@ -25,7 +25,7 @@ import { Sources } from './sources.ts';
  * or planned this many legs, the run is stored as it is and queued again. A turn ends between two questions.
  */
 export const TURN = { ms: 1000, legs: 500 };
-/** No turn goes on past this time into the invocation, which leaves the rest of it for a last question and the errands. */
+/** No turn goes on past this time into the invocation, which leaves the rest of it for a last question and the outbox. */
 const PLANNING_MS = 10_000;
 
 /** All of `messages` are about one run. */
@@ -43,7 +43,7 @@ export async function orchestrate(
 
   const run = await changeRun(cell, tenant, id, async (stored) => {
     // Its deadlines and its groups will stir it again in the new cell.
-    if (stored.shelved) return stored;
+    if (isSuspended(stored)) return stored;
     const draft = new Draft(stored, { by, now: cell.clock.now(), followUpMs: cell.settings.followUpMs });
     draft.run.lookBy = undefined;
     for (const { job, conclusion, used } of ended) {
@@ -56,12 +56,12 @@ export async function orchestrate(
     const finished = await takeTurn(cell, draft, sources, deadline);
     draft.announce();
     await sources.storePlans();
-    return finished ? draft.result() : stirred(cell, draft.run);
+    return finished ? draft.result() : withWakeUpDue(cell, draft.run);
   });
 
   await Promise.all([
     run
-      ? payDebts(cell, run, sources, by)
+      ? flushOutbox(cell, run, sources, by)
       : pMap(standings, ([group, member]) => leaveGroup(cell, tenant, group, member), FAN_OUT),
     run && uncountIfEnded(cell, run),
     settle(
@@ -115,15 +115,12 @@ async function standingsOf(
   return lists.flat();
 }
 
-/** Leaves other invocations' debts to them until they are overdue: each ending job of a matrix would else start it anew. */
-async function payDebts(cell: Cell, run: Run, sources: Sources, me: string): Promise<void> {
-  const debts = run.debts.filter(({ by, dueAt }) => by === me || by === ANYONE || dueAt <= cell.clock.now());
-  if (debts.length === 0) return;
-  await pay(cell, new Tree(run), sources, debts);
-
-  const paid = new Set(debts.map(({ number }) => number));
-  await changeRun(cell, run.tenant, run.id, (current) => {
-    const left = current.debts.filter(({ number }) => !paid.has(number));
-    return left.length === current.debts.length ? current : { ...current, debts: left };
-  });
+/** Leaves other invocations' entries to them until they are overdue, or each job of a matrix that ends would start the rest again. */
+async function flushOutbox(cell: Cell, run: Run, sources: Sources, me: string): Promise<void> {
+  const due = outboxOf(run).filter(
+    ({ by, dueAt }) => by === me || by === ANYONE || dueAt <= cell.clock.now(),
+  );
+  if (due.length === 0) return;
+  await carryOut(cell, new Tree(run), sources, due);
+  await changeRun(cell, run.tenant, run.id, (current) => withoutEntries(current, due));
 }

@@ -1,4 +1,4 @@
-/** Pays a run's debts. Each errand can be repeated, and done in any order with a rival's. */
+/** Carries out the entries of a run's outbox. Each is safe to repeat, and to interleave with another invocation's. */
 import pMap from 'p-map';
 import type { Announcement } from '../../../protocol/ci/announcements.ts';
 import type { Cell } from '../../platform/cell.ts';
@@ -12,20 +12,25 @@ import { cancel, create, end, type JobOrder, NO_WORK } from '../jobs/lifecycle.t
 import { changeJob, momentOf } from '../jobs/store.ts';
 import { announce, jobChanged } from '../runs/announce.ts';
 import { legOf } from '../runs/plan.ts';
-import type { Debt, Errand, LegAddress } from '../runs/run.ts';
+import type { Effect, LegAddress, OutboxEntry } from '../runs/run.ts';
 import type { Tree } from '../runs/tree.ts';
 import type { Sources } from './sources.ts';
 
-export async function pay(cell: Cell, tree: Tree, sources: Sources, debts: Debt[]): Promise<void> {
-  const errands = debts.map(({ errand }) => errand);
+export async function carryOut(
+  cell: Cell,
+  tree: Tree,
+  sources: Sources,
+  entries: OutboxEntry[],
+): Promise<void> {
+  const effects = entries.map(({ effect }) => effect);
   await pMap(
-    errands.filter((errand) => errand.kind === 'cancel'),
-    (errand) => cancelJob(cell, tree, errand, errand.reason),
+    effects.filter((effect) => effect.kind === 'cancel'),
+    (effect) => cancelJob(cell, tree, effect, effect.reason),
     FAN_OUT,
   );
   // In lots, so that the first jobs of a large matrix run while the last are being made.
   for (const lot of batches(
-    errands.filter(({ kind }) => kind === 'start'),
+    effects.filter(({ kind }) => kind === 'start'),
     50,
   )) {
     const jobs = await pMap(lot, (address) => createJob(cell, tree, sources, address), FAN_OUT);
@@ -33,24 +38,24 @@ export async function pay(cell: Cell, tree: Tree, sources: Sources, debts: Debt[
   }
 
   const { tenant, id: run, createdAt: askedAt } = tree.run;
-  for (const { errand, number: turn } of debts) {
-    const name = { run, node: errand.node, leg: errand.leg };
-    if (errand.kind === 'leave') await leaveGroup(cell, tenant, errand.group, name);
-    if (errand.kind === 'join' && tree.leg(errand).state !== 'done') {
-      const { id, cancelInProgress, queue } = errand.group;
+  for (const { effect, number: turn } of entries) {
+    const name = { run, node: effect.node, leg: effect.leg };
+    if (effect.kind === 'leave') await leaveGroup(cell, tenant, effect.group, name);
+    if (effect.kind === 'join' && tree.leg(effect).state !== 'done') {
+      const { id, cancelInProgress, queue } = effect.group;
       await joinGroup(cell, tenant, id, { ...name, askedAt, turn, cancelInProgress, queue });
     }
   }
 
   // Last, so that no job waits for it, and the jobs that it tells of exist.
-  const news = errands.flatMap((errand) => announcementOf(tree, errand) ?? []);
+  const news = effects.flatMap((effect) => announcementOf(tree, effect) ?? []);
   if (tree.run.audience) await announce(cell, tree.run.audience, news);
 }
 
-function announcementOf(tree: Tree, errand: Errand): Announcement | undefined {
+function announcementOf(tree: Tree, effect: Effect): Announcement | undefined {
   const { tenant, id: run } = tree.run;
-  if (errand.kind === 'announce-run') return { kind: 'run-changed', tenant, run, action: errand.action };
-  return errand.kind === 'announce-job' ? jobChanged(tenant, tree.jobId(errand), errand.action) : undefined;
+  if (effect.kind === 'announce-run') return { kind: 'run-changed', tenant, run, action: effect.action };
+  return effect.kind === 'announce-job' ? jobChanged(tenant, tree.jobId(effect), effect.action) : undefined;
 }
 
 async function createJob(cell: Cell, tree: Tree, sources: Sources, address: LegAddress): Promise<Job> {

@@ -20,7 +20,7 @@ import {
 import { secretsUsed } from '../../../workflow/plan/secrets.ts';
 import { Corrupt } from '../../platform/store/errors.ts';
 import { groupId } from '../groups/store.ts';
-import type { Definition } from '../runs/definition.ts';
+import { type Definition, isTrusted } from '../runs/definition.ts';
 import { type Draft, doneLeg } from '../runs/draft.ts';
 import type { PlannedLeg } from '../runs/plan.ts';
 import { approvalExpiry, type Question } from '../runs/progress.ts';
@@ -85,9 +85,9 @@ async function open(draft: Draft, sources: Sources, address: LegAddress): Promis
 
 async function check(draft: Draft, sources: Sources, address: LegAddress): Promise<void> {
   const leg = draft.leg(address);
-  const { ref, vouched } = await sources.definition();
+  const definition = await sources.definition();
   const environment = await sources.environment(leg.environment ?? '');
-  const refusal = objection(environment, ref, vouched);
+  const refusal = objection(environment, definition.ref, isTrusted(definition));
   if (refusal) return draft.end(address, 'failure', refusal);
   if (!environment.approval) return draft.proceed(address);
   leg.state = 'approval';

@@ -3,7 +3,7 @@
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { runId, splitRunId } from '../../../protocol/core/names.ts';
 import { DAY_MS } from '../../../protocol/core/time.ts';
-import { type Leg, type LegAddress, type Node, ROOT, type Run, rootNode } from '../runs/run.ts';
+import { emptyOutbox, type Leg, type LegAddress, type Node, ROOT, type Run, rootNode } from '../runs/run.ts';
 import { addressesOf, Tree } from '../runs/tree.ts';
 import { inheritingReview } from './approval.ts';
 
@@ -31,7 +31,7 @@ export function nextAttempt(run: Run, failedOnly: boolean, now: number): Run {
     lookBy: undefined,
     used: undefined,
     nodes: [inheritingReview(root, tree.root, now), ...(failedOnly ? carriedOver(tree, ROOT, attempt) : [])],
-    debts: [],
+    ...emptyOutbox(run),
   };
 }
 

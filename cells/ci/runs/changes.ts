@@ -1,9 +1,9 @@
 /** What a run has yet to announce, read off its tree. Pure. */
 import type { JobAction, RunAction } from '../../../protocol/ci/announcements.ts';
-import { type Errand, type Leg, type LegAddress, ROOT } from './run.ts';
+import { type Effect, type Leg, type LegAddress, ROOT } from './run.ts';
 import { addressesOf, type Tree } from './tree.ts';
 
-type Change = Extract<Errand, { kind: 'announce-run' | 'announce-job' }>;
+type Change = Extract<Effect, { kind: 'announce-run' | 'announce-job' }>;
 
 /** In the order in which they happened. */
 export function untold(tree: Tree): Change[] {

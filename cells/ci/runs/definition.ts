@@ -32,10 +32,12 @@ export const Definition = z.object({
   forge: ForgeLink.optional(),
   fork: z.string().optional(),
   restricted: z.boolean(),
-  /** Someone trusted stands behind `ref` and `files`. */
+  /** The stored name for "trusted": GitHub or a tenant admin stands behind `ref` and `files`. */
   vouched: z.boolean(),
 });
 export type Definition = z.infer<typeof Definition>;
+
+export const isTrusted = (definition: Definition): boolean => definition.vouched;
 
 export function runPrefix(tenant: string, run: string): string {
   return `${tenantFolder(tenant)}runs/${splitRunId(run).firstAttempt}`;

@@ -1,18 +1,18 @@
 /**
  * A run being changed in memory, and the moves that a leg can make. Pure: whatever a move asks of the
- * world outside the run's item is written down as a debt, and paid once the item is stored.
+ * world outside the run's item goes into its outbox, and is carried out once the item is stored.
  */
 import type { Conclusion } from '../../../protocol/core/names.ts';
 import type { Member } from '../groups/group.ts';
 import { MAX_WAITING } from '../groups/group.ts';
 import { untold } from './changes.ts';
-import type { Errand, Leg, LegAddress, Run } from './run.ts';
+import { addToOutbox, type Effect, type Leg, type LegAddress, outboxOf, type Run } from './run.ts';
 import { addressesOf, Tree } from './tree.ts';
 
 const REASON_CHARACTERS = 1000;
 
 interface Author {
-  /** Names the invocation, so that it pays its own debts and no other does. */
+  /** Names the invocation, so that it carries out its own outbox entries and no other does. */
   by: string;
   now: number;
   followUpMs: number;
@@ -41,12 +41,12 @@ export class Draft extends Tree {
     if (group) {
       leg.state = 'group';
       leg.joined = (leg.holds ?? 0) + 1;
-      this.#owe({ kind: 'join', ...address, group });
+      this.#emit({ kind: 'join', ...address, group });
     } else if (this.node(address.node).call) {
       leg.state = 'opening';
     } else {
       leg.state = 'active';
-      this.#owe({ kind: 'start', ...address });
+      this.#emit({ kind: 'start', ...address });
     }
   }
 
@@ -55,7 +55,7 @@ export class Draft extends Tree {
     if (leg.state === 'done') return;
     Object.assign(leg, doneLeg(conclusion, reason));
     for (const { id } of leg.groups?.slice(0, leg.joined ?? 0) ?? [])
-      this.#owe({ kind: 'leave', ...address, group: id });
+      this.#emit({ kind: 'leave', ...address, group: id });
 
     // A re-run brings a call's jobs along before the call has its turn. None of them outlives it.
     for (const node of this.children(address)) {
@@ -71,7 +71,7 @@ export class Draft extends Tree {
       this.end(address, 'cancelled', cancel.reason);
     } else if (!leg.cancel) {
       leg.cancel = cancel;
-      if (!this.node(address.node).call) this.#owe({ kind: 'cancel', ...address, reason: cancel.reason });
+      if (!this.node(address.node).call) this.#emit({ kind: 'cancel', ...address, reason: cancel.reason });
     } else if (cancel.force) {
       leg.cancel = { ...leg.cancel, force: true };
     }
@@ -84,11 +84,11 @@ export class Draft extends Tree {
     const position = leg?.groups?.findIndex(({ id }) => id === group) ?? -1;
     if (!leg || leg.state === 'done') {
       // Its leave may be on its way, or a late repeat of its join may have come after that.
-      const leaving = this.run.debts.some(
-        ({ errand }) =>
-          errand.kind === 'leave' && errand.node === node && errand.leg === index && errand.group === group,
+      const leaving = outboxOf(this.run).some(
+        ({ effect }) =>
+          effect.kind === 'leave' && effect.node === node && effect.leg === index && effect.group === group,
       );
-      if (!leaving) this.#owe({ kind: 'leave', ...address, group });
+      if (!leaving) this.#emit({ kind: 'leave', ...address, group });
       return;
     }
     const name = `concurrency group "${leg.groups?.[position]?.name}"`;
@@ -113,13 +113,13 @@ export class Draft extends Tree {
   announce(): void {
     for (const change of untold(this)) {
       this.leg(change).told = change.action;
-      this.#owe(change);
+      this.#emit(change);
     }
   }
 
-  #owe(errand: Errand): void {
+  #emit(effect: Effect): void {
     const { by, now, followUpMs } = this.author;
-    this.run.debts.push({ number: this.run.nextDebt++, by, dueAt: now + followUpMs, errand });
+    addToOutbox(this.run, { by, dueAt: now + followUpMs, effect });
   }
 }
 

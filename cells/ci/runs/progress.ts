@@ -1,7 +1,7 @@
 /** The rules that move a run on: cancelling, `fail-fast`, `max-parallel`, deadlines and conclusions. Pure. */
 import { DAY_MS } from '../../../protocol/core/time.ts';
 import type { Draft } from './draft.ts';
-import { type LegAddress, type Node, ROOT, type Run } from './run.ts';
+import { type LegAddress, type Node, outboxOf, ROOT, type Run } from './run.ts';
 import { addressesOf, hasFailed, isDone, resultOf } from './tree.ts';
 
 /** Both as on GitHub. */
@@ -34,7 +34,7 @@ export function progress(draft: Draft): Question[] {
 export function nextDeadline(run: Run): number | undefined {
   const deadlines = [
     run.lookBy,
-    run.debts[0]?.dueAt,
+    outboxOf(run)[0]?.dueAt,
     run.endedAt === undefined ? endOfLife(run) : undefined,
     ...run.nodes.flatMap(({ legs }) =>
       legs.flatMap((leg) => (leg.state === 'approval' ? leg.approvalExpiresAt : [])),

@@ -62,7 +62,7 @@ export const Node = z.object({
 });
 export type Node = z.infer<typeof Node>;
 
-export const Errand = z.discriminatedUnion('kind', [
+export const Effect = z.discriminatedUnion('kind', [
   LegAddress.extend({ kind: z.literal('start') }),
   LegAddress.extend({ kind: z.literal('cancel'), reason: z.string() }),
   LegAddress.extend({ kind: z.literal('join'), group: Group }),
@@ -70,11 +70,15 @@ export const Errand = z.discriminatedUnion('kind', [
   LegAddress.extend({ kind: z.literal('announce-run'), action: RunAction }),
   LegAddress.extend({ kind: z.literal('announce-job'), action: JobAction }),
 ]);
-export type Errand = z.infer<typeof Errand>;
+export type Effect = z.infer<typeof Effect>;
 
-/** An errand that a write has promised. Its writer runs it; after `dueAt`, anyone does. */
-export const Debt = z.object({ number: z.int(), by: z.string(), dueAt: Instant, errand: Errand });
-export type Debt = z.infer<typeof Debt>;
+/** An effect that was stored with the change that caused it. Its writer carries it out; after `dueAt`, anyone does. */
+export interface OutboxEntry {
+  number: number;
+  by: string;
+  dueAt: number;
+  effect: Effect;
+}
 
 export const Run = z.object({
   tenant: TenantName,
@@ -98,7 +102,8 @@ export const Run = z.object({
   endedAt: Instant.optional(),
   nodes: z.array(Node),
   nextNode: z.int(),
-  debts: z.array(Debt),
+  /** The outbox and its next number, under their stored names. The functions below read and write them. */
+  debts: z.array(z.object({ number: z.int(), by: z.string(), dueAt: Instant, errand: Effect })),
   nextDebt: z.int(),
   audience: Audience.optional(),
   /** The runner time of its jobs that have ended. */
@@ -107,7 +112,7 @@ export const Run = z.object({
   lookBy: Instant.optional(),
   /** How many runs it stands for in the count of its tenant's unfinished ones. Most have none. */
   sampleWeight: z.int().optional(),
-  /** A move is taking it to another cell as it is, and nothing may change it here. */
+  /** The stored name for "suspended": a move is taking it to another cell as it is, and nothing may change it here. */
   shelved: z.boolean().optional(),
 });
 export type Run = z.infer<typeof Run>;
@@ -118,5 +123,32 @@ export function rootNode(groups: Group[]): Node {
   return { number: 0, key: '', needs: [], call: true, legs: [{ state: 'held', groups }] };
 }
 
-/** The author of debts that the API writes, and that the next orchestrator to come pays. */
+/** The author of the outbox entries that the API writes. The next orchestrator to come carries them out. */
 export const ANYONE = '';
+
+/** A re-run's numbers go on from those of the `earlier` attempt. */
+export function emptyOutbox(earlier?: Run): Pick<Run, 'debts' | 'nextDebt'> {
+  return { debts: [], nextDebt: earlier?.nextDebt ?? 1 };
+}
+
+export function outboxOf(run: Run): OutboxEntry[] {
+  return run.debts.map(({ errand: effect, ...entry }) => ({ ...entry, effect }));
+}
+
+export function addToOutbox(run: Run, { by, dueAt, effect }: Omit<OutboxEntry, 'number'>): void {
+  run.debts.push({ number: run.nextDebt++, by, dueAt, errand: effect });
+}
+
+/** The run itself if it has none of these entries, so that nothing is written. */
+export function withoutEntries(run: Run, entries: OutboxEntry[]): Run {
+  const numbers = new Set(entries.map(({ number }) => number));
+  const left = run.debts.filter(({ number }) => !numbers.has(number));
+  return left.length === run.debts.length ? run : { ...run, debts: left };
+}
+
+export const isSuspended = (run: Run): boolean => run.shelved === true;
+
+export const withSuspended = (run: Run, suspended: boolean): Run => ({
+  ...run,
+  shelved: suspended || undefined,
+});

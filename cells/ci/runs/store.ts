@@ -8,7 +8,7 @@ import { ABSENT } from '../../platform/store/table.ts';
 import { findTenant } from '../../tenancy/tenants.ts';
 import { withHooks } from './audience.ts';
 import { nextDeadline } from './progress.ts';
-import { Run } from './run.ts';
+import { Run, withSuspended } from './run.ts';
 import { Facets, summaryOf } from './summary.ts';
 import { countRun, sampleWeightOf } from './unfinished.ts';
 
@@ -47,15 +47,15 @@ export function changeRun(
   return cell.table.change(RUN, runKey(tenant, id), (run) => run && decide(run));
 }
 
-/** The item with which a shelved run goes on in another cell. */
-export function offTheShelf({ random }: Cell, run: Run): Attributes {
-  return encode(RUN, runKey(run.tenant, run.id), { ...run, shelved: undefined }, randomId(random, 12));
+/** The item with which a suspended run goes on in another cell. */
+export function resumedItem({ random }: Cell, run: Run): Attributes {
+  return encode(RUN, runKey(run.tenant, run.id), withSuspended(run, false), randomId(random, 12));
 }
 
 /** Does nothing to a run that exists. */
 export async function createRun(cell: Cell, run: Run): Promise<void> {
   const audience = withHooks(run.audience, await findTenant(cell, run.tenant));
-  const fresh = stirred(cell, { ...run, audience, sampleWeight: sampleWeightOf(cell, run) });
+  const fresh = withWakeUpDue(cell, { ...run, audience, sampleWeight: sampleWeightOf(cell, run) });
   const created = await cell.table.change(
     RUN,
     runKey(run.tenant, run.id),
@@ -67,7 +67,7 @@ export async function createRun(cell: Cell, run: Run): Promise<void> {
 }
 
 /** For a change made outside the orchestrator: if the wake-up is lost, the sweeper sends another. */
-export function stirred({ clock, settings }: Cell, run: Run): Run {
+export function withWakeUpDue({ clock, settings }: Cell, run: Run): Run {
   return { ...run, lookBy: run.lookBy ?? clock.now() + settings.followUpMs };
 }
 

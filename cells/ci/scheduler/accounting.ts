@@ -1,7 +1,7 @@
 /** Keeps a ledger in step with what happened since its last pass. Pure. */
 import type { TenantSettings } from '../../../protocol/admin/admin.ts';
 import { sum } from '../../../protocol/core/numbers.ts';
-import type { News } from './bell.ts';
+import type { News } from './inbox.ts';
 import type { Lane, Ledger } from './ledger.ts';
 import { afterRounds, QUANTUM_MS } from './round-robin.ts';
 import type { Holder } from './slots.ts';

@@ -8,7 +8,7 @@ import type { Stored } from '../../platform/store/item.ts';
 import { isActive, isGone } from '../../tenancy/standing.ts';
 import { findTenant, readTenant } from '../../tenancy/tenants.ts';
 import { fold, needsRecount, recounted, type SettingsOf, tenantsIn } from './accounting.ts';
-import { takeNews } from './bell.ts';
+import { takeNews } from './inbox.ts';
 import { type Ledger, type OpenOffer, readLedger, recallLedger, replaceLedger } from './ledger.ts';
 import { readPool } from './pools.ts';
 import { sendOffers } from './ready-queue.ts';

@@ -5,7 +5,7 @@ import { PoolName } from '../../../protocol/core/names.ts';
 import { cached } from '../../platform/cached.ts';
 import type { Cell } from '../../platform/cell.ts';
 import type { Key, Kind } from '../../platform/store/item.ts';
-import { bellKey, ring } from './bell.ts';
+import { inboxKey, wakeScheduler } from './inbox.ts';
 import { ledgerKey } from './ledger.ts';
 import { admits, homeOf, type Needs, type Pool, type PoolRoute, retryQueueOf, routesFor } from './routing.ts';
 
@@ -27,7 +27,7 @@ export function tidy(pool: Pool): Pool {
 /** Its ready queue stays, and costs nothing. The pool is unlisted last, so that a repeat finds it. */
 export async function deletePool(cell: Cell, name: string): Promise<void> {
   const queues = [name, retryQueueOf(name)];
-  await cell.table.raw.deleteMany(queues.flatMap((queue) => [ledgerKey(queue), bellKey(queue)]));
+  await cell.table.raw.deleteMany(queues.flatMap((queue) => [ledgerKey(queue), inboxKey(queue)]));
   await cell.table.raw.delete(poolKey(name));
 }
 
@@ -68,5 +68,5 @@ export function routeFinder(cell: Cell): FindRoutes {
 
 export async function announceFreed(cell: Cell, tenant: string): Promise<void> {
   const pools = (await listPools(cell)).filter((pool) => admits(pool, tenant));
-  await Promise.all(pools.map(({ name }) => ring(cell, name, { kind: 'freed', about: tenant })));
+  await Promise.all(pools.map(({ name }) => wakeScheduler(cell, name, { kind: 'freed', about: tenant })));
 }

@@ -88,11 +88,11 @@ export async function getEnvironment(
 export function objection(
   { name, branches, tags }: Environment,
   ref: string,
-  vouched: boolean,
+  trusted: boolean,
 ): string | undefined {
   if (branches.length + tags.length === 0) return undefined;
   // Anyone who may upload a snapshot can call it "main".
-  if (!vouched)
+  if (!trusted)
     return `environment "${name}" is for some branches only, and only a tenant admin's token vouches for a snapshot's branch`;
   const [, type, short = ''] = /^refs\/(heads|tags)\/(.+)$/s.exec(ref) ?? [];
   const patterns = type === 'heads' ? branches : type === 'tags' ? tags : [];

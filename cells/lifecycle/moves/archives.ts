@@ -1,6 +1,6 @@
 /**
  * A cache entry or an artifact travels as if it had just been saved in the new cell: its bytes, its manifest
- * and its name. That cell's keeper hashes it and shares equal content again, so blobs never have to be merged.
+ * and its name. That cell's storage worker hashes it and shares equal content again, so blobs never have to be merged.
  */
 import type { OfferedObject } from '../../../protocol/admin/moves.ts';
 import { copyOf } from '../../ci/archives/blobs.ts';
@@ -30,7 +30,7 @@ export async function packArchive(cell: Cell, manifest: Manifest): Promise<Packe
   if (!name || !offered) return undefined;
 
   const fresh: Manifest = { ...manifest, sha256: undefined, owing: isCache };
-  // The name has to be there before the keeper looks, however long the bytes take.
+  // The name has to be there before the storage worker checks the manifest, however long the bytes take.
   const dueAt = isCache ? cell.clock.now() + allowanceMs(cell, fresh) : manifest.dueAt;
   return {
     object: { ...offered, label: { ...offered.label, key: objectKey(manifest) } },

@@ -5,7 +5,7 @@ import type { TenantView } from '../../../protocol/admin/tenancy.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { refuseLackingProviders } from '../../ci/fleet/pool-admin.ts';
 import { putPool } from '../../ci/fleet/pool-setup.ts';
-import { unbarGroups } from '../../ci/groups/store.ts';
+import { resumeGroups } from '../../ci/groups/store.ts';
 import { readPool } from '../../ci/scheduler/pools.ts';
 import type { Pool } from '../../ci/scheduler/routing.ts';
 import { endLoans, reserveSlots } from '../../ci/scheduler/shared-cap.ts';
@@ -104,5 +104,5 @@ async function conclude(cell: Cell, name: MoveName): Promise<void> {
     return { ...tenant, arrival: undefined, lastMove: name.move };
   });
   await endLoans(cell, name.tenant, await listShards(cell, name.tenant));
-  await unbarGroups(cell, tenant, name.move);
+  await resumeGroups(cell, tenant, name.move);
 }

@@ -1,6 +1,7 @@
 /**
- * An event starts in one cell alone. While a tenant is tethered, the old cell's bucket decides which: it takes
- * an event's id once, either for the event itself or for a marker that cedes it to the new cell.
+ * An event starts in one cell alone. While both cells may start a tenant's events (the phase `tethered`), the old
+ * cell's bucket decides which. It takes an event's id once: for the event itself, or for a marker that leaves the
+ * event to the new cell.
  */
 import pMap from 'p-map';
 import type { EventAsk, MoveName, Verdict } from '../../../protocol/admin/moves.ts';
@@ -24,7 +25,7 @@ import type { Attributes } from '../../platform/store/item.ts';
 import { readTenant } from '../../tenancy/tenants.ts';
 import { offerObject } from './objects.ts';
 
-/** Keeps a letter small even if each has a snapshot of many parts. */
+/** Keeps a sync message small even if each has a snapshot of many parts. */
 const ASKS_PER_LETTER = 50;
 const PARTS_PER_LETTER = 500;
 
@@ -76,7 +77,7 @@ export async function heed(cell: Cell, name: MoveName, verdict: Verdict): Promis
   } else {
     const numbers = Object.entries(verdict.numbers);
     await pMap(numbers, ([counter, number]) => raise(cell, runCounterKey(tenant, counter), number), FAN_OUT);
-    // Read after the raise: once untethered, this cell may have counted to these numbers itself.
+    // Read after the raise: in the next phase this cell may have counted to these numbers itself.
     if ((await readTenant(cell, tenant))?.arrival?.phase === 'tethered') {
       await CLEARANCES.put(cell, name, verdict.id, verdict.numbers);
     }

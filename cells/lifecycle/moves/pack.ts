@@ -1,9 +1,10 @@
 /** The old cell's side of each pass: one page at a time, or what that page waits for. */
 import pMap from 'p-map';
 import * as z from 'zod';
-import type { MoveName, OfferedObject, Parcel, Pass } from '../../../protocol/admin/moves.ts';
+import type { MoveName, MovePage, OfferedObject, Pass } from '../../../protocol/admin/moves.ts';
 import { MANIFEST } from '../../ci/archives/manifest.ts';
-import { offTheShelf } from '../../ci/runs/store.ts';
+import { isSuspended } from '../../ci/runs/run.ts';
+import { resumedItem } from '../../ci/runs/store.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { Sealed } from '../../platform/crypto/keyring.ts';
 import { ownedEntries } from '../../platform/owned.ts';
@@ -17,8 +18,8 @@ import { settledEvents } from './events.ts';
 import { kindOf, packItem, plainItem, SENT } from './items.ts';
 import { nextKind, type Timing, timingOf } from './kinds.ts';
 import { ARRIVING, offerObject } from './objects.ts';
-import { firstBusy, openRunsAmong, shelve } from './shelf.ts';
 import { boxKey } from './transit.ts';
+import { firstBusy, openRunsAmong, suspend } from './waiting-runs.ts';
 
 const PAGE = 100;
 /** What a page's items may weigh, well under a request's limit, and what its archives may, beyond the last. */
@@ -31,7 +32,7 @@ interface Request extends MoveName {
   publicKey: string;
 }
 
-export async function packParcel(cell: Cell, request: Request): Promise<Parcel> {
+export async function packPage(cell: Cell, request: Request): Promise<MovePage> {
   const {
     phase,
     since,
@@ -80,20 +81,22 @@ export async function packParcel(cell: Cell, request: Request): Promise<Parcel> 
   }
 }
 
-/** In two passes, so that no run is shelved, and closed to its reviewers, while others still have hours to go. */
-async function quieten(cell: Cell, request: Request): Promise<Parcel> {
+/** In two passes, so that no run is suspended, and closed to its reviewers, while others still have hours to go. */
+async function quieten(cell: Cell, request: Request): Promise<MovePage> {
   const { items, next } = await pageOf(cell, request, ['run']);
   const isLast = request.pass === 'shelve';
-  const busy = await (isLast ? shelve : firstBusy)(cell, await openRunsAmong(cell, items));
+  const busy = await (isLast ? suspend : firstBusy)(cell, await openRunsAmong(cell, items));
   if (busy) return { waiting: `run ${busy.id} has not ended` };
   if (isLast && next === undefined) await noteQuiet(cell, request, { drained: true });
   return { next };
 }
 
-async function packRuns(cell: Cell, request: Request): Promise<Parcel> {
+async function packRuns(cell: Cell, request: Request): Promise<MovePage> {
   const { items, next } = await pageOf(cell, request, ['run']);
-  const shelved = (await openRunsAmong(cell, items)).filter((run) => run.shelved);
-  const carried = new Map(shelved.map((run) => offTheShelf(cell, run)).map((item) => [keyOf(item).pk, item]));
+  const suspended = (await openRunsAmong(cell, items)).filter(isSuspended);
+  const carried = new Map(
+    suspended.map((run) => resumedItem(cell, run)).map((item) => [keyOf(item).pk, item]),
+  );
   const others = items.filter((item) => !carried.has(keyOf(item).pk));
   return waitingFor(others) ?? { items: [...others, ...carried.values()].map(plainItem), next };
 }
@@ -135,13 +138,13 @@ function weightOf(item: Attributes): number {
   return Buffer.byteLength(JSON.stringify(JSON.stringify(plainItem(item))));
 }
 
-/** A run or a job is in the due index until it has ended and owes nothing. */
-function waitingFor(items: Attributes[]): Parcel | undefined {
+/** A run or a job is in the due index until it has ended and all that follows from its end is done. */
+function waitingFor(items: Attributes[]): MovePage | undefined {
   const open = items.find((item) => item.dueAt && ['run', 'job'].includes(kindOf(item)));
   return open && { waiting: `${kindOf(open)} ${keyOf(open).pk.split('#')[2]} has not ended` };
 }
 
-async function packItems(cell: Cell, request: Request, timings: Timing[]): Promise<Parcel> {
+async function packItems(cell: Cell, request: Request, timings: Timing[]): Promise<MovePage> {
   const page = await pageOf(cell, request, timings);
   const isFirst = request.pass === 'settings';
   // What the tenant has deleted in the new cell must not come back.
@@ -171,7 +174,7 @@ async function markSent(cell: Cell, items: Attributes[], { move }: MoveName): Pr
 }
 
 /** The cache goes early, so that new runs soon find it warm. Artifacts, and what old runs save meanwhile, go late. */
-async function packArchives(cell: Cell, request: Request): Promise<Parcel> {
+async function packArchives(cell: Cell, request: Request): Promise<MovePage> {
   const isEarly = request.pass === 'cache';
   const manifestIn = (item: Attributes) => decode(MANIFEST, item).value;
   const isDue = (item: Attributes) =>
@@ -197,7 +200,7 @@ async function packArchives(cell: Cell, request: Request): Promise<Parcel> {
   };
 }
 
-async function packEvents(cell: Cell, request: Request): Promise<Parcel> {
+async function packEvents(cell: Cell, request: Request): Promise<MovePage> {
   const { tenant, after } = request;
   const prefix = `${tenantFolder(tenant)}events/`;
   const { keys, more } = await cell.buckets.runs.firstKeys(prefix, PAGE, after);
@@ -219,7 +222,7 @@ async function packObjects(
   request: Request,
   bucket: 'runs' | 'logs',
   folder: string,
-): Promise<Parcel> {
+): Promise<MovePage> {
   const prefix = tenantFolder(request.tenant);
   const { keys, more } = await cell.buckets[bucket].firstKeys(prefix + folder, PAGE, request.after);
   const skippedIn = (key = '') =>

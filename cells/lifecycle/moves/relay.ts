@@ -1,7 +1,7 @@
-/** Reads the other cell's letter, and writes this cell's. A letter may come twice, late or never. */
+/** Acts on the other cell's sync message, and returns this cell's. A message may come twice, late or never. */
 import pMap from 'p-map';
-import type { Letter, MoveName } from '../../../protocol/admin/moves.ts';
-import { exchangeBatons } from '../../ci/groups/store.ts';
+import type { MoveName, SyncMessage } from '../../../protocol/admin/moves.ts';
+import { exchangeOwnership } from '../../ci/groups/store.ts';
 import { exchangeSlots } from '../../ci/scheduler/shared-cap.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
@@ -11,26 +11,30 @@ import { heed, judge, openAsks } from './events.ts';
 import { lendRunners, releaseRunners } from './runners.ts';
 import { changedTokens, mirrorTokens } from './tokens.ts';
 
-export async function relayLetter(cell: Cell, name: MoveName, letter: Letter): Promise<Partial<Letter>> {
+export async function exchangeSync(
+  cell: Cell,
+  name: MoveName,
+  theirs: SyncMessage,
+): Promise<Partial<SyncMessage>> {
   const tenant = await readTenant(cell, name.tenant);
   return tenant?.arrival
-    ? inNewCell(cell, arriving(tenant, name), name, letter)
-    : inOldCell(cell, leaving(tenant, name), name, letter);
+    ? inNewCell(cell, arriving(tenant, name), name, theirs)
+    : inOldCell(cell, leaving(tenant, name), name, theirs);
 }
 
 async function inOldCell(
   cell: Cell,
   tenant: Leaving,
   name: MoveName,
-  letter: Letter,
-): Promise<Partial<Letter>> {
+  theirs: SyncMessage,
+): Promise<Partial<SyncMessage>> {
   const { phase, url } = tenant.departure;
   if (phase !== 'left') throw notThisMove(name);
   const [verdicts, groups, slots] = await Promise.all([
-    pMap(letter.events, (ask) => judge(cell, tenant.name, url, ask), FAN_OUT),
-    exchangeBatons(cell, tenant, letter),
-    exchangeSlots(cell, tenant, name.move, letter.slots),
-    mirrorTokens(cell, tenant.name, letter.tokens),
+    pMap(theirs.events, (ask) => judge(cell, tenant.name, url, ask), FAN_OUT),
+    exchangeOwnership(cell, tenant, theirs),
+    exchangeSlots(cell, tenant, name.move, theirs.slots),
+    mirrorTokens(cell, tenant.name, theirs.tokens),
   ]);
   return { verdicts: verdicts.flat(), ...groups, slots, busyPools: await releaseRunners(cell, tenant) };
 }
@@ -39,14 +43,14 @@ async function inNewCell(
   cell: Cell,
   tenant: Arriving,
   name: MoveName,
-  letter: Letter,
-): Promise<Partial<Letter>> {
-  const { busyPools } = letter;
+  theirs: SyncMessage,
+): Promise<Partial<SyncMessage>> {
+  const { busyPools } = theirs;
   const [groups, slots, tokens] = await Promise.all([
-    exchangeBatons(cell, tenant, letter),
-    exchangeSlots(cell, tenant, name.move, letter.slots),
+    exchangeOwnership(cell, tenant, theirs),
+    exchangeSlots(cell, tenant, name.move, theirs.slots),
     changedTokens(cell, tenant),
-    pMap(letter.verdicts, (verdict) => heed(cell, name, verdict), FAN_OUT),
+    pMap(theirs.verdicts, (verdict) => heed(cell, name, verdict), FAN_OUT),
     busyPools && lendRunners(cell, name, busyPools),
   ]);
   const events = tenant.arrival.phase === 'tethered' ? await openAsks(cell, name) : [];

@@ -1,4 +1,4 @@
-/** The new cell's letters mirror its tokens to the old one, so that one made or revoked there counts in both. */
+/** The new cell sends its tokens to the old one in its sync messages, so that one made or revoked there counts in both. */
 import pMap from 'p-map';
 import * as z from 'zod';
 import type { PackedItem } from '../../../protocol/admin/moves.ts';
@@ -12,7 +12,7 @@ import { attributesOf, plainItem } from './items.ts';
 
 const Token = z.object({ view: TokenView });
 
-/** Keeps a letter under a request's limit. The others were in earlier letters. */
+/** Keeps a sync message under a request's limit. The others were in earlier messages. */
 const TOKENS_PER_LETTER = 2000;
 
 function viewIn(item: Attributes): TokenView {
@@ -32,7 +32,7 @@ export async function changedTokens(cell: Cell, { name: tenant, arrival }: Arriv
     .map(({ item }) => plainItem(item));
 }
 
-/** Only a revocation replaces a token, or a late letter would undo one. */
+/** Only a revocation replaces a token, or a late message would undo one. */
 export async function mirrorTokens(cell: Cell, tenant: string, tokens: PackedItem[]): Promise<void> {
   const items = tokens.map((token) => attributesOf(tenant, token));
   const known = new Set((await cell.table.raw.getMany(items.map(keyOf))).map(({ revision }) => revision?.S));

@@ -21,7 +21,7 @@ export async function beginObjects(cell: Cell, name: MoveName, labels: ObjectLab
   return pMap(labels, (label) => beginObject(cell, name.tenant, label), FAN_OUT);
 }
 
-export async function unpackParcel(
+export async function unpackPage(
   cell: Cell,
   name: MoveName,
   uploaded: Uploaded[],

@@ -233,6 +233,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
     // It makes the pools that the deployment's config declares.
     uses: { sendsTo: ['fleet', 'schedule'], buckets: {}, readyQueues: ['create'] },
   },
+  // The storage worker. Its log group, alarms and metrics are named for this key, and a new one would replace them.
   keeper: {
     timeoutSeconds: 900,
     // A whole core, for hashing.

@@ -5,7 +5,7 @@ import {
   type SQSClient,
 } from '@aws-sdk/client-sqs';
 import pMap from 'p-map';
-import type { HookMessage, LaneMessage } from '../../../protocol/ci/announcements.ts';
+import type { DestinationMessage, HookMessage } from '../../../protocol/ci/announcements.ts';
 import type { CheckMessage } from '../../../protocol/ci/checks.ts';
 import type { RecordMessage, TriggerMessage } from '../../../protocol/ci/github-messages.ts';
 import type {
@@ -30,7 +30,7 @@ export interface Messages {
   timers: TimerMessage;
   archives: ArchiveMessage;
   hooks: HookMessage;
-  deliveries: LaneMessage;
+  deliveries: DestinationMessage;
   checks: CheckMessage;
   triggers: TriggerMessage;
   records: RecordMessage;

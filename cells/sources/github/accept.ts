@@ -1,7 +1,7 @@
 /** Takes a delivery from the router, stores it once, and tells each consumer on a queue of its own. */
 import { gunzipSync } from 'node:zlib';
 import { type Opened, openDelivery, purposeOf, triggersOf } from '../../../forge/github/events.ts';
-import { Delivery } from '../../../protocol/ci/github.ts';
+import { GitHubDelivery } from '../../../protocol/ci/github.ts';
 import type { TriggerMessage } from '../../../protocol/ci/github-messages.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { admitEvent } from '../../ci/intake/events.ts';
@@ -57,18 +57,18 @@ function notHere(tenant: string): ApiError {
   return new ApiError('conflict', `tenant "${tenant}" does not live in this cell just now`);
 }
 
-async function download(url: string): Promise<Delivery> {
+async function download(url: string): Promise<GitHubDelivery> {
   const response = await fetch(url, { redirect: 'error', signal: AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS) });
   const bytes = await response.bytes();
   // The URL stays out of the message: it is a credential.
   if (!response.ok) throw new Error(`S3 answered ${response.status} when asked for a delivery`);
-  return Delivery.parse(JSON.parse(gunzipSync(bytes).toString()));
+  return GitHubDelivery.parse(JSON.parse(gunzipSync(bytes).toString()));
 }
 
 async function trigger(
   cell: Cell,
   tenant: string,
-  { id, receivedAt }: Delivery,
+  { id, receivedAt }: GitHubDelivery,
   opened: Opened,
   installation: number,
 ): Promise<void> {

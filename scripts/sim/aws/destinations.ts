@@ -13,16 +13,19 @@ export const HOSTS = new Map([
 export function simulatedPoster(world: World, { config, clock, settings }: Cell): Poster {
   const { dice, faults } = world;
   return {
-    async post(letter) {
-      const troubled = !faults.over && dice.chance(HOSTS.get(new URL(letter.url).host) ?? 0);
+    async post(hookRequest) {
+      const troubled = !faults.over && dice.chance(HOSTS.get(new URL(hookRequest.url).host) ?? 0);
       const fate = troubled ? dice.pick(['error', 'hang', 'lost answer']) : 'taken';
       const isAnswered = fate === 'taken' || fate === 'error';
       const ms = isAnswered ? dice.spread(5, 3 * SECOND) : settings.hooks.timeoutMs;
-      world.trace.note('destination', `${letter.url} ${letter.headers['X-GitHub-Delivery']}: ${fate}`);
+      world.trace.note(
+        'destination',
+        `${hookRequest.url} ${hookRequest.headers['X-GitHub-Delivery']}: ${fate}`,
+      );
       world.tell({
         kind: 'posted',
         cell: config.name,
-        letter,
+        hookRequest,
         ms,
         taken: fate === 'taken' || fate === 'lost answer',
       });

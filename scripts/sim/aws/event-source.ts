@@ -2,7 +2,7 @@
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import type { World } from '../world.ts';
 import type { Lambda } from './lambda.ts';
-import type { Delivery, Poll, Queue } from './queue.ts';
+import type { Poll, Queue, Received } from './queue.ts';
 
 interface EventSource {
   queue: Queue;
@@ -25,14 +25,14 @@ export async function consume(world: World, source: EventSource): Promise<never>
 }
 
 /** After a crash, and for each failure reported, the message stays and comes back when its visibility ends. */
-async function deliver({ queue, lambda }: EventSource, batch: Delivery[]): Promise<void> {
+async function deliver({ queue, lambda }: EventSource, batch: Received[]): Promise<void> {
   const response = await lambda.invoke({ Records: batch.map((delivery) => recordOf(queue, delivery)) });
   if (!response) return;
   const failed = new Set(response.batchItemFailures.map(({ itemIdentifier }) => itemIdentifier));
   for (const { id, receipt } of batch) if (!failed.has(id)) queue.delete(receipt);
 }
 
-function recordOf(queue: Queue, { id, body, receipt, receives }: Delivery): SQSRecord {
+function recordOf(queue: Queue, { id, body, receipt, receives }: Received): SQSRecord {
   return {
     messageId: id,
     receiptHandle: receipt,

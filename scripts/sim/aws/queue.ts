@@ -2,15 +2,15 @@
 import { MINUTE, SECOND } from '../timeline.ts';
 import type { World } from '../world.ts';
 
-interface Letter {
+interface Outgoing {
   body: string;
   group?: string;
-  /** A FIFO queue drops a second letter with the same one for five minutes. */
+  /** A FIFO queue drops a second message with the same one for five minutes. */
   deduplication?: string;
   delayMs?: number;
 }
 
-export interface Delivery {
+export interface Received {
   id: string;
   body: string;
   /** Only the latest delivery's receipt deletes a message. */
@@ -25,14 +25,14 @@ export interface Poll {
   waitMs?: number;
 }
 
-interface Message extends Letter {
+interface Message extends Outgoing {
   id: string;
   visibleAt: number;
   receives: number;
 }
 
 interface Poller extends Poll {
-  resolve(deliveries: Delivery[]): void;
+  resolve(deliveries: Received[]): void;
 }
 
 export class Queue {
@@ -67,19 +67,19 @@ export class Queue {
     ).length;
   }
 
-  send(letter: Letter): void {
+  send(outgoing: Outgoing): void {
     const { dice, faults, timeline } = this.#world;
-    if (letter.deduplication) {
-      if (timeline.now - (this.#seenAt.get(letter.deduplication) ?? -Infinity) < 5 * MINUTE) return;
-      this.#seenAt.set(letter.deduplication, timeline.now);
+    if (outgoing.deduplication) {
+      if (timeline.now - (this.#seenAt.get(outgoing.deduplication) ?? -Infinity) < 5 * MINUTE) return;
+      this.#seenAt.set(outgoing.deduplication, timeline.now);
     }
-    const { delayMs = 0 } = letter;
+    const { delayMs = 0 } = outgoing;
     const lateness = () => faults.lasting(delayMs + dice.spread(10, 90 * SECOND));
-    this.#add(letter, faults.strikes('late-message', this.name) ? lateness() : delayMs);
-    if (faults.strikes('duplicate-message', this.name)) this.#add(letter, lateness());
+    this.#add(outgoing, faults.strikes('late-message', this.name) ? lateness() : delayMs);
+    if (faults.strikes('duplicate-message', this.name)) this.#add(outgoing, lateness());
   }
 
-  receive(poll: Poll): Promise<Delivery[]> {
+  receive(poll: Poll): Promise<Received[]> {
     return new Promise((resolve) => {
       const poller = { ...poll, resolve };
       this.#pollers.add(poller);
@@ -95,10 +95,10 @@ export class Queue {
     if (this.#fifo) this.#serve();
   }
 
-  #add(letter: Letter, delayMs: number): void {
+  #add(outgoing: Outgoing, delayMs: number): void {
     const { timeline } = this.#world;
     this.#messages.push({
-      ...letter,
+      ...outgoing,
       id: `m${++this.#sent}`,
       visibleAt: timeline.now + delayMs,
       receives: 0,

@@ -15,13 +15,13 @@ export const hooks: Invariant = ({ world, scenario, history }, fail) => {
   const specs = hooksOf(scenario);
   const taken = new Set<string>();
   /** By URL and change. */
-  const letters = new Map<string, string>();
+  const contents = new Map<string, string>();
   /** When each request in flight ends, by cell and URL. A tenant has one URL on each host. */
   const endings = new Map<string, number[]>();
 
   world.listen((fact) => {
     if (fact.kind !== 'posted') return;
-    const { url, headers, body } = fact.letter;
+    const { url, headers, body } = fact.hookRequest;
     const { now } = world.timeline;
     const open = [...(endings.get(fact.cell + url) ?? []).filter((at) => at > now), now + fact.ms];
     endings.set(fact.cell + url, open);
@@ -37,9 +37,9 @@ export const hooks: Invariant = ({ world, scenario, history }, fail) => {
       headers['X-Hub-Signature-256'] !== `sha256=${createHmac('sha256', secret).update(body).digest('hex')}`
     )
       fail(`${change} has a wrong signature`);
-    const letter = headers['X-GitHub-Delivery'] + body;
-    if ((letters.get(change) ?? letter) !== letter) fail(`${change} came with two ids or two bodies`);
-    letters.set(change, letter);
+    const content = headers['X-GitHub-Delivery'] + body;
+    if ((contents.get(change) ?? content) !== content) fail(`${change} came with two ids or two bodies`);
+    contents.set(change, content);
     if (fact.taken) taken.add(change);
   });
 

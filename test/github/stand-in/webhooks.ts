@@ -1,7 +1,7 @@
 /** Signed deliveries to the App's address. Like GitHub, it tries once. */
 import { createHmac, randomUUID } from 'node:crypto';
 import { repositoryShape, userShape } from './shapes.ts';
-import { type Delivery, installationOn, type Repository, type World } from './world.ts';
+import { installationOn, type Repository, type SentWebhook, type World } from './world.ts';
 
 /** Past what a JavaScript number holds, as GitHub's are. */
 const FIRST_ID = 3_800_000_000_000_000_001n;
@@ -11,7 +11,7 @@ export async function deliver(world: World, event: string, payload: object, guid
   const { appId, webhookUrl, webhookSecret } = world.app;
   const redelivery = world.deliveries.some((earlier) => earlier.guid === guid);
   const id = FIRST_ID + BigInt(world.nextId());
-  const delivery: Delivery = { id, guid, event, payload, at: world.now(), redelivery, status: 0 };
+  const delivery: SentWebhook = { id, guid, event, payload, at: world.now(), redelivery, status: 0 };
   if (webhookUrl && !world.dropDeliveries) {
     const body = JSON.stringify(payload);
     const headers = {

@@ -55,7 +55,7 @@ export interface Token {
   revoked: boolean;
 }
 
-export interface Delivery {
+export interface SentWebhook {
   id: bigint;
   guid: string;
   event: string;
@@ -115,7 +115,7 @@ export function createWorld(root: string) {
     /** By full name, in lower case. */
     repositories: new Map<string, Repository>(),
     tokens: new Map<string, Token>(),
-    deliveries: [] as Delivery[],
+    deliveries: [] as SentWebhook[],
     /** As GitHub's API spells them, with `repository`, `annotations`, `actions` and each status in `history`. */
     checks: [] as Json[],
     faults: new Set<Fault>(),

@@ -2,14 +2,14 @@
 import { randomBytes } from 'node:crypto';
 import { type Call, found, Refusal, type Route } from '../route.ts';
 import { appShape, installationShape, iso, repositoryShape } from '../shapes.ts';
-import { atLeast, covers, type Delivery, installationOn } from '../world.ts';
+import { atLeast, covers, installationOn, type SentWebhook } from '../world.ts';
 
 const installationIn = ({ world, params }: Call) =>
   found(world.installations.get(Number(params.installation_id)));
 const deliveryIn = ({ world, params }: Call) =>
   found(world.deliveries.find(({ id }) => String(id) === params.delivery_id));
 
-const deliveryShape = ({ id, guid, event, payload, at, redelivery, status }: Delivery) => ({
+const deliveryShape = ({ id, guid, event, payload, at, redelivery, status }: SentWebhook) => ({
   id,
   guid,
   event,

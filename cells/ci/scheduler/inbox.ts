@@ -47,18 +47,18 @@ const FLAG_MS = 3000;
 /** A crashed pass holds its FIFO group until the message returns. Wake-ups move on to a new group sooner. */
 const GROUP_MS = 5000;
 
-export const bellKey = (pool: string): Key => soleKey('bell', pool);
+export const inboxKey = (pool: string): Key => soleKey('bell', pool);
 
-export async function createBell(cell: Cell, pool: string): Promise<void> {
+export async function createInbox(cell: Cell, pool: string): Promise<void> {
   await cell.table.raw.put(
-    { ...keyAttributes(bellKey(pool)), format: number(FORMAT), news: { M: {} }, takes: number(0) },
+    { ...keyAttributes(inboxKey(pool)), format: number(FORMAT), news: { M: {} }, takes: number(0) },
     { ConditionExpression: 'attribute_not_exists(pk)' },
   );
 }
 
 /** Whether passes wake the autoscaler. It is kept here, where a pass learns it without a call. */
 export async function setScaled(cell: Cell, pool: string, scaled: boolean): Promise<void> {
-  await cell.table.raw.update(bellKey(pool), {
+  await cell.table.raw.update(inboxKey(pool), {
     UpdateExpression: 'SET scaled = :scaled',
     ConditionExpression: 'attribute_exists(news)',
     ExpressionAttributeValues: { ':scaled': { BOOL: scaled } },
@@ -66,12 +66,12 @@ export async function setScaled(cell: Cell, pool: string, scaled: boolean): Prom
 }
 
 /** Leaves news that can wait for the next pass. */
-export async function note(cell: Cell, pool: string, item: NewsItem): Promise<void> {
+export async function leaveNews(cell: Cell, pool: string, item: NewsItem): Promise<void> {
   await write(cell, pool, [item], [], {});
 }
 
 /** Leaves news, and sees to it that a pass starts after this call. */
-export async function ring(cell: Cell, pool: string, ...items: NewsItem[]): Promise<void> {
+export async function wakeScheduler(cell: Cell, pool: string, ...items: NewsItem[]): Promise<void> {
   const now = cell.clock.now();
   const mine = { ':now': number(now), ':me': { S: randomId(cell.random, 8) } };
   const flag = ['rungAt = if_not_exists(rungAt, :now)', 'rungBy = if_not_exists(rungBy, :me)'];
@@ -79,7 +79,7 @@ export async function ring(cell: Cell, pool: string, ...items: NewsItem[]): Prom
 
   if (rungBy?.S !== mine[':me'].S) {
     if (!rungBy || now - Number(rungAt?.N) < FLAG_MS) return;
-    const won = await cell.table.raw.update(bellKey(pool), {
+    const won = await cell.table.raw.update(inboxKey(pool), {
       UpdateExpression: 'SET rungAt = :now, rungBy = :me',
       ConditionExpression: 'rungBy IN (:expired, :me)',
       ExpressionAttributeValues: { ...mine, ':expired': rungBy },
@@ -100,7 +100,7 @@ function write(
   const names = Object.fromEntries(items.map(({ kind, about }, n) => [`#item${n}`, LETTERS[kind] + about]));
   const counts = Object.keys(names).map((name) => `news.${name} = if_not_exists(news.${name}, :zero) + :one`);
   const hasNews = items.length > 0;
-  return cell.table.raw.update(bellKey(pool), {
+  return cell.table.raw.update(inboxKey(pool), {
     UpdateExpression: `SET ${[...counts, ...sets].join(', ')}`,
     ConditionExpression: 'attribute_exists(news)',
     ExpressionAttributeNames: hasNews ? names : undefined,
@@ -119,7 +119,7 @@ export async function takeNews(
   pool: string,
   folded: number,
 ): Promise<{ news: News; leftover: boolean; scaled: boolean } | undefined> {
-  const fresh = await cell.table.raw.update(bellKey(pool), {
+  const fresh = await cell.table.raw.update(inboxKey(pool), {
     UpdateExpression: 'SET taken = news, news = :empty, takes = :next REMOVE rungAt, rungBy',
     ConditionExpression: 'takes = :folded',
     ExpressionAttributeValues: {
@@ -129,13 +129,13 @@ export async function takeNews(
     },
     ReturnValues: 'ALL_NEW',
   });
-  const bell = fresh ?? (await cell.table.raw.get(bellKey(pool)));
-  if (Number(bell?.takes?.N) !== folded + 1) return undefined;
+  const inbox = fresh ?? (await cell.table.raw.get(inboxKey(pool)));
+  if (Number(inbox?.takes?.N) !== folded + 1) return undefined;
 
-  const taken = bell?.taken?.M ?? {};
+  const taken = inbox?.taken?.M ?? {};
   const news: News = {
     count: (kind, about) => Number(taken[LETTERS[kind] + about]?.N ?? 0),
     subjects: (kind) => Object.keys(taken).flatMap((key) => (key[0] === LETTERS[kind] ? key.slice(1) : [])),
   };
-  return { news, leftover: !fresh, scaled: bell?.scaled?.BOOL === true };
+  return { news, leftover: !fresh, scaled: inbox?.scaled?.BOOL === true };
 }

@@ -21,7 +21,7 @@ export interface Ends {
 const PARTS_AT_ONCE = { concurrency: 6 };
 const PART_TIMEOUT_MS = 120_000;
 
-export async function deliver(
+export async function transfer(
   { router, to, name }: Ends,
   objects: OfferedObject[],
   items: PackedItem[],

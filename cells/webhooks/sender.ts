@@ -1,8 +1,8 @@
 /**
  * One invocation's turn at a lane: it sends what is due, as fast as the breaker allows, and hands the lane
- * back. If it dies, its hold lapses and the sweeper wakes another, which finds every ticket still there.
+ * back. If it dies, its hold lapses and the sweeper wakes another, which finds every entry still there.
  */
-import type { LaneMessage } from '../../protocol/ci/announcements.ts';
+import type { DestinationMessage } from '../../protocol/ci/announcements.ts';
 import type { Cell } from '../platform/cell.ts';
 import { copyItemAside } from '../platform/dead-letters.ts';
 import { chance, randomId } from '../platform/runtime/ids.ts';
@@ -10,54 +10,54 @@ import { Corrupt } from '../platform/store/errors.ts';
 import { CorruptItem, type Stored } from '../platform/store/item.ts';
 import { type Breaker, observed, paceOf } from './breaker.ts';
 import { attempted, type Delivery, isStale, isTrouble } from './delivery.ts';
+import { releaseDestination, takeDestination } from './destination.ts';
 import { type Hook, readHooks, secretOf } from './hooks.ts';
-import { releaseLane, takeLane } from './lane.ts';
-import { letterOf } from './letter.ts';
 import { bodyOf, changeDelivery, readDelivery } from './log.ts';
-import { deleteTicket, firstTickets, putTickets, type Ticket } from './outbox.ts';
+import { deleteQueued, firstQueued, putQueued, type QueuedDelivery } from './outbox.ts';
 import type { Outcome, Poster } from './post.ts';
+import { requestOf } from './request.ts';
 
 /** How long it starts requests for. Then the lane goes to the back of the queue, and other tenants' have their turn. */
-const SHIFT_MS = 15_000;
+const SENDING_MS = 15_000;
 /** For the last writes, and for clocks that differ. */
 const MARGIN_MS = 5000;
-/** How often it looks for new tickets while a slow request keeps it there. */
-const LOOK_MS = 1000;
+/** How often it looks for new entries while a slow request keeps it there. */
+const POLL_MS = 1000;
 const PAGE = 50;
 
-export async function workLane(cell: Cell, name: LaneMessage, poster: Poster): Promise<void> {
-  const endsAt = cell.clock.now() + SHIFT_MS;
+export async function deliverTo(cell: Cell, name: DestinationMessage, poster: Poster): Promise<void> {
+  const endsAt = cell.clock.now() + SENDING_MS;
   const holder = { id: randomId(cell.random, 12), until: endsAt + cell.settings.hooks.timeoutMs + MARGIN_MS };
-  const breaker = await takeLane(cell, name, holder);
+  const breaker = await takeDestination(cell, name, holder);
   if (!breaker) return;
 
-  const shift = new Shift(cell, name, poster, breaker, endsAt);
+  const sender = new Sender(cell, name, poster, breaker, endsAt);
   let nextAt: number | undefined;
   try {
-    await shift.work();
-    nextAt = (await firstTickets(cell, name, 1))[0]?.nextAt;
+    await sender.work();
+    nextAt = (await firstQueued(cell, name, 1))[0]?.nextAt;
   } catch (error) {
     cell.log.error('deliveries interrupted', { ...name, error });
     nextAt = cell.clock.now() + cell.settings.followUpMs;
   }
-  await releaseLane(cell, name, holder.id, { breaker: shift.breaker, nextAt });
+  await releaseDestination(cell, name, holder.id, { breaker: sender.breaker, nextAt });
 }
 
-class Shift {
+class Sender {
   breaker: Breaker;
   readonly #cell: Cell;
-  readonly #name: LaneMessage;
+  readonly #name: DestinationMessage;
   readonly #poster: Poster;
   readonly #endsAt: number;
   /** By delivery, so that a redelivery waits for an attempt that is under way. */
   readonly #underWay = new Map<string, Promise<void>>();
   readonly #secrets = new Map<string, Promise<string>>();
   readonly #errors: unknown[] = [];
-  #waiting: Ticket[] = [];
+  #waiting: QueuedDelivery[] = [];
   #hooks: Hook[] = [];
   #lastSentAt = 0;
 
-  constructor(cell: Cell, name: LaneMessage, poster: Poster, breaker: Breaker, endsAt: number) {
+  constructor(cell: Cell, name: DestinationMessage, poster: Poster, breaker: Breaker, endsAt: number) {
     [this.#cell, this.#name, this.#poster] = [cell, name, poster];
     [this.breaker, this.#endsAt] = [breaker, endsAt];
   }
@@ -78,13 +78,13 @@ class Shift {
     const { width, gapMs } = paceOf(this.breaker, clock.now(), settings.hooks);
     if (this.#underWay.size >= width) return this.#afterAnother();
     if (this.#waiting.length === 0) {
-      this.#waiting = await this.#dueTickets();
+      this.#waiting = await this.#dueEntries();
       // The breaker may have opened meanwhile, so the pace is asked anew.
-      return this.#waiting.length > 0 || this.#afterAnother(LOOK_MS);
+      return this.#waiting.length > 0 || this.#afterAnother(POLL_MS);
     }
     const earlyMs = this.#lastSentAt + gapMs - clock.now();
     if (earlyMs > 0) await clock.sleep(Math.ceil(earlyMs));
-    else for (const ticket of this.#waiting.splice(0, 1)) this.#start(ticket);
+    else for (const entry of this.#waiting.splice(0, 1)) this.#start(entry);
     return true;
   }
 
@@ -94,40 +94,40 @@ class Shift {
     return true;
   }
 
-  async #dueTickets(): Promise<Ticket[]> {
+  async #dueEntries(): Promise<QueuedDelivery[]> {
     const busy = new Set(this.#underWay.keys());
-    const tickets = await firstTickets(this.#cell, this.#name, PAGE);
-    const due = tickets.filter(({ id, nextAt }) => nextAt <= this.#cell.clock.now() && !busy.has(id));
-    // After the tickets, so that a hook that is missing has been removed, and is not just new.
+    const entries = await firstQueued(this.#cell, this.#name, PAGE);
+    const due = entries.filter(({ id, nextAt }) => nextAt <= this.#cell.clock.now() && !busy.has(id));
+    // After the entries, so that a hook that is missing has been removed, and is not just new.
     if (due.length > 0) this.#hooks = await readHooks(this.#cell, this.#name.tenant);
     return due;
   }
 
-  #start(ticket: Ticket): void {
-    // A second ticket of one delivery is left for the next page.
-    if (this.#underWay.has(ticket.id)) return;
-    const handled = this.#handle(ticket)
+  #start(entry: QueuedDelivery): void {
+    // A second entry of one delivery is left for the next page.
+    if (this.#underWay.has(entry.id)) return;
+    const handled = this.#handle(entry)
       .catch((error: unknown) => void this.#errors.push(error))
-      .finally(() => this.#underWay.delete(ticket.id));
-    this.#underWay.set(ticket.id, handled);
+      .finally(() => this.#underWay.delete(entry.id));
+    this.#underWay.set(entry.id, handled);
   }
 
-  /** The ticket goes last, and only once the delivery is over or has its next. */
-  async #handle(ticket: Ticket): Promise<void> {
-    const hook = this.#hooks.find(({ id }) => id === ticket.hook);
-    const stored = hook && (await this.#read(ticket));
-    const isCurrent = stored?.value.state === 'pending' && stored.value.turn === ticket.turn;
+  /** The entry goes last, and only once the delivery is over or has its next. */
+  async #handle(entry: QueuedDelivery): Promise<void> {
+    const hook = this.#hooks.find(({ id }) => id === entry.hook);
+    const stored = hook && (await this.#read(entry));
+    const isCurrent = stored?.value.state === 'pending' && stored.value.turn === entry.turn;
     const delivery = hook && stored && isCurrent ? await this.#attempt(stored, hook) : stored?.value;
     if (delivery?.state === 'pending') {
-      if (delivery.turn === ticket.turn) return;
-      await putTickets(this.#cell, [delivery]);
+      if (delivery.turn === entry.turn) return;
+      await putQueued(this.#cell, [delivery]);
     }
-    await deleteTicket(this.#cell, ticket);
+    await deleteQueued(this.#cell, entry);
   }
 
-  async #read(ticket: Ticket): Promise<Stored<Delivery> | undefined> {
+  async #read(entry: QueuedDelivery): Promise<Stored<Delivery> | undefined> {
     try {
-      return await readDelivery(this.#cell, ticket);
+      return await readDelivery(this.#cell, entry);
     } catch (error) {
       if (!(error instanceof CorruptItem)) throw error;
       await copyItemAside(this.#cell, error);
@@ -154,7 +154,7 @@ class Shift {
     const outcome: Outcome =
       body === undefined
         ? { kind: 'unsendable', error: 'its payload is no longer stored' }
-        : await this.#poster.post(letterOf(delivery, hook.url, secret, body));
+        : await this.#poster.post(requestOf(delivery, hook.url, secret, body));
 
     const [now, healthy] = [clock.now(), !isTrouble(outcome)];
     if (outcome.kind !== 'unsendable')

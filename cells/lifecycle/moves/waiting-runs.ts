@@ -1,17 +1,17 @@
 /**
- * A run that only waits for a person does not hold up a move. The old cell shelves it, which is the last write to
+ * A run that only waits for a person does not hold up a move. The old cell suspends it, which is the last write to
  * it there, and it follows with the history and goes on waiting in the new cell.
  */
 import pMap from 'p-map';
 import { holderOf, isSame, waitingIn } from '../../ci/groups/group.ts';
 import { membersOf } from '../../ci/groups/store.ts';
-import type { Run } from '../../ci/runs/run.ts';
+import { isSuspended, outboxOf, type Run, withSuspended } from '../../ci/runs/run.ts';
 import { changeRun, readRuns } from '../../ci/runs/store.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import { type Attributes, keyOf } from '../../platform/store/item.ts';
 
-/** A run is in the due index until it has ended and owes nothing. */
+/** A run is in the due index until it has ended and its outbox is empty. */
 export function openRunsAmong(cell: Cell, items: Attributes[]): Promise<Run[]> {
   return readRuns(cell, items.filter(({ dueAt }) => dueAt).map(keyOf));
 }
@@ -24,20 +24,21 @@ export async function firstBusy(cell: Cell, runs: Run[]): Promise<Run | undefine
 
 /**
  * Returns the first that has woken since it was seen at rest. No group is waited for any more: its holder may be
- * shelved by now, and would never make way. The new cell tells the members where they stand.
+ * suspended by now, and would never make way. The new cell tells the members where they stand.
  */
-export async function shelve(cell: Cell, runs: Run[]): Promise<Run | undefined> {
-  const shelveOne = ({ tenant, id }: Run) =>
+export async function suspend(cell: Cell, runs: Run[]): Promise<Run | undefined> {
+  const suspendOne = ({ tenant, id }: Run) =>
     changeRun(cell, tenant, id, (run) =>
-      !run.shelved && run.endedAt === undefined && isAtRest(run) ? { ...run, shelved: true } : run,
+      !isSuspended(run) && run.endedAt === undefined && isAtRest(run) ? withSuspended(run, true) : run,
     );
-  return (await pMap(runs, shelveOne, FAN_OUT)).find((run) => run && !run.shelved);
+  return (await pMap(runs, suspendOne, FAN_OUT)).find((run) => run && !isSuspended(run));
 }
 
-/** Nothing is owed and no job is out, so it waits for approvals, or for groups. */
-function isAtRest({ debts, lookBy, nodes }: Run): boolean {
+/** Its outbox is empty and no job is queued or running, so it waits only for approvals or groups. */
+function isAtRest(run: Run): boolean {
+  const { lookBy, nodes } = run;
   const hasJobOut = nodes.some(({ call, legs }) => !call && legs.some(({ state }) => state === 'active'));
-  return debts.length === 0 && lookBy === undefined && !hasJobOut;
+  return outboxOf(run).length === 0 && lookBy === undefined && !hasJobOut;
 }
 
 /** Each group that it waits for is held in this cell, where the move waits for the holder to end or to be at rest too. */

@@ -2,9 +2,14 @@
 import { createHmac } from 'node:crypto';
 import { numberFor } from '../ci/payloads/background.ts';
 import type { Delivery } from './delivery.ts';
-import type { Letter } from './post.ts';
+import type { HookRequest } from './post.ts';
 
-export function letterOf({ id, event, hook }: Delivery, url: string, secret: string, body: string): Letter {
+export function requestOf(
+  { id, event, hook }: Delivery,
+  url: string,
+  secret: string,
+  body: string,
+): HookRequest {
   const signature = (algorithm: string) =>
     `${algorithm}=${createHmac(algorithm, secret).update(body).digest('hex')}`;
   const headers = {

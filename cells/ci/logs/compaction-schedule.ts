@@ -4,33 +4,35 @@ import { Instant } from '../../../protocol/core/names.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { putOff } from '../../platform/due.ts';
 import { type Key, type Kind, soleKey } from '../../platform/store/item.ts';
-import { nudgeKeeper } from '../archives/sweep.ts';
+import { wakeStorageWorker } from '../archives/sweep.ts';
 import type { Job } from '../jobs/job.ts';
 import { isToBeCompacted } from './log.ts';
 
-const Debt = z.object({ since: Instant });
-const DEBT: Kind<z.infer<typeof Debt>> = { schema: Debt, dueAt: ({ since }) => since };
+const Scheduled = z.object({ since: Instant });
+const SCHEDULED: Kind<z.infer<typeof Scheduled>> = { schema: Scheduled, dueAt: ({ since }) => since };
 
 /** `id` is the job's, a slash and the attempt. */
-function debtKey(tenant: string, id: string): Key {
+function scheduledKey(tenant: string, id: string): Key {
   return soleKey('log', tenant, id);
 }
 
 /** For the last attempt. The sweeper takes it up in a few seconds, when viewers have had the last chunks. */
-export async function oweCompaction(cell: Cell, { tenant, id, attempts }: Job): Promise<void> {
+export async function scheduleCompaction(cell: Cell, { tenant, id, attempts }: Job): Promise<void> {
   const attempt = attempts.at(-1);
   if (!attempt || !isToBeCompacted(attempt)) return;
-  await cell.table.put(DEBT, debtKey(tenant, `${id}/${attempts.length}`), { since: cell.clock.now() });
+  await cell.table.put(SCHEDULED, scheduledKey(tenant, `${id}/${attempts.length}`), {
+    since: cell.clock.now(),
+  });
 }
 
 /** Hands it to the keeper, and asks again ever more seldom. */
 export async function sweepCompaction(cell: Cell, tenant: string, id: string): Promise<void> {
-  const due = await putOff(cell, DEBT, debtKey(tenant, id), ({ since }, now) =>
+  const due = await putOff(cell, SCHEDULED, scheduledKey(tenant, id), ({ since }, now) =>
     Math.round(Math.max(cell.settings.followUpMs, (now - since) / 4)),
   );
-  if (due) await nudgeKeeper(cell, { kind: 'log', tenant, id });
+  if (due) await wakeStorageWorker(cell, { kind: 'log', tenant, id });
 }
 
-export async function settleCompaction(cell: Cell, tenant: string, id: string): Promise<void> {
-  await cell.table.raw.delete(debtKey(tenant, id));
+export async function unscheduleCompaction(cell: Cell, tenant: string, id: string): Promise<void> {
+  await cell.table.raw.delete(scheduledKey(tenant, id));
 }

@@ -1,0 +1,60 @@
+/** Who holds a stream, and so a Lambda. A job has a few viewers and its tenant some more, all in one item. */
+import * as z from 'zod';
+import { HEAD_SECONDS } from '../../../protocol/ci/logs.ts';
+import { Instant } from '../../../protocol/core/names.ts';
+import { perCell } from '../../platform/cached.ts';
+import type { Cell } from '../../platform/cell.ts';
+import { randomId } from '../../platform/runtime/ids.ts';
+import { type Key, type Kind, soleKey } from '../../platform/store/item.ts';
+import type { JobName } from '../jobs/store.ts';
+
+const Viewers = z.array(z.object({ id: z.string(), job: z.string(), until: Instant }));
+type Viewers = z.infer<typeof Viewers>;
+
+const VIEWERS: Kind<Viewers> = { schema: Viewers };
+
+function viewersKey(tenant: string): Key {
+  return soleKey('viewers', tenant);
+}
+
+function held(cell: Cell, viewers: Viewers = []): Viewers {
+  return viewers.filter(({ until }) => until > cell.clock.now());
+}
+
+function fitsOneMore(cell: Cell, viewers: Viewers | undefined, job: string): boolean {
+  const [all, { perJob, perTenant }] = [held(cell, viewers), cell.settings.streams];
+  return all.length < perTenant && all.filter((viewer) => viewer.job === job).length < perJob;
+}
+
+export async function hasRoom(cell: Cell, { tenant, id }: JobName): Promise<boolean> {
+  return fitsOneMore(cell, await cell.table.get(VIEWERS, viewersKey(tenant)), id);
+}
+
+/** A crowd arrives together, for as long as a cached head says that there is room. It is refused without a read. */
+const lastRefusal = perCell(() => ({ job: '', until: 0 }));
+
+/** Returns what gives the viewer back, or nothing if there is none. A crash holds it no longer than `until`. */
+export async function admitViewer(
+  cell: Cell,
+  { tenant, id: job }: JobName,
+  until: number,
+): Promise<(() => Promise<unknown>) | undefined> {
+  const refusal = lastRefusal(cell);
+  if (refusal.job === job && cell.clock.now() < refusal.until) return undefined;
+
+  const id = randomId(cell.random, 8);
+  const isMine = (viewer: Viewers[number]) => viewer.id === id;
+  const viewers = await cell.table.change(VIEWERS, viewersKey(tenant), (viewers) =>
+    viewers?.some(isMine) || !fitsOneMore(cell, viewers, job)
+      ? viewers
+      : [...held(cell, viewers), { id, job, until }],
+  );
+  if (!viewers?.some(isMine)) {
+    Object.assign(refusal, { job, until: cell.clock.now() + HEAD_SECONDS * 1000 });
+    return undefined;
+  }
+  return () =>
+    cell.table.change(VIEWERS, viewersKey(tenant), (viewers) =>
+      viewers?.some(isMine) ? viewers.filter((viewer) => !isMine(viewer)) : viewers,
+    );
+}
