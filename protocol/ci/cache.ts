@@ -14,6 +14,8 @@ export const CacheQuery = z.strictObject({
   /** The key, and then the `restore-keys`. */
   keys: z.array(CacheKey).min(1).max(10),
   version: CacheName.shape.version,
+  /** Tried for each key that finds nothing of `version`. */
+  fallbackVersion: CacheName.shape.version.optional(),
 });
 export type CacheQuery = z.infer<typeof CacheQuery>;
 
@@ -27,9 +29,7 @@ export const CacheEntry = z.object({
 });
 export type CacheEntry = z.infer<typeof CacheEntry>;
 
-export const CacheHit = CacheEntry.pick({ key: true, scope: true, bytes: true, createdAt: true }).extend({
-  url: z.string(),
-});
+export const CacheHit = CacheEntry.omit({ id: true, usedAt: true }).extend({ url: z.string() });
 export type CacheHit = z.infer<typeof CacheHit>;
 
 export const CachePolicy = z.object({

@@ -17,7 +17,7 @@ export function cellCache(link: CellLink, reach: Reach): CacheStore {
   return {
     async lookUp(query) {
       const { hit } = await link.call(cache.lookUpCache, query, asking);
-      return hit && { ...hit, url: reach(hit.url) };
+      return hit && { ...hit, url: reach(hit.url), download: () => link.download(hit.url) };
     },
     admit: async (name, bytes) =>
       (await link.call(cache.checkCacheSave, { ...name, bytes }, asking)).maxBytes,

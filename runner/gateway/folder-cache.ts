@@ -8,7 +8,6 @@ import { pipeline } from 'node:stream/promises';
 import pMap from 'p-map';
 import {
   CacheEntry,
-  type CacheHit,
   type CacheName,
   type CacheQuery,
   DEFAULT_CACHE_POLICY as POLICY,
@@ -16,10 +15,17 @@ import {
 import { ApiError } from '../../protocol/core/errors.ts';
 import type { JsonObject } from '../../protocol/core/names.ts';
 import { DAY_MS } from '../../protocol/core/time.ts';
-import { type CacheScopes, cacheScopes, evictions, idleAt, matchesOf } from '../../workflow/plan/cache.ts';
+import {
+  type CacheScopes,
+  cacheScopes,
+  evictions,
+  idleAt,
+  matchesOf,
+  searchOrder,
+} from '../../workflow/plan/cache.ts';
 import { hasCode } from '../core/failure.ts';
 import type { Blobs } from './blobs.ts';
-import type { Archive, CacheStore } from './stores.ts';
+import type { Archive, CacheStore, StoredEntry } from './stores.ts';
 
 const DRAFT = 'draft-';
 /** By then, whoever was writing it has been killed. */
@@ -42,21 +48,21 @@ export class FolderCache implements CacheStore {
     this.#blobs = blobs;
   }
 
-  async lookUp({ keys, version }: CacheQuery): Promise<CacheHit | undefined> {
+  async lookUp(query: CacheQuery): Promise<StoredEntry | undefined> {
     await this.#evict();
-    const entries = (await this.#entries()).filter((entry) => entry.version === version);
-    const [hit] = this.#scopes.read.flatMap((scope) => {
-      const within = entries.filter((entry) => entry.scope === scope);
-      return keys.flatMap((key) => matchesOf(key, within));
+    const entries = await this.#entries();
+    const [hit] = searchOrder(this.#scopes.read, query).flatMap(({ scope, key, version }) => {
+      const within = entries.filter((entry) => entry.scope === scope && entry.version === version);
+      return matchesOf(key, within);
     });
     if (!hit) return undefined;
     const file = join(this.#folder, hit.id, 'archive');
     await utimes(file, new Date(), new Date());
-    const url = this.#blobs.downloadUrl(async () => ({
+    const download: StoredEntry['download'] = async () => ({
       headers: { 'content-length': hit.bytes },
       body: createReadStream(file, { highWaterMark: 1024 ** 2 }),
-    }));
-    return { ...hit, url };
+    });
+    return { ...hit, url: this.#blobs.downloadUrl(download), download };
   }
 
   async admit(name: CacheName, bytes: number): Promise<number> {

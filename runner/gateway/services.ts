@@ -57,10 +57,8 @@ export async function createServices(
   // A local cell's S3 is on the runner's loopback too.
   const reach: Reach = (url) => (tunnelled ? blobs.downloadUrl(() => link.download(url)) : url);
   const { github } = assignment.frame.contexts;
-  const cache = missingOnFailure(
-    forLayoutOf(host, host.cacheDir ? new FolderCache(host.cacheDir, github, blobs) : cellCache(link, reach)),
-    warn,
-  );
+  const store = host.cacheDir ? new FolderCache(host.cacheDir, github, blobs) : cellCache(link, reach);
+  const cache = missingOnFailure(forLayoutOf(host, store, closed), warn);
   const v1 = new CacheV1(cache, scratch);
   const methods = new Map([
     ...twirp('CacheService', cacheService(cache, blobs, scratch)),

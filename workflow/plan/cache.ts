@@ -68,6 +68,17 @@ export function matchesOf<Entry extends { key: string; createdAt: number }>(
     .sort((a, b) => Number(b.key === key) - Number(a.key === key) || b.createdAt - a.createdAt);
 }
 
+/** Where a look-up searches, best first. */
+export function searchOrder(
+  scopes: string[],
+  { keys, version, fallbackVersion }: { keys: string[]; version: string; fallbackVersion?: string },
+): { scope: string; key: string; version: string }[] {
+  const versions = fallbackVersion === undefined ? [version] : [version, fallbackVersion];
+  return scopes.flatMap((scope) =>
+    keys.flatMap((key) => versions.map((version) => ({ scope, key, version }))),
+  );
+}
+
 /** However small they are: every save and every listing reads all of a repository's entries. */
 export const MAX_CACHE_ENTRIES = 10_000;
 

@@ -3,7 +3,13 @@
 import type { CacheEntry, CacheHit, CacheName, CachePolicy, CacheQuery } from '../../../protocol/ci/cache.ts';
 import { ARCHIVE_BYTES, type Commit, type Upload } from '../../../protocol/ci/uploads.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
-import { type CacheScopes, cacheScopes, idleAt, matchesOf } from '../../../workflow/plan/cache.ts';
+import {
+  type CacheScopes,
+  cacheScopes,
+  idleAt,
+  matchesOf,
+  searchOrder,
+} from '../../../workflow/plan/cache.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { downloadUrl } from '../archives/blobs.ts';
 import type { CacheTarget } from '../archives/manifest.ts';
@@ -58,7 +64,9 @@ export async function lookUp(
     hit && touchEntry(cell, tenant, repository, hit),
     countLookUp(cell, tenant, repository, hit),
   ]).catch((error: unknown) => cell.log.warn('a cache look-up went unrecorded', { error }));
-  return hit && { key: hit.key, scope: hit.scope, bytes: hit.bytes, createdAt: hit.createdAt, url: hit.url };
+  if (!hit) return undefined;
+  const { key, version, scope, bytes, createdAt, url } = hit;
+  return { key, version, scope, bytes, createdAt, url };
 }
 
 /** Best first, and read only as far as they are wanted. */
@@ -67,13 +75,10 @@ async function* candidates(
   tenant: string,
   repository: string,
   scopes: string[],
-  { keys, version }: CacheQuery,
+  query: CacheQuery,
 ): AsyncGenerator<CacheEntry> {
-  for (const scope of scopes) {
-    for (const key of keys) {
-      yield* matchesOf(key, await entriesLike(cell, tenant, { repository, scope, version, key }));
-    }
-  }
+  for (const name of searchOrder(scopes, query))
+    yield* matchesOf(name.key, await entriesLike(cell, tenant, { repository, ...name }));
 }
 
 export async function admitSave(
