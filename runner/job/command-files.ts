@@ -40,10 +40,9 @@ export async function applyCommandFiles(
   log: JobLog,
 ): Promise<string | undefined> {
   const pairs = (set: (name: string, value: string) => void) => (text: string) => {
-    // A secret may be a whole file of such pairs.
-    const maskPart = log.masker.partsOf(text);
     for (const [name, value] of parseEnvFile(text)) {
-      maskPart?.(value);
+      // A secret may be a whole file of such pairs.
+      log.masker.partsOf(`${name}=${value}`)?.(value);
       set(name, value);
     }
   };

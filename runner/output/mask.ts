@@ -15,6 +15,7 @@ export class Masker {
   readonly #secretForms = new StringSet();
   /** The forms of the secrets, and those of their parts. */
   readonly #hidden = new StringSet();
+  readonly #public: string[] = [];
 
   add(secret: string): void {
     if (this.#secrets.has(secret)) return;
@@ -61,14 +62,20 @@ export class Masker {
       );
   }
 
+  /** Text that every reader of the log knows, such as the workflow's. `maskPieces` leaves its words alone. */
+  addPublic(text: string): void {
+    this.#public.push(text);
+  }
+
   /** Hides every run of 8 characters that is in a secret. It reads all the secrets, so it is for short texts. */
   maskPieces(text: string): string {
-    const runs = new StringSet();
-    for (let at = 0; at + SHORTEST_PIECE <= text.length; at++) runs.add(text.slice(at, at + SHORTEST_PIECE));
-    const shared = new StringSet();
-    for (const secret of this.#secrets)
-      for (const { start, end } of runs.find(secret)) shared.add(secret.slice(start, end));
-    return cover(text, shared.find(text)).toWellFormed();
+    const isPublic = new Uint8Array(text.length);
+    for (const { start, end } of sharedRuns(text, this.#public)) isPublic.fill(1, start, end);
+    // A run that only overlaps public text counts too: `ttps://a` is in many secrets, and in many messages.
+    const pieces = sharedRuns(text, this.#secrets).filter(
+      ({ start, end }) => !isPublic.subarray(start, end).includes(1),
+    );
+    return cover(text, pieces).toWellFormed();
   }
 
   /** Whether it holds a secret, or a line of one. A part that a workflow has taken out is its own to pass on. */
@@ -86,6 +93,16 @@ export class Masker {
     const before = spans.filter(({ start }) => start < cut);
     return { masked: cover(text.slice(0, cut), before), rest: text.slice(cut) };
   }
+}
+
+/** The runs of 8 characters in `text` that are also in one of `others`. */
+function sharedRuns(text: string, others: Iterable<string>): Span[] {
+  const runs = new StringSet();
+  for (let at = 0; at + SHORTEST_PIECE <= text.length; at++) runs.add(text.slice(at, at + SHORTEST_PIECE));
+  const shared = new StringSet();
+  for (const other of others)
+    for (const { start, end } of runs.find(other)) shared.add(other.slice(start, end));
+  return shared.find(text);
 }
 
 /** Spans that overlap or touch become one, so that one secret cannot hide the start of another. */

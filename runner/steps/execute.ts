@@ -55,6 +55,8 @@ function openLog({ assignment, host, log: sink }: Execution): JobLog {
   const gitPassword = URL.parse(actionsUrlOf(host.env))?.password ?? '';
   for (const each of [secrets, environmentSecrets, { jobToken, actionsToken, gitPassword }])
     maskSecrets(log, each);
+  const { server_url, repository } = frame.contexts.github;
+  for (const text of [frame.source, `${server_url}/${repository}`]) log.masker.addPublic(text);
   return log;
 }
 

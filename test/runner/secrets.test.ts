@@ -160,6 +160,24 @@ test("a value that a workflow takes out of a secret is masked, and is the workfl
   expect(outputs).toEqual({ project: 'acme-staging' });
 });
 
+test('ordinary words stay, although a secret has them too', async () => {
+  const secrets = {
+    DATABASE: 'postgres://app:QXZJKVW23456789@db.internal/production',
+    KEY_FILE: JSON.stringify({ stage: 'production', auth_uri: 'https://accounts.example/auth' }, null, 2),
+  };
+  const job = await run(
+    [
+      { run: 'printf "URL=%s\\nSTAGE=production\\n" "${{ secrets.DATABASE }}" >> $GITHUB_ENV' },
+      { run: 'echo $STAGE; echo "::echo::$(echo https:)//api.test"', 'continue-on-error': true },
+      { name: 'Deploy to production', run: 'exit 1' },
+    ],
+    { assignment: { secrets } },
+  );
+  expect(job.printed).toEqual(['production']);
+  expect(job.annotations[0].message).toContain('"https://api.test"');
+  expect(job.reason).toContain('"Deploy to production"');
+});
+
 test('an error that is too long is masked before it is cut', async () => {
   const format = `format(format('{0}{1}{{', '${'.'.repeat(421)}', secrets.KEY))`;
   const { annotations } = await run([{ run: `\${{ ${format} }}` }], {
