@@ -1,5 +1,6 @@
 import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
+import { aborted } from 'node:util';
 import { ApiError } from '../../protocol/core/errors.ts';
 import { sameName } from '../../workflow/core/template.ts';
 import type { Execution } from '../core/execution.ts';
@@ -40,16 +41,18 @@ export class Repositories {
     };
   }
 
-  /** Unpacked once, for all the steps that ask. If that fails, the next one to ask tries again. */
-  snapshot(signal: AbortSignal): Promise<Snapshot> {
-    this.#snapshot ??= this.#unpack(signal).catch((error: unknown) => {
-      this.#snapshot = undefined;
-      throw error;
-    });
-    return this.#snapshot;
+  /** Unpacked once, for all the steps that ask. If that fails, or its step is stopped, the next one tries itself. */
+  async snapshot(signal: AbortSignal): Promise<Snapshot> {
+    signal.throwIfAborted();
+    const snapshot = this.#snapshot?.catch(() => this.#unpack(signal)) ?? this.#unpack(signal);
+    this.#snapshot = snapshot;
+    await Promise.race([snapshot, aborted(signal, snapshot)]);
+    signal.throwIfAborted();
+    return snapshot;
   }
 
   async #unpack(signal: AbortSignal): Promise<Snapshot> {
+    signal.throwIfAborted();
     const pack = await this.#execution.snapshot(signal).catch((cause: unknown) => {
       if (!(cause instanceof ApiError && cause.code === 'not-found')) throw cause;
       throw new Error(`this run came without a snapshot of ${this.own.repository}`, { cause });
