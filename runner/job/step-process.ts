@@ -44,7 +44,8 @@ export async function runInJob(run: StepRun, invocation: Invocation): Promise<vo
     run.job.failedProcess = { run, invocation };
     throw error;
   } finally {
-    if (container && run.stop.aborted) await stopStepIn(docker, { container, mark, delays }, halt);
+    if (container && run.stop.aborted)
+      await stopStepIn(docker, { container, mark, delays, reason: run.stop.reason }, halt);
   }
 }
 

@@ -110,6 +110,27 @@ describe('a job container', () => {
     expect(job.printed.filter((line) => line.startsWith('sleep'))).toEqual(['sleep 500']);
   });
 
+  test('passes on the SIGTERM of a cancel step, to that step alone', async () => {
+    const server = (id) => ({
+      id,
+      background: true,
+      run: `for name in INT TERM; do trap "echo $name > ${id}; exit" $name; done; touch ${id}; while :; do sleep 0.1 & wait; done`,
+    });
+    const job = await run(
+      [
+        server('a'),
+        server('b'),
+        { run: 'until [ -e a ] && [ -e b ]; do sleep 0.1; done' },
+        { cancel: 'a' },
+        { run: 'echo "got $(cat a), $(cat b)."' },
+        { cancel: 'b' },
+      ],
+      { job: { container: image }, delays: { interruptMs: 7500 } },
+    );
+    expect(job.conclusion).toBe('success');
+    expect(job.printed).toContain('got TERM, .');
+  });
+
   test('gives back the files that it wrote as another user, in the tool cache too', async () => {
     const script = 'cd $RUNNER_TOOL_CACHE; mkdir -m 700 tool; touch tool/file; chown -R 1234 tool';
     const { host, conclusion } = await run([{ run: script }], { job: { container: image } });
