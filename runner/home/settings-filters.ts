@@ -3,6 +3,7 @@ import { parse as parseToml, stringify as toToml } from 'smol-toml';
 import { parse as parseYaml, stringify as toYaml } from 'yaml';
 import * as z from 'zod';
 import type { Environment } from '../core/execution.ts';
+import { pick } from '../core/inherited-env.ts';
 
 interface Context {
   env: Environment;
@@ -53,7 +54,7 @@ export const curlrc = lines(/^(--)?((no)?proxy|proxy-user|cacert|capath):?$/);
 export const wgetrc = lines(/^((use|https?|no).?proxy|proxy.?(user|password)|ca.?(certificate|directory))$/i);
 
 const NPM_NETWORK =
-  /^"?((@.*:)?registry|(https-|no)?proxy|ca(file|\[\])?|strict-ssl|fetch-[\w-]+|network-timeout|[\w-]+mirror|disturl)"?$/;
+  /^"?((@.*:)?registry|(https-|no)?proxy|ca(file|\[\])?|strict-ssl|always-auth|fetch-[\w-]+|network-timeout|[\w-]+mirror|disturl)"?$/;
 export const yarnrc = lines(NPM_NETWORK);
 
 /** A login's line is named for its registry, as in `//host/path/:_authToken=…`. */
@@ -61,9 +62,12 @@ export const npmrc: Filter = (text, { env, keep }) => {
   const settings = expandVariables(text, env)
     .split(/\r?\n/)
     .map((line) => ({ line, ...settingOf(line) }));
-  const registries = settings
-    .filter(({ name, value }) => /^(@.*:)?registry$/.test(name) && !PUBLIC_REGISTRY.test(value))
-    .map(({ value }) => `${value.replace(/^https?:/, '')}/`);
+  const registries = [
+    ...settings.filter(({ name }) => /^(@.*:)?registry$/.test(name)).map(({ value }) => value),
+    ...Object.values(pick(env, (name) => /^npm_config_registry$/i.test(name))),
+  ]
+    .filter((address) => !PUBLIC_REGISTRY.test(address))
+    .map((address) => `${address.replace(/^https?:/, '')}/`);
   return settings
     .filter(({ name, value }) => {
       const [, registry, field = ''] = /^(\/\/.*):([^:]*)$/.exec(name) ?? [];

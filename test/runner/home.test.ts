@@ -208,6 +208,12 @@ test("the built-in checkout goes by the job's git settings, and not by the user'
   expect((await run(steps, { snapshot, env: { HOME: home } })).printed.at(-1)).toBe('2');
 });
 
+test("npm's login goes with a registry that a variable names, and Yarn is still told to send it", () => {
+  const text = '//npm.test/:_authToken=login\nalways-auth=true\n';
+  const env = { NPM_CONFIG_REGISTRY: 'https://npm.test' };
+  expect(filters.npmrc(text, { env, keep: () => true })).toBe(text);
+});
+
 test("a login that is named for a host is not taken for a setting, whatever the host's name", () => {
   const mirror = 'BUNDLE_MIRROR__HTTPS://RUBYGEMS__ORG/: "https://gems.test"\n';
   expect(
