@@ -6,7 +6,7 @@ import { createProgram } from './program.ts';
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
 let code: ExitCode = EXIT.success;
-const program = createProgram((exit) => {
+const program = await createProgram(process.argv[2], (exit) => {
   code = exit;
 });
 let command = program;

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
+import type { Command } from 'commander';
 import { formatProblem, inOrder, type Problem, WorkflowError } from '../../workflow/core/problem.ts';
 import { portabilityWarnings } from '../../workflow/lint/portability.ts';
 import { actionSlips, workflowSlips } from '../../workflow/lint/slips.ts';
@@ -17,6 +18,7 @@ import {
   WORKFLOWS_FOLDER,
   workflowsIn,
 } from '../repository/workflow-files.ts';
+import type { Exit } from './options.ts';
 
 interface Verdict {
   file: string;
@@ -25,7 +27,20 @@ interface Verdict {
   warnings: Problem[];
 }
 
-export async function check(
+export function register(program: Command, exit: Exit): void {
+  program
+    .command('check')
+    .summary('validate workflow and action files')
+    .description(
+      'Validates workflow files and any action.yml that is named, and warns of what would not run as it does on GitHub. Warnings exit with 0.',
+    )
+    .argument('[FILE...]', "files, folders of them, or repositories (default: this repository's workflows)")
+    .option('-C, --directory <DIR>', 'act as if started in this folder', '.')
+    .option('--json', 'print the errors and warnings as JSON')
+    .action(async (files, options) => exit(await check(files, options)));
+}
+
+async function check(
   named: string[],
   { directory, json }: { directory: string; json?: boolean },
 ): Promise<ExitCode> {

@@ -1,13 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
 import type * as z from 'zod';
 import { getEvent } from '../../protocol/ci/events.ts';
 import { type DispatchInput, dispatchWorkflow, listDispatchable } from '../../protocol/ci/github.ts';
 import { BadInput } from '../core/bad-input.ts';
 import { splitPair } from '../core/named-values.ts';
+import { describeOutcome } from '../display/events.ts';
 import { columns } from '../display/text.ts';
 import { answer, ask, type RequestOptions } from '../session/request.ts';
-import { describeOutcome } from './github.ts';
+import { repeatable, withRequest } from './options.ts';
 
 interface Options extends RequestOptions {
   repo: string;
@@ -18,7 +20,20 @@ interface Options extends RequestOptions {
 const POLL_MS = 250;
 const POLLS = 120;
 
-export async function dispatch(workflow: string | undefined, options: Options): Promise<void> {
+export function register(program: Command): void {
+  withRequest(program.command('dispatch'))
+    .summary('start a workflow of a repository on GitHub')
+    .description(
+      'Starts a workflow that has "on: workflow_dispatch", as it is on GitHub, and prints its run. Without WORKFLOW, lists those workflows and their inputs.',
+    )
+    .argument('[WORKFLOW]', 'its file, such as deploy.yml')
+    .requiredOption('--repo <OWNER/NAME>', 'the repository')
+    .option('--ref <REF>', 'a branch or tag (default: the default branch)')
+    .option('--input <K=V>', 'an input of the workflow (repeatable)', repeatable)
+    .action(dispatch);
+}
+
+async function dispatch(workflow: string | undefined, options: Options): Promise<void> {
   const { repo: repository, ref, input = [] } = options;
   if (workflow === undefined) return list(options);
   const inputs = Object.fromEntries(input.map((pair) => splitPair('--input', pair)));

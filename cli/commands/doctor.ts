@@ -1,3 +1,4 @@
+import type { Command } from 'commander';
 import pMap from 'p-map';
 import { Canary, type CanaryReport, type Target } from '../../canary/canary.ts';
 import { STAGES } from '../../canary/stages.ts';
@@ -9,6 +10,7 @@ import { BadInput, EXIT, type ExitCode } from '../core/bad-input.ts';
 import { count, duration } from '../display/text.ts';
 import { answer, type RequestOptions } from '../session/request.ts';
 import { serverOf } from '../session/server.ts';
+import { asAdmin, type Exit, wholeNumber } from './options.ts';
 
 interface DoctorOptions extends RequestOptions {
   cell?: string;
@@ -28,7 +30,20 @@ interface Diagnosis extends CanaryReport {
   problems: string[];
 }
 
-export async function doctor(options: DoctorOptions): Promise<ExitCode> {
+export function register(program: Command, exit: Exit): void {
+  asAdmin(program.command('doctor'))
+    .summary('run a canary job in each cell, and name what is wrong')
+    .description(
+      'Takes one job through every cell behind a router, or through the cell at the URL, and looks at the breaker ' +
+        'and the dead letters. It acts as the runner itself, in the tenant and pool "waggle-canary", and executes nothing. ' +
+        'Exits with 1 if anything is wrong.',
+    )
+    .option('--cell <NAME>', 'behind a router, only this cell')
+    .option('--timeout <SECONDS>', 'how long the job may take', wholeNumber(1, 600), 30)
+    .action(async (options) => exit(await doctor(options)));
+}
+
+async function doctor(options: DoctorOptions): Promise<ExitCode> {
   const patients = await findCells(options);
   const cells = await pMap(patients, (patient) => examine(patient, options.timeout * 1000), {
     concurrency: 10,

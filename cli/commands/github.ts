@@ -1,42 +1,41 @@
-import type { EventView } from '../../protocol/ci/events.ts';
-import * as github from '../../protocol/ci/github.ts';
+import type { Command } from 'commander';
+import * as routes from '../../protocol/ci/github.ts';
 import { BadInput } from '../core/bad-input.ts';
-import { readText } from '../core/read-text.ts';
+import { describeOutcome } from '../display/events.ts';
 import { columns, moment } from '../display/text.ts';
 import { requireRouter } from '../session/placements.ts';
-import { answer, ask, type RequestOptions } from '../session/request.ts';
-import { gather, type Paged } from './records.ts';
+import { answer, ask, gather, type Paged, type RequestOptions } from '../session/request.ts';
+import { registerAppCommands } from './github-app.ts';
+import { asAdmin, paged, withRequest } from './options.ts';
 
-export interface AppOptions extends RequestOptions {
-  githubUrl: string;
-  replace?: boolean;
+export function register(program: Command): void {
+  const github = program.command('github').description('connect GitHub, and see what it has sent');
+  const INSTALLATION = "the account that the App is installed on, or the installation's id";
+
+  registerAppCommands(github);
+  asAdmin(github.command('installations'))
+    .description('list where the App is installed, and which tenant each installation is linked to')
+    .action(installations);
+  asAdmin(github.command('link'))
+    .description("let an installation's events start a tenant's runs, and those runs use its repositories")
+    .argument('<ACCOUNT>', INSTALLATION)
+    .requiredOption('--tenant <NAME>', 'the tenant')
+    .action(link);
+  asAdmin(github.command('unlink'))
+    .description('take an installation from its tenant')
+    .argument('<ACCOUNT>', INSTALLATION)
+    .action(unlink);
+  paged(asAdmin(github.command('ignored')), 20)
+    .description('list the deliveries that went to no tenant, and why')
+    .action(ignored);
+  paged(withRequest(github.command('events')), 20)
+    .description("list a tenant's deliveries, and the runs that each started or why it started none")
+    .action(events);
 }
 
-const KEY_BYTES = 16 * 1024;
-
-export function announceApp(options: RequestOptions, app: github.AppView): void {
-  answer(options, app, [
-    `The router has the App "${app.slug}". Install it at ${app.pageUrl}/installations/new`,
-    'Then: waggle github link ACCOUNT --tenant NAME',
-  ]);
-}
-
-export async function importApp(
-  options: AppOptions & { appId: number; keyFile: string; secretFile: string },
-): Promise<void> {
-  const { githubUrl: url, appId: id, keyFile, secretFile, replace } = options;
-  const [privateKey, secret] = [await readText(keyFile, KEY_BYTES), await readText(secretFile, KEY_BYTES)];
+async function installations(options: RequestOptions): Promise<void> {
   await requireRouter(options);
-  const webhookSecret = secret.replace(/\r?\n$/, '');
-  announceApp(
-    options,
-    await ask(options, github.putGitHubApp, { url, id, privateKey, webhookSecret, replace }),
-  );
-}
-
-export async function installations(options: RequestOptions): Promise<void> {
-  await requireRouter(options);
-  const view = await ask(options, github.listInstallations, {});
+  const view = await ask(options, routes.listInstallations, {});
   const rows = view.installations.map(({ id, account, state, tenant = '-' }) => [
     account,
     `${id}`,
@@ -50,7 +49,7 @@ export async function installations(options: RequestOptions): Promise<void> {
 async function installationNamed(name: string, options: RequestOptions): Promise<number> {
   await requireRouter(options);
   if (/^\d+$/.test(name)) return Number(name);
-  const { installations } = await ask(options, github.listInstallations, {});
+  const { installations } = await ask(options, routes.listInstallations, {});
   const found = installations.find(({ account }) => account.toLowerCase() === name.toLowerCase());
   if (!found)
     throw new BadInput(
@@ -59,32 +58,32 @@ async function installationNamed(name: string, options: RequestOptions): Promise
   return found.id;
 }
 
-export async function link(
+async function link(
   name: string,
   { tenant, ...options }: RequestOptions & { tenant: string },
 ): Promise<void> {
   const installation = await installationNamed(name, options);
-  const view = await ask(options, github.linkInstallation, { installation, tenant });
+  const view = await ask(options, routes.linkInstallation, { installation, tenant });
   answer(options, view, [`Events of ${view.account} now start runs of tenant ${tenant}`]);
 }
 
-export async function unlink(name: string, options: RequestOptions): Promise<void> {
+async function unlink(name: string, options: RequestOptions): Promise<void> {
   const installation = await installationNamed(name, options);
-  await ask(options, github.unlinkInstallation, { installation });
+  await ask(options, routes.unlinkInstallation, { installation });
   answer(options, { installation }, [`Installation ${installation} is linked to no tenant`]);
 }
 
 const HEADS = ['RECEIVED', 'DELIVERY', 'REPOSITORY', 'EVENT'];
 
-function cells(delivery: Omit<github.IgnoredDelivery, 'reason'>, event = delivery.event): string[] {
+function cells(delivery: Omit<routes.IgnoredDelivery, 'reason'>, event = delivery.event): string[] {
   const { receivedAt, id, repository = '-', action } = delivery;
   return [moment(receivedAt), id, repository, action ? `${event}.${action}` : event];
 }
 
-export async function ignored(options: Paged): Promise<void> {
+async function ignored(options: Paged): Promise<void> {
   await requireRouter(options);
-  const [deliveries, next] = await gather<github.IgnoredDelivery>(options, async (page) => {
-    const { deliveries, next } = await ask(options, github.listIgnoredDeliveries, page);
+  const [deliveries, next] = await gather<routes.IgnoredDelivery>(options, async (page) => {
+    const { deliveries, next } = await ask(options, routes.listIgnoredDeliveries, page);
     return [deliveries, next];
   });
   const rows = deliveries.map((delivery) => [
@@ -95,9 +94,9 @@ export async function ignored(options: Paged): Promise<void> {
   answer(options, { deliveries, next }, columns([...HEADS, 'INSTALLATION', 'REASON'], rows));
 }
 
-export async function events(options: Paged): Promise<void> {
-  const [deliveries, next] = await gather<github.DeliveryRecord>(options, async (page) => {
-    const { deliveries, next } = await ask(options, github.listGitHubEvents, page);
+async function events(options: Paged): Promise<void> {
+  const [deliveries, next] = await gather<routes.DeliveryRecord>(options, async (page) => {
+    const { deliveries, next } = await ask(options, routes.listGitHubEvents, page);
     return [deliveries, next];
   });
   const rows = deliveries.flatMap((delivery) =>
@@ -106,14 +105,4 @@ export async function events(options: Paged): Promise<void> {
       : [cells(delivery)],
   );
   answer(options, { deliveries, next }, columns([...HEADS, 'OUTCOME'], rows));
-}
-
-/** Why other workflows did not match is told only where none did. */
-export function describeOutcome(outcome: EventView): string {
-  if (outcome.state === 'waiting') return `waits: ${outcome.reason}`;
-  const { runs, passedOver, reason } = outcome;
-  const notes = passedOver
-    .filter(({ broken }) => broken || runs.length === 0)
-    .map(({ file, reason }) => (reason.startsWith(file) ? reason : `${file}: ${reason}`));
-  return [runs.length > 0 && `started ${runs.join(', ')}`, reason, ...notes].filter(Boolean).join('; ');
 }

@@ -1,14 +1,47 @@
 import { randomUUID } from 'node:crypto';
+import type { Command } from 'commander';
 import { HookEvent } from '../../protocol/ci/announcements.ts';
 import * as routes from '../../protocol/ci/hooks.ts';
 import { LIMITS } from '../../protocol/core/limits.ts';
 import { BadInput, validated } from '../core/bad-input.ts';
 import { readStandardInput } from '../core/read-text.ts';
 import { columns, duration, moment } from '../display/text.ts';
-import { answer, ask, type RequestOptions } from '../session/request.ts';
-import { gather, type Paged } from './records.ts';
+import { answer, ask, gather, type Paged, type RequestOptions } from '../session/request.ts';
+import { paged, repeatable, withRequest } from './options.ts';
 
-export async function add(
+export function register(program: Command): void {
+  const hook = program.command('hook').description("send the tenant's events to its other systems");
+  const onHook = (name: string) =>
+    withRequest(hook.command(name)).argument('<HOOK>', 'as "hook list" prints it');
+  withRequest(hook.command('add'))
+    .summary('subscribe a URL to events, and print its secret')
+    .description(
+      'Subscribes a URL to events, which are sent as GitHub sends them. It prints the secret that they are signed with, which is never shown again.',
+    )
+    .argument('<URL>', 'where to send them')
+    .option(
+      '--event <NAME>',
+      'push, workflow_run or workflow_job (repeatable; default: all three)',
+      repeatable,
+    )
+    .option('--repo <OWNER/NAME>', "only this repository's")
+    .option('--secret-stdin', 'read the secret from standard input, in place of a new one')
+    .action(add);
+  withRequest(hook.command('list'))
+    .description("list the hooks, each with the state of its destination's breaker")
+    .action(list);
+  paged(onHook('deliveries'), 20)
+    .description("list a hook's deliveries of the last 3 days, newest first, or show one of them")
+    .argument('[DELIVERY]', 'show this one, with its attempts, the last answer and its payload')
+    .action((id, delivery, options) => (delivery ? show(id, delivery, options) : deliveries(id, options)));
+  onHook('redeliver')
+    .description('send a delivery again, with the same id and body')
+    .argument('<DELIVERY>', 'as "hook deliveries" prints it')
+    .action(redeliver);
+  onHook('rm').description('remove a hook, with its pending deliveries and its log').action(remove);
+}
+
+async function add(
   url: string,
   options: RequestOptions & { event?: string[]; repo?: string; secretStdin?: boolean },
 ): Promise<void> {
@@ -29,7 +62,7 @@ async function readSecret(): Promise<string> {
   return (await readStandardInput(LIMITS.secretBytes)).replace(/\r?\n$/, '');
 }
 
-export async function list(options: RequestOptions): Promise<void> {
+async function list(options: RequestOptions): Promise<void> {
   const listed = await ask(options, routes.listHooks, {});
   const rows = listed.hooks.map(({ id, events, repository = 'all', breaker, url }) => [
     ...[id, events.join(','), repository, breaker, url],
@@ -37,7 +70,7 @@ export async function list(options: RequestOptions): Promise<void> {
   answer(options, listed, columns(['HOOK', 'EVENTS', 'REPOSITORY', 'BREAKER', 'URL'], rows));
 }
 
-export async function deliveries(hook: string, options: Paged): Promise<void> {
+async function deliveries(hook: string, options: Paged): Promise<void> {
   const [deliveries, next] = await gather<routes.DeliveryView>(options, async (page) => {
     const { deliveries, next } = await ask(options, routes.listDeliveries, { hook, ...page });
     return [deliveries, next];
@@ -57,7 +90,7 @@ function resultOf(attempt: routes.DeliveryAttempt | undefined): string {
   return [attempt?.status, attempt?.error].filter(Boolean).join(': ');
 }
 
-export async function show(hook: string, delivery: string, options: RequestOptions): Promise<void> {
+async function show(hook: string, delivery: string, options: RequestOptions): Promise<void> {
   const view = await ask(options, routes.getDelivery, { hook, delivery });
   const attempts = view.attempts.map((each) => [moment(each.at), duration(each.ms), resultOf(each)]);
   answer(options, view, [
@@ -68,11 +101,11 @@ export async function show(hook: string, delivery: string, options: RequestOptio
   ]);
 }
 
-export async function redeliver(hook: string, delivery: string, options: RequestOptions): Promise<void> {
+async function redeliver(hook: string, delivery: string, options: RequestOptions): Promise<void> {
   answer(options, await ask(options, routes.redeliver, { hook, delivery }), [`Sending ${delivery} again`]);
 }
 
-export async function remove(hook: string, options: RequestOptions): Promise<void> {
+async function remove(hook: string, options: RequestOptions): Promise<void> {
   await ask(options, routes.removeHook, { hook });
   answer(options, { hook }, [`Removed hook ${hook}`]);
 }

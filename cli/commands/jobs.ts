@@ -1,17 +1,36 @@
 /** A tenant's commands on one run or job. */
+
+import type { Command } from 'commander';
 import { reviewRun } from '../../protocol/ci/github.ts';
 import { cancelRun, reviewJob } from '../../protocol/ci/runs.ts';
 import { RunId } from '../../protocol/core/names.ts';
 import { checkRunId } from '../core/ids.ts';
 import { answer, ask, type RequestOptions } from '../session/request.ts';
+import { withRequest } from './options.ts';
 
-export async function cancel(run: string, options: RequestOptions & { force?: boolean }): Promise<void> {
+export function register(program: Command): void {
+  withRequest(program.command('cancel'))
+    .argument('<RUN>', 'a run\'s id, as "runs" prints it')
+    .description('cancel a run')
+    .option('--force', 'also cancel the jobs whose "if", such as always(), would keep them going')
+    .action(cancel);
+  const onEither = (name: string) =>
+    withRequest(program.command(name)).argument('<ID>', "a job's id, or a run's");
+  onEither('approve')
+    .description("let a job start that waits for its environment, or a first-time contributor's run")
+    .action((job, options) => review(job, true, options));
+  onEither('reject')
+    .description('fail a job or a run that waits for an approval')
+    .action((job, options) => review(job, false, options));
+}
+
+async function cancel(run: string, options: RequestOptions & { force?: boolean }): Promise<void> {
   checkRunId(run);
   await ask(options, cancelRun, { run, force: options.force });
   answer(options, { run }, [`Cancelling ${run}`]);
 }
 
-export async function review(id: string, approve: boolean, options: RequestOptions): Promise<void> {
+async function review(id: string, approve: boolean, options: RequestOptions): Promise<void> {
   const subject = RunId.safeParse(id).success ? { run: id } : { job: id };
   await ask(options, 'run' in subject ? reviewRun : reviewJob, { ...subject, approve });
   answer(options, { ...subject, approved: approve }, [`${approve ? 'Approved' : 'Rejected'} ${id}`]);

@@ -1,6 +1,6 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { numbered } from '../../protocol/ci/log-lines.ts';
-import { getLogRetention, listLogSteps, setLogRetention } from '../../protocol/ci/logs.ts';
+import { listLogSteps } from '../../protocol/ci/logs.ts';
 import { getJob, getRun } from '../../protocol/ci/runs.ts';
 import { followLog } from '../../protocol/client/follow-log.ts';
 import { JobId, RunId } from '../../protocol/core/names.ts';
@@ -9,12 +9,13 @@ import { notAnId } from '../core/ids.ts';
 import { patiently } from '../core/patiently.ts';
 import { asJson, writeLog } from '../display/log-output.ts';
 import { Progress } from '../display/progress.ts';
-import { count, oneLine, painter } from '../display/text.ts';
+import { oneLine, painter } from '../display/text.ts';
 import { type Following, followRun, ONLY_WATCHING, SERVER_POLL_MS } from '../run/follow.ts';
 import { printLastLogs } from '../run/last-logs.ts';
 import { targetOf } from '../run/target.ts';
-import { answer, ask, type RequestOptions } from '../session/request.ts';
+import { ask, type RequestOptions } from '../session/request.ts';
 import { connect } from '../session/server.ts';
+import { wholeNumber, withLastRun, withRequest } from './options.ts';
 
 interface LogOptions extends RequestOptions {
   attempt?: number;
@@ -23,7 +24,21 @@ interface LogOptions extends RequestOptions {
   raw?: boolean;
 }
 
-export async function logs(id: string | undefined, options: LogOptions, command: Command): Promise<void> {
+export function register(program: Command): void {
+  withRequest(withLastRun(program.command('logs')))
+    .argument('[ID]', 'a run\'s or a job\'s id, as "runs" and "why" print them')
+    .summary('print the logs of the last local run, or of a run or a job on a server')
+    .description(
+      "Prints a job's log, or those of a run's jobs. Without ID, those of this repository's last run on this machine. With --json, each line is an object on a line of its own.",
+    )
+    .option('-f, --follow', 'keep printing until it has ended')
+    .option('--attempt <N>', 'an earlier attempt of the job (default: the latest)', wholeNumber(1, 99))
+    .addOption(new Option('--failed', 'only the steps that failed').conflicts('follow'))
+    .addOption(new Option('--raw', "the job's log as plain text, for a file").conflicts('json'))
+    .action(logs);
+}
+
+async function logs(id: string | undefined, options: LogOptions, command: Command): Promise<void> {
   const target = await targetOf(id, command);
   return 'last' in target ? printLastLogs(target.last, id, options) : serverLogs(target.onServer, options);
 }
@@ -116,10 +131,4 @@ async function partsOf(
   const failed = steps.filter(({ conclusion }) => conclusion === 'failure' || (ended && !conclusion));
   if (failed.length === 0) console.error(`No step of ${job} failed`);
   return failed.map(({ after, until, step }) => ({ attempt, after, until, step }));
-}
-
-export async function retention(days: number | undefined, options: RequestOptions): Promise<void> {
-  if (days !== undefined) await ask(options, setLogRetention, { days });
-  const kept = await ask(options, getLogRetention, {});
-  answer(options, kept, [`Logs are kept for ${count(kept.days, 'day')}`]);
 }

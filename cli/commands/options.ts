@@ -1,5 +1,9 @@
 /** The options that several commands share. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { ExitCode } from '../core/bad-input.ts';
+
+/** How a command reports an exit status other than success. */
+export type Exit = (code: ExitCode) => void;
 
 /** With the runners' own, they fit a pool's 100. */
 const MAX_LABELS = 90;
@@ -31,8 +35,25 @@ export function withRequest(command: Command, tokenVariable?: string): Command {
   return withServer(command, tokenVariable).option('--json', 'print the answer as JSON');
 }
 
-/** For a platform admin's command that a router passes on. */
-export function withCell(command: Command): Command {
+/** For a command of the platform admin. */
+export function asAdmin(command: Command): Command {
+  return withRequest(command, 'WAGGLE_ADMIN_TOKEN or WAGGLE_TOKEN');
+}
+
+/** For a command of the platform admin that a router passes on to a cell. */
+export function asCellAdmin(command: Command): Command {
+  return withCell(asAdmin(command));
+}
+
+/** For a command that a tenant's admin may use, and the platform admin for any tenant. */
+export function asTenantAdmin(command: Command): Command {
+  return withCell(withRequest(command, 'WAGGLE_TOKEN or WAGGLE_ADMIN_TOKEN')).option(
+    '--tenant <NAME>',
+    "the tenant (default: the token's own)",
+  );
+}
+
+function withCell(command: Command): Command {
   return command.option(
     '--cell <NAME>',
     'at a router, the cell that this is for, where no tenant says which',
@@ -111,4 +132,22 @@ export function withSelection(command: Command): Command {
     .option('--input <K=V>', 'an input of workflow_dispatch (repeatable)', repeatable)
     .option('--var <K=V>', 'a variable for the vars context (repeatable)', repeatable)
     .option('--var-file <FILE>', 'variables in .env format (repeatable)', repeatable);
+}
+
+/** What `run` takes, and `rerun` too where it repeats a run on this machine. */
+export function withLoop(command: Command): Command {
+  return command
+    .option(
+      '--secret <K=V>',
+      'a secret; K alone takes the value from the environment (repeatable)',
+      repeatable,
+    )
+    .option('--secret-file <FILE>', 'secrets in .env format (repeatable)', repeatable)
+    .option(
+      '--env <K=V>',
+      'an environment variable of every job; K alone takes the value from yours (repeatable)',
+      repeatable,
+    )
+    .option('--debug', 'open a shell at each step that fails, and then retry the step or go on')
+    .option('--watch', 'run again whenever a file changes that git does not ignore');
 }

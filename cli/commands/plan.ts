@@ -1,3 +1,4 @@
+import type { Command } from 'commander';
 import { listUsablePools } from '../../protocol/ci/pools.ts';
 import type { PreviewJob } from '../../workflow/plan/preview.ts';
 import { EXIT, type ExitCode } from '../core/bad-input.ts';
@@ -6,12 +7,23 @@ import { isRemote, type RunnerOptions } from '../run/options.ts';
 import { preview, type SelectionOptions, select } from '../run/selection.ts';
 import { judgeUnmatched, unmatchedPolicy } from '../run/unmatched.ts';
 import { connect } from '../session/server.ts';
+import { type Exit, withRunners, withSelection } from './options.ts';
 
 interface PlanOptions extends SelectionOptions, RunnerOptions {
   json?: boolean;
 }
 
-export async function plan(options: PlanOptions): Promise<ExitCode> {
+export function register(program: Command, exit: Exit): void {
+  withRunners(withSelection(program.command('plan')))
+    .summary('list the jobs that "run" would start')
+    .description(
+      'Lists the jobs that "run" would start if all of them succeeded, and runs nothing. A job that depends on another\'s outputs is listed once, as undecided.',
+    )
+    .option('--json', 'print the jobs as JSON')
+    .action(async (options) => exit(await plan(options)));
+}
+
+async function plan(options: PlanOptions): Promise<ExitCode> {
   const policy = unmatchedPolicy(options);
   await using selection = await select(options);
   const runners = { policy, pools: await labelsOfPools(options) };

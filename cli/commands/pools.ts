@@ -1,3 +1,4 @@
+import { type Command, InvalidArgumentError } from 'commander';
 import { putPool } from '../../protocol/admin/admin.ts';
 import { listCells } from '../../protocol/admin/router.ts';
 import {
@@ -21,6 +22,7 @@ import { columns, moment } from '../display/text.ts';
 import { placementsAt } from '../session/placements.ts';
 import { answer, ask, type RequestOptions } from '../session/request.ts';
 import { serverOf } from '../session/server.ts';
+import { asCellAdmin, repeatable, wholeNumber } from './options.ts';
 
 interface SettingOptions extends RequestOptions {
   label?: string[];
@@ -39,7 +41,98 @@ interface SettingOptions extends RequestOptions {
 
 type PlacedPool = PoolView & { cell?: string };
 
-export async function addPool(
+export function register(program: Command): void {
+  const pool = program.command('pool').description('manage pools of runners, and the machines behind them');
+  const command = (name: string, description: string) =>
+    asCellAdmin(pool.command(name)).description(description);
+  const existing = ['<NAME>', 'as "pool list" prints it'] as const;
+  const label = [
+    '--label <LABEL>',
+    'a runs-on label that it serves, such as "ubuntu-*" (repeatable)',
+  ] as const;
+
+  withSettings(
+    command('add', 'create a pool; at a router, a shared one in every cell')
+      .argument('<NAME>', 'lower-case letters, digits and hyphens')
+      .requiredOption(...label, repeatable)
+      .option('--tenant <NAME>', 'serve this tenant alone (default: all)')
+      .option('--replace', 'if the pool exists, replace all its settings, its tenant included'),
+  ).action(addPool);
+
+  command(
+    'list',
+    "list the pools of every cell, with their machines; with a tenant's token, the pools and labels that its jobs can use",
+  ).action(list);
+
+  withSettings(
+    command('set', 'change the settings that are named, and keep the others')
+      .argument(...existing)
+      .option(...label, repeatable)
+      .option('--no-limits', "lift the containers' limits, but for those that are named"),
+  ).action(setPool);
+
+  command('drain', 'send a pool no new jobs, and let its machines go once those that it has are done')
+    .argument(...existing)
+    .option('--undo', 'send it jobs again')
+    .action(drain);
+
+  command(
+    'rm',
+    'remove a pool and revoke its tokens; running jobs finish, and queued ones look for another pool',
+  )
+    .argument(...existing)
+    .action(remove);
+
+  command('join', 'print the command with which a machine of your own takes one job')
+    .argument('<NAME>', "the pool; a tenant's admin may name only that tenant's own")
+    .action(join);
+}
+
+function withSettings(command: Command): Command {
+  const machines = wholeNumber(0, 100_000);
+  const positive = wholeNumber(1, 100_000_000);
+  return command
+    .option(
+      '--provider <SPEC>',
+      'where its machines come from, best first, or "none" (repeatable)',
+      repeatable,
+    )
+    .option('--min <N>', 'the fewest machines that it keeps (at first 0)', machines)
+    .option('--max <N>', 'the most machines, booting and busy ones included (at first 100)', machines)
+    .option(
+      '--warm <MINUTES>',
+      'how long after its last job it keeps machines ready, up to 15 (at first 15)',
+      decimal,
+    )
+    .option('--reuse', "let a runner take job after job, so that any job can take any other's secrets")
+    .option(
+      '--no-reuse',
+      'take single-use runners only, as a shared pool or one with a provider does by default',
+    )
+    .option('--cpus <N>', "the most cores for each of a job's containers", decimal)
+    .option('--memory-mb <N>', "the most memory for each of a job's containers", positive)
+    .option(
+      '--disk <DEVICE>',
+      "the host's disk, such as /dev/nvme0n1, that --disk-mbps and --disk-iops limit",
+    )
+    .option('--disk-mbps <N>', 'MB a second that each container may read, and write', positive)
+    .option('--disk-iops <N>', 'reads a second for each container, and writes', positive)
+    .addHelpText(
+      'after',
+      `
+A provider's SPEC is one of:
+  ec2:TYPE[,TYPE...][:spot|:on-demand]                 such as ec2:m7g.large,m6g.large
+  fargate:CPUSxGB[:spot|:on-demand][:x64|:arm64]       such as fargate:2x8
+  local                                                processes, under "waggle up"`,
+    );
+}
+
+function decimal(text: string): number {
+  if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('It must be a number, such as 2 or 0.5.');
+}
+
+async function addPool(
   name: string,
   options: SettingOptions & { tenant?: string; replace?: boolean },
 ): Promise<void> {
@@ -87,7 +180,7 @@ function whose({ tenant = 'all tenants', cell }: PlacedPool): string {
   return `for ${tenant}${cell ? ` in cell ${cell}` : ''}`;
 }
 
-export async function setPool(name: string, options: SettingOptions): Promise<void> {
+async function setPool(name: string, options: SettingOptions): Promise<void> {
   const change = {
     ...settingsIn(options),
     containers: options.limits === false ? {} : undefined,
@@ -100,20 +193,20 @@ export async function setPool(name: string, options: SettingOptions): Promise<vo
   answer(options, pool, describe(pool));
 }
 
-export async function drain(name: string, options: RequestOptions & { undo?: boolean }): Promise<void> {
+async function drain(name: string, options: RequestOptions & { undo?: boolean }): Promise<void> {
   await refuseSeveralOwners(name, options);
   const pool = await ask(options, changePool, { name, draining: !options.undo });
   answer(options, pool, [`Pool ${name} ${pool.draining ? 'gets no new jobs' : 'gets jobs again'}`]);
 }
 
-export async function remove(name: string, options: RequestOptions): Promise<void> {
+async function remove(name: string, options: RequestOptions): Promise<void> {
   await refuseSeveralOwners(name, options);
   const reply = await ask(options, removePool, { name });
   if (!reply.removed) throw new BadInput(`there is no pool "${name}"`);
   answer(options, reply, [`Removed pool ${name}`]);
 }
 
-export async function join(pool: string, options: RequestOptions): Promise<void> {
+async function join(pool: string, options: RequestOptions): Promise<void> {
   const reply = await ask({ ...options, pool }, createMachineToken, { pool });
   if (!options.json) console.error(`Good for one job. Start it before ${moment(reply.expiresAt)}:`);
   answer(options, reply, [`waggle runner --url ${reply.url} --token ${reply.token}`]);
@@ -141,7 +234,7 @@ async function listForTenant(options: RequestOptions): Promise<void> {
   answer(options, listed, columns(['POOL', 'FOR', 'LABELS', 'NOTES'], rows));
 }
 
-export async function list(options: RequestOptions): Promise<void> {
+async function list(options: RequestOptions): Promise<void> {
   if (ownerOf(serverOf(options, 'admin').token)) return listForTenant(options);
   const pools = await poolsAt(options);
   const heads = [

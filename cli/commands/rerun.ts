@@ -7,10 +7,23 @@ import { checkRunId } from '../core/ids.ts';
 import type { RerunOptions } from '../run/rerun.ts';
 import { targetOf } from '../run/target.ts';
 import { answer, ask, type RequestOptions } from '../session/request.ts';
+import { type Exit, withLastRun, withLoop, withRequest } from './options.ts';
 
 type Options = RequestOptions & RerunOptions;
 
-export async function rerun(id: string | undefined, options: Options, command: Command): Promise<ExitCode> {
+export function register(program: Command, exit: Exit): void {
+  withRequest(withLoop(withLastRun(program.command('rerun'))))
+    .argument('[RUN]', 'a run on a server, as "runs" prints its id')
+    .summary('run the last local run again, or a run on a server')
+    .description(
+      "Without RUN, repeats this repository's last run on this machine, with its options, on the working tree as it is now. " +
+        'With RUN, starts the next attempt of that run on its server, on the same commit.',
+    )
+    .option('--failed', 'only the jobs that did not pass, and those that need them')
+    .action(async (run, options, command) => exit(await rerun(run, options, command)));
+}
+
+async function rerun(id: string | undefined, options: Options, command: Command): Promise<ExitCode> {
   if (id !== undefined) checkRunId(id);
   const target = await targetOf(id, command);
   if ('last' in target) {

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
+import type { Command } from 'commander';
 import type { LogRecord } from '../../local/logger.ts';
 import { AddressRange } from '../../protocol/ci/hooks.ts';
 import { Client } from '../../protocol/client/client.ts';
@@ -11,6 +12,9 @@ import { runnerEnv } from '../core/runner-env.ts';
 import { describeAgentEvent } from '../display/agent-event.ts';
 import { count, printJson } from '../display/text.ts';
 import { signInLink } from '../session/sign-in-link.ts';
+import { type Exit, REAL_HOME, RUNNERS, repeatable, wholeNumber } from './options.ts';
+
+const DEFAULT_PORT = 4770;
 
 /** The demo's steps mostly sleep, and a share is plainer to see among many. */
 const DEMO_RUNNERS = 12;
@@ -29,7 +33,30 @@ interface UpOptions {
   json?: boolean;
 }
 
-export async function up({
+export function register(program: Command, exit: Exit): void {
+  program
+    .command('up')
+    .summary('keep local cells running')
+    .description(
+      'Keeps a router and its cells running on loopback, with a tenant, a pool and runners, and prints what to export to use them and links to their dashboard. Their data and tokens outlast the process.',
+    )
+    .option('--data <DIR>', 'where its data lives (default: ~/.local/state/waggle)')
+    .option('--port <N>', "the router's port; 0 takes a free one", wholeNumber(0, 65_535), DEFAULT_PORT)
+    .option('--cells <N>', 'how many cells, named a, b and so on', wholeNumber(1, 26), 2)
+    .option('--runners <N>', `in each cell, ${RUNNERS}`, wholeNumber(0, 256))
+    .option('--lease <SECONDS>', 'how long a silent runner keeps its job (default: 20)', wholeNumber(3, 3600))
+    .option(
+      '--allow-hooks-to <RANGE>',
+      'let webhooks reach a range that is not public, such as 127.0.0.1/32 (repeatable)',
+      repeatable,
+    )
+    .option('--real-home', REAL_HOME)
+    .option('--demo', 'fill throwaway cells with the runs of three tenants, one of them flooding')
+    .option('--json', 'print the URL, the tokens and the links as JSON')
+    .action(async (options) => exit(await up(options)));
+}
+
+async function up({
   data,
   port,
   cells,

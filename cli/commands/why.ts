@@ -1,11 +1,13 @@
 /** Before a job exists, what waits is its run or its event. So `why` takes the id of any of the three. */
 
+import type { Command } from 'commander';
 import { getEvent } from '../../protocol/ci/events.ts';
 import { explainJob, getRun } from '../../protocol/ci/runs.ts';
 import { ApiError } from '../../protocol/core/errors.ts';
 import { EventId, JobId, RunId } from '../../protocol/core/names.ts';
 import { notAnId } from '../core/ids.ts';
 import { answer, ask, type RequestOptions } from '../session/request.ts';
+import { withRequest } from './options.ts';
 
 const ENDINGS = {
   success: 'succeeded',
@@ -14,7 +16,14 @@ const ENDINGS = {
   skipped: 'was skipped',
 };
 
-export async function why(id: string, options: RequestOptions): Promise<void> {
+export function register(program: Command): void {
+  withRequest(program.command('why'))
+    .argument('<ID>', "a run's id, as \"runs\" prints it, or a job's or an event's")
+    .description('say why a run or a job waits, was skipped or ended as it did')
+    .action(why);
+}
+
+async function why(id: string, options: RequestOptions): Promise<void> {
   if (RunId.safeParse(id).success) return whyRun(id, options);
   if (JobId.safeParse(id).success) return whyJob(id, options);
   const unknown = notAnId(id, 'a run, a job or an event');

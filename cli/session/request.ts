@@ -32,3 +32,26 @@ export function answer({ json }: RequestOptions, value: object, lines: string[])
   if (json) printJson(value);
   else for (const line of lines) console.log(oneLine(line));
 }
+
+export interface Paged extends RequestOptions {
+  limit: number;
+  after?: string;
+}
+
+/** The most that the CLI asks for at once. */
+const PAGE = 100;
+
+/** A page may be short, or empty, although there is more. */
+export async function gather<T>(
+  { limit, after: first }: Paged,
+  read: (page: { limit: number; after?: string }) => Promise<[T[], next: string | undefined]>,
+): Promise<[T[], next: string | undefined]> {
+  const all: T[] = [];
+  let after = first;
+  do {
+    const [page, next] = await read({ limit: Math.min(PAGE, limit - all.length), after });
+    all.push(...page);
+    after = next;
+  } while (after !== undefined && all.length < limit);
+  return [all, after];
+}

@@ -24,7 +24,8 @@ test.for([
 ])('%s', async ([args, message]) => {
   using printed = vi.spyOn(console, 'error').mockImplementation(() => {});
   const chosen = vi.fn();
-  const code = await createProgram(() => {})
+  const program = await createProgram(args.split(' ')[0], () => {});
+  const code = await program
     .hook('preAction', (_, command) => void chosen(command))
     .parseAsync(args.split(' '), { from: 'user' })
     .catch((error) => reportError(error, chosen.mock.lastCall[0]));

@@ -1,28 +1,35 @@
-/**
- * GitHub's manifest flow. A page on loopback posts the App's description to GitHub, which sends the browser
- * back with a code. The router trades that for the App's keys.
- */
+/** `github setup` and `github import`, which give the router its GitHub App. */
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
+import type { Command } from 'commander';
 import {
   type AppView,
   appPermissions,
   createGitHubApp,
   GitHubUrl,
   getGitHubApp,
+  putGitHubApp,
   WEBHOOK_PATH,
   WORKFLOW_EVENTS,
 } from '../../protocol/ci/github.ts';
 import { isLoopback } from '../../protocol/core/cells.ts';
 import { HOUR_MS } from '../../protocol/core/time.ts';
 import { BadInput, validated } from '../core/bad-input.ts';
+import { readText } from '../core/read-text.ts';
 import { requireRouter } from '../session/placements.ts';
-import { ask } from '../session/request.ts';
+import { answer, ask, type RequestOptions } from '../session/request.ts';
 import { serverOf } from '../session/server.ts';
-import { type AppOptions, announceApp } from './github.ts';
+import { asAdmin, wholeNumber } from './options.ts';
 
-interface Options extends AppOptions {
+interface AppOptions extends RequestOptions {
+  githubUrl: string;
+  replace?: boolean;
+}
+
+const KEY_BYTES = 16 * 1024;
+
+interface SetupOptions extends AppOptions {
   org?: string;
   name?: string;
   public?: boolean;
@@ -32,7 +39,39 @@ interface Options extends AppOptions {
 /** GitHub's own limit on the flow. */
 const PATIENCE_MS = HOUR_MS;
 
-export async function setup(options: Options): Promise<void> {
+export function registerAppCommands(github: Command): void {
+  const forApp = (name: string) =>
+    asAdmin(github.command(name))
+      .option('--github-url <URL>', "a GitHub Enterprise Server's address", 'https://github.com')
+      .option('--replace', 'give up the App that the router has');
+
+  forApp('setup')
+    .summary('create the GitHub App')
+    .description(
+      'Prints an address to open in a browser on this machine, where GitHub asks you to confirm the App. Its keys go from GitHub to the router, and never come here.',
+    )
+    .option('--org <NAME>', 'the organization that is to own the App (default: your own account)')
+    .option('--name <NAME>', "the App's name, which no other may have; GitHub lets you change it")
+    .option('--public', 'let other organizations install it; each still has to be linked')
+    .option('--webhook-url <URL>', "where GitHub posts (default: /v1/inbound/github at the router's address)")
+    .action(setup);
+  forApp('import')
+    .description('use an App that exists, or change its keys')
+    .requiredOption(
+      '--app-id <N>',
+      'the "App ID" on its settings page',
+      wholeNumber(1, Number.MAX_SAFE_INTEGER),
+    )
+    .requiredOption('--key-file <FILE>', 'its private key, as GitHub issued it')
+    .requiredOption('--secret-file <FILE>', 'its webhook secret')
+    .action(importApp);
+}
+
+/**
+ * GitHub's manifest flow. A page on loopback posts the App's description to GitHub, which sends the browser
+ * back with a code. The router trades that for the App's keys.
+ */
+async function setup(options: SetupOptions): Promise<void> {
   const { org, replace } = options;
   const url = validated(GitHubUrl, options.githubUrl);
   if (org !== undefined && !/^[\w-]{1,100}$/.test(org))
@@ -124,4 +163,21 @@ function show(response: ServerResponse, status: number, body: string): void {
     connection: 'close',
   });
   response.end(`<!doctype html><html lang="en"><title>Waggle</title>${body}</html>`);
+}
+
+function announceApp(options: RequestOptions, app: AppView): void {
+  answer(options, app, [
+    `The router has the App "${app.slug}". Install it at ${app.pageUrl}/installations/new`,
+    'Then: waggle github link ACCOUNT --tenant NAME',
+  ]);
+}
+
+async function importApp(
+  options: AppOptions & { appId: number; keyFile: string; secretFile: string },
+): Promise<void> {
+  const { githubUrl: url, appId: id, keyFile, secretFile, replace } = options;
+  const [privateKey, secret] = [await readText(keyFile, KEY_BYTES), await readText(secretFile, KEY_BYTES)];
+  await requireRouter(options);
+  const webhookSecret = secret.replace(/\r?\n$/, '');
+  announceApp(options, await ask(options, putGitHubApp, { url, id, privateKey, webhookSecret, replace }));
 }

@@ -1,31 +1,22 @@
-/** The commands of whoever operates a cell. */
-import {
-  type BreakerMode,
-  getBreaker,
-  listDeadLetters,
-  redriveDeadLetters,
-  setBreaker,
-} from '../../protocol/admin/admin.ts';
+import type { Command } from 'commander';
+import { listDeadLetters, redriveDeadLetters } from '../../protocol/admin/admin.ts';
 import { BadInput } from '../core/bad-input.ts';
 import { count } from '../display/text.ts';
 import { answer, ask, type RequestOptions } from '../session/request.ts';
+import { asCellAdmin } from './options.ts';
 
-const MODES: Record<string, BreakerMode> = { open: 'open', close: 'closed', auto: 'auto' };
-
-export async function breaker(action: string | undefined, options: RequestOptions): Promise<void> {
-  const mode = action && MODES[action];
-  if (mode) await ask(options, setBreaker, { mode });
-  const view = await ask(options, getBreaker, {});
-  answer(options, view, [
-    `The intake breaker is ${view.state} (${view.mode === 'auto' ? 'automatic' : 'forced'})`,
-    ...view.workers.map(
-      ({ worker, state, cause, at }) =>
-        `  ${worker}: ${state} at ${new Date(at).toISOString()}${cause ? `, opened by ${cause}` : ''}`,
-    ),
-  ]);
+export function register(program: Command): void {
+  const dlq = program.command('dlq').description('list dead letters, or send them back');
+  asCellAdmin(dlq.command('list'))
+    .description('list the messages and items that were set aside')
+    .action(listDead);
+  asCellAdmin(dlq.command('redrive'))
+    .description('send dead letters back to their queue')
+    .argument('[QUEUE]', 'one queue (default: all)')
+    .action(redrive);
 }
 
-export async function listDead(options: RequestOptions): Promise<void> {
+async function listDead(options: RequestOptions): Promise<void> {
   const dead = await ask(options, listDeadLetters, {});
   answer(options, dead, [
     ...dead.queues.flatMap(({ queue, count: total, messages }) => [
@@ -37,7 +28,7 @@ export async function listDead(options: RequestOptions): Promise<void> {
   ]);
 }
 
-export async function redrive(only: string | undefined, options: RequestOptions): Promise<void> {
+async function redrive(only: string | undefined, options: RequestOptions): Promise<void> {
   const { queues } = await ask(options, listDeadLetters, {});
   const chosen = queues.filter(({ queue }) => only === undefined || queue === only);
   if (chosen.length === 0)

@@ -1,19 +1,13 @@
-/** What a tenant's admin keeps on a server: secrets, variables and the rules of environments. */
+/** Secrets and variables, which have the same commands. */
 
-import {
-  changeEnvironment,
-  type EnvironmentRules,
-  listEnvironments,
-  putEnvironment,
-  type Scope,
-  secretRoutes,
-  variableRoutes,
-} from '../../protocol/ci/secrets.ts';
+import type { Command } from 'commander';
+import { type Scope, secretRoutes, variableRoutes } from '../../protocol/ci/secrets.ts';
 import { LIMITS } from '../../protocol/core/limits.ts';
 import { BadInput, validated } from '../core/bad-input.ts';
 import { readStandardInput } from '../core/read-text.ts';
 import { columns, moment, oneLine } from '../display/text.ts';
 import { answer, ask, type RequestOptions } from '../session/request.ts';
+import { withRequest } from './options.ts';
 
 type Kind = 'secret' | 'variable';
 
@@ -23,6 +17,36 @@ interface ScopeOptions extends RequestOptions {
 }
 
 const ROUTES = { secret: secretRoutes, variable: variableRoutes };
+
+export function register(program: Command): void {
+  const scoped = (command: Command) =>
+    withRequest(command)
+      .option('--repo <OWNER/NAME>', "one repository's (default: the whole tenant's)")
+      .option('--environment <NAME>', "one of that repository's environments");
+
+  for (const kind of ['secret', 'variable'] as const) {
+    const group = program.command(kind).description(`set, list or remove ${kind}s`);
+    scoped(group.command('set'))
+      .description(`set a ${kind}; where several scopes have one name, the narrowest wins`)
+      .argument('<NAME>', 'letters, digits and _')
+      .argument('[VALUE]', "by default standard input, which stays out of the shell's history")
+      .addHelpText(
+        'after',
+        `
+Examples:
+  waggle ${kind} set NAME < FILE
+  printenv NAME | waggle ${kind} set NAME --repo acme/app --environment production`,
+      )
+      .action((name, value, options) => setValue(kind, name, value, options));
+    scoped(group.command('list'))
+      .description(`list the ${kind}s of one scope`)
+      .action((options) => listValues(kind, options));
+    scoped(group.command('rm'))
+      .description(`remove a ${kind} from one scope`)
+      .argument('<NAME>', `as "${kind} list" prints it`)
+      .action((name, options) => removeValue(kind, name, options));
+  }
+}
 
 function scopeOf({ repo, environment }: ScopeOptions): Scope {
   if (environment && !repo)
@@ -39,7 +63,7 @@ function lacking(what: string, scope: Scope): string {
   return `no ${what} is set for ${describeScope(scope)}. --repo and --environment choose the scope`;
 }
 
-export async function setValue(
+async function setValue(
   kind: Kind,
   name: string,
   given: string | undefined,
@@ -60,7 +84,7 @@ export async function setValue(
   answer(options, { name, ...scope }, [`Set the ${kind} ${name} for ${describeScope(scope)}`]);
 }
 
-export async function listValues(kind: Kind, options: ScopeOptions): Promise<void> {
+async function listValues(kind: Kind, options: ScopeOptions): Promise<void> {
   const scope = scopeOf(options);
   const listed = await ask(options, ROUTES[kind].list, scope);
   const rows = listed.values.map((entry) => [
@@ -71,64 +95,9 @@ export async function listValues(kind: Kind, options: ScopeOptions): Promise<voi
   if (rows.length === 0 && !options.json) console.error(oneLine(`Note: ${lacking(kind, scope)}`));
 }
 
-export async function removeValue(kind: Kind, name: string, options: ScopeOptions): Promise<void> {
+async function removeValue(kind: Kind, name: string, options: ScopeOptions): Promise<void> {
   const scope = scopeOf(options);
   const result = await ask(options, ROUTES[kind].remove, { name, ...scope });
   if (!result.removed) throw new BadInput(lacking(`${kind} ${name}`, scope));
   answer(options, result, [`Removed the ${kind} ${name}`]);
-}
-
-interface RuleOptions extends RequestOptions {
-  repo: string;
-  branch?: string[];
-  tag?: string[];
-  approval?: boolean;
-  /** False after `--no-branches` and `--no-tags`. */
-  branches: boolean;
-  tags: boolean;
-}
-
-export async function setEnvironment(name: string, options: RuleOptions): Promise<void> {
-  const { repo: repository, branch, tag, approval } = options;
-  const [branches, tags] = [options.branches ? branch : [], options.tags ? tag : []];
-  if ((branches ?? tags ?? approval) === undefined) {
-    throw new BadInput(
-      'name a rule to change: --branch, --tag or --approval. "waggle environment rm" removes them all',
-    );
-  }
-  const rules = await ask(options, changeEnvironment, { repository, name, branches, tags, approval });
-  answer(options, { repository, ...rules }, [describe(rules)]);
-}
-
-export async function removeEnvironment(
-  name: string,
-  options: RequestOptions & { repo: string },
-): Promise<void> {
-  const { repo: repository } = options;
-  const { environments } = await ask(options, listEnvironments, { repository });
-  if (!environments.some((each) => each.name.toLowerCase() === name.toLowerCase()))
-    throw new BadInput(`${repository} has no environment "${name}" with rules`);
-  await ask(options, putEnvironment, { repository, name });
-  answer(options, { removed: true }, [
-    `Removed the rules of ${name}: every job that names it may run, and gets its secrets`,
-  ]);
-}
-
-export async function showEnvironments(options: RequestOptions & { repo: string }): Promise<void> {
-  const listed = await ask(options, listEnvironments, { repository: options.repo });
-  const rows = listed.environments.map((rules) => [
-    rules.name,
-    refsOf(rules),
-    rules.approval ? 'needed' : '-',
-  ]);
-  answer(options, listed, columns(['ENVIRONMENT', 'FROM', 'APPROVAL'], rows));
-}
-
-function describe(rules: EnvironmentRules & { name: string }): string {
-  return `${rules.name}: from ${refsOf(rules)}${rules.approval ? ', after approval' : ''}`;
-}
-
-function refsOf({ branches, tags }: EnvironmentRules): string {
-  const refs = [...branches.map((branch) => `branch ${branch}`), ...tags.map((tag) => `tag ${tag}`)];
-  return refs.join(', ') || 'any ref';
 }
