@@ -43,6 +43,10 @@ export async function timeoutOf(run: StepRun): Promise<number | undefined> {
 /** Only once the step has failed, and so it can read the step's own outputs and variables. */
 export async function continuesOnError(run: StepRun): Promise<boolean> {
   const { level, step, stage, outputs } = run;
+  if (step.kind === 'wait' && step.continueOnError) {
+    run.job.log.warn(`GitHub's runner ignores "continue-on-error" on a wait. Put it on the background step.`);
+    return false;
+  }
   const own = step.id !== undefined && stage === 'main' && { [step.id]: { outputs } };
   const after = { ...run, level: { ...level, steps: { ...level.steps, ...own } } };
   return (await evaluateOrLog(after, step.continueOnError, Flag, '"continue-on-error" is ignored')) ?? false;

@@ -75,13 +75,14 @@ test('a failure counts from the wait that includes it, which runs even in a fail
   });
 });
 
-test("a wait's continue-on-error tolerates a failure, and a step's own cannot read its outputs", async () => {
+test("a wait's continue-on-error is ignored, and a step's own cannot read its outputs", async () => {
   const own = { 'continue-on-error': "${{ steps.a.outputs.soft == 'yes' }}" };
   const job = await run([
     behind('a', 'echo soft=yes >> $GITHUB_OUTPUT; exit 1', own),
     { 'wait-all': true, 'continue-on-error': true },
   ]);
-  expect(job.conclusion).toBe('success');
+  expect(job.conclusion).toBe('failure');
+  expect(job.annotations.at(-1).message).toContain('Put it on the background step');
   expect(logged(job).a.conclusion).toBe('failure');
 });
 
