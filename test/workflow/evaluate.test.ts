@@ -40,6 +40,7 @@ describe('an expression', () => {
     ['env.PATH', ''],
     ["'1' == 1 && null == 0 && 'A' == 'a'", 'true'],
     ["'' || 0 || 'last'", 'last'],
+    [`toJSON(fromJSON('[0.30000000000000004, "a 1e2", 1e21]'))`, '[\n  0.3,\n  "a 1e2",\n  1E+21\n]'],
     ['toJSON(github.event.labels[0])', '{\n  "name": "bug"\n}'],
     ['fromJSON(\'{"a":[1,2.50]}\').A[1]', '2.5'],
     ["fromJSON('{a: [''x'',]}').a[0]", 'x'],

@@ -9,7 +9,7 @@ import { isObject, type Json, property } from '../core/template.ts';
 import { Batch } from './batch.ts';
 import { STEPS, toLookUp, toRead, toSearch } from './costs.ts';
 import { fromJson } from './from-json.ts';
-import { numberText } from './number-text.ts';
+import { numberText, withNumberTexts } from './number-text.ts';
 
 export interface Status {
   success: boolean;
@@ -172,7 +172,7 @@ export class Interpreter extends Evaluator {
     const result = wellKnownFunctions[name]?.call(...args);
     if (!result) throw new Error(`there is no function ${name}`);
     if (result.kind === data.Kind.String) this.#spend(result.value.length);
-    return result;
+    return name === 'tojson' ? new data.StringData(withNumberTexts(result.coerceString())) : result;
   }
 
   /** Evaluates only the branch that it takes, as the runner does and the library does not. */
