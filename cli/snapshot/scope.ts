@@ -18,11 +18,13 @@ export interface SnapshotScope {
 /** Anything but a plain depth of 1, an expression included, may need history. So may tags. */
 const WANTS_HISTORY =
   /fetch-depth['"]?\s*:(?!\s*['"]?1['"]?\s*([,}#]|$))|fetch-tags['"]?\s*:(?!\s*['"]?false)/im;
+/** The snapshot answers these only if it has everything. */
+const FETCHES = /\bgit +(fetch|pull)\b/;
 const WANTS_SUBMODULES = /submodules['"]?\s*:(?!\s*['"]?false)/i;
 const WANTS_LFS = /\blfs['"]?\s*:(?!\s*['"]?false)|\bgit[ -]lfs\b/i;
 
 const REF_INPUT = /(?<![\w-])ref['"]?\s*:\s*(?:[>|][-+]?\s+)?((?:\$\{\{[^}]*\}\}|[^,}\n])*)/gi;
-const REMOTE_BRANCH = /\borigin\/\S+/g;
+const REMOTE_BRANCH = /\borigin[/ ]\S+/g;
 /** A `ref` that reads these is spelled out somewhere else in the workflows. */
 const INDIRECT = /(?<![\w.])(matrix|env|inputs)[.[]/i;
 /** One that comes from what a step has worked out could be anything. */
@@ -42,7 +44,8 @@ export function snapshotScope(
   const written = refs.some((ref) => INDIRECT.test(ref))
     ? [text]
     : [...refs, ...(text.match(REMOTE_BRANCH) ?? [])];
-  const history = WANTS_HISTORY.test(text) || written.some((part) => COMPUTED.test(part));
+  const history =
+    WANTS_HISTORY.test(text) || FETCHES.test(text) || written.some((part) => COMPUTED.test(part));
   const mentions = history || refs.length > 0 ? [...written, ...textsIn(values)] : [];
   const words = mentions.flatMap((mention) => [mention, ...mention.split(BETWEEN_WORDS)]);
   return {

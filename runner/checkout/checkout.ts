@@ -9,6 +9,7 @@ import { type Credentials, openCredentials } from './credentials.ts';
 import { prepareDirectory } from './directory.ts';
 import { fetchTarget, localName, requireHistory } from './fetch.ts';
 import type { CheckoutInputs } from './inputs.ts';
+import { redirectFetches, redirectKey } from './later-fetches.ts';
 import { downloadLfsObjects, installLfs, linkLfsObjects } from './lfs.ts';
 import { type Source, sourceOf } from './source.ts';
 import { checkOutSubmodules } from './submodules.ts';
@@ -32,7 +33,7 @@ export async function checkout(inputs: CheckoutInputs, context: CheckoutContext)
 
   await prepareDirectory(
     git,
-    { directory, origin, target, clean: inputs.clean, credentialKeys: credentials.keys },
+    { directory, origin, target, clean: inputs.clean, staleKeys: [...credentials.keys, redirectKey(origin)] },
     context,
   );
   // With a filter, any command that reads files may fetch them.
@@ -58,6 +59,7 @@ export async function checkout(inputs: CheckoutInputs, context: CheckoutContext)
   await credentials.persist(git, gitDir);
   if (inputs.submodules !== 'false')
     await checkOutSubmodules(directory, { gitIn, source, inputs, credentials });
+  await redirectFetches(git, source, inputs);
 
   context.log.write(`Checked out ${source.repository} at ${commit}${target.ref ? ` (${target.ref})` : ''}`);
   return { ref: target.name, commit };

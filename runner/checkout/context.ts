@@ -1,5 +1,6 @@
 import type { JsonObject, Strings } from '../../protocol/core/names.ts';
 import type { GitOptions } from '../git/git.ts';
+import type { GitHubToken } from '../git/github-token.ts';
 import type { OwnRepository, Snapshot } from '../git/snapshot.ts';
 import type { JobLog } from '../output/job-log.ts';
 
@@ -15,12 +16,9 @@ export interface CheckoutContext extends GitOptions {
   own: OwnRepository;
   /** The `github` context. */
   github: JsonObject;
-  token: {
-    readonly value: string;
-    /** A file of git settings that sends `token` to `url`, and that is rewritten when the token is renewed. */
-    writeGitFile(file: string, token: string, url: string): Promise<void>;
-    removeGitFile(file: string): Promise<void>;
-  };
+  token: Pick<GitHubToken, 'value' | 'track' | 'withdraw'>;
+  /** What follows the `@` of `uses`. */
+  version: string;
   /** A run that came from a git host has none. */
   snapshot?: () => Promise<Snapshot>;
 }

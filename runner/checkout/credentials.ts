@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { basename, join, posix, relative } from 'node:path';
 import type { Strings } from '../../protocol/core/names.ts';
-import { sending } from '../git/credentials.ts';
+import { appendCredentials, headerKey, sending, writeCredentials } from '../git/credentials.ts';
 import type { Git } from '../git/git.ts';
 import type { CheckoutContext } from './context.ts';
 import type { CheckoutInputs } from './inputs.ts';
@@ -16,7 +16,12 @@ const GITHUB_HOST_KEY =
 /** Where a Docker action sees the workspace and RUNNER_TEMP. */
 const IN_CONTAINER = { workspace: '/github/workspace', temp: '/github/runner_temp' };
 
-/** Their files lie in RUNNER_TEMP, where no upload of the workspace carries them off. */
+/**
+ * These keep the token in `.git/config`, where scripts read it and actions swap it for their own. With the token in an
+ * included file as well, git would send two. Later versions keep it in RUNNER_TEMP, away from uploads of the workspace.
+ */
+const TOKEN_IN_CONFIG = /^(releases\/)?v[2-5](\.|$)/;
+
 export interface Credentials extends AsyncDisposable {
   config: Strings;
   variables: Strings;
@@ -38,36 +43,46 @@ export async function openCredentials(
   const tokenFile = join(context.temp, `git-credentials-${id}.config`);
   const keyFile = join(context.temp, `ssh-${id}`);
   const remove = async (): Promise<void> => {
-    await context.token.removeGitFile(tokenFile);
-    for (const file of [keyFile, knownHostsOf(keyFile)]) await rm(file, { force: true });
+    await context.token.withdraw(join(directory, '.git'));
+    for (const file of [tokenFile, keyFile, knownHostsOf(keyFile)]) await rm(file, { force: true });
   };
   await remove();
   const ssh = inputs['ssh-key'] ? await writeSshFiles(keyFile, inputs, context) : undefined;
-  const config = token ? sending(token, `${server}/`) : {};
-  const sendsToken = token !== undefined && Object.keys(config).length > 0;
-  let persisted = false;
+  const url = `${server}/`;
+  const isHttp = /^https?:/.test(url);
+  const inConfig = isHttp && TOKEN_IN_CONFIG.test(context.version);
+  const included = isHttp && !inConfig && token !== undefined;
+  const gitDirs: string[] = [];
 
   return {
-    config,
+    config: token ? sending(token, url) : {},
     variables: ssh ? { GIT_SSH_COMMAND: ssh } : {},
     keys: [
       'core.sshCommand',
-      ...Object.keys(config),
+      headerKey(url),
       ...Object.keys(including(tokenFile, join(directory, '.git'), context.workspace)),
     ],
     async persist(git, gitDir) {
       if (!inputs['persist-credentials']) return;
       const settings = {
-        ...(sendsToken && including(tokenFile, gitDir, context.workspace)),
+        ...(included && including(tokenFile, gitDir, context.workspace)),
         ...(ssh && { 'core.sshCommand': ssh }),
       };
       for (const setting of Object.entries(settings)) await git(['config', '--local', ...setting]);
-      persisted = true;
+      gitDirs.push(gitDir);
     },
-    // The file comes last: with it and `config` at once, git would send the header twice, which GitHub refuses.
+    // The token comes last: with it and `config` at once, git would send the header twice, which GitHub refuses.
     async [Symbol.asyncDispose]() {
-      if (!persisted) await remove();
-      else if (sendsToken) await context.token.writeGitFile(tokenFile, token, server);
+      if (gitDirs.length === 0) return remove();
+      if (included) {
+        await writeCredentials(tokenFile, token, url);
+        context.token.track(tokenFile, token);
+      }
+      for (const file of inConfig ? gitDirs.map((gitDir) => join(gitDir, 'config')) : []) {
+        // Even without a token, since `git config --unset` fails where there is nothing to unset.
+        await appendCredentials(file, token, url);
+        if (token) context.token.track(file, token);
+      }
     },
   };
 }

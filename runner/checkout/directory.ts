@@ -12,8 +12,8 @@ interface Wanted {
   origin: string;
   target: Target;
   clean: boolean;
-  /** The settings in which an earlier step may have left credentials. */
-  credentialKeys: string[];
+  /** Settings that an earlier step may have left, and that this checkout decides anew. */
+  staleKeys: string[];
 }
 
 /** An earlier checkout of the same repository is reused if it can be. Anything else goes, as on GitHub. */
@@ -46,8 +46,7 @@ async function reuse(git: Git, wanted: Wanted, { log, signal }: CheckoutContext)
       await git(['clean', '--quiet', '-ffdx']);
       await git(['reset', '--quiet', '--hard', 'HEAD']);
     }
-    for (const key of wanted.credentialKeys)
-      await git(['config', '--local', '--unset-all', key]).catch(() => {});
+    for (const key of wanted.staleKeys) await git(['config', '--local', '--unset-all', key]).catch(() => {});
     return true;
   } catch (error) {
     signal?.throwIfAborted();

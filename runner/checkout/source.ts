@@ -50,7 +50,12 @@ function serverNamed(input: string): string | undefined {
 }
 
 function tokenFor(server: string, { token }: CheckoutInputs, context: CheckoutContext): string | undefined {
-  if (token === '') throw new Error('the input "token" is empty. Does it name a secret that this run lacks?');
+  if (token === '') {
+    const advice = context.snapshot
+      ? 'If it names a secret, add --secret NAME=VALUE. Any value will do for what the snapshot holds'
+      : 'Does it name a secret that this run lacks?';
+    throw new Error(`the input "token" is empty, which fails on GitHub too. ${advice}`);
+  }
   // An uploaded run's own token means nothing to a git host, and is not for it to see.
   if (context.snapshot) return token === context.own.token ? undefined : token;
   return token ?? (server === context.own.serverUrl ? context.token.value : undefined);

@@ -1,11 +1,10 @@
-import { rm } from 'node:fs/promises';
 import type { GitHubToken as Issued } from '../../protocol/ci/github-token.ts';
 import { messageOf } from '../../protocol/core/errors.ts';
 import type { JsonObject } from '../../protocol/core/names.ts';
 import type { Execution } from '../core/execution.ts';
 import { persist } from '../core/retry.ts';
 import type { JobLog } from '../output/job-log.ts';
-import { writeCredentials } from './credentials.ts';
+import { replaceToken } from './credentials.ts';
 
 const LONGEST_WAIT_MS = 30_000;
 /** After a renewal has failed, steps start without another try for this long. */
@@ -15,8 +14,8 @@ const RESPITE_MS = 60_000;
 export class GitHubToken {
   readonly #execution: Execution;
   readonly #log: JobLog;
-  /** What each file of git settings sends, and where. */
-  readonly #files = new Map<string, { token: string; url: string }>();
+  /** The token that each file of git settings was given. */
+  readonly #files = new Map<string, string>();
   #value: string;
   #renewAt = Infinity;
 
@@ -63,8 +62,11 @@ export class GitHubToken {
         for (const [name, value] of Object.entries(values))
           if (typeof value === 'string') values[name] = value.replaceAll(old, () => this.#value);
       }
-      for (const [file, { token, url }] of this.#files)
-        if (token === old) await this.writeGitFile(file, this.#value, url);
+      for (const [file, token] of this.#files) {
+        if (token !== old) continue;
+        await replaceToken(file, old, this.#value);
+        this.#files.set(file, this.#value);
+      }
     } catch (error) {
       // The old one may have most of its hour left, and the step may not want it at all.
       this.#renewAt = performance.now() + RESPITE_MS;
@@ -73,15 +75,15 @@ export class GitHubToken {
     return undefined;
   }
 
-  /** A file of git settings that sends `token` to `url`. If it is this job's, the file follows its renewals. */
-  writeGitFile(file: string, token: string, url: string): Promise<void> {
-    this.#files.set(file, { token, url });
-    return writeCredentials(file, token, url);
+  /** Notes that a file of git settings holds `token`. If that is this job's, the file follows its renewals. */
+  track(file: string, token: string): void {
+    this.#files.set(file, token);
   }
 
-  removeGitFile(file: string): Promise<void> {
-    this.#files.delete(file);
-    return rm(file, { force: true });
+  /** Takes the tokens out of the tracked files in `folder`. */
+  async withdraw(folder: string): Promise<void> {
+    for (const [file, token] of this.#files)
+      if (file.startsWith(`${folder}/`)) await replaceToken(file, token);
   }
 
   #take({ token, renewInMs }: Issued): void {

@@ -43,6 +43,9 @@ export async function unpackSnapshot(
   const updates = Object.entries({ ...refs, [ref]: own }).map(([name, id]) => `update ${name}\0${id}\0\0`);
   await git(['update-ref', '--stdin', '-z'], { input: updates });
   await namePullRequest(git, payload, ref);
+  // Only a snapshot with its whole history stands for `origin`, which steps ask for its default branch.
+  const defaultBranch = shallow.length === 0 && payloadText(payload, 'repository', 'default_branch');
+  if (defaultBranch) await git(['symbolic-ref', 'HEAD', `refs/heads/${defaultBranch}`]).catch(() => {});
 
   const lfsObjects = LFS_REF in refs ? join(directory, 'lfs-objects') : undefined;
   if (lfsObjects) await exportCommit(git, LFS_REF, lfsObjects);

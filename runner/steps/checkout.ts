@@ -34,6 +34,7 @@ export async function runCheckout(run: StepRun, step: UsesStep): Promise<void> {
     own: repositories.own,
     github: frame.contexts.github,
     token,
+    version: step.uses.kind === 'remote' ? step.uses.ref : '',
     snapshot: fromGitHub ? undefined : () => repositories.snapshot(run.stop),
   }).catch((cause: unknown) => {
     throw new Error(`actions/checkout: ${messageOf(cause)}`, { cause });

@@ -177,7 +177,10 @@ async function cleanUp(job: Job, keep: Hooks['keepFailed']): Promise<void> {
   await cleanUpContainers(job);
   if (killed > 0) log.write(`Killed ${killed} process${killed === 1 ? '' : 'es'} that the job left running`);
   try {
-    if (keep) return keep(await removeAllButWorkspace(folders));
+    if (keep) {
+      await job.token.withdraw(folders.workspace);
+      return keep(await removeAllButWorkspace(folders));
+    }
   } catch (error) {
     log.write(`The workspace cannot be kept: ${messageOf(error)}`);
   }

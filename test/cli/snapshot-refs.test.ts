@@ -65,6 +65,7 @@ test.each([
   ['ref: ${{ github.head_ref }}', [{ pull_request: { head: { ref: 'wanted' } } }]],
   ['ref: ${{ github.event.inputs.branch }}', [{}, { branch: 'refs/heads/wanted' }]],
   ['fetch-depth: 0\nrun: git diff origin/wanted...HEAD', []],
+  ['run: git fetch origin wanted:wanted', []],
 ])('a branch is named by %j', (source, values) => {
   expect(snapshotScope([source], values, { uploaded: true }).names).toContain('wanted');
 });
@@ -75,6 +76,10 @@ test('a ref that a step works out may be any, so it takes the whole history', ()
   expect(scopeOf('env.TAG }}\nrun: echo TAG=$(git describe) >> $GITHUB_ENV').history).toBe(true);
   expect(scopeOf('env.TAG').history).toBe(false);
   expect(scopeOf('github.sha').history).toBe(false);
+});
+
+test('a step that fetches takes the whole history', () => {
+  expect(snapshotScope(['run: git fetch --unshallow'], [], { uploaded: true }).history).toBe(true);
 });
 
 test('uncommitted changes on a checked-out annotated tag leave it annotated', async () => {

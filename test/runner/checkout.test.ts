@@ -201,6 +201,40 @@ test('a checkout clears locks, branches, a file in its place and a repository th
   expect(job.annotations).toMatchObject([{ message: expect.stringContaining('cannot be reused') }]);
 });
 
+test("a later step's fetch is answered by a whole snapshot, until origin is changed or has credentials", async () => {
+  const repo = project();
+  // Git is kept off the network, so a transfer that makes for the real origin names its protocol.
+  const refused = (command) => `echo = $(${command} 2>&1 | grep -o "takes no push\\|'https' not allowed")`;
+  const job = await run(
+    [
+      { run: 'git config --global protocol.https.allow never' },
+      checkout(),
+      {
+        run: `git fetch -q --unshallow --tags; git fetch -q origin ${repo.first}; git pull -q
+          echo = $(git rev-list --count HEAD) $(git describe --abbrev=0) $(git remote get-url origin)
+          echo = $(git remote show origin | grep 'HEAD branch')
+          git config --unset-all http.https://github.com/.extraheader
+          ${refused('git push')}`,
+      },
+      checkout({ token: 'of-the-user' }),
+      { run: refused('git fetch') },
+      checkout(),
+      { run: `git remote set-url origin https://127.0.0.1:1/acme/app; ${refused('git push')}` },
+    ],
+    { snapshot: repo.snapshot({ tags: ['v1'] }), payload: { repository: { default_branch: 'main' } } },
+  );
+  expect(
+    job.printed.filter((line) => line.startsWith('=')),
+    job.everything,
+  ).toEqual([
+    '= 2 v1 https://github.com/acme/app',
+    '= HEAD branch: main',
+    '= takes no push',
+    "= 'https' not allowed",
+    "= 'https' not allowed",
+  ]);
+});
+
 test('a run without a snapshot says so', async () => {
   expect((await run([checkout()])).reason).toContain('this run came without a snapshot of acme/app');
 });

@@ -15,7 +15,7 @@ const action = (text) => ({
     runs: { using: 'composite', steps: [{ run: `echo ${text}`, shell: 'sh' }] },
   }),
 });
-const checkout = (inputs = {}) => ({ uses: 'actions/checkout@v5', with: inputs });
+const checkout = (inputs = {}, version = 'v6') => ({ uses: `actions/checkout@${version}`, with: inputs });
 
 beforeAll(async () => {
   github = await startGitHub();
@@ -137,14 +137,36 @@ test('submodules are fetched from the host, also when they are named by SSH', as
   expect(printed.at(-1)).toBe('first');
 });
 
-test("a renewed token reaches the job's env and git's credentials", async () => {
+test('up to version 5 the token is in .git/config, where a script can read it and put its own', async () => {
+  const key = `http.${github.url}/.extraheader`;
+  const { printed, reason } = await runOnGitHub([
+    checkout(),
+    checkout({}, 'v4.2.2'),
+    checkout({}, 'v5'),
+    {
+      run: `git fetch -q; header=$(git config --local ${key}); echo "= $header"; git config --unset ${key}
+        GIT_TERMINAL_PROMPT=0 git fetch -q 2>/dev/null || echo = refused
+        git config ${key} "$header"; git fetch -q`,
+    },
+    checkout({ 'persist-credentials': false }, 'v4'),
+    { run: 'grep -rli authorization .git || echo = clean' },
+  ]);
+  expect(reason).toBeUndefined();
+  expect(printed.filter((line) => line.startsWith('='))).toEqual([
+    expect.stringMatching(/^= AUTHORIZATION: basic \S*\*\*\*/),
+    '= refused',
+    '= clean',
+  ]);
+});
+
+test.for(['v4', 'v6'])("a renewed token reaches the job's env and the credentials of %s", async (version) => {
   const { printed, reason, everything, tokens } = await runOnGitHub(
     [
-      checkout({ 'fetch-depth': 0 }),
+      checkout({ 'fetch-depth': 0 }, version),
       {
         run: 'test "$AUTH" = "token ${{ secrets.GITHUB_TOKEN }}" && test "$AUTH" = "token ${{ github.token }}"',
       },
-      { run: 'git push -q origin HEAD:refs/heads/renewed && echo "$AUTH"' },
+      { run: `git push -q origin HEAD:refs/heads/renewed-${version} && echo "$AUTH"` },
     ],
     {
       contents: 'write',
