@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { whenUnmatched } from '../../workflow/plan/labels.ts';
+import { hasLabels, whenUnmatched } from '../../workflow/plan/labels.ts';
 import { workflow } from '../cells/fixtures.ts';
 import { CI, ECHO, sandbox } from './sandbox.ts';
 
@@ -7,6 +7,7 @@ const OFFERED = ['ubuntu-*', 'self-hosted', 'linux', 'x64'];
 
 test.for([
   ['ubunto-latest', 'fail', 'ubuntu-latest'],
+  ['ubuntu-lastest', 'fail', 'ubuntu-latest'],
   ['ubunut-24.04', 'fail', 'ubuntu-24.04'],
   ['ubuntu_latest', 'fail', 'ubuntu-latest'],
   ['ubuntu22.04', 'fail', 'ubuntu-22.04'],
@@ -20,6 +21,13 @@ test.for([
 ])('a job on %s is to %s', ([labels, outcome, meant]) => {
   const found = whenUnmatched(labels.split(' '), OFFERED, 'fail');
   expect([found.outcome, /Did you mean "(.*)"/.exec(found.reason)?.[1]]).toEqual([outcome, meant]);
+});
+
+test('a wildcard stands for any ending but a misspelt "latest"', () => {
+  const good = ['latest', 'latest-4-cores', 'latest8', 'test', '24.04-arm', 'slim'];
+  const endings = [...good, 'lates', 'latst', 'lastest', 'latets', 'letest'];
+  expect(endings.filter((ending) => hasLabels(OFFERED, [`ubuntu-${ending}`]))).toEqual(good);
+  expect(hasLabels(['ubuntu-lates'], ['ubuntu-lates'])).toBe(true);
 });
 
 test('a job without a runner never passes for one that ran, in "run" as in "plan"', async () => {

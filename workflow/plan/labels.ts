@@ -1,4 +1,5 @@
 /** Whether a job's `runs-on` finds a runner, and what becomes of a job that finds none. Labels are in lower case. */
+import { distance } from 'fastest-levenshtein';
 import { didYouMean } from '../core/problem.ts';
 
 /** With `fail`, a job for Windows or macOS is still skipped: no label is mistyped, and no Linux runner could take it. */
@@ -12,11 +13,21 @@ export interface Unmatched {
 /** Also inside a vendor's label, such as `acme-4vcpu-windows-2025`. */
 const OTHER_SYSTEM = /(?<![a-z])(windows|macos)(?![a-z])/;
 
-/** An offered label that ends in `*` stands for every label that begins like it. */
+/** An offered label that ends in `*` stands for every label that begins like it, except a misspelt `latest`. */
 export function hasLabels(offered: string[], wanted: string[]): boolean {
   return wanted.every((label) =>
-    offered.some((own) => (own.endsWith('*') ? label.startsWith(own.slice(0, -1)) : label === own)),
+    offered.some((own) => label === own || (own.endsWith('*') && fillsWildcard(own.slice(0, -1), label))),
   );
+}
+
+function fillsWildcard(start: string, label: string): boolean {
+  return label.startsWith(start) && !misspellsLatest(label.slice(start.length));
+}
+
+/** One letter is wrong, missing or spare, or the letters are out of order. GitHub has no runner for that. */
+function misspellsLatest(word: string): boolean {
+  if (word === 'latest' || word.length > 'latest'.length + 1 || !/^[a-z]+$/.test(word)) return false;
+  return distance(word, 'latest') === 1 || [...word].sort().join('') === 'aelstt';
 }
 
 export function isForOtherSystem(label: string): boolean {
