@@ -49,7 +49,9 @@ function failedItself({ conclusion, folder }: JobReport): boolean {
 
 /** Says whether there was anything to print. */
 async function printJob(last: LastRun, job: JobReport, options: LastLogOptions): Promise<boolean> {
-  const failed = job.steps.filter(({ conclusion }) => conclusion !== 'success' && conclusion !== 'skipped');
+  // In a job that failed, a cancelled step is one that a `cancel` stopped. In one that timed out, it is the cause.
+  const innocent = ['success', 'skipped', ...(job.conclusion === 'failure' ? ['cancelled'] : [])];
+  const failed = job.steps.filter(({ conclusion = '' }) => !innocent.includes(conclusion));
   // A failure outside any step, as in the job's outputs, is somewhere in the rest.
   const steps = options.failed && failed.length > 0 ? failed : job.steps;
   const wanted = new Set(steps.map(({ step }) => step));
