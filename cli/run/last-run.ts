@@ -19,7 +19,8 @@ import { linkWorkFolder, removeFolder, removeWorkFolderOf } from './work-folder.
 const RememberedRun = RunReport.extend({
   /** The text of its workflow, and of those that it calls. */
   files: Strings,
-  artifacts: z.array(Artifact.extend({ path: z.string() })),
+  /** `builtFrom` is the `codeDigest` of the run in which its job really ran. */
+  artifacts: z.array(Artifact.extend({ path: z.string(), builtFrom: z.string().optional() })),
 });
 export type RememberedRun = z.infer<typeof RememberedRun>;
 

@@ -6,12 +6,13 @@ import type { Client } from '../../protocol/client/client.ts';
 import { messageOf } from '../../protocol/core/errors.ts';
 import type { Execution, JobResult } from '../../runner/core/execution.ts';
 import type { Progress } from '../display/progress.ts';
-import { oneLine } from '../display/text.ts';
+import { count, oneLine } from '../display/text.ts';
 import { keepArtifacts } from './artifact-files.ts';
+import { codeDigest } from './code-digest.ts';
 import { Recording, type RememberedRun } from './last-run.ts';
 import type { RunRequest } from './options.ts';
 import { rememberOptions } from './remembered-options.ts';
-import type { RunReport } from './report.ts';
+import { hasFailed, type RunReport } from './report.ts';
 import type { Selection } from './selection.ts';
 import { type Reached, Throwaway } from './throwaway.ts';
 import { createWorkFolder, removeFolder } from './work-folder.ts';
@@ -56,6 +57,7 @@ export class LocalRun implements AsyncDisposable {
   /** Saves what `logs` and `rerun` need, and says where things are. */
   async finish(client: Client, reports: RunReport[], progress: Progress): Promise<RunReport[]> {
     const { options, secrets, reuse } = this.#request;
+    const selection = await this.#selecting;
     const runs: RememberedRun[] = [];
     for (const report of reports) {
       const saved = report.state === 'completed' ? await keepArtifacts(client, report.id) : undefined;
@@ -66,9 +68,15 @@ export class LocalRun implements AsyncDisposable {
         folder: this.#kept.get(job.id),
         reused: reuse?.covers(job.id),
       }));
-      runs.push({ ...report, jobs, files, artifacts: saved?.artifacts ?? [] });
+      // Ctrl-C may reach git. Without a digest, the artifacts count as out of date.
+      const code = saved && (await codeDigest(selection).catch(() => undefined));
+      const artifacts = (saved?.artifacts ?? []).map((artifact) => ({
+        ...artifact,
+        builtFrom: reuse?.covers(artifact.job) ? reuse.builtFrom(artifact.job) : code,
+      }));
+      runs.push({ ...report, jobs, files, artifacts });
     }
-    const workflows = (await this.#selecting).chosen.map(({ workflow }) => workflow.file);
+    const workflows = selection.chosen.map(({ workflow }) => workflow.file);
     try {
       await this.#recording?.finish({ options: rememberOptions(options, secrets), workflows, runs });
       this.#recorded = true;
@@ -76,7 +84,7 @@ export class LocalRun implements AsyncDisposable {
       progress.note(`This run cannot be remembered, nor its folders kept: ${messageOf(error)}`);
       return reports;
     }
-    for (const line of nextSteps(runs)) progress.announce(line);
+    for (const line of [...nextSteps(runs), ...reuseCaveat(runs)]) progress.announce(line);
     return runs;
   }
 
@@ -116,5 +124,15 @@ function nextSteps(runs: RunReport[]): string[] {
     `Kept until the next run, the ${folders.length === 1 ? "failed job's folder" : "failed jobs' folders"}:`,
     ...folders,
     '"waggle logs --failed" shows what failed, and "waggle rerun --failed" tries your fix. Add --debug for a shell.',
+  ];
+}
+
+/** A fix can break a job that passed before it. */
+function reuseCaveat(runs: RunReport[]): string[] {
+  const reused = runs.flatMap(({ jobs }) => jobs).filter((job) => job.reused).length;
+  if (reused === 0 || runs.some(hasFailed)) return [];
+  return [
+    '',
+    `This result includes ${count(reused, 'job')} from an earlier run. Before you push, "waggle rerun" runs everything on the files as they are now.`,
   ];
 }

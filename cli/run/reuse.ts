@@ -10,6 +10,7 @@ import type { Execution } from '../../runner/core/execution.ts';
 import type { EarlierResult } from '../../runner/replay.ts';
 import { BadInput } from '../core/bad-input.ts';
 import { count } from '../display/text.ts';
+import { codeDigest } from './code-digest.ts';
 import type { LastRun, RememberedRun } from './last-run.ts';
 import { hasFailed, type JobReport } from './report.ts';
 import type { Chosen, Selection } from './selection.ts';
@@ -22,13 +23,15 @@ const Definitions = z.object({
   jobs: JsonObject,
 });
 
+type Reusable = EarlierResult & Pick<RememberedRun, 'artifacts'>;
+
 export class Reuse {
   readonly #last: LastRun;
   /** The runs that have something to run again. */
   readonly #failed: RememberedRun[];
-  readonly #results = new Map<string, EarlierResult>();
-  /** The ids of the new jobs that got an earlier result. */
-  readonly #replayed = new Set<string>();
+  readonly #results = new Map<string, Reusable>();
+  /** By the ids of the new jobs that got them. */
+  readonly #replayed = new Map<string, Reusable>();
 
   constructor(last: LastRun) {
     this.#last = last;
@@ -61,23 +64,20 @@ export class Reuse {
     });
   }
 
-  /** Decides which results stand, given the workflows as they are now. Returns notes for the user. */
-  plan(submissions: Submission[]): string[] {
+  /** Decides which results stand, given the working tree as it is now. Returns notes for the user. */
+  async plan(selection: Selection, submissions: Submission[]): Promise<string[]> {
     this.#results.clear();
-    const notes: string[] = [];
+    const code = await codeDigest(selection);
     for (const run of this.#failed) {
       const { files = {} } = submissions.find(({ workflows }) => workflows[0] === run.file) ?? {};
-      for (const job of reusableJobs(run, files)) {
-        const artifacts = artifactsOf(run, job);
-        this.#results.set(identityOf(run.file, job), { outputs: job.outputs, artifacts });
-        if (artifacts.length > 0)
-          notes.push(
-            `${job.name} hands on what it built before. If your fix changes that, leave out --failed.`,
-          );
-      }
+      for (const job of reusableJobs(run, files, code))
+        this.#results.set(identityOf(run.file, job), {
+          outputs: job.outputs,
+          artifacts: artifactsOf(run, job),
+        });
     }
     const reused = this.#results.size;
-    return reused > 0 ? [`Not run again: ${count(reused, 'job')} that passed.`, ...notes] : [];
+    return reused > 0 ? [`Not run again: ${count(reused, 'job')} that passed.`] : [];
   }
 
   /** The earlier result of a job that a runner has been given, if it stands. */
@@ -85,20 +85,26 @@ export class Reuse {
     const key = [...callers, frame].map((each) => each.key).join('/');
     const { file } = callers[0] ?? frame;
     const result = this.#results.get(identityOf(file, { key, name, matrix: frame.contexts.matrix }));
-    if (result) this.#replayed.add(job);
+    if (result) this.#replayed.set(job, result);
     return result;
   }
 
   covers(job: string): boolean {
     return this.#replayed.has(job);
   }
+
+  /** What the artifacts that a job hands on were built from. */
+  builtFrom(job: string): string | undefined {
+    return this.#replayed.get(job)?.artifacts[0]?.builtFrom;
+  }
 }
 
 /**
  * The jobs that passed and that depend on none that runs again. A job also runs again if its definition has been
- * edited, since that may be the fix, or if one of its artifacts is gone. `files` are the workflows as they are now.
+ * edited, since that may be the fix, if one of its artifacts is gone, or if it would hand a job that runs again an
+ * artifact of other code than `code`. `files` are the workflows as they are now.
  */
-export function reusableJobs(run: RememberedRun, files: Strings): JobReport[] {
+export function reusableJobs(run: RememberedRun, files: Strings, code: string): JobReport[] {
   const isEdited = editsBetween(run, files);
   const twins = Map.groupBy(run.jobs, (job) => identityOf(run.file, job));
   const isStale = (job: JobReport): boolean =>
@@ -112,8 +118,20 @@ export function reusableJobs(run: RememberedRun, files: Strings): JobReport[] {
 
   // A set's iterator also visits what is added on the way.
   const again = new Set(run.jobs.filter(isStale));
-  for (const { node } of again) for (const job of run.jobs) if (job.needs.includes(node)) again.add(job);
+  for (const each of again) {
+    for (const job of run.jobs) if (job.needs.includes(each.node)) again.add(job);
+    for (const job of upstreamOf(each, run.jobs))
+      if (artifactsOf(run, job).some(({ builtFrom }) => builtFrom !== code)) again.add(job);
+  }
   return run.jobs.filter((job) => job.conclusion === 'success' && !again.has(job));
+}
+
+/** The jobs that it needs, directly or not. */
+function upstreamOf({ needs }: JobReport, jobs: JobReport[]): JobReport[] {
+  const nodes = new Set(needs);
+  for (const node of nodes)
+    for (const next of jobs.find((job) => job.node === node)?.needs ?? []) nodes.add(next);
+  return jobs.filter((job) => nodes.has(job.node));
 }
 
 /** Also a job that passed only after a retry under `--debug`. No other success has a reason, unless it was reused. */

@@ -45,7 +45,8 @@ export async function runWorkflows(request: RunRequest): Promise<Results> {
   );
   if (repeats)
     progress.note(`Repeating the run that ended at ${moment(repeats)}, on the working tree as it is now.`);
-  for (const line of [...selection.notes, ...(reuse?.plan(submissions) ?? [])]) progress.note(line);
+  for (const line of [...selection.notes, ...((await reuse?.plan(selection, submissions)) ?? [])])
+    progress.note(line);
   if (chosen.length === 0) return { runs: [], notRun, lackedRunner: false };
   using _acknowledging = acknowledge(interrupts, progress);
 

@@ -55,7 +55,7 @@ test('after a failure, the folder and logs are there, and a rerun tries the fix 
       - name: Check
         run: |
           echo "version \${{ needs.build.outputs.version }} $MODE \${{ secrets.KEY }}"
-          test \${{ matrix.n }} = 1 || grep good src/verdict
+          test \${{ matrix.n }} = 1 || grep \${WANT:-good} src/verdict
   ship: { needs: test, runs-on: ubuntu-latest, steps: [run: echo ship >> ${ran}] }`),
   });
   const taken = () => {
@@ -89,17 +89,27 @@ test('after a failure, the folder and logs are there, and a rerun tries the fix 
   expect(raw.stdout).toContain('\ngot the-binary\n');
   expect(noSecret).toMatchObject({ code: 2, stderr: expect.stringContaining('--secret KEY=VALUE') });
 
-  box.write({ 'src/verdict': 'good' });
-  const second = await box.waggle(['rerun', '--failed', '--json', '--secret', `KEY=${SECRET}`], elsewhere);
+  // No file has changed, so what `build` made still stands.
+  const second = await box.waggle(
+    ['rerun', '--failed', '--json', '--env', 'WANT=bad', '--secret', `KEY=${SECRET}`],
+    elsewhere,
+  );
   expect(second.code, second.stderr).toBe(0);
   expect(taken()).toEqual(['ship', 'test 2']);
   expect(second.stderr).toMatch(/\[test \(2\)\] +got the-binary\n(.*\n)*.*version 7 fast/);
   expect(jobsOf(second.stdout).map(({ reused }) => reused)).toEqual([true, true, false, false]);
+  expect(second.stderr).toContain('This result includes 2 jobs from an earlier run');
   expect(readdirSync(box.tmp)).toEqual([]);
 
   expect((await box.waggle(['rerun', '--failed'])).stderr).toContain('no job of the last run failed');
+  box.write({ 'src/verdict': 'worse' });
   await box.waggle(['rerun', '--secret', `KEY=${SECRET}`]);
-  expect(taken()).toEqual(['build', 'other', 'ship', 'test 1', 'test 2']);
+  expect(taken()).toEqual(['build', 'other', 'test 1', 'test 2']);
+
+  // This fix is in the code, so the artifact is built again.
+  box.write({ 'src/verdict': 'bad' });
+  await box.waggle(['rerun', '--failed', '--secret', `KEY=${SECRET}`]);
+  expect(taken()).toEqual(['build', 'ship', 'test 1', 'test 2']);
   expect(readdirSync(join(box.home, '.cache/waggle/runs'))).toHaveLength(1);
 });
 

@@ -67,6 +67,8 @@ const JOBS = [
   job('docs/site', 5, [], 'success'),
 ];
 
+const artifact = (job, builtFrom) => ({ job, builtFrom, path: '/dev/null', bytes: 0 });
+
 test.for([
   ['nothing has changed', {}, {}, ['build', 'test (1)', 'docs/site']],
   ['only a comment is new', {}, { [CI]: `# note\n${SOURCE}` }, ['build', 'test (1)', 'docs/site']],
@@ -79,6 +81,19 @@ test.for([
     {},
     ['docs/site'],
   ],
+  [
+    'an artifact is of the same code',
+    { artifacts: [artifact('build', 'now')] },
+    {},
+    ['build', 'test (1)', 'docs/site'],
+  ],
+  ['an artifact is of older code', { artifacts: [artifact('build', 'then')] }, {}, ['docs/site']],
+  [
+    'no job needs an older artifact',
+    { artifacts: [artifact('docs/site', 'then')] },
+    {},
+    ['build', 'test (1)', 'docs/site'],
+  ],
   ['an artifact is gone', { artifacts: [{ job: 'build', path: 'gone.zip', bytes: 1 }] }, {}, ['docs/site']],
   [
     'two jobs cannot be told apart',
@@ -88,7 +103,7 @@ test.for([
   ],
 ])('a rerun reuses only the results that still stand when %s', ([, run, edits, names]) => {
   const last = { file: CI, files: FILES, jobs: JOBS, artifacts: [], ...run };
-  expect(reusableJobs(last, { ...FILES, ...edits }).map(({ name }) => name)).toEqual(names);
+  expect(reusableJobs(last, { ...FILES, ...edits }, 'now').map(({ name }) => name)).toEqual(names);
 });
 
 test("a run's remembered options have absolute paths, and no secret's value or token", () => {
