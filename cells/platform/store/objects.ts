@@ -10,8 +10,8 @@ import {
   type S3Client,
   UploadPartCommand,
 } from '@aws-sdk/client-s3';
+import { Upload } from '@aws-sdk/lib-storage';
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
-import pMap from 'p-map';
 import { PART_BYTES } from '../../../protocol/ci/uploads.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { Corrupt } from './errors.ts';
@@ -76,24 +76,11 @@ export class Objects {
 
   /** Of any size. It leaves alone an object that is there, since readers may know its layout. */
   async create(key: string, gzip: Uint8Array): Promise<void> {
-    const once = { ...this.#at(key), IfNoneMatch: '*' };
-    if (gzip.length <= PART_BYTES) {
-      await unless(
-        'PreconditionFailed',
-        this.#client.send(new PutObjectCommand({ ...once, ...GZIP, Body: gzip })),
-      );
-      return;
-    }
-    const UploadId = await this.begin(key, GZIP);
-    const upload = async (_: unknown, part: number) => {
-      const Body = gzip.subarray(part * PART_BYTES, (part + 1) * PART_BYTES);
-      const input = { ...this.#at(key), UploadId, PartNumber: part + 1 };
-      const { ETag } = await this.#client.send(new UploadPartCommand({ ...input, Body }));
-      return { ETag, PartNumber: input.PartNumber };
-    };
-    const Parts = await pMap(Array(Math.ceil(gzip.length / PART_BYTES)), upload, { concurrency: 4 });
-    const complete = new CompleteMultipartUploadCommand({ ...once, UploadId, MultipartUpload: { Parts } });
-    if (!(await unless('PreconditionFailed', this.#client.send(complete)))) await this.abort(key, UploadId);
+    const params = { ...this.#at(key), ...GZIP, Body: gzip, IfNoneMatch: '*' };
+    await unless(
+      'PreconditionFailed',
+      new Upload({ client: this.#client, params, partSize: PART_BYTES }).done(),
+    );
   }
 
   /** The bytes from `start` up to `end`, or all of them. */

@@ -1,4 +1,7 @@
-/** Reads Secrets Manager, in whichever account and Region an ARN names. */
+/**
+ * Reads Secrets Manager, in whichever account and Region an ARN names. Powertools' cache of parameters would not do:
+ * it has no old value to give during an outage, and reads the time itself.
+ */
 import type { Clock } from '../runtime/host.ts';
 
 /** A replaced value takes this long to reach every function. */
