@@ -6,6 +6,7 @@ import type { Endpoints, ResponseHeaders } from '@octokit/types';
 import * as z from 'zod';
 import { messageOf } from '../../protocol/core/errors.ts';
 import type { Strings } from '../../protocol/core/names.ts';
+import { HOUR_MS } from '../../protocol/core/time.ts';
 import { ForgeRefused, ForgeUnavailable, NotYetVisible, RateLimited, SecondaryLimit } from '../errors.ts';
 import { addressesOf } from './addresses.ts';
 
@@ -103,8 +104,9 @@ function failureOf(route: string, error: unknown, now: number): Error {
 
 function rateLimitOf(status: number, headers: ResponseHeaders, message: string, now: number) {
   if (status !== 403 && status !== 429) return undefined;
-  const afterMs = Math.max(1000, Number(headers['retry-after']) * 1000);
-  const resetAt = Number(headers['x-ratelimit-reset']) * 1000;
+  // GitHub counts by the hour at most. A wrong header would otherwise stop the installation's calls for good.
+  const afterMs = Math.min(Math.max(1000, Number(headers['retry-after']) * 1000), HOUR_MS);
+  const resetAt = Math.min(Number(headers['x-ratelimit-reset']) * 1000, now + HOUR_MS);
   // GitHub's clock may be behind ours.
   if (headers['x-ratelimit-remaining'] === '0' && resetAt)
     return new RateLimited(Math.max(resetAt, now + (afterMs || 1000)));

@@ -196,6 +196,8 @@ describe('failures', () => {
     ['primary-limit', 900, 900],
     ['secondary-limit', 30, 30],
     ['secondary-limit', undefined, 60],
+    ['primary-limit', 1e7, 3600],
+    ['secondary-limit', 1e15, 3600],
   ])('after a %s of %s s, that installation alone makes no call for %s s', async (kind, seconds, wait) => {
     const time = Math.floor(now() / 1000) * 1000;
     const forge = connect({ now: () => github.now() });
