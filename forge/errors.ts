@@ -1,4 +1,5 @@
 /** How a call to the git host fails. Nothing here waits: the caller has a queue to wait in. */
+import { backoffMs } from '../protocol/core/backoff.ts';
 import { HOUR_MS } from '../protocol/core/time.ts';
 
 /** The host has answered no, and would again until somebody changes something. */
@@ -50,6 +51,6 @@ export class SecondaryLimit extends RateLimited {
 
   /** The wait doubles for each limit that came before this one, up to an hour. */
   retryAtAfter(earlier: number): number {
-    return this.retryAt + Math.max(0, Math.min(this.#waitMs * 2 ** earlier, HOUR_MS) - this.#waitMs);
+    return this.retryAt - this.#waitMs + backoffMs(earlier, { firstMs: this.#waitMs, longestMs: HOUR_MS });
   }
 }

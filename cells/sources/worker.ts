@@ -2,6 +2,7 @@
  * The consumer of `triggers`, which reads a host and feeds intake. A task that has to wait, for the host, the table or its turn, goes
  * back on the queue as a new message. After a day of that it is a dead letter, which an operator can send again.
  */
+
 import {
   ForgeRefused,
   ForgeUnavailable,
@@ -10,6 +11,7 @@ import {
   SecondaryLimit,
 } from '../../forge/errors.ts';
 import type { TriggerMessage } from '../../protocol/ci/github-messages.ts';
+import { backoffMs } from '../../protocol/core/backoff.ts';
 import { ApiError } from '../../protocol/core/errors.ts';
 import { DAY_MS } from '../../protocol/core/time.ts';
 import {
@@ -142,7 +144,7 @@ async function prepareEvent(
   await resend(cell, { ...message, polls: polls + 1 }, pauseAfter(polls));
 }
 
-const pauseAfter = (waits: number) => Math.min(1000 * 2 ** waits, LONGEST_PAUSE_MS);
+const pauseAfter = (waits: number) => backoffMs(waits, { firstMs: 1000, longestMs: LONGEST_PAUSE_MS });
 
 function isLastTry({ limits = 0 }: TriggerMessage, error: Error): boolean {
   return error instanceof SecondaryLimit && limits + 1 >= SecondaryLimit.MOST_TRIES;

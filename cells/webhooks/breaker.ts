@@ -5,7 +5,9 @@
  *                                        ▲ └ a probe fails: twice the wait  │
  *                                        └────── two failures in a row ─────┘
  */
+
 import * as z from 'zod';
+import { backoffMs } from '../../protocol/core/backoff.ts';
 import { Instant } from '../../protocol/core/names.ts';
 import type { HookSettings } from '../platform/config/webhooks.ts';
 
@@ -64,7 +66,7 @@ interface Observation {
 export function observed(stored: Breaker, { healthy, probe, now }: Observation, settings: Settings): Breaker {
   const breaker = breakerAt(stored, now, settings);
   const trips = breaker.state === 'closed' ? 0 : breaker.trips;
-  const probeAt = now + Math.min(settings.probeMs * 2 ** trips, LONGEST_PROBE_WAIT_MS);
+  const probeAt = now + backoffMs(trips, { firstMs: settings.probeMs, longestMs: LONGEST_PROBE_WAIT_MS });
   const opened: Breaker = { state: 'open', trips: trips + 1, probeAt };
   if (breaker.state === 'open') {
     // What was in flight when it opened says nothing new.

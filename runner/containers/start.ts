@@ -1,5 +1,7 @@
 // A job's `container` and `services`.
+
 import * as z from 'zod';
+import { backoffMs } from '../../protocol/core/backoff.ts';
 import { messageOf } from '../../protocol/core/errors.ts';
 import type { JsonObject, Strings } from '../../protocol/core/names.ts';
 import {
@@ -178,14 +180,14 @@ async function untilHealthy(
   signal: AbortSignal,
 ): Promise<void> {
   const format = '{{if .State.Health}}{{.State.Health.Status}}{{end}}';
-  for (let waitMs = 100; ; waitMs = Math.min(2 * waitMs, 2000)) {
+  for (let polls = 0; ; polls++) {
     const health = await surroundings.docker.call(['inspect', '--format', format, service.id], signal);
     if (health === '' || health === 'healthy') return;
     if (health !== 'starting') {
       await printServiceLog(surroundings, service, signal);
       throw new Error(`the service "${service.name}" is ${health}`);
     }
-    await pause(waitMs, signal);
+    await pause(backoffMs(polls, { firstMs: 100, longestMs: 2000 }), signal);
   }
 }
 

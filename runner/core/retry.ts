@@ -1,4 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { retry } from 'es-toolkit/function';
+import { backoffMs } from '../../protocol/core/backoff.ts';
 import { type ApiError, isRetryable } from '../../protocol/core/errors.ts';
 
 interface RetryPolicy {
@@ -9,23 +11,21 @@ interface RetryPolicy {
 }
 
 /** Jittered, so that a fleet does not come back from an outage in step. */
-export function backoffMs(failures: number, longestMs = 15_000): number {
-  return Math.round(Math.min(longestMs, 200 * 2 ** failures) * (0.25 + 0.75 * Math.random()));
+export function retryWaitMs(failures: number, longestMs = 15_000): number {
+  return Math.round(backoffMs(failures, { firstMs: 200, longestMs, jitter: 0.75 }, Math.random()));
 }
 
-/** Repeats a call for as long as repeating can help. */
-export async function persist<T>(attempt: () => Promise<T>, policy: RetryPolicy): Promise<T> {
-  for (let failures = 0; ; failures++) {
-    try {
-      return await attempt();
-    } catch (error) {
-      if (!isRetryable(error) || policy.signal.aborted) throw error;
-      const waitMs = (error.retryAfterMs ?? 0) + backoffMs(failures, policy.longestWaitMs);
-      policy.onRetry?.(error, waitMs);
-      await pause(waitMs, policy.signal);
-      if (policy.signal.aborted) throw error;
-    }
-  }
+/** Makes a call, and repeats it for as long as repeating can help. */
+export function persist<T>(attempt: () => Promise<T>, { signal, ...policy }: RetryPolicy): Promise<T> {
+  if (signal.aborted) return attempt();
+  let waitMs = 0;
+  const shouldRetry = (error: unknown, failures: number) => {
+    if (!isRetryable(error) || signal.aborted) return false;
+    waitMs = (error.retryAfterMs ?? 0) + retryWaitMs(failures, policy.longestWaitMs);
+    policy.onRetry?.(error, waitMs);
+    return true;
+  };
+  return retry(attempt, { signal, shouldRetry, delay: () => waitMs });
 }
 
 /** Sleeps, but no longer than until the signal. */

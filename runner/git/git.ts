@@ -1,10 +1,11 @@
 import { mkdir } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import { retry } from 'es-toolkit/function';
 import { messageOf } from '../../protocol/core/errors.ts';
 import type { Strings } from '../../protocol/core/names.ts';
 import type { Environment } from '../core/execution.ts';
 import { inheritedEnv, pick } from '../core/inherited-env.ts';
-import { backoffMs, pause } from '../core/retry.ts';
+import { retryWaitMs } from '../core/retry.ts';
 import { type CaptureOptions, capture } from '../processes/capture.ts';
 
 /** How an operator gives the runner, and not its jobs, access to a private git host. */
@@ -84,16 +85,13 @@ function gitWith(cwd: string, base: Strings, baseConfig: Strings, signal?: Abort
   };
 }
 
-async function patiently(run: () => Promise<string>, signal?: AbortSignal): Promise<string> {
-  for (let failures = 1; ; failures++) {
-    try {
-      return await run();
-    } catch (error) {
-      if (failures === TRIES || !PASSING.test(messageOf(error))) throw error;
-      await pause(backoffMs(2 * failures), signal);
-      signal?.throwIfAborted();
-    }
-  }
+function patiently(run: () => Promise<string>, signal?: AbortSignal): Promise<string> {
+  return retry(run, {
+    signal,
+    retries: TRIES - 1,
+    shouldRetry: (error) => PASSING.test(messageOf(error)),
+    delay: (earlier) => retryWaitMs(2 * (earlier + 1)),
+  }).finally(() => signal?.throwIfAborted());
 }
 
 export function isCommitId(ref: string): boolean {

@@ -1,5 +1,7 @@
 /** What becomes of a check that GitHub did not take. Pure. */
+
 import { ForgeRefused, RateLimited, SecondaryLimit } from '../../../forge/errors.ts';
+import { backoffMs } from '../../../protocol/core/backoff.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../protocol/core/time.ts';
 import type { Posting } from './store.ts';
 
@@ -19,7 +21,7 @@ export function afterFailure(posting: Posting, error: Error, now: number, firstW
 
   const { since, times } = posting.failing ?? { since: now, times: 0 };
   if (now - since >= PATIENCE_MS) return givenUp;
-  const longest = LONGEST_WAIT_MS[error instanceof ForgeRefused ? 'refused' : 'unavailable'];
-  const until = now + Math.min(longest, firstWaitMs * 2 ** times);
+  const longestMs = LONGEST_WAIT_MS[error instanceof ForgeRefused ? 'refused' : 'unavailable'];
+  const until = now + backoffMs(times, { firstMs: firstWaitMs, longestMs });
   return { ...unsure, turn: { state: 'waiting', until }, failing: { since, times: times + 1 } };
 }

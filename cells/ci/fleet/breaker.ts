@@ -1,6 +1,8 @@
 /** Stops a pool ordering under a provision that keeps failing. Pure. One that is healthy has no breaker. */
+
 import * as z from 'zod';
 import type { Provision } from '../../../protocol/ci/provisions.ts';
+import { backoffMs } from '../../../protocol/core/backoff.ts';
 import { Instant } from '../../../protocol/core/names.ts';
 import { derivedId } from '../../platform/runtime/ids.ts';
 import type { Moment } from '../jobs/lifecycle.ts';
@@ -45,8 +47,9 @@ export function struck(
   // The first trip is short however many failed at once, and each further one lasts twice as long.
   const strikes =
     before >= TRIPS_AT ? before + 1 : Math.min(before + times * STRIKES[failure.kind], TRIPS_AT);
-  const followUps = strikes < TRIPS_AT ? 0 : Math.min(2 ** (strikes - TRIPS_AT), LONGEST_FOLLOW_UPS);
-  return { ...failure, strikes, failedAt: now, until: now + followUps * settings.followUpMs };
+  const backoff = { firstMs: settings.followUpMs, longestMs: LONGEST_FOLLOW_UPS * settings.followUpMs };
+  const waitMs = strikes < TRIPS_AT ? 0 : backoffMs(strikes - TRIPS_AT, backoff);
+  return { ...failure, strikes, failedAt: now, until: now + waitMs };
 }
 
 export function isTripped(breaker: Breaker | undefined): breaker is Breaker {

@@ -10,6 +10,7 @@ import {
   type QueryCommandInput,
   UpdateItemCommand,
 } from '@aws-sdk/client-dynamodb';
+import { backoffMs } from '../../../protocol/core/backoff.ts';
 import { batches } from '../runtime/batches.ts';
 import type { Clock } from '../runtime/host.ts';
 import { TableUnavailable } from './errors.ts';
@@ -36,6 +37,7 @@ export interface Condition {
 
 const CALLER_FAULTS = new Set(['ValidationException', 'AccessDeniedException', 'ResourceNotFoundException']);
 const BATCH_TRIES = 6;
+const BATCH_BACKOFF = { firstMs: 50, longestMs: 1000 };
 
 /** DynamoDB's calls, with their traps closed: reads are consistent, and pages and batches are finished. */
 export class Dynamo {
@@ -157,7 +159,7 @@ export class Dynamo {
       for (let tries = 0; batch.length > 0; tries++) {
         if (tries === BATCH_TRIES)
           throw new TableUnavailable('the table keeps leaving part of a batch undone');
-        if (tries > 0) await this.connection.clock.sleep(25 * 2 ** tries);
+        if (tries > 0) await this.connection.clock.sleep(backoffMs(tries - 1, BATCH_BACKOFF));
         batch = (await this.#call((client, table) => send(batch, client, table)))?.left ?? [];
       }
     }
