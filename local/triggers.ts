@@ -1,4 +1,5 @@
 /** Connects each function to what invokes it: a path of the API, a queue, or the clock. */
+
 import { setMaxListeners } from 'node:events';
 import { SendMessageCommand } from '@aws-sdk/client-sqs';
 import type { APIGatewayProxyEventV2, SQSEvent } from 'aws-lambda';
@@ -8,6 +9,7 @@ import type { Providers } from '../cells/platform/runtime/provider.ts';
 import { connectCell } from '../functions/adapters/connect.ts';
 import { LOG_STREAM } from '../protocol/ci/logs.ts';
 import type { Send } from '../protocol/client/client.ts';
+import { backoffMs } from '../protocol/core/backoff.ts';
 import { type Clients, createClients, destroyClients } from './clients.ts';
 import { consume } from './event-source.ts';
 import { createGateway, type Integration } from './gateway.ts';
@@ -159,7 +161,8 @@ export async function hostFunctions({
               FUNCTIONS[name].waits ? Infinity : INVOCATIONS_PER_QUEUE,
             ),
             retrySeconds: (receives) =>
-              options.retrySeconds ?? Math.min(2 ** (receives - 1), visibilitySeconds),
+              options.retrySeconds ??
+              backoffMs(receives - 1, { firstMs: 1000, longestMs: visibilitySeconds * 1000 }) / 1000,
             invoke: (event) => aroundInvoke(() => handler(event), name, event),
             onError: report(`${name} failed`),
           },

@@ -1,6 +1,8 @@
 /** One event on its way to one hook, which is also its entry in the log. Pure. */
+
 import * as z from 'zod';
 import { DELIVERY_LOG_DAYS, DeliveryView, HookId } from '../../protocol/ci/hooks.ts';
+import { backoffMs } from '../../protocol/core/backoff.ts';
 import { Instant, TenantName } from '../../protocol/core/names.ts';
 import { DAY_MS, HOUR_MS } from '../../protocol/core/time.ts';
 import type { HookSettings } from '../platform/config/webhooks.ts';
@@ -81,9 +83,10 @@ export function attempted(delivery: Delivery, attempt: Attempt, { retryMs }: Hoo
 
   const over = { ...logged, turn: turn + 1 };
   if (!isTrouble(outcome)) return { ...over, state: answer && answer.status < 300 ? 'delivered' : 'failed' };
-  const backoff = Math.min(retryMs * 2 ** delivery.failures, LONGEST_WAIT_MS) * (0.75 + jitter / 4);
+  const backoff = { firstMs: retryMs, longestMs: LONGEST_WAIT_MS, jitter: 0.25 };
   const asked = Math.min(waitAskedFor(answer?.retryAfter, endedAt), LONGEST_WAIT_MS);
-  const nextAt = Math.ceil(Math.min(endedAt + Math.max(backoff, asked), delivery.staleAt));
+  const waitMs = Math.max(backoffMs(delivery.failures, backoff, jitter), asked);
+  const nextAt = Math.ceil(Math.min(endedAt + waitMs, delivery.staleAt));
   return { ...over, nextAt, failures: delivery.failures + 1 };
 }
 

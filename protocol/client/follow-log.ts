@@ -1,4 +1,5 @@
 /** Follows a job's log, in a browser or in Node: by a stream where there is room, else by cached segments. */
+import { retry } from 'es-toolkit/function';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { type LogLine, numbered } from '../ci/log-lines.ts';
 import {
@@ -11,6 +12,7 @@ import {
   readLog,
   StreamEnd,
 } from '../ci/logs.ts';
+import { backoffMs } from '../core/backoff.ts';
 import { ApiError, isRetryable } from '../core/errors.ts';
 import { sleep } from '../core/time.ts';
 import { Client, encodeRequest, type Send } from './client.ts';
@@ -56,14 +58,15 @@ const STREAM_RETRY_MS = 60_000;
 async function* pages(client: Client, job: string, options: FollowOptions): AsyncGenerator<LogBatch> {
   const { signal } = options;
   let { attempt, after = 0 } = options;
-  for (let failures = 0, last = Infinity; after < last; ) {
-    const page = await client.call(readLog, { job, attempt, from: after }, { signal }).catch((error) => {
-      if (!isRetryable(error) || ++failures === PAGE_TRIES) throw error;
-      return sleep(backoffMs(failures), signal);
-    });
-    if (!page) continue;
+  for (let last = Infinity; after < last; ) {
+    const page = await retry(() => client.call(readLog, { job, attempt, from: after }, { signal }), {
+      signal,
+      retries: PAGE_TRIES - 1,
+      shouldRetry: isRetryable,
+      delay: (earlier) => retryWaitMs(earlier + 1),
+    }).finally(() => signal?.throwIfAborted());
     if (page.entries.length > 0) yield { attempt: page.attempt, lines: numbered({ after, ...page }) };
-    [attempt, after, last, failures] = [page.attempt, page.next, Math.min(last, page.lines), 0];
+    [attempt, after, last] = [page.attempt, page.next, Math.min(last, page.lines)];
   }
 }
 
@@ -107,7 +110,7 @@ class Follower {
         // The permit has run out, or the tenant has moved. The cell's API knows which.
         else if (error instanceof ApiError && this.#access?.proven) this.#access = undefined;
         else throw error;
-        await sleep(backoffMs(this.#failures++), signal);
+        await sleep(retryWaitMs(this.#failures++), signal);
       }
     }
   }
@@ -243,6 +246,6 @@ async function* events(
   }
 }
 
-function backoffMs(failures: number): number {
-  return Math.min(5000, 100 * 2 ** failures) * (0.5 + Math.random() / 2);
+function retryWaitMs(failures: number): number {
+  return backoffMs(failures, { firstMs: 100, longestMs: 5000, jitter: 0.5 }, Math.random());
 }

@@ -3,11 +3,13 @@
  * message, so a cell may be down for days. Handing one over twice, or to both cells of a move, starts its runs
  * once: it becomes an event, whose id is the delivery's.
  */
+
 import { TableUnavailable } from '../../cells/platform/store/errors.ts';
 import { MAX_DELAY_SECONDS } from '../../cells/platform/store/queues.ts';
 import { type Opened, openDelivery, purposeOf } from '../../forge/github/events.ts';
 import { GitHubDelivery, handOverDelivery } from '../../protocol/ci/github.ts';
 import type { RelayMessage } from '../../protocol/ci/github-messages.ts';
+import { backoffMs } from '../../protocol/core/backoff.ts';
 import { ApiError } from '../../protocol/core/errors.ts';
 import { DAY_MS } from '../../protocol/core/time.ts';
 import { adminOf } from '../cells.ts';
@@ -26,13 +28,14 @@ const DEADLINE_MS = (DELIVERY_DAYS - 1) * DAY_MS;
 
 /** In seconds: soon at first, and then a tenth of its wait so far, so that a long outage does not keep the relay busy. */
 export function delayFor(tries: number, waitedMs: number): number {
-  return Math.min(Math.max(Math.min(2 ** tries, 30), Math.floor(waitedMs / 10_000)), MAX_DELAY_SECONDS);
+  const waitMs = Math.max(backoffMs(tries, { firstMs: 1000, longestMs: 30_000 }), waitedMs / 10);
+  return Math.min(Math.floor(waitMs / 1000), MAX_DELAY_SECONDS);
 }
 
 export class Relay {
   readonly #router: Router;
   /** When to try each failing cell again. Until then its deliveries cost no time, so they hold up no other cell's. */
-  readonly #down = new Map<string, { until: number; forMs: number }>();
+  readonly #down = new Map<string, { until: number; failures: number }>();
 
   constructor(router: Router) {
     this.#router = router;
@@ -109,10 +112,9 @@ export class Relay {
       const error = signal.aborted ? new ApiError('unavailable', `cell ${name} does not answer`) : cause;
       if (error instanceof ApiError && error.code === 'unavailable') {
         // One failure may be a blip, and should cost the cell's other deliveries little. A hang has cost them dearly.
-        const forMs = signal.aborted
-          ? settings.cellDownMs
-          : Math.min(2 * (down?.forMs ?? 500), settings.cellDownMs);
-        this.#down.set(name, { until: clock.now() + forMs, forMs });
+        const earlier = signal.aborted ? Infinity : (down?.failures ?? 0);
+        const waitMs = backoffMs(earlier, { firstMs: 1000, longestMs: settings.cellDownMs });
+        this.#down.set(name, { until: clock.now() + waitMs, failures: earlier + 1 });
       }
       throw error;
     }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { retry } from 'es-toolkit/function';
-import { backoffMs } from '../../protocol/core/backoff.ts';
+import { type Backoff, backoffMs } from '../../protocol/core/backoff.ts';
 import { type ApiError, isRetryable } from '../../protocol/core/errors.ts';
 
 interface RetryPolicy {
@@ -11,8 +11,10 @@ interface RetryPolicy {
 }
 
 /** Jittered, so that a fleet does not come back from an outage in step. */
-export function retryWaitMs(failures: number, longestMs = 15_000): number {
-  return Math.round(backoffMs(failures, { firstMs: 200, longestMs, jitter: 0.75 }, Math.random()));
+export const RUNNER_BACKOFF: Backoff = { firstMs: 200, longestMs: 15_000, jitter: 0.75 };
+
+export function retryWaitMs(failures: number, longestMs = RUNNER_BACKOFF.longestMs): number {
+  return Math.round(backoffMs(failures, { ...RUNNER_BACKOFF, longestMs }, Math.random()));
 }
 
 /** Makes a call, and repeats it for as long as repeating can help. */

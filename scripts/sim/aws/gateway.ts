@@ -1,9 +1,12 @@
 /** API Gateway and the way to it, as a client sees them. */
+
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
 import type * as z from 'zod';
 import { encodeRequest } from '../../../protocol/client/client.ts';
+import { backoffMs } from '../../../protocol/core/backoff.ts';
 import { ApiError, ErrorBody } from '../../../protocol/core/errors.ts';
 import type { Route } from '../../../protocol/core/route.ts';
+import { RUNNER_BACKOFF } from '../../../runner/core/retry.ts';
 import { SECOND } from '../timeline.ts';
 import type { World } from '../world.ts';
 import type { Lambda } from './lambda.ts';
@@ -65,7 +68,7 @@ export class Gateway {
         // The protocol's client gives up on a circle, and its callers try again later.
         if (++hops % 8 > 0) continue;
       }
-      await timeline.sleep(Math.min(15 * SECOND, 200 * 2 ** failures) * (0.25 + 0.75 * dice.fraction()));
+      await timeline.sleep(backoffMs(failures, RUNNER_BACKOFF, dice.fraction()));
     }
   }
 

@@ -1,5 +1,7 @@
 /** What lies between a function and AWS: latency, the faults of a call, and the SDK's retries in virtual time. */
+
 import { CLIENT_OPTIONS } from '../../../functions/adapters/connect.ts';
+import { backoffMs } from '../../../protocol/core/backoff.ts';
 import type { Writer } from '../facts.ts';
 import { SECOND } from '../timeline.ts';
 import type { World } from '../world.ts';
@@ -35,7 +37,7 @@ type Result<T> = { output: T } | { error: unknown };
 
 /** The SDK's standard retry mode. */
 const ATTEMPTS: Record<Service, number> = { dynamodb: 4, sqs: 3, s3: 3 };
-const BACKOFF_MS = 50;
+const SDK_BACKOFF = { firstMs: 50, longestMs: 20_000 };
 const TIMEOUT_MS = CLIENT_OPTIONS.requestHandler.requestTimeout;
 
 export class Network {
@@ -65,7 +67,7 @@ export class Network {
             result.output.$metadata.attempts = attempts;
             resolve(result.output);
           } else if (result.error instanceof Injected && attempts < ATTEMPTS[call.service]) {
-            timeline.after(dice.between(0, BACKOFF_MS * 2 ** attempts), () =>
+            timeline.after(dice.between(0, backoffMs(attempts, SDK_BACKOFF)), () =>
               call.by.resume(() => attempt(attempts + 1)),
             );
           } else reject(result.error);
