@@ -1,4 +1,5 @@
 /** What Lambda's event source mapping does on AWS: a queue's messages to a function, in batches. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   ChangeMessageVisibilityBatchCommand,
@@ -8,7 +9,7 @@ import {
   type SQSClient,
 } from '@aws-sdk/client-sqs';
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
-import { REGION } from './clients.ts';
+import { sqsRecord } from './lambda-events.ts';
 
 export interface EventSource {
   sqs: SQSClient;
@@ -56,7 +57,7 @@ export async function consume(source: EventSource, signal: AbortSignal): Promise
 
 async function deliver(source: EventSource, messages: Message[]): Promise<void> {
   const { sqs, queueUrl: QueueUrl } = source;
-  const records = messages.map((message) => toRecord(message, source.queueArn));
+  const records = messages.map((message) => sqsRecord(message, source.queueArn));
   const failed = await failures(source, records);
   const handled = records.filter((record) => !failed.includes(record));
   const entry = (record: SQSRecord, index: number) => ({
@@ -89,33 +90,4 @@ async function failures(source: EventSource, records: SQSRecord[]): Promise<SQSR
     source.onError(error);
     return records;
   }
-}
-
-function toRecord(message: Message, queueArn: string): SQSRecord {
-  return {
-    messageId: message.MessageId ?? '',
-    receiptHandle: message.ReceiptHandle ?? '',
-    body: message.Body ?? '',
-    md5OfBody: message.MD5OfBody ?? '',
-    attributes: {
-      ApproximateReceiveCount: '1',
-      ApproximateFirstReceiveTimestamp: '',
-      SentTimestamp: '',
-      SenderId: '',
-      ...message.Attributes,
-    },
-    messageAttributes: Object.fromEntries(
-      Object.entries(message.MessageAttributes ?? {}).map(([name, value]) => [
-        name,
-        {
-          dataType: value.DataType ?? 'String',
-          stringValue: value.StringValue,
-          binaryValue: value.BinaryValue && Buffer.from(value.BinaryValue).toString('base64'),
-        },
-      ]),
-    ),
-    eventSource: 'aws:sqs',
-    eventSourceARN: queueArn,
-    awsRegion: REGION,
-  };
 }

@@ -1,12 +1,12 @@
 /** What CloudFront and API Gateway do on AWS: the dashboard's files, and HTTP to a Lambda event in format 2.0 and back. */
-import { isUtf8 } from 'node:buffer';
-import { randomUUID } from 'node:crypto';
+
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
 import type { Streamed } from '../functions/adapters/stream.ts';
 import { destinationOf, SECURITY_HEADERS } from '../protocol/ci/edge.ts';
 import { type ErrorCode, STATUS } from '../protocol/core/errors.ts';
+import { httpEvent } from './lambda-events.ts';
 import { closeServer } from './loopback.ts';
 import { siteFile, WEB_FOLDER } from './site.ts';
 import { TokenConcurrency } from './token-concurrency.ts';
@@ -117,47 +117,8 @@ async function readBody(request: AsyncIterable<Buffer>): Promise<Buffer | undefi
 }
 
 function toEvent(request: IncomingMessage, body: Buffer): APIGatewayProxyEventV2 {
-  const [rawPath = '/', ...rest] = (request.url ?? '/').split('?');
-  const rawQueryString = rest.join('?');
-  const query = new URLSearchParams(rawQueryString);
-  const { cookie, ...headers } = request.headersDistinct;
-  const isBase64Encoded = !isUtf8(body);
-  const now = new Date();
-  return {
-    version: '2.0',
-    routeKey: '$default',
-    rawPath,
-    rawQueryString,
-    cookies: cookie?.flatMap((line) => line.split('; ')),
-    headers: {
-      ...Object.fromEntries(Object.entries(headers).map(([name, values]) => [name, values?.join(',')])),
-      'x-forwarded-proto': 'http',
-    },
-    queryStringParameters:
-      query.size > 0
-        ? Object.fromEntries(query.keys().map((name) => [name, query.getAll(name).join(',')]))
-        : undefined,
-    requestContext: {
-      accountId: '000000000000',
-      apiId: 'local',
-      domainName: request.headers.host ?? '',
-      domainPrefix: 'local',
-      http: {
-        method: request.method ?? 'GET',
-        path: rawPath,
-        protocol: `HTTP/${request.httpVersion}`,
-        sourceIp: request.socket.remoteAddress ?? '',
-        userAgent: request.headers['user-agent'] ?? '',
-      },
-      requestId: randomUUID(),
-      routeKey: '$default',
-      stage: '$default',
-      time: now.toISOString(),
-      timeEpoch: now.getTime(),
-    },
-    body: body.length > 0 ? body.toString(isBase64Encoded ? 'base64' : 'utf8') : undefined,
-    isBase64Encoded,
-  };
+  const { method = 'GET', url: target = '/', headersDistinct } = request;
+  return httpEvent({ method, target, headers: { ...headersDistinct, 'x-forwarded-proto': ['http'] }, body });
 }
 
 function reply(response: ServerResponse, result: APIGatewayProxyStructuredResultV2): void {

@@ -9,6 +9,7 @@
  * The bare bundle is one file, as a Lambda bundle usually is. Ours are split, so that they load the SDK's other sources
  * of credentials only on demand. `worstOverSplitBareSdk` gives the bare one that advantage too.
  */
+
 import { mkdtempDisposable } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -16,6 +17,7 @@ import * as z from 'zod';
 import type { CellConfigInput } from '../../cells/platform/config/config.ts';
 import { CONFIG_VARIABLE } from '../../cells/platform/config/topology.ts';
 import { lambdaContext, SPECS } from '../../local/handlers.ts';
+import { httpEvent } from '../../local/lambda-events.ts';
 import type { RouterConfigInput } from '../../router/config.ts';
 import { ROUTER_CONFIG_VARIABLE } from '../../router/topology.ts';
 import { BUNDLED_FUNCTIONS, bundleForLambda, bundleFunctions } from '../bundle.ts';
@@ -53,15 +55,7 @@ const ENVIRONMENT = {
   [ROUTER_CONFIG_VARIABLE]: JSON.stringify(ROUTER),
 };
 
-const REQUEST = {
-  version: '2.0',
-  routeKey: '$default',
-  rawPath: '/nothing',
-  rawQueryString: '',
-  headers: {},
-  requestContext: { domainName: 'bench', http: { method: 'GET', path: '/nothing' } },
-  isBase64Encoded: false,
-};
+const REQUEST = httpEvent({ method: 'GET', target: '/nothing', headers: { host: ['bench'] } });
 
 const Inside = z.object({ importMs: z.number(), readyMs: z.number() });
 type Sample = z.infer<typeof Inside> & { processMs: number };

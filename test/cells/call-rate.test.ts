@@ -7,6 +7,7 @@ import { connectCell } from '../../functions/adapters/connect.ts';
 import * as api from '../../functions/api.ts';
 import * as logStream from '../../functions/log-stream.ts';
 import * as runnerApi from '../../functions/runner-api.ts';
+import { httpEvent } from '../../local/lambda-events.ts';
 import { createSignInCode, signIn } from '../../protocol/admin/sessions.ts';
 import { whoAmI } from '../../protocol/admin/tenancy.ts';
 import { lookUpCache } from '../../protocol/ci/cache.ts';
@@ -79,17 +80,8 @@ describe('at one call a second', () => {
 
   function eventOf(route, input, token = '', cookies = []) {
     const { target, body } = encodeRequest(route, input);
-    const url = new URL(target, stack.url);
-    return {
-      ...{
-        rawPath: url.pathname,
-        queryStringParameters: Object.fromEntries(url.searchParams),
-        body,
-        cookies,
-      },
-      headers: { authorization: `Bearer ${token}` },
-      requestContext: { domainName: url.host, http: { method: route.method } },
-    };
+    const headers = { host: [new URL(stack.url).host], authorization: [`Bearer ${token}`], cookie: cookies };
+    return httpEvent({ method: route.method, target, headers, body: Buffer.from(body ?? '') });
   }
 
   function limitedCell() {

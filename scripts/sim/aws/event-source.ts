@@ -1,5 +1,7 @@
 /** Lambda's event source mapping: a queue's messages to a function, in batches. */
+
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
+import { sqsRecord } from '../../../local/lambda-events.ts';
 import type { World } from '../world.ts';
 import type { Lambda } from './lambda.ts';
 import type { Poll, Queue, Received } from './queue.ts';
@@ -33,18 +35,6 @@ async function deliver({ queue, lambda }: EventSource, batch: Received[]): Promi
 }
 
 function recordOf(queue: Queue, { id, body, receipt, receives }: Received): SQSRecord {
-  return {
-    messageId: id,
-    receiptHandle: receipt,
-    body,
-    attributes: {
-      ApproximateReceiveCount: String(receives),
-      ...{ SentTimestamp: '0', SenderId: '', ApproximateFirstReceiveTimestamp: '0' },
-    },
-    messageAttributes: {},
-    md5OfBody: '',
-    eventSource: 'aws:sqs',
-    eventSourceARN: queue.name,
-    awsRegion: 'us-east-1',
-  };
+  const Attributes = { ApproximateReceiveCount: String(receives) };
+  return sqsRecord({ MessageId: id, ReceiptHandle: receipt, Body: body, Attributes }, queue.name);
 }

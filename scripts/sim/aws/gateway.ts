@@ -2,6 +2,7 @@
 
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
 import type * as z from 'zod';
+import { httpEvent } from '../../../local/lambda-events.ts';
 import { encodeRequest } from '../../../protocol/client/client.ts';
 import { backoffMs } from '../../../protocol/core/backoff.ts';
 import { ApiError, ErrorBody } from '../../../protocol/core/errors.ts';
@@ -79,7 +80,13 @@ export class Gateway {
     url: URL,
     body: string | undefined,
   ): Promise<APIGatewayProxyStructuredResultV2 | undefined> {
-    const event = eventFor(method, url, body, token);
+    const headers = { host: ['cell'], authorization: [`Bearer ${token}`] };
+    const event = httpEvent({
+      method,
+      target: url.pathname + url.search,
+      headers,
+      body: Buffer.from(body ?? ''),
+    });
     const { dice, faults, timeline } = this.#world;
     const deliver = async (delayMs: number) => {
       await timeline.sleep(delayMs);
@@ -93,23 +100,4 @@ export class Gateway {
     await timeline.sleep(faults.lasting(dice.chance(0.3) ? TIMEOUT_MS : dice.spread(20, 2 * SECOND)));
     return undefined;
   }
-}
-
-function eventFor(method: string, url: URL, body: string | undefined, token: string): APIGatewayProxyEventV2 {
-  const path = url.pathname;
-  return {
-    version: '2.0',
-    routeKey: '$default',
-    rawPath: path,
-    rawQueryString: '',
-    headers: { authorization: `Bearer ${token}` },
-    body,
-    queryStringParameters: Object.fromEntries(url.searchParams),
-    isBase64Encoded: false,
-    requestContext: {
-      ...{ accountId: '', apiId: '', domainName: 'cell', domainPrefix: '', requestId: '' },
-      ...{ routeKey: '$default', stage: '$default', time: '', timeEpoch: 0 },
-      http: { method, path, protocol: 'HTTP/1.1', sourceIp: '', userAgent: '' },
-    },
-  };
 }
