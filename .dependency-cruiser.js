@@ -18,7 +18,8 @@ const LAYERS = {
   router: '. github',
   runner: 'core output processes git home workspace checkout gateway containers actions job steps lease .',
   scripts: '. sim bench',
-  'scripts/bench': 'core warm-pool .',
+  'scripts/bench': 'core rig programs warm-pool .',
+  'scripts/sim': 'core scenario world aws workload oracle .',
   web: 'styles api parts shell summary runs run job tenant operator .',
   workflow: 'core expressions parse plan lint',
 };

@@ -153,7 +153,7 @@ async function publishAction(host: string): Promise<void> {
     join(cwd, 'action.yml'),
     JSON.stringify({ inputs, runs: { using: 'node24', main: 'main.mjs' } }),
   );
-  await writeFile(join(cwd, 'main.mjs'), `import '${new URL('cache-action.ts', import.meta.url)}';`);
+  await writeFile(join(cwd, 'main.mjs'), `import '${new URL('programs/cache-action.ts', import.meta.url)}';`);
   const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null' };
   for (const args of [
     'init -q -b main',

@@ -21,12 +21,12 @@ import { httpEvent } from '../../local/lambda-events.ts';
 import type { RouterConfigInput } from '../../router/config.ts';
 import { ROUTER_CONFIG_VARIABLE } from '../../router/topology.ts';
 import { BUNDLED_FUNCTIONS, bundleForLambda, bundleFunctions } from '../bundle.ts';
+import { exec, inTurn } from './core/processes.ts';
 import { percentile, type Scenario } from './core/scenario.ts';
-import { exec, inTurn } from './processes.ts';
 
 const TURNS = 11;
-const BARE = 'scripts/bench/bare-sdk.ts';
-const RUNTIME = join(import.meta.dirname, 'first-invocation.js');
+const BARE = 'scripts/bench/programs/bare-sdk.ts';
+const RUNTIME = join(import.meta.dirname, 'programs/first-invocation.js');
 
 /** Nothing listens there, and nothing is sent. */
 const NOWHERE = 'http://127.0.0.1:1/';

@@ -9,9 +9,9 @@ import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Settings } from '../../cells/platform/config/config.ts';
 import { BUCKETS, RETENTION_DAYS } from '../../cells/platform/config/topology.ts';
-import { billFor, PRICE, usageOf } from './bill.ts';
 import { type Figures, range, type Scenario, total } from './core/scenario.ts';
-import { Rig, type Work } from './rig.ts';
+import { billFor, PRICE, usageOf } from './rig/bill.ts';
+import { Rig, type Work } from './rig/rig.ts';
 
 const [JOB_MS, LOG_BYTES, SPEED_UP] = [300_000, 200_000, 10];
 const [RUNS, JOBS_PER_RUN] = [30, 4];

@@ -5,7 +5,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UpdateItemCommand } from '@aws-sdk/client-dynamodb';
 import { percentile, range, type Scenario } from './core/scenario.ts';
-import { Rig } from './rig.ts';
+import { Rig } from './rig/rig.ts';
 
 const WARM_UP = 100;
 const SAMPLES = 300;

@@ -5,7 +5,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { shardOf } from '../../cells/platform/runtime/ids.ts';
 import { type Figures, percentile, type Scenario, total } from './core/scenario.ts';
-import { Rig, type Submitted, type Tenant, type Work } from './rig.ts';
+import { Rig, type Submitted, type Tenant, type Work } from './rig/rig.ts';
 
 export const scenario: Scenario = {
   targets: {

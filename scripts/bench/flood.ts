@@ -11,8 +11,8 @@ import { heartbeat } from '../../protocol/ci/runner.ts';
 import { Client } from '../../protocol/client/client.ts';
 import { HOUR_MS } from '../../protocol/core/time.ts';
 import { percentile, range, type Scenario } from './core/scenario.ts';
-import type { Flood } from './flood-caller.ts';
-import { Rig } from './rig.ts';
+import type { Flood } from './programs/flood-caller.ts';
+import { Rig } from './rig/rig.ts';
 
 const [CALLS, AT_ONCE, HEARTBEAT_MS] = [1500, 40, 100];
 
@@ -55,7 +55,7 @@ async function measure(jobs: number, obeys: boolean) {
 
   const quiet = await heartbeatsUntil(sleep(5000));
   const workerData: Flood = { url, tokens, calls: CALLS, atOnce: AT_ONCE, obeys };
-  const worker = new Worker(new URL('flood-caller.ts', import.meta.url), { workerData });
+  const worker = new Worker(new URL('programs/flood-caller.ts', import.meta.url), { workerData });
   await once(worker, 'message');
   const [from, ended] = [performance.now(), once(worker, 'message')];
   const flooded = await heartbeatsUntil(ended);

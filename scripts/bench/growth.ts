@@ -1,7 +1,7 @@
 /** What a job costs in calls and capacity units when the cell holds ten times as much. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Scenario } from './core/scenario.ts';
-import { Rig } from './rig.ts';
+import { Rig } from './rig/rig.ts';
 
 export const scenario: Scenario = {
   targets: { tenfoldRatio: { atMost: 1.2 } },

@@ -8,10 +8,10 @@ import { Canary } from '../../canary/canary.ts';
 import { CANARY_PERIOD } from '../../lib/parts/canary.ts';
 import { Client } from '../../protocol/client/client.ts';
 import { DAY_MS } from '../../protocol/core/time.ts';
-import { billFor, usageOf } from './bill.ts';
-import { cellTemplate } from './cell-template.ts';
 import { type Figures, type Scenario, total } from './core/scenario.ts';
-import { Rig } from './rig.ts';
+import { billFor, usageOf } from './rig/bill.ts';
+import { cellTemplate } from './rig/cell-template.ts';
+import { Rig } from './rig/rig.ts';
 
 const PERIOD_MS = CANARY_PERIOD.toMilliseconds();
 const PERIODS = (30 * DAY_MS) / PERIOD_MS;

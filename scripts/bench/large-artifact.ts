@@ -10,8 +10,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import * as z from 'zod';
+import { exec } from './core/processes.ts';
 import type { Scenario } from './core/scenario.ts';
-import { exec } from './processes.ts';
 
 const WAGGLE = join(import.meta.dirname, '../../bin/waggle.js');
 const MIB = 1024 ** 2;

@@ -24,10 +24,10 @@ import { getRun } from '../../protocol/ci/runs.ts';
 import { Client, type Send } from '../../protocol/client/client.ts';
 import { followLog } from '../../protocol/client/follow-log.ts';
 import { runAgent } from '../../runner/agent.ts';
-import { cellTemplate } from './cell-template.ts';
-import { type CloudFront, createCloudFront } from './cloudfront.ts';
 import { type Figures, percentile, range, type Scenario, total } from './core/scenario.ts';
-import { Rig } from './rig.ts';
+import { cellTemplate } from './rig/cell-template.ts';
+import { type CloudFront, createCloudFront } from './rig/cloudfront.ts';
+import { Rig } from './rig/rig.ts';
 
 const BULK_BYTES = 100e6;
 const BULK_ROUNDS = 3;

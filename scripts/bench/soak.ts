@@ -20,8 +20,8 @@ import { addHook } from '../../protocol/ci/hooks.ts';
 import { getRun } from '../../protocol/ci/runs.ts';
 import { Client } from '../../protocol/client/client.ts';
 import { followLog } from '../../protocol/client/follow-log.ts';
+import { handles, listeners, processesAt, residentMb } from './core/process-tree.ts';
 import { type Figures, percentile, type Scenario, total } from './core/scenario.ts';
-import { handles, listeners, processesAt, residentMb } from './process-tree.ts';
 
 const WAGGLE = join(import.meta.dirname, '../../bin/waggle.js');
 const RUN_EVERY_MS = 6000;

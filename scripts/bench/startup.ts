@@ -6,8 +6,8 @@ import { mkdir, mkdtempDisposable, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
+import { exec, inTurn } from './core/processes.ts';
 import { type Figures, percentile, range, type Scenario } from './core/scenario.ts';
-import { exec, inTurn } from './processes.ts';
 
 const PEER = 'gitlab-ci-local@4.75.1';
 const WAGGLE = join(import.meta.dirname, '../../bin/waggle.js');

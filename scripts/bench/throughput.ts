@@ -5,8 +5,8 @@
  */
 
 import type { Scenario } from './core/scenario.ts';
-import { Recording, replay } from './replay.ts';
-import { Rig } from './rig.ts';
+import { Recording, replay } from './rig/replay.ts';
+import { Rig } from './rig/rig.ts';
 
 const [RUNS, JOBS_PER_RUN, TENANTS, RUNNERS] = [500, 4, 10, 32];
 const JOBS = RUNS * JOBS_PER_RUN;

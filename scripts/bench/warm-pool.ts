@@ -4,7 +4,7 @@
  */
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Dice } from '../sim/dice.ts';
+import { Dice } from '../sim/core/dice.ts';
 import { type Figures, range, type Scenario, total } from './core/scenario.ts';
 import { plot } from './warm-pool/plot.ts';
 import { runPool, Tally } from './warm-pool/pool.ts';

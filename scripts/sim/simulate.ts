@@ -1,13 +1,14 @@
 /** One seed: set a cell up, run the workloads under faults, let it drain, and look at what is left. */
 import { sum } from '../../protocol/core/numbers.ts';
 import { type DeployOptions, deploy } from './aws/deploy.ts';
-import type { FaultCounts } from './faults.ts';
+import type { FaultCounts } from './core/faults.ts';
+import { MINUTE, SECOND } from './core/timeline.ts';
 import { causes } from './oracle/causes.ts';
 import { collection } from './oracle/collection.ts';
 import { endsOnce } from './oracle/ends-once.ts';
 import { fence } from './oracle/fence.ts';
-import { History } from './oracle/history.ts';
 import { hooks } from './oracle/hooks.ts';
+import type { Invariant } from './oracle/invariant.ts';
 import { leftovers } from './oracle/leftovers.ts';
 import { caps, groups, maxParallel, routing } from './oracle/limits.ts';
 import { machines } from './oracle/machines.ts';
@@ -16,16 +17,16 @@ import { order } from './oracle/order.ts';
 import { noSpinning, promptness } from './oracle/promptness.ts';
 import { stops } from './oracle/stops.ts';
 import { usage } from './oracle/usage.ts';
-import type { Invariant, Stage, Workload } from './stage.ts';
-import { MINUTE, SECOND } from './timeline.ts';
+import { drawScenario } from './scenario/scenario.ts';
 import { caching } from './workload/caching.ts';
 import { moving, plantKey, withMove } from './workload/moving.ts';
 import { poolChanges, setUp } from './workload/operator.ts';
 import { people } from './workload/people.ts';
 import { runners } from './workload/runners.ts';
-import { drawScenario } from './workload/scenario.ts';
+import type { Stage, Workload } from './workload/stage.ts';
 import { subscribe } from './workload/subscribing.ts';
-import { type Violation, World } from './world.ts';
+import { History } from './world/history.ts';
+import { type Violation, World } from './world/world.ts';
 
 const WORKLOADS: Workload[] = [people, caching, runners, poolChanges];
 const WORKLOADS_OF_A_MOVE: Workload[] = [people, runners, moving];

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { listRuns } from '../../protocol/ci/runs.ts';
 import { ApiError } from '../../protocol/core/errors.ts';
 import { signalProcess } from '../../runner/processes/table.ts';
-import { processesAt } from '../../scripts/bench/process-tree.ts';
+import { processesAt } from '../../scripts/bench/core/process-tree.ts';
 import { tenantOf, until } from '../support/stack.ts';
 import { isAlive, sandbox, workflow } from './sandbox.ts';
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { listeners, processesAt } from '../../scripts/bench/process-tree.ts';
+import { listeners, processesAt } from '../../scripts/bench/core/process-tree.ts';
 import { CI, sandbox, workflow } from './sandbox.ts';
 
 /** A runner listens only once an action may want the cache or artifacts. */

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { History } from '../../cells/ci/fleet/policy/history.ts';
 import { decide, type Observation, type PoolRules } from '../../cells/ci/fleet/policy/policy.ts';
-import { Dice } from '../../scripts/sim/dice.ts';
+import { Dice } from '../../scripts/sim/core/dice.ts';
 
 const MINUTE = 60;
 const HOUR = 3600;

@@ -6,7 +6,7 @@ import {
   TURN_MS,
   withPromisesKept,
 } from '../../cells/ci/scheduler/loans.ts';
-import { Dice } from '../../scripts/sim/dice.ts';
+import { Dice } from '../../scripts/sim/core/dice.ts';
 
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 

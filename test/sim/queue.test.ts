@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Queue } from '../../scripts/sim/aws/queue.ts';
-import { World } from '../../scripts/sim/world.ts';
+import { World } from '../../scripts/sim/world/world.ts';
 
 /** Faults have not been started, so only SQS's ordinary behaviour shows. */
 function setUp(name: string) {

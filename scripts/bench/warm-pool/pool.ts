@@ -1,7 +1,7 @@
 /** One pool's day under the real policy, as counts by the second. Nothing else of a cell is simulated. */
 import type { History } from '../../../cells/ci/fleet/policy/history.ts';
 import { decide, type PoolRules } from '../../../cells/ci/fleet/policy/policy.ts';
-import type { Dice } from '../../sim/dice.ts';
+import type { Dice } from '../../sim/core/dice.ts';
 import { range, total } from '../core/scenario.ts';
 import { DAY, type Traffic } from './traffic.ts';
 

@@ -1,5 +1,5 @@
 /** Three days of arrivals. The policy was tuned on two. The third was written before that, and run only after it. */
-import { Dice } from '../../sim/dice.ts';
+import { Dice } from '../../sim/core/dice.ts';
 import { range, total } from '../core/scenario.ts';
 
 const HOUR = 3600;

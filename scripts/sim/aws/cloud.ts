@@ -7,19 +7,9 @@ import {
   type Providers,
   Throttled,
 } from '../../../cells/platform/runtime/provider.ts';
-import { SECOND } from '../timeline.ts';
-import type { World } from '../world.ts';
-
-export interface Box {
-  cell: string;
-  pool: string;
-  id: string;
-  token: string;
-  provider: string;
-  spot: boolean;
-  launchedAt: number;
-  up: boolean;
-}
+import { SECOND } from '../core/timeline.ts';
+import type { Box } from '../world/facts.ts';
+import type { World } from '../world/world.ts';
 
 const LIST_LAG_MS = 20 * SECOND;
 

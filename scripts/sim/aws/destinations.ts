@@ -1,8 +1,8 @@
 /** The servers that hooks point at. While there are faults, they fail, hang and lose their answers. */
 import type { Cell } from '../../../cells/platform/cell.ts';
 import type { Poster } from '../../../cells/webhooks/post.ts';
-import { SECOND } from '../timeline.ts';
-import type { World } from '../world.ts';
+import { SECOND } from '../core/timeline.ts';
+import type { World } from '../world/world.ts';
 
 /** How often a request to each host goes wrong. */
 export const HOSTS = new Map([

@@ -6,8 +6,8 @@ import {
   type ServiceOutputTypes,
 } from '@aws-sdk/client-dynamodb';
 import type { Attributes } from '../../../cells/platform/store/item.ts';
-import type { Writer } from '../facts.ts';
-import type { World } from '../world.ts';
+import type { Writer } from '../world/facts.ts';
+import type { World } from '../world/world.ts';
 import { Engine, type Reply } from './engine.ts';
 import { type IndexSpec, LaggingIndex } from './lagging-index.ts';
 import type { Call } from './network.ts';

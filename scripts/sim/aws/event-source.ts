@@ -2,7 +2,7 @@
 
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import { sqsRecord } from '../../../local/lambda-events.ts';
-import type { World } from '../world.ts';
+import type { World } from '../world/world.ts';
 import type { Lambda } from './lambda.ts';
 import type { Poll, Queue, Received } from './queue.ts';
 

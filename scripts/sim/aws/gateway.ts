@@ -8,8 +8,8 @@ import { backoffMs } from '../../../protocol/core/backoff.ts';
 import { ApiError, ErrorBody } from '../../../protocol/core/errors.ts';
 import type { Route } from '../../../protocol/core/route.ts';
 import { RUNNER_BACKOFF } from '../../../runner/core/retry.ts';
-import { SECOND } from '../timeline.ts';
-import type { World } from '../world.ts';
+import { SECOND } from '../core/timeline.ts';
+import type { World } from '../world/world.ts';
 import type { Lambda } from './lambda.ts';
 
 export interface Integration {

@@ -1,7 +1,7 @@
 /** One of the table's sparse indexes. It always lags a little, and under a fault by up to a minute. */
 import { TABLE } from '../../../cells/platform/config/topology.ts';
-import { SECOND } from '../timeline.ts';
-import type { World } from '../world.ts';
+import { SECOND } from '../core/timeline.ts';
+import type { World } from '../world/world.ts';
 import type { WireItem } from './wire.ts';
 
 export interface IndexSpec {

@@ -5,9 +5,9 @@ import type { Host } from '../../../functions/adapters/connect.ts';
 import type { Handler } from '../../../functions/adapters/lambda.ts';
 import { lambdaContext, SPECS } from '../../../local/handlers.ts';
 import type { RouterFunctionName } from '../../../router/topology.ts';
-import { SKEW_MS } from '../faults.ts';
-import { SECOND } from '../timeline.ts';
-import type { World } from '../world.ts';
+import { SKEW_MS } from '../core/faults.ts';
+import { SECOND } from '../core/timeline.ts';
+import type { World } from '../world/world.ts';
 import { type Aws, clients, invocation } from './clients.ts';
 import { watchfulLogger } from './logger.ts';
 

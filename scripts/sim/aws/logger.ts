@@ -1,7 +1,7 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { TableUnavailable } from '../../../cells/platform/store/errors.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
-import type { World } from '../world.ts';
+import type { World } from '../world/world.ts';
 import { Injected } from './network.ts';
 
 type Entry = Parameters<Logger['error']>;

@@ -2,9 +2,9 @@
 
 import { CLIENT_OPTIONS } from '../../../functions/adapters/connect.ts';
 import { backoffMs } from '../../../protocol/core/backoff.ts';
-import type { Writer } from '../facts.ts';
-import { SECOND } from '../timeline.ts';
-import type { World } from '../world.ts';
+import { SECOND } from '../core/timeline.ts';
+import type { Writer } from '../world/facts.ts';
+import type { World } from '../world/world.ts';
 
 export type Service = 'dynamodb' | 'sqs' | 's3';
 

@@ -1,6 +1,6 @@
 /** One SQS queue: delays, visibility, long polls, FIFO groups and redrive. */
-import { MINUTE, SECOND } from '../timeline.ts';
-import type { World } from '../world.ts';
+import { MINUTE, SECOND } from '../core/timeline.ts';
+import type { World } from '../world/world.ts';
 
 interface Outgoing {
   body: string;

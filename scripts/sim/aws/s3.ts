@@ -10,7 +10,7 @@ import {
   S3ServiceException,
   type ServiceOutputTypes,
 } from '@aws-sdk/client-s3';
-import type { World } from '../world.ts';
+import type { World } from '../world/world.ts';
 import { MultipartBucket } from './multipart.ts';
 import type { Call } from './network.ts';
 import { s3Body } from './s3-body.ts';

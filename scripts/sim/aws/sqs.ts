@@ -13,8 +13,8 @@ import {
   QUEUES,
   queueName,
 } from '../../../cells/platform/config/topology.ts';
-import { SECOND } from '../timeline.ts';
-import type { World } from '../world.ts';
+import { SECOND } from '../core/timeline.ts';
+import type { World } from '../world/world.ts';
 import type { Call } from './network.ts';
 import { Queue } from './queue.ts';
 

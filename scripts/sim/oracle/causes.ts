@@ -3,10 +3,9 @@
  * push that cancels a newer one, and a fork or a tenant that reaches into another's group.
  */
 import { MAX_ATTEMPTS } from '../../../cells/ci/jobs/lifecycle.ts';
-import { SKEW_MS } from '../faults.ts';
-import type { Invariant } from '../stage.ts';
-import { MINUTE } from '../timeline.ts';
-import type { PlannedJob, Scope } from './expand.ts';
+import { SKEW_MS } from '../core/faults.ts';
+import { MINUTE } from '../core/timeline.ts';
+import type { PlannedJob, Scope } from '../scenario/expand.ts';
 import {
   groupKey,
   type History,
@@ -16,7 +15,8 @@ import {
   nameOf,
   type SeenRun,
   type Status,
-} from './history.ts';
+} from '../world/history.ts';
+import type { Invariant } from './invariant.ts';
 
 export const causes: Invariant = ({ world, scenario, history }, fail) => {
   const reported = new Map<string, string>();

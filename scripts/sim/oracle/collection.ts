@@ -3,7 +3,7 @@ import { Blob } from '../../../cells/ci/archives/blob.ts';
 import { Manifest, objectKey } from '../../../cells/ci/archives/manifest.ts';
 import { sha256 } from '../../../cells/platform/runtime/ids.ts';
 import { CacheEntry } from '../../../protocol/ci/cache.ts';
-import type { Invariant } from '../stage.ts';
+import type { Invariant } from './invariant.ts';
 
 export const collection: Invariant = ({ world, cell }, fail) => {
   const [manifests, blobs, entries] = [

@@ -2,8 +2,9 @@
 import { MAX_ATTEMPTS } from '../../../cells/ci/jobs/lifecycle.ts';
 import { getEvent } from '../../../protocol/ci/events.ts';
 import { getRun } from '../../../protocol/ci/runs.ts';
-import type { Invariant, Stage } from '../stage.ts';
-import { jobAt, nameOf, type SeenRun } from './history.ts';
+import type { Stage } from '../workload/stage.ts';
+import { jobAt, nameOf, type SeenRun } from '../world/history.ts';
+import type { Invariant } from './invariant.ts';
 
 export const endsOnce: Invariant = (stage, fail) => {
   const { world, scenario, history, cell, cells, tokens } = stage;

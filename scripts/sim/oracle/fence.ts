@@ -1,9 +1,9 @@
 /** A lease is one runner's, for as long as it was promised. Once it is gone, nothing that runner sends counts. */
 import { readLog } from '../../../protocol/ci/logs.ts';
-import type { Hold } from '../facts.ts';
-import { SKEW_MS } from '../faults.ts';
-import type { Invariant } from '../stage.ts';
-import { isLeased, markOf, nameOf } from './history.ts';
+import { SKEW_MS } from '../core/faults.ts';
+import type { Hold } from '../world/facts.ts';
+import { isLeased, markOf, nameOf } from '../world/history.ts';
+import type { Invariant } from './invariant.ts';
 
 export const fence: Invariant = ({ world, history, cell, tokens }, fail) => {
   const { timeline } = world;

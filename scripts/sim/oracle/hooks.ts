@@ -1,8 +1,8 @@
 /** Every change reaches each of its tenant's hooks, signed, under one id, and with at most four requests in flight. */
 import { createHmac } from 'node:crypto';
-import type { Invariant } from '../stage.ts';
 import { hooksOf } from '../workload/subscribing.ts';
-import type { SeenRun } from './history.ts';
+import type { SeenRun } from '../world/history.ts';
+import type { Invariant } from './invariant.ts';
 
 const IN_FLIGHT = 4;
 

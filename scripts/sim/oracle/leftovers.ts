@@ -2,7 +2,7 @@
 
 import { queueName } from '../../../cells/platform/config/topology.ts';
 import { keyOf } from '../../../cells/platform/store/item.ts';
-import type { Invariant } from '../stage.ts';
+import type { Invariant } from './invariant.ts';
 
 export const leftovers: Invariant = ({ world, cells, history }) => {
   /**

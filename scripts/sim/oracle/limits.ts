@@ -1,7 +1,8 @@
 /** Caps, `max-parallel`, concurrency groups and pools' labels hold after every write. */
-import type { Invariant } from '../stage.ts';
-import type { PoolSpec } from '../workload/scenario.ts';
-import { groupKey, isLeased, nameOf, type SeenJob } from './history.ts';
+
+import type { PoolSpec } from '../scenario/scenario.ts';
+import { groupKey, isLeased, nameOf, type SeenJob } from '../world/history.ts';
+import type { Invariant } from './invariant.ts';
 
 export const caps: Invariant = ({ world, scenario, history }, fail) => {
   world.listen((fact) => {

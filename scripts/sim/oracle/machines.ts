@@ -1,7 +1,7 @@
 /** A machine runs one job, is never terminated while it holds that job's lease, and is terminated in the end. */
-import type { Box } from '../aws/cloud.ts';
-import type { Invariant } from '../stage.ts';
-import { isLeased, nameOf, type SeenJob } from './history.ts';
+import type { Box } from '../world/facts.ts';
+import { isLeased, nameOf, type SeenJob } from '../world/history.ts';
+import type { Invariant } from './invariant.ts';
 
 export const machines: Invariant = ({ world, scenario, cells }, fail) => {
   const byToken = new Map<string | undefined, Box>();

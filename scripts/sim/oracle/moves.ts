@@ -1,10 +1,10 @@
 /** A run is under way in one cell at a time, and has a number of its own. In the end the new cell has all, and the old one nothing. */
 import { Run } from '../../../cells/ci/runs/run.ts';
 import { decode, keyOf } from '../../../cells/platform/store/item.ts';
-import type { Invariant } from '../stage.ts';
-import { SECOND } from '../timeline.ts';
-import { MOVER } from '../workload/scenario.ts';
-import type { World } from '../world.ts';
+import { SECOND } from '../core/timeline.ts';
+import { MOVER } from '../scenario/scenario.ts';
+import type { World } from '../world/world.ts';
+import type { Invariant } from './invariant.ts';
 
 /** For a wish to reach the other cell, and the answer to come back. */
 export const LETTERS_MS = 4 * SECOND;

@@ -1,8 +1,8 @@
 /** No job is queued before its needs have ended and its approval is given, and it sees what its needs put out. */
 import * as z from 'zod';
-import type { Invariant } from '../stage.ts';
-import { GUARDED } from '../workload/workflows.ts';
-import { jobAt, markOf, nameOf } from './history.ts';
+import { GUARDED } from '../scenario/workflows.ts';
+import { jobAt, markOf, nameOf } from '../world/history.ts';
+import type { Invariant } from './invariant.ts';
 
 const Need = z.object({ outputs: z.object({ by: z.string().optional() }) });
 

@@ -1,10 +1,11 @@
 /** No runner idles for long beside a job that it could run while no fault acts, or ever spins on one that it cannot. */
 import { TURN_MS } from '../../../cells/ci/scheduler/loans.ts';
 import { Offer } from '../../../cells/ci/scheduler/ready-queue.ts';
-import type { Invariant, Stage } from '../stage.ts';
-import { SECOND } from '../timeline.ts';
-import { MOVER } from '../workload/scenario.ts';
-import { nameOf } from './history.ts';
+import { SECOND } from '../core/timeline.ts';
+import { MOVER } from '../scenario/scenario.ts';
+import type { Stage } from '../workload/stage.ts';
+import { nameOf } from '../world/history.ts';
+import type { Invariant } from './invariant.ts';
 import { mayRun } from './limits.ts';
 import { homesOf, LETTERS_MS } from './moves.ts';
 

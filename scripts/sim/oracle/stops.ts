@@ -1,7 +1,8 @@
 /** While no fault acts, a cancel and a newer push with `cancel-in-progress` stop a run's jobs at once. */
-import type { Invariant } from '../stage.ts';
-import { SECOND } from '../timeline.ts';
-import { groupKey, isSurelyOlder, nameOf, type SeenRun } from './history.ts';
+
+import { SECOND } from '../core/timeline.ts';
+import { groupKey, isSurelyOlder, nameOf, type SeenRun } from '../world/history.ts';
+import type { Invariant } from './invariant.ts';
 import { homesOf, LETTERS_MS } from './moves.ts';
 import { isCalm } from './promptness.ts';
 

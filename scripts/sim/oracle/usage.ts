@@ -4,7 +4,7 @@ import { decode, keyOf } from '../../../cells/platform/store/item.ts';
 import { RETRY_SUFFIX } from '../../../protocol/ci/pools.ts';
 import { getUsage } from '../../../protocol/ci/records.ts';
 import { sum } from '../../../protocol/core/numbers.ts';
-import type { Invariant } from '../stage.ts';
+import type { Invariant } from './invariant.ts';
 
 export const usage: Invariant = ({ scenario, cell, cells, tokens }, fail) => ({
   async atRest() {

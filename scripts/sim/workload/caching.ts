@@ -5,9 +5,9 @@
 import * as routes from '../../../protocol/ci/cache.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import type { Sender } from '../aws/gateway.ts';
-import type { Stage, Workload } from '../stage.ts';
-import { SECOND } from '../timeline.ts';
-import { REPOSITORIES } from './scenario.ts';
+import { SECOND } from '../core/timeline.ts';
+import { REPOSITORIES } from '../scenario/scenario.ts';
+import type { Stage, Workload } from './stage.ts';
 
 const version = 'v';
 /** A key's first letter is its content, so any reader can tell whether it got the right bytes. */

@@ -14,11 +14,11 @@ import {
 import { variableRoutes } from '../../../protocol/ci/secrets.ts';
 import type { Deployment } from '../aws/deploy.ts';
 import { deployRouter } from '../aws/router.ts';
-import type { Dice } from '../dice.ts';
-import type { Stage, Workload } from '../stage.ts';
-import { SECOND } from '../timeline.ts';
+import type { Dice } from '../core/dice.ts';
+import { SECOND } from '../core/timeline.ts';
+import { MOVER, type Scenario } from '../scenario/scenario.ts';
 import { unlessConflict } from './people.ts';
-import { MOVER, type Scenario } from './scenario.ts';
+import type { Stage, Workload } from './stage.ts';
 
 /** Longer than a table outage and a late landing together. Production's would be most of a seed's time. */
 const SETTLE_MS = 200 * SECOND;

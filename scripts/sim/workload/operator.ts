@@ -3,10 +3,10 @@ import { createToken, type Grant, putPool, putTenant } from '../../../protocol/a
 import { putEnvironment } from '../../../protocol/ci/secrets.ts';
 import type { Deployment } from '../aws/deploy.ts';
 import type { Sender } from '../aws/gateway.ts';
-import type { Workload } from '../stage.ts';
-import { MINUTE, SECOND } from '../timeline.ts';
-import { REPOSITORIES, type Scenario } from './scenario.ts';
-import { GUARDED } from './workflows.ts';
+import { MINUTE, SECOND } from '../core/timeline.ts';
+import { REPOSITORIES, type Scenario } from '../scenario/scenario.ts';
+import { GUARDED } from '../scenario/workflows.ts';
+import type { Workload } from './stage.ts';
 
 export interface Tokens {
   member(tenant: string): Sender;

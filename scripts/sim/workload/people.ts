@@ -3,11 +3,11 @@ import { keyOf } from '../../../cells/platform/store/item.ts';
 import { submitEvent } from '../../../protocol/ci/events.ts';
 import { cancelRun, rerun, reviewJob } from '../../../protocol/ci/runs.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
-import type { SeenRun } from '../oracle/history.ts';
-import type { Stage, Workload } from '../stage.ts';
-import { SECOND } from '../timeline.ts';
-import { type EventSpec, MOVER } from './scenario.ts';
-import { filesOf } from './yaml.ts';
+import { SECOND } from '../core/timeline.ts';
+import { type EventSpec, MOVER } from '../scenario/scenario.ts';
+import { filesOf } from '../scenario/yaml.ts';
+import type { SeenRun } from '../world/history.ts';
+import type { Stage, Workload } from './stage.ts';
 
 export const people: Workload = (stage) => {
   const { world, scenario } = stage;

@@ -11,12 +11,11 @@ import {
   signOfferPoll,
 } from '../../../protocol/ci/runner.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
-import type { Box } from '../aws/cloud.ts';
 import type { Sender } from '../aws/gateway.ts';
-import type { Hold } from '../facts.ts';
-import { markOf } from '../oracle/history.ts';
-import type { Stage, Workload } from '../stage.ts';
-import { SECOND } from '../timeline.ts';
+import { SECOND } from '../core/timeline.ts';
+import type { Box, Hold } from '../world/facts.ts';
+import { markOf } from '../world/history.ts';
+import type { Stage, Workload } from './stage.ts';
 
 const Receive = z.object({
   QueueUrl: z.string(),

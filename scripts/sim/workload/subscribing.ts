@@ -1,8 +1,8 @@
 /** In one seed in four, every tenant has hooks, and all tenants use the same two hosts. */
 import { addHook } from '../../../protocol/ci/hooks.ts';
 import { HOSTS } from '../aws/destinations.ts';
-import type { Stage } from '../stage.ts';
-import type { Scenario } from './scenario.ts';
+import type { Scenario } from '../scenario/scenario.ts';
+import type { Stage } from './stage.ts';
 
 interface HookSpec {
   tenant: string;

@@ -6,12 +6,12 @@ import { Job } from '../../../cells/ci/jobs/job.ts';
 import { type Node, Run } from '../../../cells/ci/runs/run.ts';
 import { type Attributes, decode } from '../../../cells/platform/store/item.ts';
 import type { Conclusion } from '../../../protocol/core/names.ts';
-import type { Writer } from '../facts.ts';
-import { SKEW_MS } from '../faults.ts';
-import type { EventSpec, Scenario } from '../workload/scenario.ts';
-import type { GroupSpec, WorkflowSpec } from '../workload/workflows.ts';
-import type { World } from '../world.ts';
-import { expand, type PlannedJob } from './expand.ts';
+import { SKEW_MS } from '../core/faults.ts';
+import { expand, type PlannedJob } from '../scenario/expand.ts';
+import type { EventSpec, Scenario } from '../scenario/scenario.ts';
+import type { GroupSpec, WorkflowSpec } from '../scenario/workflows.ts';
+import type { Writer } from './facts.ts';
+import type { World } from './world.ts';
 
 export interface Status {
   state: Job['state'];

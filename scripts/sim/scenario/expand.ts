@@ -1,5 +1,5 @@
 /** The jobs that a workflow's specification stands for, worked out without the cell's planner. */
-import type { GroupSpec, JobSpec, StepsSpec, WorkflowSpec } from '../workload/workflows.ts';
+import type { GroupSpec, JobSpec, StepsSpec, WorkflowSpec } from './workflows.ts';
 
 /** The run, one leg of a call, or the job itself. */
 export interface Scope {

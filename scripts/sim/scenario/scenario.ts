@@ -1,8 +1,8 @@
 /** What a seed asks of the cell: its tenants, pools and events. */
 import { Settings } from '../../../cells/platform/config/config.ts';
 import type { PoolOrder } from '../../../protocol/ci/pools.ts';
-import type { Dice } from '../dice.ts';
-import { SECOND } from '../timeline.ts';
+import type { Dice } from '../core/dice.ts';
+import { SECOND } from '../core/timeline.ts';
 import { drawWorkflow, type WorkflowSpec } from './workflows.ts';
 
 /** The tenant that changes cells, in the seeds that have a move. */

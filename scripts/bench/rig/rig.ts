@@ -3,23 +3,23 @@ import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
-import { Settings } from '../../cells/platform/config/config.ts';
-import { lightFetch } from '../../local/light-fetch.ts';
-import { LOCAL_SETTINGS, type Stack, startStack } from '../../local/stack.ts';
+import { Settings } from '../../../cells/platform/config/config.ts';
+import { lightFetch } from '../../../local/light-fetch.ts';
+import { LOCAL_SETTINGS, type Stack, startStack } from '../../../local/stack.ts';
 import {
   createToken,
   type Grant,
   putPool,
   putTenant,
   type TenantSettings,
-} from '../../protocol/admin/admin.ts';
-import { getEvent, submitEvent } from '../../protocol/ci/events.ts';
-import { type Assignment, claimOffer, OfferPollReply, signOfferPoll } from '../../protocol/ci/runner.ts';
-import { getRun } from '../../protocol/ci/runs.ts';
-import { Client } from '../../protocol/client/client.ts';
-import { runAgent } from '../../runner/agent.ts';
-import type { Execution } from '../../runner/core/execution.ts';
-import { range } from './core/scenario.ts';
+} from '../../../protocol/admin/admin.ts';
+import { getEvent, submitEvent } from '../../../protocol/ci/events.ts';
+import { type Assignment, claimOffer, OfferPollReply, signOfferPoll } from '../../../protocol/ci/runner.ts';
+import { getRun } from '../../../protocol/ci/runs.ts';
+import { Client } from '../../../protocol/client/client.ts';
+import { runAgent } from '../../../runner/agent.ts';
+import type { Execution } from '../../../runner/core/execution.ts';
+import { range } from '../core/scenario.ts';
 import { type Call, Meter } from './meter.ts';
 
 export interface Tenant {

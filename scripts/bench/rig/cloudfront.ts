@@ -14,7 +14,7 @@ import {
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import * as z from 'zod';
-import { matchesPattern } from '../../protocol/ci/edge.ts';
+import { matchesPattern } from '../../../protocol/ci/edge.ts';
 
 /** AWS's managed policies. */
 const CACHING_DISABLED = '4135ea2d-6df8-44a3-9df3-4b5a84be39ad';

@@ -1,9 +1,8 @@
 /** What the oracle gets to see, as it happens. */
-import type { Attributes } from '../../cells/platform/store/item.ts';
-import type { HookRequest } from '../../cells/webhooks/post.ts';
-import type { Assignment, Outcome } from '../../protocol/ci/runner.ts';
-import type { Box } from './aws/cloud.ts';
-import type { SeenJob, SeenRun, Status } from './oracle/history.ts';
+import type { Attributes } from '../../../cells/platform/store/item.ts';
+import type { HookRequest } from '../../../cells/webhooks/post.ts';
+import type { Assignment, Outcome } from '../../../protocol/ci/runner.ts';
+import type { SeenJob, SeenRun, Status } from './history.ts';
 
 /** The invocation behind a call. */
 export interface Writer {
@@ -16,6 +15,18 @@ export interface Writer {
 export interface Hold {
   pool: string;
   assignment: Assignment;
+}
+
+/** A machine that a provider has launched. */
+export interface Box {
+  cell: string;
+  pool: string;
+  id: string;
+  token: string;
+  provider: string;
+  spot: boolean;
+  launchedAt: number;
+  up: boolean;
 }
 
 export type Fact =

@@ -1,7 +1,7 @@
 /** What a process and all that it started hold, as Linux's /proc tells it. */
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import ipaddr from 'ipaddr.js';
-import { listProcesses, withDescendants } from '../../runner/processes/table.ts';
+import { listProcesses, withDescendants } from '../../../runner/processes/table.ts';
 
 /** Whatever inherited this home, even if its parent has gone, and whatever those started. */
 export async function processesAt(home: string): Promise<number[]> {

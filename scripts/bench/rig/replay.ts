@@ -5,8 +5,8 @@ import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { S3 } from '@aws-sdk/client-s3';
 import { SQS } from '@aws-sdk/client-sqs';
 import pMap from 'p-map';
-import type { CellConfig } from '../../cells/platform/config/config.ts';
-import { startStack } from '../../local/stack.ts';
+import type { CellConfig } from '../../../cells/platform/config/config.ts';
+import { startStack } from '../../../local/stack.ts';
 import type { Call } from './meter.ts';
 
 /** Calls in packed lots: the objects themselves would be most of the benchmark's memory. */

@@ -1,6 +1,6 @@
 /** What AWS would bill for the calls that a rig has counted, at us-east-1 list prices. */
-import { FUNCTIONS } from '../../cells/platform/config/topology.ts';
-import { total } from './core/scenario.ts';
+import { FUNCTIONS } from '../../../cells/platform/config/topology.ts';
+import { total } from '../core/scenario.ts';
 import type { Rig } from './rig.ts';
 
 /** Dollars for a million of each, which is also millionths of a dollar for one. */

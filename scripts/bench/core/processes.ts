@@ -1,7 +1,7 @@
 /** Times whole processes. */
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { range } from './core/scenario.ts';
+import { range } from './scenario.ts';
 
 export const exec = promisify(execFile);
 

@@ -2,8 +2,8 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { App, Stack } from 'aws-cdk-lib';
-import { Cell } from '../../lib/index.ts';
-import { BUNDLED_FUNCTIONS } from '../bundle.ts';
+import { Cell } from '../../../lib/index.ts';
+import { BUNDLED_FUNCTIONS } from '../../bundle.ts';
 
 /** The CloudFormation of a cell with default options, and with empty files for its code. */
 export function cellTemplate(): unknown {

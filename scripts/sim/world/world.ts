@@ -1,8 +1,8 @@
-import { Dice } from './dice.ts';
+import { Dice } from '../core/dice.ts';
+import { Faults } from '../core/faults.ts';
+import { Timeline } from '../core/timeline.ts';
+import { Trace } from '../core/trace.ts';
 import type { Fact } from './facts.ts';
-import { Faults } from './faults.ts';
-import { Timeline } from './timeline.ts';
-import { Trace } from './trace.ts';
 
 export interface Violation {
   rule: string;

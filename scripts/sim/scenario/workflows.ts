@@ -1,5 +1,5 @@
 /** Workflows drawn from the seed. The cell gets their YAML; the oracle keeps to these specifications. */
-import type { Dice } from '../dice.ts';
+import type { Dice } from '../core/dice.ts';
 
 export interface GroupSpec {
   name: string;
