@@ -1,6 +1,6 @@
 /** What local cells stand on: a data folder, and the emulators or an endpoint in their place. */
 import { randomBytes } from 'node:crypto';
-import { mkdtempDisposableSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempDisposableSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Backend, Clients } from './clients.ts';
@@ -47,12 +47,7 @@ async function openDataDir(dataDir: string, cleanup: AsyncDisposableStack): Prom
     layout,
     folder: data.path,
     keep: (file, make) => data.keep(file, make),
-    onStoreOpen() {
-      // This one write ends an upgrade. Only then does what release 0.1.0 stored go.
-      if (layout !== 'store') data.setLayout('store');
-      for (const old of ['dynamodb', 'sqs-s3'])
-        rmSync(join(data.path, old), { recursive: true, force: true });
-    },
+    onStoreOpen: () => data.adoptStore(),
   };
 }
 

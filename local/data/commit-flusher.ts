@@ -9,8 +9,8 @@ import { existsSync, readFileSync, writeSync } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { damaged } from './faults.ts';
 import { flushFolder, replaceFile } from './flush.ts';
+import type { Losses } from './losses.ts';
 
 const COUNT = 'acknowledged';
 
@@ -20,14 +20,14 @@ function lineFor(commits: number): string {
   return `${digits} ${crc32(digits).toString(16).padStart(8, '0')}\n`;
 }
 
-export function readAcknowledged(folder: string): number {
+export function readAcknowledged(folder: string, losses: Losses): number {
   const file = join(folder, COUNT);
-  const remedy = `Restore the whole data folder from a backup. To start without the check for lost writes that it serves, put the line "${lineFor(0).trim()}" in it`;
-  if (!existsSync(file)) throw damaged(file, 'is missing', remedy);
-  const line = readFileSync(file, 'latin1');
-  const commits = Number.parseInt(line, 10);
-  if (line !== lineFor(commits)) throw damaged(file, 'is cut short or garbled', remedy);
-  return commits;
+  const line = existsSync(file) ? readFileSync(file, 'latin1') : undefined;
+  const commits = Number.parseInt(line ?? '', 10);
+  if (line === lineFor(commits)) return commits;
+  const problem = line === undefined ? 'is missing' : 'is cut short or garbled';
+  losses.report(file, `${problem}, so lost writes would go unnoticed`);
+  return 0;
 }
 
 export class CommitFlusher {

@@ -3,13 +3,15 @@
  * a file that was lost differs from one that was never made, so that no new key ever stands in for an old one.
  */
 import { hash, randomBytes } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { damaged } from './faults.ts';
 import { replaceFile } from './flush.ts';
 
 const IDENTITY = 'identity.json';
+/** While this file exists, `store/` has never been used, and a start may delete it to make it again. */
+const STORE_IS_DRAFT = 'store-is-draft';
 
 const Identity = z.strictObject({
   name: z.string(),
@@ -49,11 +51,16 @@ export class DataFolder {
     const identity = this.#identity();
     for (const file of Object.keys(identity.checksums)) this.#read(file, identity);
     if (!this.#has(IDENTITY)) this.#save(identity);
+    if (identity.layout !== 'store') this.#allowNewStore();
     return identity;
   }
 
-  setLayout(layout: Layout): void {
-    this.#save({ ...this.#identity(), layout });
+  /** Ends a first start or an upgrade, in one write. Only then does what release 0.1.0 stored go. */
+  adoptStore(): void {
+    const identity = this.#identity();
+    if (identity.layout !== 'store') this.#save({ ...identity, layout: 'store' });
+    for (const name of [STORE_IS_DRAFT, 'dynamodb', 'sqs-s3'])
+      rmSync(join(this.path, name), { recursive: true, force: true });
   }
 
   /** A file's content, which `make` gives if the folder never had that file. */
@@ -71,6 +78,16 @@ export class DataFolder {
 
   writeTokens(tokens: Tokens): void {
     this.#write(TOKENS, JSON.stringify(tokens));
+  }
+
+  /** An earlier `identity.json` may have been restored over a folder that has gone on since. */
+  #allowNewStore(): void {
+    if (this.#has(STORE_IS_DRAFT)) return;
+    if (this.#has('store')) {
+      const remedy = `Restore the whole data folder from one backup, or move ${join(this.path, 'store')} away to start without it`;
+      throw damaged(join(this.path, IDENTITY), 'is older than the data in store/', remedy);
+    }
+    replaceFile(join(this.path, STORE_IS_DRAFT), '');
   }
 
   /** The file is off the list while it changes, so that a crash leaves no checksum that disagrees with it. */

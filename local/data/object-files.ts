@@ -5,6 +5,7 @@ import { open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { damaged } from './faults.ts';
+import type { Losses } from './losses.ts';
 
 export interface ObjectFile {
   name: string;
@@ -70,17 +71,17 @@ export class ObjectFiles {
     for (const { name } of files) await rm(this.#pathOf(name), { force: true });
   }
 
-  /** Throws unless it holds what was written. Returns it with its present time, which a copy of the folder changes. */
-  async check(file: ObjectFile, owner: string): Promise<ObjectFile> {
+  /** Returns it with its present time, which a copy of the folder changes. Nothing if it has lost what was written. */
+  async check(file: ObjectFile, owner: string, losses: Losses): Promise<ObjectFile | undefined> {
     const path = this.#pathOf(file.name);
-    const problem = (text: string) => damaged(`${path}, which holds ${owner},`, text);
+    const lost = (problem: string) => void losses.report(`${path}, which holds ${owner},`, problem);
     const found = statSync(path, { throwIfNoEntry: false });
-    if (!found) throw problem('is missing');
-    if (found.size !== file.bytes) throw problem(`has ${found.size} bytes of ${file.bytes}`);
+    if (!found) return lost('is missing');
+    if (found.size !== file.bytes) return lost(`has ${found.size} bytes of ${file.bytes}`);
     if (found.mtimeMs === file.modifiedMs) return file;
     const md5 = createHash('md5');
     for await (const chunk of createReadStream(path)) md5.update(chunk);
-    if (md5.digest('hex') !== file.md5) throw problem('is garbled');
+    if (md5.digest('hex') !== file.md5) return lost('is garbled');
     return { ...file, modifiedMs: found.mtimeMs };
   }
 

@@ -5,6 +5,7 @@ import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlit
 import { crc32 } from 'node:zlib';
 import { CommitFlusher, readAcknowledged } from './commit-flusher.ts';
 import { damaged } from './faults.ts';
+import type { Losses } from './losses.ts';
 
 export interface Range {
   gt?: string;
@@ -55,9 +56,9 @@ export class Store {
     return Store.#onDisk(folder, 0);
   }
 
-  /** Throws unless every record is intact, and every write that was acknowledged is there. */
-  static open(folder: string): Promise<Store> {
-    return Store.#onDisk(folder, check(folder));
+  /** Throws unless every record is intact. A write that was acknowledged and is not there is a loss. */
+  static open(folder: string, losses: Losses): Promise<Store> {
+    return Store.#onDisk(folder, check(folder, losses));
   }
 
   static async #onDisk(folder: string, acknowledged: number): Promise<Store> {
@@ -151,8 +152,8 @@ function checksumOf(...columns: unknown[]): number {
   return crc32(columns.join('\n'));
 }
 
-/** Returns the number of commits that were acknowledged. */
-function check(folder: string): number {
+/** Returns the number of commits that were acknowledged, or 0 if the count starts again. */
+function check(folder: string, losses: Losses): number {
   const file = join(folder, DATABASE);
   // SQLite would take either for a new database, and delete its log.
   const size = statSync(file, { throwIfNoEntry: false })?.size;
@@ -163,15 +164,12 @@ function check(folder: string): number {
   // After a crash, the latest pages are in the log, so damage to either file may show in the other.
   const suspects = statSync(log, { throwIfNoEntry: false })?.size ? `${file} or its log ${log}` : file;
 
-  const [commits, acknowledged] = [countCommits(file), readAcknowledged(folder)];
+  const commits = countCommits(file);
   if (commits === undefined) throw damaged(suspects, 'is cut short or garbled');
-  if (commits < acknowledged) {
-    throw damaged(
-      log,
-      `has lost the last ${acknowledged - commits} of ${acknowledged} writes to ${DATABASE}`,
-    );
-  }
-  return acknowledged;
+  const acknowledged = readAcknowledged(folder, losses);
+  if (commits >= acknowledged) return acknowledged;
+  losses.report(log, `has lost the last ${acknowledged - commits} of ${acknowledged} writes to ${DATABASE}`);
+  return 0;
 }
 
 /** Nothing if the database is not intact. It only reads, so that a damaged one stays as it was found. */

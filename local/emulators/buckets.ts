@@ -4,6 +4,7 @@
  */
 import { hash, randomUUID } from 'node:crypto';
 import type { Readable } from 'node:stream';
+import type { Losses } from '../data/losses.ts';
 import type { Bytes, ObjectFile, ObjectFiles } from '../data/object-files.ts';
 import type { Section, Store } from '../data/store.ts';
 import { AwsError } from './request.ts';
@@ -156,23 +157,27 @@ export class Buckets {
     this.#commit(() => this.#endUpload(id));
   }
 
-  /** Throws unless every file that the index names is intact. Then removes the others. */
-  async check(): Promise<void> {
+  /** An object or a part whose file is not intact is a loss, and leaves the index. Files that it does not name are removed. */
+  async check(losses: Losses): Promise<void> {
     const listed = new Set<string>();
     const check = (file: ObjectFile, owner: string) => {
       listed.add(file.name);
-      return this.#files.check(file, owner);
+      return this.#files.check(file, owner, losses);
     };
-    const copied = new Map<string, StoredObject>();
+    // They wait until the index has been read, and until removing files has made room.
+    const changes: (() => void)[] = [];
     for (const [key, object] of this.#objects.entries()) {
-      const files: ObjectFile[] = [];
+      const files: (ObjectFile | undefined)[] = [];
       for (const file of object.files) files.push(await check(file, key));
-      if (files.some((file, n) => file !== object.files[n])) copied.set(key, { ...object, files });
+      if (!files.every((file) => file !== undefined)) changes.push(() => this.#objects.delete(key));
+      else if (files.some((file, n) => file !== object.files[n]))
+        changes.push(() => this.#objects.put(key, { ...object, files }));
     }
-    for (const [, file] of this.#parts.entries()) await check(file, 'a part of an upload');
+    for (const [key, file] of this.#parts.entries())
+      if (!(await check(file, 'a part of an upload'))) changes.push(() => this.#parts.delete(key));
     this.#files.removeAllBut(listed);
     this.#store.transaction(() => {
-      for (const [key, object] of copied) this.#objects.put(key, object);
+      for (const change of changes) change();
     });
   }
 

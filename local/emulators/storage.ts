@@ -3,6 +3,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createFolder } from '../data/flush.ts';
 import type { Layout } from '../data/folder.ts';
+import { Losses } from '../data/losses.ts';
 import { ObjectFiles } from '../data/object-files.ts';
 import { Store } from '../data/store.ts';
 import { Buckets } from './buckets.ts';
@@ -38,21 +39,24 @@ export async function openStorage({ folder, layout }: StorageOptions): Promise<S
     mkdirSync(objects, { recursive: true });
     return on(Store.inMemory());
   }
+  const losses = new Losses(folder);
   if (layout !== 'store') {
     rmSync(path, { recursive: true, force: true });
     createFolder(objects);
     const fresh = on(await Store.create(path));
     try {
-      if (layout === '0.1.0') await (await import('./upgrade.ts')).copyFrom010(folder, fresh);
+      if (layout === '0.1.0') await (await import('./upgrade.ts')).copyFrom010(folder, fresh, losses);
       await fresh.flushed();
     } finally {
       await fresh.close();
     }
   }
-  const storage = on(await Store.open(path));
+  const storage = on(await Store.open(path, losses));
   try {
     createFolder(objects);
-    await storage.buckets.check();
+    await storage.buckets.check(losses);
+    await storage.flushed();
+    losses.stopAccepting();
     return storage;
   } catch (error) {
     await storage.close();

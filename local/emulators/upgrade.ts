@@ -2,15 +2,18 @@
  * Reads what release 0.1.0 stored: the tables in dynalite's LevelDB, and queues and objects in fauxqs's SQLite database.
  * It changes none of their content, so that release can still open the folder if this fails.
  */
-import { existsSync, readdirSync } from 'node:fs';
+import { hash } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import * as z from 'zod';
 import { damaged, isDamage, isDiskFull } from '../data/faults.ts';
+import type { Losses } from '../data/losses.ts';
 import type { Buckets, ObjectHeaders } from './buckets.ts';
 import type { Queues } from './queues.ts';
 import { settingsOf } from './sqs.ts';
 import type { Tables } from './tables.ts';
+import { checkLevelDbLogs, checkSqliteLog } from './upgrade-logs.ts';
 
 const { createRequire } = process.getBuiltinModule('node:module');
 // Native code, and so not in the bundle, which can load other files only this way.
@@ -39,21 +42,26 @@ const Described = z.object({
   metadata: Json,
 });
 const Body = z.instanceof(Uint8Array);
-const ObjectRow = Described.extend({ body: Body, last_modified: z.iso.datetime() });
+const ObjectRow = Described.extend({ body: Body, etag: z.string(), last_modified: z.iso.datetime() });
 const UploadRow = Described.extend({ upload_id: z.string() });
 const PartRow = UploadRow.extend({ part_number: z.number(), body: Body });
 
 export async function copyFrom010(
   folder: string,
   to: { tables: Tables; queues: Queues; buckets: Buckets },
+  losses: Losses,
 ): Promise<void> {
-  await reading(join(folder, 'dynamodb'), (path) => copyTables(path, to.tables));
+  await reading(join(folder, 'dynamodb'), async (path) => {
+    await checkLevelDbLogs(path, losses);
+    await copyTables(path, to.tables);
+  });
   await reading(join(folder, 'sqs-s3', 'fauxqs.db'), async (path) => {
+    checkSqliteLog(path, losses);
     using database = new DatabaseSync(path, { readOnly: true });
     const rows: Rows = (schema, from) =>
       Iterator.from(database.prepare(`SELECT * FROM ${from}`).iterate()).map((row) => schema.parse(row));
     copyQueues(rows, to.queues);
-    await copyBuckets(rows, to.buckets);
+    await copyBuckets(rows, to.buckets, (problem) => losses.report(path, problem));
   });
 }
 
@@ -72,8 +80,6 @@ async function reading(path: string, copy: (path: string) => Promise<void>): Pro
 
 /** The indexes are built anew, since a kill could leave that release's without an item's entry. */
 async function copyTables(path: string, tables: Tables): Promise<void> {
-  // LevelDB would open without a word.
-  if (!readdirSync(path).some((file) => file.endsWith('.log'))) throw damaged(path, 'has lost its .log file');
   await using level = new ClassicLevel<string, object>(path, {
     valueEncoding: 'json',
     createIfMissing: false,
@@ -106,13 +112,18 @@ function copyQueues(rows: Rows, queues: Queues): void {
   }
 }
 
-async function copyBuckets(rows: Rows, buckets: Buckets): Promise<void> {
+async function copyBuckets(rows: Rows, buckets: Buckets, onLoss: (problem: string) => void): Promise<void> {
   for (const { name } of rows(z.object({ name: z.string() }), 's3_buckets')) buckets.create(name);
-  for (const { bucket, key, body, last_modified, ...row } of rows(ObjectRow, 's3_objects'))
-    await buckets.put({ bucket, key }, [body], {
-      headers: headersOf(row),
-      modifiedAt: Date.parse(last_modified),
-    });
+  for (const { bucket, key, body, etag, last_modified, ...row } of rows(ObjectRow, 's3_objects')) {
+    // The ETag of an object that came in parts has a dash, and is not the hash of its bytes.
+    if (!etag.includes('-') && etag !== `"${hash('md5', body)}"`)
+      onLoss(`has garbled the object ${bucket}/${key}`);
+    else
+      await buckets.put({ bucket, key }, [body], {
+        headers: headersOf(row),
+        modifiedAt: Date.parse(last_modified),
+      });
+  }
   for (const { bucket, key, upload_id, ...row } of rows(UploadRow, 's3_multipart_uploads'))
     buckets.beginUpload({ bucket, key }, headersOf(row), upload_id);
   for (const part of rows(PartRow, 's3_multipart_parts JOIN s3_multipart_uploads USING (upload_id)'))

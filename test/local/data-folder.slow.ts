@@ -1,15 +1,19 @@
 /** What `waggle up` does on a full disk, and with a folder of release 0.1.0. */
-import { execFileSync, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
 import { CompleteMultipartUploadCommand, GetObjectCommand } from '@aws-sdk/client-s3';
 import { GetQueueAttributesCommand, ReceiveMessageCommand } from '@aws-sdk/client-sqs';
 import { expect, onTestFinished, test } from 'vitest';
+import { DataFolder } from '../../local/data/folder.ts';
+import { openStorage } from '../../local/emulators/storage.ts';
 import { startStack } from '../../local/stack.ts';
 import { RELEASES, releaseFolder } from '../../scripts/releases.ts';
 import { ECHO, ROOT, sandbox } from '../cli/sandbox.ts';
 import { scratch } from '../support/scratch.ts';
 import { tenantOf, until } from '../support/stack.ts';
+import { DAMAGE } from './fixtures.ts';
 
 const programIn = (root) => [process.execPath, join(root, 'bin/waggle.js')];
 const upOn = (data) => ['up', '--data', data, '--port', '0', '--cells', '1', '--runners', '1', '--json'];
@@ -113,6 +117,7 @@ test.runIf(canMount)('a start on a full disk says so, and leaves the folder whol
 
 /** Run by the release's own code. It dies with one message in flight and an upload open. */
 const FILL_RELEASED = `
+  import { writeSync } from 'node:fs';
   import * as s3 from '@aws-sdk/client-s3';
   import * as sqs from '@aws-sdk/client-sqs';
   import { startStack } from './local/stack.ts';
@@ -126,11 +131,10 @@ const FILL_RELEASED = `
   await clients.s3.send(new s3.PutObjectCommand({ ...place, ...described, Body: 'whole' }));
   const { UploadId } = await clients.s3.send(new s3.CreateMultipartUploadCommand({ ...place, ...described }));
   const { ETag } = await clients.s3.send(new s3.UploadPartCommand({ ...place, UploadId, PartNumber: 1, Body: 'part' }));
-  console.log(JSON.stringify({ QueueUrl, place, described, UploadId, ETag }));
-  process.exit();`;
+  writeSync(1, JSON.stringify({ QueueUrl, place, described, UploadId, ETag }));
+  process.kill(process.pid, 'SIGKILL');`;
 
-test("an upgrade keeps messages in their order, objects' headers, and an upload that was open", async () => {
-  const dataDir = scratch();
+function fillReleased(dataDir) {
   const args = [
     '--import',
     './scripts/from-source.ts',
@@ -139,9 +143,56 @@ test("an upgrade keeps messages in their order, objects' headers, and an upload 
     FILL_RELEASED,
     dataDir,
   ];
-  const { QueueUrl, place, described, UploadId, ETag } = JSON.parse(
-    execFileSync(process.execPath, args, { cwd: releaseFolder(RELEASES[1]), encoding: 'utf8' }),
+  return JSON.parse(
+    spawnSync(process.execPath, args, { cwd: releaseFolder(RELEASES[1]), encoding: 'utf8' }).stdout,
   );
+}
+
+test("an upgrade refuses what the release's databases would drop in silence, until the user accepts the loss", async () => {
+  const released = scratch();
+  const { place } = fillReleased(released);
+  const open = async (dataDir) => {
+    const data = new DataFolder(dataDir);
+    const storage = await openStorage({ folder: data.path, layout: data.open().layout });
+    const object = storage.buckets.find({ bucket: place.Bucket, key: place.Key });
+    await storage.close();
+    return object;
+  };
+  const damagedCopy = (file, damage) => {
+    const dataDir = scratch();
+    cpSync(released, dataDir, { recursive: true, preserveTimestamps: true });
+    const path = join(dataDir, 'cell', file);
+    const bytes = damage(readFileSync(path));
+    if (bytes) writeFileSync(path, bytes);
+    else rmSync(path);
+    return dataDir;
+  };
+  const tablesLog = readdirSync(join(released, 'cell/dynamodb')).find((name) => name.endsWith('.log'));
+  // The half may fall between two records, and such a log cannot be told from a whole one.
+  const { 'cut in half': _half, ...damages } = { ...DAMAGE, cut: (bytes) => bytes.subarray(0, -1) };
+
+  for (const file of [`dynamodb/${tablesLog}`, 'sqs-s3/fauxqs.db-wal']) {
+    for (const [how, damage] of Object.entries(damages)) {
+      const dataDir = damagedCopy(file, damage);
+      for (const start of ['first', 'second'])
+        await expect(open(dataDir), `${file} ${how}, ${start} start`).rejects.toThrow(
+          join(dataDir, 'cell', dirname(file)),
+        );
+    }
+  }
+  const cut = damagedCopy(`dynamodb/${tablesLog}`, damages.cut);
+  writeFileSync(join(cut, 'cell/accept-loss'), '');
+  expect(await open(cut)).toMatchObject({ bytes: 5 });
+
+  // The first of these leaves LevelDB an empty log, as an upgrade that is interrupted does.
+  for (const _ of ['first', 'second']) expect(await open(released)).toMatchObject({ bytes: 5 });
+  new DatabaseSync(join(released, 'cell/sqs-s3/fauxqs.db')).exec("UPDATE s3_objects SET body = x'00'");
+  await expect(open(released)).rejects.toThrow(`has garbled the object ${place.Bucket}/${place.Key}`);
+});
+
+test("an upgrade keeps messages in their order, objects' headers, and an upload that was open", async () => {
+  const dataDir = scratch();
+  const { QueueUrl, place, described, UploadId, ETag } = fillReleased(dataDir);
   const { clients, stop } = await startStack({ dataDir, functions: [] });
   onTestFinished(stop);
 

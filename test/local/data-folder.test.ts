@@ -20,7 +20,7 @@ async function start(dataDir) {
   const data = new DataFolder(dataDir);
   mkdirSync(data.path, { recursive: true });
   const storage = await openStorage({ folder: data.path, layout: data.open().layout });
-  data.setLayout('store');
+  data.adoptStore();
   const key = data.keep('a.key', () => randomBytes(32));
   data.keep('a.token', () => randomBytes(32).toString('hex'));
   return { ...storage, data, key, [Symbol.asyncDispose]: storage.close };
@@ -47,6 +47,8 @@ function change(path, edit) {
 }
 
 const refusal = (dataDir) => start(dataDir).then(({ close }) => close(), refusalOf);
+const acceptLoss = async (dataDir) =>
+  writeFileSync(/create the empty file (.*)/.exec(await refusal(dataDir))[1], '');
 const objectFile = (dataDir) => `store/objects/${readdirSync(join(dataDir, 'cell/store/objects'))[0]}`;
 
 async function expectWhole(dataDir, key) {
@@ -121,7 +123,38 @@ test('the remedies that refusals name work', async () => {
   expect(await refusal(stopped)).toContain('delete it and its entry in identity.json');
   change(at('identity.json'), (json) => String(json).replace(/"a\.token".*/, ''));
   rmSync(at('store/acknowledged'));
-  writeFileSync(at('store/acknowledged'), `${/line "(.*)"/.exec(await refusal(stopped))[1]}\n`);
+  await acceptLoss(stopped);
+  await expectWhole(stopped, key);
+  await expectWhole(stopped, key);
+});
+
+test('a loss that the user accepts is listed, the rest opens, and the next loss is refused again', async () => {
+  const { killed, key } = await filled();
+  const at = (file) => join(killed, 'cell', file);
+  const [object, log] = [objectFile(killed), 'store/store.db-wal'];
+  rmSync(at(object));
+  change(at(log), (bytes) => bytes.subarray(0, -1));
+  await acceptLoss(killed);
+  for (const _ of ['the start that accepts it', 'the next']) {
+    await using running = await start(killed);
+    expect([running.key, running.buckets.find(PLACE)]).toEqual([key, undefined]);
+    expect(running.queues.depth('runs').visible).toBe(MESSAGES - 1);
+  }
+  expect(readFileSync(at('lost.txt'), 'utf8').trim().split('\n')).toEqual([
+    expect.stringContaining(`${at(log)} has lost the last 1 of`),
+    expect.stringContaining(`${at(object)}, which holds runs/${PLACE.key}, is missing`),
+  ]);
+  rmSync(at('store/acknowledged'));
+  expect(await refusal(killed)).toContain('acknowledged is missing');
+});
+
+test('an identity.json from before the upgrade does not cost the store', async () => {
+  const { stopped, key } = await filled();
+  const path = join(stopped, 'cell/identity.json');
+  const intact = readFileSync(path);
+  writeFileSync(path, JSON.stringify({ name: JSON.parse(intact).name, accessKeys: {} }));
+  expect(await refusal(stopped)).toContain(`${path} is older than the data`);
+  writeFileSync(path, intact);
   await expectWhole(stopped, key);
 });
 
