@@ -13,7 +13,7 @@ const LAYERS = {
   forge: '. github',
   functions: 'adapters endpoints .',
   lib: 'parts providers .',
-  local: 'data emulators . demo',
+  local: 'core data emulators host . demo',
   protocol: 'core ci admin client',
   router: '. github',
   runner: 'core output processes git home workspace checkout gateway containers actions job steps lease .',

@@ -3,7 +3,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { CellAddressInput } from '../router/config.ts';
-import { CannotStart } from './cannot-start.ts';
+import { CannotStart } from './core/cannot-start.ts';
 import { type Ground, type GroundOptions, prepareGround } from './ground.ts';
 import type { LocalRouter, RouterOptions } from './router.ts';
 import { type CellOptions, type Stack, startCell, stopperOf } from './stack.ts';

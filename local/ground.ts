@@ -3,10 +3,10 @@ import { randomBytes } from 'node:crypto';
 import { mkdtempDisposableSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Backend, Clients } from './clients.ts';
+import { hideFromGit, lockDataDir } from './data/data-dir.ts';
 import { DataFolder, type Layout, newName } from './data/folder.ts';
-import { hideFromGit, lockDataDir } from './data-dir.ts';
-import { startEmulators } from './emulators.ts';
+import type { Backend, Clients } from './emulators/clients.ts';
+import { startEmulators } from './emulators/start.ts';
 
 export interface GroundOptions {
   /** Where everything is kept, safe from `kill -9` and power cuts. Without it, all ends with `stop`. */
@@ -70,10 +70,10 @@ export async function prepareGround(options: GroundOptions, cleanup: AsyncDispos
   const emulators = options.endpoint ? undefined : startEmulators({ folder, layout });
   cleanup.defer(async () => emulators?.stop());
   const [{ createClients, destroyClients, externalBackend }, emulated] = await Promise.all([
-    import('./clients.ts'),
+    import('./emulators/clients.ts'),
     emulators?.backend,
-    import('./provision.ts'),
-    import('./triggers.ts').then(({ loadFunctions }) => loadFunctions(options.throwaway)),
+    import('./host/provision.ts'),
+    import('./host/triggers.ts').then(({ loadFunctions }) => loadFunctions(options.throwaway)),
   ]);
   if (emulated) onStoreOpen?.();
   const backend = emulated ?? externalBackend(options.endpoint ?? '');

@@ -10,14 +10,14 @@ import { type AgentEvent, runAgent } from '../runner/agent.ts';
 import type { Environment, Execute } from '../runner/core/execution.ts';
 import { createNumberedFolder } from '../runner/core/numbered-folder.ts';
 import { removeTree } from '../runner/core/remove-tree.ts';
-import { CannotStart } from './cannot-start.ts';
+import { CannotStart } from './core/cannot-start.ts';
 import { DataFolder, type Tokens } from './data/folder.ts';
 import { CELL_NAMES, startDeployment } from './deployment.ts';
 import { LOCAL_LABELS } from './labels.ts';
 import { ProcessProvider } from './process-provider.ts';
 import { type StackOptions, startStack } from './stack.ts';
 
-export { refusalOf } from './data-dir.ts';
+export { refusalOf } from './data/data-dir.ts';
 
 export interface MachineOptions
   extends Pick<StackOptions, 'dataDir' | 'throwaway' | 'port' | 'settings' | 'onLog'> {

@@ -7,14 +7,14 @@ import { create as createRelay } from '../functions/router-relay.ts';
 import { create as createWebhook } from '../functions/router-webhook.ts';
 import type { CellAddressInput, RouterConfigInput } from '../router/config.ts';
 import { ROUTER_FUNCTIONS, ROUTER_QUEUES, type RouterFunctionName } from '../router/topology.ts';
-import { type Clients, createClients, destroyClients } from './clients.ts';
-import { consume } from './event-source.ts';
-import { createGateway, type Integration } from './gateway.ts';
+import { closeServer, listenOnLoopback } from './core/loopback.ts';
+import { type Clients, createClients, destroyClients } from './emulators/clients.ts';
 import { type Ground, secretsOf } from './ground.ts';
-import { lambdaContext } from './handlers.ts';
-import { createLogger, type LogRecord } from './logger.ts';
-import { closeServer, listenOnLoopback } from './loopback.ts';
-import { provisionRouter, queueArn } from './provision.ts';
+import { consume } from './host/event-source.ts';
+import { createGateway, type Integration } from './host/gateway.ts';
+import { lambdaContext } from './host/handlers.ts';
+import { createLogger, type LogRecord } from './host/logger.ts';
+import { provisionRouter, queueArn } from './host/provision.ts';
 import { hashed, stopperOf } from './stack.ts';
 
 export interface RouterOptions {

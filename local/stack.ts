@@ -3,9 +3,9 @@ import { createHash } from 'node:crypto';
 import { setFlagsFromString } from 'node:v8';
 import { CellConfig, type CellConfigInput } from '../cells/platform/config/config.ts';
 import type { Send } from '../protocol/client/client.ts';
-import type { Clients } from './clients.ts';
+import type { Clients } from './emulators/clients.ts';
 import { type Ground, type GroundOptions, prepareGround, secretsOf } from './ground.ts';
-import type { HostOptions } from './triggers.ts';
+import type { HostOptions } from './host/triggers.ts';
 
 type SettingsInput = NonNullable<CellConfigInput['settings']>;
 
@@ -62,8 +62,8 @@ export async function startStack(options: StackOptions = {}): Promise<Stack> {
 export async function startCell(ground: Ground, letter: string, options: CellOptions): Promise<Stack> {
   const { backend, clients } = ground;
   const [{ provision }, { hostFunctions }] = await Promise.all([
-    import('./provision.ts'),
-    import('./triggers.ts'),
+    import('./host/provision.ts'),
+    import('./host/triggers.ts'),
   ]);
   const { keyFile, adminToken } = secretsOf(ground, letter);
   const resources = await provision(clients, ground.cellPrefix + letter, backend.url);

@@ -86,7 +86,7 @@ export async function bundleConstructs(dist = DIST): Promise<Inputs> {
 
 const PROGRAMS = {
   main: 'cli/main.ts',
-  'emulator-thread': 'local/emulator-thread.ts',
+  'emulator-thread': 'local/emulators/emulator-thread.ts',
   machine: 'runner/machine.ts',
 };
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import type { LogRecord } from '../../local/logger.ts';
+import type { LogRecord } from '../../local/host/logger.ts';
 import { AddressRange } from '../../protocol/ci/hooks.ts';
 import { Client } from '../../protocol/client/client.ts';
 import { BadInput, EXIT, type ExitCode, validated } from '../core/bad-input.ts';

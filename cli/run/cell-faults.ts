@@ -3,7 +3,7 @@
  * `waggle run` has to notice for itself that its run will never end.
  */
 import * as z from 'zod';
-import type { LogRecord } from '../../local/logger.ts';
+import type { LogRecord } from '../../local/host/logger.ts';
 import { ApiError } from '../../protocol/core/errors.ts';
 
 /** No run ends without these. `host` reports a function that crashed or did not load. */

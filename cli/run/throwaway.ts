@@ -1,5 +1,5 @@
 /** The cell of a `waggle run` that has no server. It starts while git takes the snapshot. */
-import type { LogRecord } from '../../local/logger.ts';
+import type { LogRecord } from '../../local/host/logger.ts';
 import type { Machine, MachineOptions } from '../../local/machine.ts';
 import { Client, type Send } from '../../protocol/client/client.ts';
 import { cacheFolder, dependenciesFolder } from '../core/folders.ts';

@@ -9,7 +9,7 @@ import { addHook } from '../../protocol/ci/hooks.ts';
 import { listRuns } from '../../protocol/ci/runs.ts';
 import { putEnvironment, secretRoutes, variableRoutes } from '../../protocol/ci/secrets.ts';
 import { Client } from '../../protocol/client/client.ts';
-import { closeServer, listenOnLoopback } from '../loopback.ts';
+import { closeServer, listenOnLoopback } from '../core/loopback.ts';
 import { FLOOD, LEDGER, LONG_LOG, shop } from './workflows.ts';
 
 interface Demo {

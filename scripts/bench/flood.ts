@@ -6,7 +6,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
-import { lightFetch } from '../../local/light-fetch.ts';
+import { lightFetch } from '../../local/host/light-fetch.ts';
 import { heartbeat } from '../../protocol/ci/runner.ts';
 import { Client } from '../../protocol/client/client.ts';
 import { HOUR_MS } from '../../protocol/core/time.ts';

@@ -14,7 +14,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
+import { closeServer, listenOnLoopback } from '../../local/core/loopback.ts';
 import { getEvent, submitEvent } from '../../protocol/ci/events.ts';
 import { addHook } from '../../protocol/ci/hooks.ts';
 import { getRun } from '../../protocol/ci/runs.ts';

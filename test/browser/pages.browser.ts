@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
+import { closeServer, listenOnLoopback } from '../../local/core/loopback.ts';
 import { createToken, getBreaker } from '../../protocol/admin/admin.ts';
 import { putEnvironment } from '../../protocol/ci/secrets.ts';
 import { withToken } from '../cache/fixtures.ts';

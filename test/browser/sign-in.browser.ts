@@ -1,6 +1,6 @@
 import { createServer } from 'node:http';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
+import { closeServer, listenOnLoopback } from '../../local/core/loopback.ts';
 import { revokeToken } from '../../protocol/admin/tenancy.ts';
 import { pageUrl } from '../../protocol/core/pages.ts';
 import { workflow } from '../cells/fixtures.ts';

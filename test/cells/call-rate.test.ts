@@ -7,7 +7,7 @@ import { connectCell } from '../../functions/adapters/connect.ts';
 import * as api from '../../functions/api.ts';
 import * as logStream from '../../functions/log-stream.ts';
 import * as runnerApi from '../../functions/runner-api.ts';
-import { httpEvent } from '../../local/lambda-events.ts';
+import { httpEvent } from '../../local/host/lambda-events.ts';
 import { createSignInCode, signIn } from '../../protocol/admin/sessions.ts';
 import { whoAmI } from '../../protocol/admin/tenancy.ts';
 import { lookUpCache } from '../../protocol/ci/cache.ts';

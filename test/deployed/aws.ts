@@ -7,7 +7,7 @@ import { createServer, type IncomingMessage, type ServerResponse, request as sen
 import { buffer } from 'node:stream/consumers';
 import { Sha256 } from '@smithy/core/checksum';
 import { SignatureV4 } from '@smithy/signature-v4';
-import type { Backend } from '../../local/clients.ts';
+import type { Backend } from '../../local/emulators/clients.ts';
 import { requestOf } from '../../local/emulators/server.ts';
 import { verify } from '../../local/emulators/signature.ts';
 import type { Json } from './assembly.ts';

@@ -21,7 +21,7 @@ import { tmpdir, userInfo } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
+import { closeServer, listenOnLoopback } from '../../local/core/loopback.ts';
 import { putPool } from '../../protocol/admin/admin.ts';
 import { bundleMachine } from '../../scripts/bundle.ts';
 import type { Json } from '../deployed/assembly.ts';

@@ -3,7 +3,7 @@ import { autoscale } from '../../cells/ci/fleet/autoscaler.ts';
 import { findLedger } from '../../cells/ci/scheduler/ledger.ts';
 import { FUNCTIONS } from '../../cells/platform/config/topology.ts';
 import { connectCell, SYSTEM_CLOCK } from '../../functions/adapters/connect.ts';
-import { createLogger } from '../../local/logger.ts';
+import { createLogger } from '../../local/host/logger.ts';
 import { putPool } from '../../protocol/admin/admin.ts';
 import { listPools } from '../../protocol/ci/pools.ts';
 import { inquiries, matrixOf, workflow } from '../cells/fixtures.ts';

@@ -1,6 +1,6 @@
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
+import { closeServer, listenOnLoopback } from '../../local/core/loopback.ts';
 import { ProcessProvider } from '../../local/process-provider.ts';
 import { MACHINE_ID_LENGTH, spellMachineToken } from '../../protocol/ci/machines.ts';
 import { SECRET_LENGTH } from '../../protocol/core/tokens.ts';

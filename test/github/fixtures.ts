@@ -4,7 +4,7 @@ import { expect } from 'vitest';
 import { alone } from '../../cells/platform/runtime/turns.ts';
 import { handleTrigger } from '../../cells/sources/worker.ts';
 import { connectCell } from '../../functions/adapters/connect.ts';
-import { createLogger, type LogRecord } from '../../local/logger.ts';
+import { createLogger, type LogRecord } from '../../local/host/logger.ts';
 import {
   createGitHubApp,
   linkInstallation,

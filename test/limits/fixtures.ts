@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { connectCell } from '../../functions/adapters/connect.ts';
-import { createLogger } from '../../local/logger.ts';
+import { createLogger } from '../../local/host/logger.ts';
 import type { TestStack } from '../support/stack.ts';
 
 export const range = (length) => Array.from({ length }, (_, n) => n);

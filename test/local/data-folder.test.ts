@@ -4,9 +4,9 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, write
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { refusalOf } from '../../local/data/data-dir.ts';
 import { DataFolder } from '../../local/data/folder.ts';
 import { takeLock } from '../../local/data/lock.ts';
-import { refusalOf } from '../../local/data-dir.ts';
 import { serve } from '../../local/emulators/services.ts';
 import { openStorage } from '../../local/emulators/storage.ts';
 import { scratch } from '../support/scratch.ts';

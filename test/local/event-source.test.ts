@@ -1,7 +1,7 @@
 import { CreateQueueCommand, GetQueueAttributesCommand, SendMessageBatchCommand } from '@aws-sdk/client-sqs';
 import type { SQSRecord } from 'aws-lambda';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { consume, type EventSource } from '../../local/event-source.ts';
+import { consume, type EventSource } from '../../local/host/event-source.ts';
 import { type Stack, startStack } from '../../local/stack.ts';
 import { until } from '../support/until.ts';
 

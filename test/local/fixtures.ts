@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
-import { createClients, destroyClients } from '../../local/clients.ts';
-import { startEmulators } from '../../local/emulators.ts';
+import { createClients, destroyClients } from '../../local/emulators/clients.ts';
+import { startEmulators } from '../../local/emulators/start.ts';
 
 /** The emulators alone, for all of a file's tests, with the SDK's clients over a socket. */
 export async function sharedEmulators() {

@@ -5,8 +5,8 @@ import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { createReadyQueue, signOfferPoll } from '../../cells/ci/scheduler/ready-queue.ts';
 import { readyQueueName } from '../../cells/platform/config/topology.ts';
 import { SYSTEM_CLOCK } from '../../functions/adapters/connect.ts';
-import { createClients, destroyClients } from '../../local/clients.ts';
-import { provision } from '../../local/provision.ts';
+import { createClients, destroyClients } from '../../local/emulators/clients.ts';
+import { provision } from '../../local/host/provision.ts';
 import { startStack } from '../../local/stack.ts';
 import { cellOf } from '../limits/fixtures.ts';
 

@@ -1,6 +1,6 @@
 import * as sdk from '@aws-sdk/client-dynamodb';
 import { expect, test } from 'vitest';
-import { provision } from '../../local/provision.ts';
+import { provision } from '../../local/host/provision.ts';
 import { sharedEmulators } from './fixtures.ts';
 
 const emulators = await sharedEmulators();

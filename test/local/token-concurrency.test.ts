@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { REQUESTS_AT_ONCE, TokenConcurrency } from '../../local/token-concurrency.ts';
+import { REQUESTS_AT_ONCE, TokenConcurrency } from '../../local/host/token-concurrency.ts';
 
 test("a token's flood waits its turn, holds up no other caller, and is served to its end", async () => {
   const [concurrency, gate, begun] = [new TokenConcurrency(), Promise.withResolvers(), []];

@@ -1,6 +1,6 @@
 /** The edge as it is synthesized, and a cell behind a cache that follows that template. */
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { closeServer, listenOnLoopback } from '../../local/loopback.ts';
+import { closeServer, listenOnLoopback } from '../../local/core/loopback.ts';
 import { PATHS, SECURITY_HEADERS } from '../../protocol/ci/edge.ts';
 import { getLogSegment, openLog } from '../../protocol/ci/logs.ts';
 import { Client } from '../../protocol/client/client.ts';

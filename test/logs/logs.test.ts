@@ -5,7 +5,7 @@ import { readLog as readLogIn } from '../../cells/ci/logs/read.ts';
 import { deleteExpiredLogs } from '../../cells/ci/logs/retention.ts';
 import { soleKey } from '../../cells/platform/store/item.ts';
 import { connectCell, SYSTEM_CLOCK } from '../../functions/adapters/connect.ts';
-import { createLogger } from '../../local/logger.ts';
+import { createLogger } from '../../local/host/logger.ts';
 import { SECURITY_HEADERS } from '../../protocol/ci/edge.ts';
 import * as logs from '../../protocol/ci/logs.ts';
 import { heartbeat } from '../../protocol/ci/runner.ts';

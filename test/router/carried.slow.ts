@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import * as checks from '../../functions/checks.ts';
 import * as hooks from '../../functions/hooks.ts';
-import { lambdaContext } from '../../local/handlers.ts';
+import { lambdaContext } from '../../local/host/handlers.ts';
 import { listTenants } from '../../protocol/admin/tenancy.ts';
 import { listCache, removeCache } from '../../protocol/ci/cache.ts';
 import { reviewRun } from '../../protocol/ci/github.ts';

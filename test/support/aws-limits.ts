@@ -1,7 +1,7 @@
 /** What AWS refuses and the emulators let through, checked on every SDK request. */
 import type { AttributeValue } from '@aws-sdk/client-dynamodb';
 import { TABLE } from '../../cells/platform/config/topology.ts';
-import type { Clients } from '../../local/clients.ts';
+import type { Clients } from '../../local/emulators/clients.ts';
 import { grantProblems } from './grants.ts';
 
 type Item = Record<string, AttributeValue>;

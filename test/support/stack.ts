@@ -1,7 +1,7 @@
 /** A real local cell for a test, and the few calls that most tests start with. */
 import { randomUUID } from 'node:crypto';
 import type * as z from 'zod';
-import type { LogRecord } from '../../local/logger.ts';
+import type { LogRecord } from '../../local/host/logger.ts';
 import { type Stack, type StackOptions, startStack } from '../../local/stack.ts';
 import {
   createToken,

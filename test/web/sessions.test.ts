@@ -5,7 +5,7 @@ import { isOperator } from '../../cells/access/identify.ts';
 import { begun, CODE_MS, opens } from '../../cells/identity/session.ts';
 import { connectCell } from '../../functions/adapters/connect.ts';
 import { sessionCookie, withItsCookie } from '../../functions/adapters/cookies.ts';
-import { createLogger } from '../../local/logger.ts';
+import { createLogger } from '../../local/host/logger.ts';
 import { createToken, getBreaker } from '../../protocol/admin/admin.ts';
 import { listCells } from '../../protocol/admin/router.ts';
 import { createSignInCode, getSite, signIn, signOut } from '../../protocol/admin/sessions.ts';

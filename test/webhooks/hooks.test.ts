@@ -4,7 +4,7 @@ import { Webhooks } from '@octokit/webhooks';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { storeDelivery } from '../../cells/ci/intake/github-deliveries.ts';
 import { connectCell } from '../../functions/adapters/connect.ts';
-import { createLogger } from '../../local/logger.ts';
+import { createLogger } from '../../local/host/logger.ts';
 import {
   addHook,
   getDelivery,

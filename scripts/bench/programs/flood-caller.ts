@@ -2,7 +2,7 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import pMap from 'p-map';
 import * as z from 'zod';
-import { lightFetch } from '../../../local/light-fetch.ts';
+import { lightFetch } from '../../../local/host/light-fetch.ts';
 import { lookUpCache } from '../../../protocol/ci/cache.ts';
 import { Client, type Send } from '../../../protocol/client/client.ts';
 import { range } from '../core/scenario.ts';

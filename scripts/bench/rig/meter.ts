@@ -1,6 +1,6 @@
 /** Counts every AWS call, in SDK middleware, and what DynamoDB would bill for it. */
 import type { AttributeValue, ConsumedCapacity } from '@aws-sdk/client-dynamodb';
-import type { Clients } from '../../../local/clients.ts';
+import type { Clients } from '../../../local/emulators/clients.ts';
 
 type Item = Record<string, AttributeValue>;
 

@@ -4,7 +4,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { Settings } from '../../../cells/platform/config/config.ts';
-import { lightFetch } from '../../../local/light-fetch.ts';
+import { lightFetch } from '../../../local/host/light-fetch.ts';
 import { LOCAL_SETTINGS, type Stack, startStack } from '../../../local/stack.ts';
 import {
   createToken,

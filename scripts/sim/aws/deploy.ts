@@ -13,7 +13,7 @@ import { decrypt, encrypt, type Keyring } from '../../../cells/platform/crypto/k
 import { sha256 } from '../../../cells/platform/runtime/ids.ts';
 import { connectCell, type Host } from '../../../functions/adapters/connect.ts';
 import { create as deliverer } from '../../../functions/deliverer.ts';
-import { HANDLERS } from '../../../local/handlers.ts';
+import { HANDLERS } from '../../../local/host/handlers.ts';
 import { MINUTE, SECOND } from '../core/timeline.ts';
 import type { World } from '../world/world.ts';
 import { type Aws, ENDPOINT } from './clients.ts';

@@ -1,7 +1,7 @@
 /** Lambda's event source mapping: a queue's messages to a function, in batches. */
 
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
-import { sqsRecord } from '../../../local/lambda-events.ts';
+import { sqsRecord } from '../../../local/host/lambda-events.ts';
 import type { World } from '../world/world.ts';
 import type { Lambda } from './lambda.ts';
 import type { Poll, Queue, Received } from './queue.ts';

@@ -2,7 +2,7 @@
 
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
 import type * as z from 'zod';
-import { httpEvent } from '../../../local/lambda-events.ts';
+import { httpEvent } from '../../../local/host/lambda-events.ts';
 import { encodeRequest } from '../../../protocol/client/client.ts';
 import { backoffMs } from '../../../protocol/core/backoff.ts';
 import { ApiError, ErrorBody } from '../../../protocol/core/errors.ts';

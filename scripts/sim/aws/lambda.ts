@@ -3,7 +3,7 @@ import type { Context } from 'aws-lambda';
 import type { FunctionName } from '../../../cells/platform/config/topology.ts';
 import type { Host } from '../../../functions/adapters/connect.ts';
 import type { Handler } from '../../../functions/adapters/lambda.ts';
-import { lambdaContext, SPECS } from '../../../local/handlers.ts';
+import { lambdaContext, SPECS } from '../../../local/host/handlers.ts';
 import type { RouterFunctionName } from '../../../router/topology.ts';
 import { SKEW_MS } from '../core/faults.ts';
 import { SECOND } from '../core/timeline.ts';

@@ -5,7 +5,7 @@ import { onTestFinished } from 'vitest';
 import { connectProviders } from '../../../cells/ci/fleet/providers/connect.ts';
 import { type Book, bookInMemory } from '../../../cells/ci/fleet/providers/pace.ts';
 import type { CellConfig } from '../../../cells/platform/config/config.ts';
-import { closeServer, listenOnLoopback } from '../../../local/loopback.ts';
+import { closeServer, listenOnLoopback } from '../../../local/core/loopback.ts';
 import { Ec2, xml } from './ec2.ts';
 import { Ecs, ecsArn } from './ecs.ts';
 import { REGION, Refusal, Region } from './region.ts';

@@ -2,12 +2,12 @@
 import { readFile } from 'node:fs/promises';
 import { extname, join } from 'node:path';
 import type { APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
-import { FILE_CACHING, PAGE_FILE } from '../protocol/ci/edge.ts';
+import { FILE_CACHING, PAGE_FILE } from '../../protocol/ci/edge.ts';
 
-/** From local/ in the source, and from dist/cli/ in the package. */
+/** From local/host/ in the source, and from dist/cli/ in the package. */
 export const WEB_FOLDER = join(
   import.meta.dirname,
-  import.meta.filename.endsWith('.ts') ? '../dist/web' : '../web',
+  import.meta.filename.endsWith('.ts') ? '../../dist/web' : '../web',
 );
 
 const TYPES = new Map([

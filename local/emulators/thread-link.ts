@@ -4,7 +4,7 @@
  */
 import { Readable } from 'node:stream';
 import type { MessagePort } from 'node:worker_threads';
-import type { AwsReply, AwsRequest } from './emulators/request.ts';
+import type { AwsReply, AwsRequest } from './request.ts';
 
 /** A cell sends no streams. */
 interface Call extends Pick<AwsRequest, 'method' | 'path' | 'headers'> {

@@ -7,11 +7,11 @@ import type {
   SQSBatchResponse,
   SQSEvent,
 } from 'aws-lambda';
-import { FUNCTIONS, type FunctionName } from '../cells/platform/config/topology.ts';
-import type { connectCell } from '../functions/adapters/connect.ts';
-import type { StreamHandler } from '../functions/adapters/stream.ts';
-import { ROUTER_FUNCTIONS, type RouterFunctionName } from '../router/topology.ts';
-import { REGION } from './clients.ts';
+import { FUNCTIONS, type FunctionName } from '../../cells/platform/config/topology.ts';
+import type { connectCell } from '../../functions/adapters/connect.ts';
+import type { StreamHandler } from '../../functions/adapters/stream.ts';
+import { ROUTER_FUNCTIONS, type RouterFunctionName } from '../../router/topology.ts';
+import { REGION } from '../emulators/clients.ts';
 
 export type Cell = ReturnType<typeof connectCell>;
 export type Handler<Event, Result> = (event: Event, context: Context) => Promise<Result>;
@@ -26,21 +26,21 @@ type Entry =
   | { kind: 'queue'; load: Load<Handler<SQSEvent, SQSBatchResponse>> };
 
 export const HANDLERS: Record<FunctionName, Entry> = {
-  api: { kind: 'http', load: () => import('../functions/api.ts') },
-  'runner-api': { kind: 'http', load: () => import('../functions/runner-api.ts') },
-  'log-stream': { kind: 'stream', load: () => import('../functions/log-stream.ts') },
-  trigger: { kind: 'queue', load: () => import('../functions/trigger.ts') },
-  recorder: { kind: 'queue', load: () => import('../functions/recorder.ts') },
-  intake: { kind: 'queue', load: () => import('../functions/intake.ts') },
-  orchestrator: { kind: 'queue', load: () => import('../functions/orchestrator.ts') },
-  scheduler: { kind: 'queue', load: () => import('../functions/scheduler.ts') },
-  sweeper: { kind: 'queue', load: () => import('../functions/sweeper.ts') },
-  tokens: { kind: 'http', load: () => import('../functions/tokens.ts') },
-  checks: { kind: 'queue', load: () => import('../functions/checks.ts') },
-  autoscaler: { kind: 'queue', load: () => import('../functions/autoscaler.ts') },
-  keeper: { kind: 'queue', load: () => import('../functions/keeper.ts') },
-  hooks: { kind: 'queue', load: () => import('../functions/hooks.ts') },
-  deliverer: { kind: 'queue', load: () => import('../functions/deliverer.ts') },
+  api: { kind: 'http', load: () => import('../../functions/api.ts') },
+  'runner-api': { kind: 'http', load: () => import('../../functions/runner-api.ts') },
+  'log-stream': { kind: 'stream', load: () => import('../../functions/log-stream.ts') },
+  trigger: { kind: 'queue', load: () => import('../../functions/trigger.ts') },
+  recorder: { kind: 'queue', load: () => import('../../functions/recorder.ts') },
+  intake: { kind: 'queue', load: () => import('../../functions/intake.ts') },
+  orchestrator: { kind: 'queue', load: () => import('../../functions/orchestrator.ts') },
+  scheduler: { kind: 'queue', load: () => import('../../functions/scheduler.ts') },
+  sweeper: { kind: 'queue', load: () => import('../../functions/sweeper.ts') },
+  tokens: { kind: 'http', load: () => import('../../functions/tokens.ts') },
+  checks: { kind: 'queue', load: () => import('../../functions/checks.ts') },
+  autoscaler: { kind: 'queue', load: () => import('../../functions/autoscaler.ts') },
+  keeper: { kind: 'queue', load: () => import('../../functions/keeper.ts') },
+  hooks: { kind: 'queue', load: () => import('../../functions/hooks.ts') },
+  deliverer: { kind: 'queue', load: () => import('../../functions/deliverer.ts') },
 };
 
 export const SPECS = { ...FUNCTIONS, ...ROUTER_FUNCTIONS };

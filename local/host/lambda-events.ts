@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import type { Message } from '@aws-sdk/client-sqs';
 import type { APIGatewayProxyEventV2, SQSRecord } from 'aws-lambda';
-import { REGION } from './clients.ts';
+import { REGION } from '../emulators/clients.ts';
 
 interface HttpRequest {
   method: string;

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { extname } from 'node:path';
 import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
 import type { Backend, Clients } from './clients.ts';
-import type { Credentials } from './emulators/signature.ts';
-import type { StorageOptions } from './emulators/storage.ts';
+import type { Credentials } from './signature.ts';
+import type { StorageOptions } from './storage.ts';
 import { ThreadLink } from './thread-link.ts';
 
 interface EmulatorOptions extends StorageOptions {

@@ -8,7 +8,7 @@ import {
 } from '@aws-sdk/client-dynamodb';
 import { BucketAlreadyOwnedByYou, CreateBucketCommand, type S3Client } from '@aws-sdk/client-s3';
 import { CreateQueueCommand, type SQSClient } from '@aws-sdk/client-sqs';
-import type { CellConfig } from '../cells/platform/config/config.ts';
+import type { CellConfig } from '../../cells/platform/config/config.ts';
 import {
   deadLetterQueueName,
   MESSAGE_RETENTION_SECONDS,
@@ -17,10 +17,10 @@ import {
   type QueueName,
   queueName,
   TABLE,
-} from '../cells/platform/config/topology.ts';
-import type { RouterConfig } from '../router/config.ts';
-import { ROUTER_QUEUES, type RouterQueueName } from '../router/topology.ts';
-import { type Clients, REGION } from './clients.ts';
+} from '../../cells/platform/config/topology.ts';
+import type { RouterConfig } from '../../router/config.ts';
+import { ROUTER_QUEUES, type RouterQueueName } from '../../router/topology.ts';
+import { type Clients, REGION } from '../emulators/clients.ts';
 
 /** The account that emulators file everything under. */
 const ACCOUNT = '000000000000';

@@ -1,9 +1,9 @@
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { S3Client } from '@aws-sdk/client-s3';
 import { SQSClient } from '@aws-sdk/client-sqs';
-import { CLIENT_OPTIONS } from '../functions/adapters/connect.ts';
-import { CannotStart } from './cannot-start.ts';
-import type { Credentials } from './emulators/signature.ts';
+import { CLIENT_OPTIONS } from '../../functions/adapters/connect.ts';
+import { CannotStart } from '../core/cannot-start.ts';
+import type { Credentials } from './signature.ts';
 import type { ThreadLink } from './thread-link.ts';
 
 export interface Clients {

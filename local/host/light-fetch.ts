@@ -4,7 +4,7 @@
  */
 import { addAbortListener, once } from 'node:events';
 import { type IncomingMessage, request, type Server } from 'node:http';
-import type { Reply, Send } from '../protocol/client/client.ts';
+import type { Reply, Send } from '../../protocol/client/client.ts';
 import { exchange } from './exchange.ts';
 
 export const lightFetch: Send = async (url, { method, headers, body, signal }) => {

@@ -3,11 +3,11 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
-import type { Streamed } from '../functions/adapters/stream.ts';
-import { destinationOf, SECURITY_HEADERS } from '../protocol/ci/edge.ts';
-import { type ErrorCode, STATUS } from '../protocol/core/errors.ts';
+import type { Streamed } from '../../functions/adapters/stream.ts';
+import { destinationOf, SECURITY_HEADERS } from '../../protocol/ci/edge.ts';
+import { type ErrorCode, STATUS } from '../../protocol/core/errors.ts';
+import { closeServer } from '../core/loopback.ts';
 import { httpEvent } from './lambda-events.ts';
-import { closeServer } from './loopback.ts';
 import { siteFile, WEB_FOLDER } from './site.ts';
 import { TokenConcurrency } from './token-concurrency.ts';
 

@@ -4,7 +4,7 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { STATUS } from '../protocol/core/errors.ts';
+import { STATUS } from '../../protocol/core/errors.ts';
 
 export const REQUESTS_AT_ONCE = 4;
 /** A refusal keeps its turn this long, or a caller that ignores `Retry-After` would keep the thread busy with them. */

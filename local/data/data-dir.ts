@@ -1,9 +1,9 @@
 import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { CannotStart } from './cannot-start.ts';
-import { DISK_FULL, isDamage, isDiskFull } from './data/faults.ts';
-import { createFolder, replaceFile } from './data/flush.ts';
-import type { DataFolder } from './data/folder.ts';
+import { CannotStart } from '../core/cannot-start.ts';
+import { DISK_FULL, isDamage, isDiskFull } from './faults.ts';
+import { createFolder, replaceFile } from './flush.ts';
+import type { DataFolder } from './folder.ts';
 
 /** Takes a data folder for this process alone, until it is disposed of or the process dies. */
 export async function lockDataDir(dataDir: string, { path }: DataFolder): Promise<Disposable> {
@@ -15,7 +15,7 @@ export async function lockDataDir(dataDir: string, { path }: DataFolder): Promis
     const why = cause instanceof Error ? cause.message : cause;
     throw new CannotStart(`cannot keep data in ${dataDir}: ${why}`, { cause });
   }
-  const lock = (await import('./data/lock.ts')).takeLock(join(path, 'lock'));
+  const lock = (await import('./lock.ts')).takeLock(join(path, 'lock'));
   if (!lock)
     throw new CannotStart(`another cell is running on ${dataDir}. Stop it, or choose another folder`);
   return lock;

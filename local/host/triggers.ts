@@ -3,21 +3,20 @@
 import { setMaxListeners } from 'node:events';
 import { SendMessageCommand } from '@aws-sdk/client-sqs';
 import type { APIGatewayProxyEventV2, SQSEvent } from 'aws-lambda';
-import type { CellConfig } from '../cells/platform/config/config.ts';
-import { FUNCTIONS, type FunctionName, QUEUES, queueName } from '../cells/platform/config/topology.ts';
-import type { Providers } from '../cells/platform/runtime/provider.ts';
-import { connectCell } from '../functions/adapters/connect.ts';
-import { LOG_STREAM } from '../protocol/ci/logs.ts';
-import type { Send } from '../protocol/client/client.ts';
-import { backoffMs } from '../protocol/core/backoff.ts';
-import { type Clients, createClients, destroyClients } from './clients.ts';
+import type { CellConfig } from '../../cells/platform/config/config.ts';
+import { FUNCTIONS, type FunctionName, QUEUES, queueName } from '../../cells/platform/config/topology.ts';
+import type { Providers } from '../../cells/platform/runtime/provider.ts';
+import { connectCell } from '../../functions/adapters/connect.ts';
+import { LOG_STREAM } from '../../protocol/ci/logs.ts';
+import type { Send } from '../../protocol/client/client.ts';
+import { backoffMs } from '../../protocol/core/backoff.ts';
+import { listenOnLoopback } from '../core/loopback.ts';
+import { type Backend, type Clients, createClients, destroyClients } from '../emulators/clients.ts';
 import { consume } from './event-source.ts';
 import { createGateway, type Integration } from './gateway.ts';
-import type { Ground } from './ground.ts';
 import { type Cell, HANDLERS, type Handler, type Load, lambdaContext, oneAtATime } from './handlers.ts';
 import { shortcutTo } from './light-fetch.ts';
 import { createLogger, type LogRecord } from './logger.ts';
-import { listenOnLoopback } from './loopback.ts';
 import { queueArn } from './provision.ts';
 
 export interface HostOptions {
@@ -56,7 +55,7 @@ export async function loadFunctions(throwaway = false): Promise<void> {
 interface Hosting {
   options: HostOptions;
   config: CellConfig;
-  ground: Ground;
+  ground: { backend: Backend; clients: Clients; throwaway: boolean };
   cleanup: AsyncDisposableStack;
 }
 

@@ -1,11 +1,11 @@
 /** The worker thread that holds the emulators, so that they do not compete with the handlers' event loop. */
 import { setMaxListeners } from 'node:events';
 import { parentPort, workerData } from 'node:worker_threads';
-import { createEmulatorServer } from './emulators/server.ts';
-import { serve } from './emulators/services.ts';
-import { openStorage } from './emulators/storage.ts';
-import type { ThreadData } from './emulators.ts';
-import { closeServer, listenOnLoopback } from './loopback.ts';
+import { closeServer, listenOnLoopback } from '../core/loopback.ts';
+import { createEmulatorServer } from './server.ts';
+import { serve } from './services.ts';
+import type { ThreadData } from './start.ts';
+import { openStorage } from './storage.ts';
 import { serveLink } from './thread-link.ts';
 
 const options: ThreadData = workerData;
