@@ -137,7 +137,6 @@ function release(facts: Facts): JsonObject {
   const made = identity('release', facts.repository, tag);
   const url = apiUrl(facts, `releases/${made.id}`);
   return {
-    action: 'published',
     release: {
       ...made,
       ...{

@@ -6,6 +6,7 @@ import { isObject } from '../../workflow/core/template.ts';
 import { eventNames } from '../../workflow/parse/events.ts';
 import { payloadText } from '../../workflow/plan/github-context.ts';
 import { BadInput } from '../core/bad-input.ts';
+import { orNothing } from '../repository/git.ts';
 import type { Repository } from '../repository/repository.ts';
 import { branchNamed, eventCommits, isProposal } from '../snapshot/event-commits.ts';
 import type { WorkingCommit } from '../snapshot/working-tree.ts';
@@ -47,11 +48,12 @@ export function checkEvent({ event, base }: Omit<EventRequest, 'given'>): void {
 }
 
 export async function describeEvent(
-  { event, given, base: baseOption }: EventRequest,
+  { event, given: typed, base: baseOption }: EventRequest,
   repository: Repository,
   working: WorkingCommit,
 ): Promise<Described> {
   const { git } = working;
+  const given = await withFullRef(event, typed, repository);
   const { actor, email, ref: currentRef } = repository;
   const text = (...path: string[]): string | undefined => payloadText(given, ...path);
   const defaultBranch = branchNamed(text('repository', 'default_branch') ?? repository.defaultBranch);
@@ -106,6 +108,19 @@ export async function describeEvent(
   };
 }
 
+/** These events name their ref in full. A short name is a branch's, unless only a tag has it. */
+async function withFullRef(
+  event: string,
+  given: JsonObject,
+  { git, branches }: Repository,
+): Promise<JsonObject> {
+  const name = payloadText(given, 'ref');
+  if (!name || name.startsWith('refs/') || (event !== 'push' && event !== 'workflow_dispatch')) return given;
+  const isBranch = branchNamed(name).revisions.some((ref) => branches.has(ref));
+  const isTag = !isBranch && (await orNothing(git(['show-ref', '--verify', `refs/tags/${name}`])));
+  return { ...given, ref: `refs/${isTag ? 'tags' : 'heads'}/${name}` };
+}
+
 /** `github.ref`, for the events whose payload decides it. */
 function refOf(event: string, payload: JsonObject): string | undefined {
   const text = (...path: string[]): string | undefined => payloadText(payload, ...path);
@@ -120,7 +135,9 @@ function refOf(event: string, payload: JsonObject): string | undefined {
     case 'pull_request':
     case 'pull_request_review':
     case 'pull_request_review_comment':
-      return `refs/pull/${text('pull_request', 'number')}/merge`;
+      return isObject(payload.pull_request) && payload.pull_request.merged === true
+        ? qualified(text('pull_request', 'base', 'ref'))
+        : `refs/pull/${text('pull_request', 'number')}/merge`;
     case 'pull_request_target':
       return qualified(text('repository', 'default_branch'));
     case 'merge_group':

@@ -26,6 +26,9 @@ const USUAL_TYPES = new Map(
   }).flatMap(([type, events]) => events.split(/\s+/).map((event) => [event, type])),
 );
 
+/** GitHub raises all of these when a release is published. */
+const PUBLISHING = ['published', 'released', 'created'];
+
 export async function readPayload(file: string): Promise<JsonObject> {
   const text = await readText(file, LIMITS.requestBytes);
   let payload: unknown;
@@ -52,6 +55,7 @@ export function payloadFor(workflow: Workflow, event: string, payload: JsonObjec
   const followed = { name: trigger?.workflows?.[0] ?? 'CI' };
   const own = {
     ...(usual && { action: types.includes(usual) ? usual : (types[0] ?? usual) }),
+    ...(event === 'release' && { action: PUBLISHING.find((type) => types.includes(type)) ?? 'published' }),
     ...(event === 'schedule' && { schedule: workflow.schedules[0]?.cron }),
     ...(event === 'workflow_dispatch' && { workflow: workflow.file }),
     ...(event === 'workflow_run' && { workflow: followed, workflow_run: followed }),

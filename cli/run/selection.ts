@@ -62,7 +62,7 @@ export interface Selection extends AsyncDisposable {
 }
 
 const NO_MATCH_HINT =
-  'Name another event with --event. A file named with -W runs whatever its branch and path filters say.';
+  'Name another event with --event, or its "action" or "ref" in a --payload file. A file named with -W runs whatever its branch and path filters say.';
 
 export async function select(options: SelectionOptions, signal?: AbortSignal): Promise<Selection> {
   checkEvent(options);
@@ -98,7 +98,11 @@ export async function select(options: SelectionOptions, signal?: AbortSignal): P
   const ignoreFilters = named.length > 0;
   const tried = parsed.map((file) => ({
     ...file,
-    match: matchTrigger(file.workflow, { ...event, ignoreFilters }),
+    match: matchTrigger(file.workflow, {
+      ...event,
+      payload: payloadFor(file.workflow, event.event, event.payload),
+      ignoreFilters,
+    }),
   }));
   const matched = tried.filter(({ match }) => match.matched);
   const notRun = tried.flatMap(({ workflow, match }) => {

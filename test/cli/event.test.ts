@@ -92,3 +92,25 @@ test.for([
       matched: true,
     });
 });
+
+test('a short ref may name a tag, and a merged pull request runs on its base branch', async () => {
+  const { box, api } = withTopic();
+  box.git(`tag v1 ${api}`);
+  box.git(`tag topic ${api}`);
+  expect(await eventOf(box, 'workflow_dispatch', { given: { ref: 'v1' } })).toMatchObject({
+    ...{ ref: 'refs/tags/v1', sha: api },
+    payload: { ref: 'refs/tags/v1' },
+  });
+  expect((await eventOf(box, 'push', { given: { ref: 'topic' } })).ref).toBe('refs/heads/topic');
+  const given = { action: 'closed', pull_request: { merged: true } };
+  expect((await eventOf(box, 'pull_request', { given })).ref).toBe('refs/heads/main');
+});
+
+test.for([
+  ['created', 'created'],
+  ['released', 'released'],
+  ['deleted', 'published'],
+])('to a workflow that listens for a release to be %s, the default one is %s', ([type, action]) => {
+  const source = `on: { release: { types: [${type}] } }\njobs: { a: { runs-on: x, steps: [run: x] } }`;
+  expect(payloadFor(parseWorkflow(CI, source), 'release', {}).action).toBe(action);
+});
