@@ -149,15 +149,15 @@ async function followRun(
   const why = async () =>
     (await tenant.call(explainJob, { job }, { signal: AbortSignal.timeout(TIDY_MS) })).message;
 
-  const shift = new AbortController();
-  const serving = serveUntilOwnJob(runner, { run, over: shift.signal, signal }).catch((error: unknown) =>
+  const stop = new AbortController();
+  const serving = serveUntilOwnJob(runner, { run, over: stop.signal, signal }).catch((error: unknown) =>
     flight.stop(new CanaryFault('runner', error)),
   );
   try {
     await flight.stage('scheduler', () => jobPast('queued'), why);
     await flight.stage('runner', async () => succeeded(await jobPast('queued', 'running')), why);
   } finally {
-    shift.abort();
+    stop.abort();
     await serving;
   }
 

@@ -12,7 +12,7 @@ import {
 import type { Client } from '../protocol/client/client.ts';
 import { sendSigned } from './signed.ts';
 
-interface Shift {
+interface Serving {
   run: string;
   /** Take no further offer. */
   over: AbortSignal;
@@ -21,7 +21,7 @@ interface Shift {
 }
 
 /** Two canaries at once share the pool, so this serves any job that it is offered until it has served its own. */
-export async function serveUntilOwnJob(client: Client, { run, over, signal }: Shift): Promise<void> {
+export async function serveUntilOwnJob(client: Client, { run, over, signal }: Serving): Promise<void> {
   const polling = AbortSignal.any([over, signal]);
   try {
     for (;;) {

@@ -1,4 +1,4 @@
-/** All that a cell owes GitHub: check runs, and the end of its jobs' tokens. */
+/** Publishes check runs to GitHub, and revokes the tokens of jobs that have ended. */
 
 import { publish } from '../cells/ci/checks/publish.ts';
 import { revokeTokens } from '../cells/ci/github-token/revoke.ts';

@@ -10,7 +10,7 @@ import {
   RateLimited,
   SecondaryLimit,
 } from '../../forge/errors.ts';
-import type { TriggerMessage } from '../../protocol/ci/github-messages.ts';
+import { SCAN, type TriggerMessage } from '../../protocol/ci/github-messages.ts';
 import { backoffMs } from '../../protocol/core/backoff.ts';
 import { ApiError } from '../../protocol/core/errors.ts';
 import { DAY_MS } from '../../protocol/core/time.ts';
@@ -84,7 +84,7 @@ async function perform(cell: Cell, message: TriggerMessage, compute: Compute): P
       if ((await pressButton(cell, name, message.delivery)) === 'later')
         await park(cell, 'triggers', message);
       return;
-    case 'survey': {
+    case SCAN: {
       const { installation, repository, recheck } = message;
       const forge = await forgeFor(cell, name, message);
       if (!forge) return;

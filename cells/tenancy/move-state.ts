@@ -15,9 +15,9 @@ export const Departure = z.object({
    */
   phase: z.enum(['frozen', 'left', 'gone']),
   since: Instant,
-  /** When its last event was seen to have started, and later, its last run to have ended or been shelved. */
+  /** When its last event was seen to have started, and later, its last run to have ended or been suspended. */
   quietAt: Instant.optional(),
-  /** Its last run has ended or been shelved. What is written for it here from now on may not follow. */
+  /** Its last run has ended or been suspended. What is written for it here from now on may not follow. */
   drained: z.boolean().optional(),
 });
 export type Departure = z.infer<typeof Departure>;
@@ -25,8 +25,8 @@ export type Departure = z.infer<typeof Departure>;
 export const Arrival = z.object({
   ...common,
   /**
-   * `expected`: its settings are on their way. `tethered`: it lives here, but an event starts only once
-   * the other cell has ceded it. `untethered`: only groups and the cap are still shared.
+   * `expected`: its settings are on their way. `tethered`: it lives here, but an event starts only once the old cell has
+   * agreed not to start it. `untethered`: events start without asking, and only groups and the cap are still shared.
    */
   phase: z.enum(['expected', 'tethered', 'untethered']),
   /** When it was announced. Whatever this cell has made for the tenant is later. */

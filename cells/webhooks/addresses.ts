@@ -31,14 +31,14 @@ export function knownAddresses(hostname: string): string[] | undefined {
 }
 
 /** A hook may not be sent there, whatever is tried. */
-export class Barred extends Error {
-  override readonly name = 'Barred';
+export class AddressBlocked extends Error {
+  override readonly name = 'AddressBlocked';
 }
 
 /** Those that may be connected to. Throws if there is none. */
 export function permitted(host: string, addresses: string[], allow: readonly string[]): string[] {
   const objections = addresses.map((address) => objectionTo(host, address, allow));
   const left = addresses.filter((_, index) => objections[index] === undefined);
-  if (left.length === 0) throw new Barred(objections[0] ?? `${host} has no address`);
+  if (left.length === 0) throw new AddressBlocked(objections[0] ?? `${host} has no address`);
   return left;
 }

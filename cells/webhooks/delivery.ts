@@ -15,13 +15,14 @@ const LONGEST_WAIT_MS = HOUR_MS;
 export const Delivery = DeliveryView.extend({
   tenant: TenantName,
   hook: HookId,
+  /** The stored name for its destination's id. */
   lane: z.string(),
   /** A push is sent as GitHub sent it, from where it was stored: it may be far larger than an item. */
   body: z.union([z.object({ text: z.string() }), z.object({ github: z.string() })]),
   /** 0 for a redelivery, which goes first. */
   nextAt: Instant,
   staleAt: Instant,
-  /** Rises whenever it is given a new time. Only the entry with this number counts. */
+  /** Rises whenever it is given a new time. Only the outbox entry with this number counts. */
   turn: z.int(),
   /** Since it was made or last redelivered. */
   failures: z.int(),
@@ -78,7 +79,7 @@ export function attempted(delivery: Delivery, attempt: Attempt, { retryMs }: Hoo
   const entry = { at, ms: endedAt - at, status: answer?.status, error: errorOf(outcome) };
   const attempts = [...delivery.attempts, entry].slice(-ATTEMPTS_KEPT);
   const logged = { ...delivery, attempts, response: answer?.response };
-  // It was redelivered meanwhile, and that is still owed.
+  // It was redelivered meanwhile, and the redelivery is still pending.
   if (delivery.turn !== turn) return logged;
 
   const over = { ...logged, turn: turn + 1 };

@@ -9,7 +9,7 @@ import https from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';
 import { messageOf } from '../../protocol/core/errors.ts';
 import type { HookSettings } from '../platform/config/webhooks.ts';
-import { Barred, knownAddresses, permitted } from './addresses.ts';
+import { AddressBlocked, knownAddresses, permitted } from './addresses.ts';
 
 export const RESPONSE_BYTES = 1024;
 
@@ -84,7 +84,7 @@ export function openPoster(
       } = answer;
       return { kind: 'answered', status, retryAfter, response: await startOf(answer) };
     } catch (error) {
-      if (error instanceof Barred) return { kind: 'unsendable', error: error.message };
+      if (error instanceof AddressBlocked) return { kind: 'unsendable', error: error.message };
       return {
         kind: 'unreachable',
         error: signal.aborted ? `no answer in ${timeoutMs / 1000} s` : inWords(error),

@@ -1,6 +1,6 @@
 /**
- * One invocation's turn at a lane: it sends what is due, as fast as the breaker allows, and hands the lane
- * back. If it dies, its hold lapses and the sweeper wakes another, which finds every entry still there.
+ * Holds a destination, sends it what is due as fast as its breaker allows, and releases it. If the invocation dies,
+ * its hold lapses and the sweeper wakes another, which finds every entry still in the outbox.
  */
 import type { DestinationMessage } from '../../protocol/ci/announcements.ts';
 import type { Cell } from '../platform/cell.ts';
@@ -17,7 +17,7 @@ import { deleteQueued, firstQueued, putQueued, type QueuedDelivery } from './out
 import type { Outcome, Poster } from './post.ts';
 import { requestOf } from './request.ts';
 
-/** How long it starts requests for. Then the lane goes to the back of the queue, and other tenants' have their turn. */
+/** How long it starts requests for. Then the destination goes to the back of the queue, behind other tenants'. */
 const SENDING_MS = 15_000;
 /** For the last writes, and for clocks that differ. */
 const MARGIN_MS = 5000;

@@ -16,13 +16,13 @@ export interface AlarmPlan {
   of?: string;
   means: string;
   metric: Metric;
-  /** `silent` is for what must keep happening: it rings at zero, and when no data comes. */
+  /** `silent` is for what must keep happening: it fires at zero, and when no data comes. */
   when: { above: number } | 'silent';
-  /** It rings after this many bad periods in a row. */
+  /** It fires after this many bad periods in a row. */
   periods: number;
 }
 
-/** The alarms of the router or of a cell, and the topic that hears when one rings or clears. */
+/** The alarms of the router or of a cell, and the topic that hears when one fires or clears. */
 export class Alarms extends Construct {
   readonly topic: Topic;
   readonly all: Alarm[];
@@ -36,7 +36,7 @@ export class Alarms extends Construct {
     super(scope, 'alarms');
     this.topic = new Topic(this, 'topic', { masterKey: key, enforceSSL: true });
     for (const email of owner.alarmEmails) this.topic.addSubscription(new EmailSubscription(email));
-    // Without both, an alarm rings and nobody hears.
+    // Without both, an alarm fires and nobody is told.
     const cloudWatch = {
       principals: [new ServicePrincipal('cloudwatch.amazonaws.com')],
       conditions: { StringEquals: { 'aws:SourceAccount': Stack.of(this).account } },

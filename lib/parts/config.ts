@@ -66,7 +66,7 @@ const CellChoices = Operation.extend({
       error: 'an attempt of over 30 s could outlast the function that makes it',
       path: ['hooks', 'timeoutMs'],
     }),
-  /** The alarm rings when more than one job in twenty waits longer for a runner. @default 120 */
+  /** The alarm fires when more than one job in twenty waits longer for a runner. @default 120 */
   queueTimeSeconds: z.number().positive().default(120),
   /** Where its pools may launch machines. @default nowhere: runners are started by hand */
   providers: ProviderOptions.optional(),

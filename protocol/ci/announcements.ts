@@ -49,6 +49,6 @@ export type Pushed = z.infer<typeof Pushed>;
 export const HookMessage = z.discriminatedUnion('kind', [RunChanged, JobChanged, Pushed]);
 export type HookMessage = z.infer<typeof HookMessage>;
 
-/** One of the tenant's destinations may have deliveries that are due. */
+/** One of the tenant's destinations may have deliveries that are due. `lane` is its id. */
 export const DestinationMessage = z.object({ tenant: TenantName, lane: z.string() });
 export type DestinationMessage = z.infer<typeof DestinationMessage>;

@@ -1,4 +1,4 @@
-/** What travels on the `checks` queue: all that a cell owes GitHub. */
+/** What travels on the `checks` queue: what a cell has yet to tell GitHub. */
 import * as z from 'zod';
 import { Instant, JobId, Repository, TenantName } from '../core/names.ts';
 import { JobChanged, RunChanged } from './announcements.ts';

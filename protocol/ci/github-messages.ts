@@ -35,6 +35,9 @@ const task = {
   limits: z.int().optional(),
 };
 
+/** The kind of message that asks for a scan, as it is queued. */
+export const SCAN = 'survey';
+
 export const TriggerMessage = z.discriminatedUnion('kind', [
   /** The event is stored, and its workflows have yet to be read. */
   z.object({
@@ -51,7 +54,7 @@ export const TriggerMessage = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('button'), ...task, delivery: DeliveryId }),
   /** Asks for a scan, since the default branch may have changed: of one repository, or of all that the installation has. */
   z.object({
-    kind: z.literal('survey'),
+    kind: z.literal(SCAN),
     ...task,
     installation: z.int(),
     repository: Repository.optional(),

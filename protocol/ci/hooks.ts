@@ -64,7 +64,7 @@ export const DeliveryView = z.object({
   event: HookEvent,
   action: z.string().optional(),
   repository: z.string(),
-  /** `failed`: trying again would not help. `expired`: it outlived its shelf life. Both can be redelivered. */
+  /** `failed`: trying again would not help. `expired`: it was not delivered in time. Both can be redelivered. */
   state: z.enum(['pending', 'delivered', 'failed', 'expired']),
   createdAt: Instant,
   /** The last 20, oldest first. */

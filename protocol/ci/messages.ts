@@ -23,7 +23,7 @@ export type IntakeMessage = z.infer<typeof IntakeMessage>;
 const aboutRun = { tenant: TenantName, run: RunId };
 
 export const RunMessage = z.discriminatedUnion('kind', [
-  /** The run may have something to do. */
+  /** A wake-up: the run may have something to do. */
   z.object({ kind: z.literal('stirred'), ...aboutRun }),
   /** The job has ended, which is final, and has given back its slot. */
   z.object({
@@ -38,19 +38,19 @@ export const RunMessage = z.discriminatedUnion('kind', [
 ]);
 export type RunMessage = z.infer<typeof RunMessage>;
 
-/** The pool's bell may hold news. `takes` is how many batches of it had been taken when it rang. */
+/** The pool's inbox may hold news. `takes` is how many batches had been taken from it when this was sent. */
 export const ScheduleMessage = z.object({ pool: PoolName, takes: z.int().optional() });
 export type ScheduleMessage = z.infer<typeof ScheduleMessage>;
 
 export const FleetMessage = z.discriminatedUnion('kind', [
-  /** The pool may need more machines or fewer. Or, for `audit`, its providers may have some that it does not know. */
+  /** `look`: the pool may need more machines or fewer. `audit`: its providers may have some that it does not know. */
   z.object({ kind: z.enum(['look', 'audit']), pool: PoolName }),
   /** These are the pools of the deployment's config. It comes every minute. */
   z.object({ kind: z.literal('declared'), pools: z.array(PoolOrder) }),
 ]);
 export type FleetMessage = z.infer<typeof FleetMessage>;
 
-/** A manifest, or the blob with that SHA-256, may owe something. Or a log, or the tenant's retention or removal. */
+/** The storage worker may have work on a manifest, the blob with that SHA-256, a log, or the tenant's retention or removal. */
 export const ArchiveMessage = z.object({
   kind: z.enum(['manifest', 'blob', 'tenant', 'log', 'log-retention']),
   tenant: TenantName,

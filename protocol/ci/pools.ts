@@ -112,7 +112,7 @@ export const PoolView = PoolSettings.extend({
   declared: z.boolean(),
   /** Those that its providers launched. Runners that were started by hand are not counted. */
   machines: z.object({ booting: z.int(), idle: z.int(), busy: z.int() }),
-  /** At the autoscaler's last look: the jobs that a machine could have claimed, and the spares that it wanted besides. */
+  /** At the autoscaler's last evaluation: the jobs that a machine could have claimed, and the spares that it wanted besides. */
   queued: z.int(),
   warm: z.int(),
   /** The providers that get no orders for now. */

@@ -52,7 +52,7 @@ export function followLog(
 }
 
 const PAGE_TRIES = 5;
-/** A viewer that got no seat looks again at some moment within this time, so that a free one draws no herd. */
+/** A viewer that was refused a stream asks again at a random moment within this time, so that all do not ask at once. */
 const STREAM_RETRY_MS = 60_000;
 
 async function* pages(client: Client, job: string, options: FollowOptions): AsyncGenerator<LogBatch> {
@@ -150,14 +150,14 @@ class Follower {
     return false;
   }
 
-  /** Takes one stream after another, for as long as it gets a seat. */
+  /** Takes one stream after another, until it is refused one. */
   async *#stream(attempt: number): AsyncGenerator<LogBatch, boolean> {
     for (;;) {
       const { permit, edge } = await this.#open();
       const target = encodeRequest(LOG_STREAM, { permit, attempt }).target;
-      let seated = false;
+      let admitted = false;
       for await (const { event, data } of events(edge.url + target, this.#after, this.#options)) {
-        [seated, this.#failures] = [true, 0];
+        [admitted, this.#failures] = [true, 0];
         this.#enter('streaming');
         if (event === 'lines') yield this.#take(attempt, LogSegment.parse(JSON.parse(data)));
         if (event !== 'end') continue;
@@ -165,7 +165,7 @@ class Follower {
         this.#streamAt = Date.now() + 2 * HEAD_SECONDS * 1000;
         return StreamEnd.parse(JSON.parse(data)).over || this.#options.attempt !== undefined;
       }
-      if (seated) continue;
+      if (admitted) continue;
       this.#streamAt = Date.now() + (0.5 + Math.random()) * STREAM_RETRY_MS;
       return false;
     }

@@ -47,7 +47,7 @@ export interface Job {
   deferred?: Exports;
   defaults: Strings;
   containers?: Containers;
-  /** The steps that may be owed a post stage, in the order that they began. */
+  /** The steps that may need a post stage, in the order that they began. */
   posts: Set<PlannedStep>;
   background: BackgroundSteps;
   summaries: string[];

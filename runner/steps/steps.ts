@@ -8,7 +8,7 @@ import { onAbort } from '../job/signals.ts';
 import { attempt, failed } from './step-attempt.ts';
 import { applyEnv, conditionHolds, continuesOnError } from './step-fields.ts';
 
-/** Every `pre`, the steps themselves, a wait for those in the background, and every `post` that is owed. */
+/** Every `pre`, the steps themselves, a wait for those in the background, and every `post` that is needed. */
 export async function runJobSteps(job: Job, plan: PlannedStep[]): Promise<void> {
   const { root, halt, background } = job;
   try {

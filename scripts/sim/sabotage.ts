@@ -64,7 +64,11 @@ export const CUTS = new Map<string, Cut>(
       text: "owner?.arrival?.phase === 'tethered'",
       becomes: 'false',
     },
-    baton: { file: 'cells/ci/groups/ownership.ts', text: 'ownership?.here === false', becomes: 'false' },
+    'group-owner': {
+      file: 'cells/ci/groups/ownership.ts',
+      text: 'ownership?.here === false',
+      becomes: 'false',
+    },
     'cap-split': { file: 'cells/lifecycle/moves/arrival.ts', text: 'await reserveSlots(', becomes: 'void (' },
     lending: {
       file: 'cells/ci/scheduler/loans.ts',
@@ -76,7 +80,7 @@ export const CUTS = new Map<string, Cut>(
       text: 'Math.min(standIns, capacity - jobs)',
       becomes: 'standIns',
     },
-    'lane-hold': {
+    'destination-hold': {
       file: 'cells/webhooks/destination.ts',
       text: 'if (holder) return holder.until;',
       becomes: '',

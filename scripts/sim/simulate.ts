@@ -124,7 +124,7 @@ async function play(stage: Stage, move: boolean): Promise<void> {
   );
   const actors = (move ? WORKLOADS_OF_A_MOVE : WORKLOADS).map((workload) => workload(stage));
   const askers = [
-    ...checks.map((check) => () => check.owed?.() ?? []),
+    ...checks.map((check) => () => check.pending?.() ?? []),
     ...actors.map(({ unfinished }) => unfinished),
   ];
 
@@ -138,8 +138,8 @@ async function play(stage: Stage, move: boolean): Promise<void> {
   while (!faults.over || askers.some((ask) => ask().length > 0)) {
     if (!faults.over) movedAt = timeline.now;
     if (timeline.now - movedAt > STALL_MS || timeline.elapsed > LIFETIME_MS) {
-      const owed = askers.flatMap((ask) => ask());
-      return world.violate('drains', `${owed.slice(0, 3).join('; ')} (${owed.length} in all)`);
+      const pending = askers.flatMap((ask) => ask());
+      return world.violate('drains', `${pending.slice(0, 3).join('; ')} (${pending.length} in all)`);
     }
     for (let seconds = 0; seconds < 5; seconds++) {
       await timeline.sleep(SECOND);

@@ -52,7 +52,7 @@ describe.concurrent('the cache', () => {
     });
   });
 
-  test('what a pull request, a tag, another branch or an unvouched run saves never reaches the default branch', async () => {
+  test('what a pull request, a tag, another branch or an untrusted run saves never reaches the default branch', async () => {
     const tenant = await team(stack, {}, { reuse: false });
     const writer = tenantOf(
       stack.url,

@@ -28,18 +28,18 @@ export function runModel({ runners, tenants, passMs, seconds, spread = 0.5 }: Mo
   const used = Object.fromEntries(names.map((name) => [name, 0]));
   const tickets = Object.fromEntries(names.map((name) => [name, []]));
   const [ready, agenda, waits, leased] = [[], [], [], new Set()];
-  let [now, idle, made, rung, passing] = [0, runners, 0, false, false];
+  let [now, idle, made, woken, passing] = [0, runners, 0, false, false];
   let ledger = emptyLedger(0);
   /** What a claim reads: a pass stores its ledger when it ends. */
   let stored = ledger;
-  let bell = [];
+  let inbox = [];
 
   const after = (ms: number, act: () => void) =>
     agenda.splice(agenda.findLastIndex(({ at }) => at <= now + ms) + 1, 0, { at: now + ms, act });
 
-  function ring(news: string) {
-    bell.push(news);
-    rung = true;
+  function wake(news: string) {
+    inbox.push(news);
+    woken = true;
     if (!passing) pass();
   }
 
@@ -48,7 +48,7 @@ export function runModel({ runners, tenants, passMs, seconds, spread = 0.5 }: Mo
 
   function submit(tenant: string) {
     newTicket(tenant);
-    ring(`queued ${tenant}`);
+    wake(`queued ${tenant}`);
   }
 
   function front(tenant: string, limit: number) {
@@ -57,8 +57,8 @@ export function runModel({ runners, tenants, passMs, seconds, spread = 0.5 }: Mo
   }
 
   function pass() {
-    const taken = bell;
-    [bell, rung, passing] = [[], false, true];
+    const taken = inbox;
+    [inbox, woken, passing] = [[], false, true];
     const news = {
       count: (kind, about) => taken.filter((item) => item === `${kind} ${about}`).length,
       subjects: (kind) =>
@@ -81,7 +81,7 @@ export function runModel({ runners, tenants, passMs, seconds, spread = 0.5 }: Mo
       ready.push(...choice.send);
       [stored, passing] = [ledger, false];
       poll();
-      if (rung) pass();
+      if (woken) pass();
     });
   }
 
@@ -97,7 +97,7 @@ export function runModel({ runners, tenants, passMs, seconds, spread = 0.5 }: Mo
     after(callMs / 2, () => {
       if (wins) start(ticket);
       else release();
-      ring(`${leased.has(ticket) ? 'started' : 'refused'} ${id}`);
+      wake(`${leased.has(ticket) ? 'started' : 'refused'} ${id}`);
     });
   }
 
@@ -107,9 +107,9 @@ export function runModel({ runners, tenants, passMs, seconds, spread = 0.5 }: Mo
     const ms = jobMs * (1 - spread + (2 * spread * shardOf(job, 1000)) / 1000) + callMs;
     tickets[tenant].splice(tickets[tenant].indexOf(ticket), 1);
     used[tenant] += Math.min(ms, to - now);
-    bell.push(`leased ${tenant}`);
+    inbox.push(`leased ${tenant}`);
     after(ms, () => {
-      bell.push(`ended ${tenant}`);
+      inbox.push(`ended ${tenant}`);
       release();
     });
     if (pauseMs === undefined) return;
@@ -122,7 +122,7 @@ export function runModel({ runners, tenants, passMs, seconds, spread = 0.5 }: Mo
     poll();
   }
 
-  bell = backlogged.map((tenant) => `queued ${tenant}`);
+  inbox = backlogged.map((tenant) => `queued ${tenant}`);
   pass();
   for (const tenant of names) if (!backlogged.includes(tenant)) submit(tenant);
   while (now < to) {

@@ -207,7 +207,7 @@ describe.concurrent('check runs', () => {
     else expect((await team.client.call(getRun, { run: check.external_id })).conclusion).toBe('failure');
   });
 
-  test('a check that is still owed when its tenant moves is posted by the new cell, once', async () => {
+  test('a check that is still pending when its tenant moves is posted by the new cell, once', async () => {
     const team = await rig.team();
     const lift = team.fault({ kind: 'secondary-limit', route: WRITES, seconds: 1 });
     await team.push({ build: {} });

@@ -122,7 +122,7 @@ describe.concurrent('the autoscaler', () => {
     expect([local.ever(flood).length, local.ever(few).length]).toEqual([8, 2]);
   });
 
-  test('loses none of that rate to a look that another overtakes', async () => {
+  test('loses none of that rate to an evaluation that another overtakes', async () => {
     let rival: Promise<void> | undefined;
     const { cell, local, wanting } = rationed(4, () => (rival ??= wakeAutoscaler(cellAt(), pool)));
     const pool = await wanting(4);

@@ -144,7 +144,7 @@ describe.concurrent('a pool', () => {
     );
   });
 
-  test('owes a tenant no more runners than it has jobs', async () => {
+  test('counts no more runners as due to a tenant than it has jobs', async () => {
     const { pool, queue, play } = await fleet({ providers: [], reuse: true });
     const runner = play({ token: await stack.token({ role: 'runner', pool }) });
     await queue(6);

@@ -52,20 +52,20 @@ describe.concurrent("a tenant's artifacts", () => {
     await job.client.call(deleteOwnArtifact, { name: 'deleted', id });
     const ending = (await manifestsOf(stack, acme.name)).filter(({ target }) => target.name !== 'kept');
     expect(ending.map(({ id }) => id)).toContain(failed.upload);
-    // One look drops it, and two keepers at once delete it.
-    for (const [hours, keepers] of [
+    // One storage worker drops it, and two at once delete it.
+    for (const [hours, workers] of [
       [7, 1],
       [8, 2],
     ]) {
       const look = ({ id }) => keep(later(hours * HOUR_MS), { kind: 'manifest', tenant: acme.name, id });
-      await Promise.all(ending.flatMap((manifest) => range(keepers).map(() => look(manifest))));
+      await Promise.all(ending.flatMap((manifest) => range(workers).map(() => look(manifest))));
     }
     await until(
       () => manifestsOf(stack, acme.name),
       (all) => all.length === 1,
     );
     const refusal = () => requireRoom(later(0), acme.name, ROOM + 1).catch(({ message }) => message);
-    // The cell's own keeper may be the one that deletes the first of them.
+    // The cell's own storage worker may be the one that deletes the first of them.
     await until(refusal, (message) => message.includes('They take 10 B'));
     await begin(job, 90);
   });

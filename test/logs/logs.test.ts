@@ -22,7 +22,7 @@ const DAY_MS = 24 * 3600_000;
 const SETTINGS = { leaseMs: 600_000, flushMs: 60_000, streams: { perJob: 2, perTenant: 3, pollMs: 20 } };
 
 let stack: TestStack;
-/** By job: the keeper's call that is to fail once, and whether that is before or after it has had its effect. */
+/** By job: the storage worker's call that is to fail once, and whether that is before or after it has had its effect. */
 const faults = new Map<string, { command: string; when: 'before' | 'after' }>();
 
 beforeAll(async () => {
@@ -38,7 +38,7 @@ beforeAll(async () => {
           if (!fault) return next(args);
           faults.delete(job);
           if (fault.when === 'after') await next(args);
-          throw new Error('the keeper crashed');
+          throw new Error('the storage worker crashed');
         };
       if (name === 'keeper')
         for (const client of [s3, dynamodb]) client.middlewareStack.add(fail, { step: 'initialize' });
@@ -278,7 +278,7 @@ describe.concurrent('compaction', () => {
 });
 
 describe.concurrent('many viewers', () => {
-  test("beyond a job's seats and its tenant's, viewers follow segments, and a seat comes back", async () => {
+  test("beyond a job's and a tenant's limit of streams, viewers follow segments until a stream closes", async () => {
     const first = await running();
     const [second, stranger] = [await running(first.owner), await running()];
     const leave = new AbortController();
@@ -354,7 +354,7 @@ test("a tenant's old logs are refused and deleted, but not a running job's or an
   const days = async ({ client }) => (await client.call(logs.getLogRetention, {})).days;
   expect([await days(old), await days(stranger)]).toEqual([2, 90]);
 
-  // The sweeper has the keeper look now, and again in a day.
+  // The sweeper wakes the storage worker now, and again in a day.
   const item = () => cellAfter(0).table.raw.get(soleKey('log-retention', old.name));
   await until(async () => Number((await item()).dueAt.N) > Date.now() + DAY_MS / 2);
   await deleteExpiredLogs(cellAfter(1.9 * DAY_MS), old.name);

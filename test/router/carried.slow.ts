@@ -243,7 +243,7 @@ describe.concurrent('a run that waits for an approval', () => {
     }
   });
 
-  test('is cancelled in the new cell by a run that woke and came into its group once it was shelved', async () => {
+  test('is cancelled in the new cell by a run that woke and came into its group once it was suspended', async () => {
     const team = await world.addTenant('evicts', { cell: 'a' });
     const [a, b] = await Promise.all(
       ['a', 'b'].map((cell) => world.addPool('evicts-ci', { cell, labels: ['evicts'] })),

@@ -1,11 +1,5 @@
 import { expect, test } from 'vitest';
-import {
-  afterLetter,
-  needOf,
-  slotsToKeep,
-  TURN_MS,
-  withPromisesKept,
-} from '../../cells/ci/scheduler/loans.ts';
+import { afterSync, needOf, slotsToKeep, TURN_MS, withPromisesKept } from '../../cells/ci/scheduler/loans.ts';
 import { Dice } from '../../scripts/sim/core/dice.ts';
 
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
@@ -24,13 +18,13 @@ function cellsOf(capacities: number[]) {
       }),
       running: () => sum(self.shares.map(({ jobs }) => jobs)),
       usable: () => sum(self.shares.map(({ capacity, loan }) => capacity - loan.away)),
-      letter: () => ({
+      message: () => ({
         need: needOf(self.running(), self.waiting),
         given: self.shares.map(({ loan }) => loan.given),
       }),
       read({ need, given }) {
-        const needs = { cap, own: self.letter().need, theirs: need, isOldCell };
-        self.shares = afterLetter(self.shares, { given, needs, now: clock.now }).map(withPromisesKept);
+        const needs = { cap, own: self.message().need, theirs: need, isOldCell };
+        self.shares = afterSync(self.shares, { given, needs, now: clock.now }).map(withPromisesKept);
       },
       start() {
         const share = self.shares.find(({ capacity, jobs, standIns }) => jobs + standIns < capacity);
@@ -48,14 +42,14 @@ function cellsOf(capacities: number[]) {
   const [old, fresh] = [cell(true), cell(false)];
   const exchange = () => {
     clock.now += 1000;
-    old.read(fresh.letter());
-    fresh.read(old.letter());
+    old.read(fresh.message());
+    fresh.read(old.message());
   };
   return { cap, old, fresh, clock, exchange };
 }
 
 test.each([[[1]], [[2]], [[5]], [[20, 20, 3]]])(
-  'shards of %j: lost, repeated and late letters never make a slot, and lose none',
+  'shards of %j: lost, repeated and late messages never make a slot, and lose none',
   (capacities) => {
     const dice = new Dice(sum(capacities));
     const { cap, old, fresh, clock, exchange } = cellsOf(capacities);
@@ -68,13 +62,13 @@ test.each([[[1]], [[2]], [[5]], [[20, 20, 3]]])(
         () => (cell.waiting = dice.pick([0, 1, 50])),
         () => Array.from({ length: dice.between(1, 20) }, cell.start),
         () => cell.end(dice.between(0, capacities.length - 1)),
-        () => post.get(other).push(cell.letter()),
-        () => cell.read(dice.pick([other.letter(), ...post.get(cell).slice(-dice.pick([2, 1000]))])),
+        () => post.get(other).push(cell.message()),
+        () => cell.read(dice.pick([other.message(), ...post.get(cell).slice(-dice.pick([2, 1000]))])),
       ])();
       most = Math.max(most, old.running() + fresh.running(), old.usable() + fresh.usable());
     }
     expect(most).toBe(cap);
-    expect(Math.min(sum(old.letter().given), sum(fresh.letter().given))).toBeGreaterThan(cap);
+    expect(Math.min(sum(old.message().given), sum(fresh.message().given))).toBeGreaterThan(cap);
     for (const cell of [old, fresh]) while (cell.running() > 0) cell.end();
     old.waiting = fresh.waiting = 0;
     for (let n = 0; n < 3; n++) exchange();

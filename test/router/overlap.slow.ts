@@ -26,12 +26,12 @@ function throughWire(url, init) {
   return wire ? wire(send, { url, body: init.body }) : fetch(url, init);
 }
 
-/** Loses some letters and some answers, and delivers old letters again beside the new. */
+/** Loses some sync messages and some answers, and delivers old messages again beside the new. */
 function unreliable(sent: Send[]) {
   return async (send: Send, { url }) => {
     if (!url.endsWith('/relay')) return send();
     const n = sent.push(send);
-    if (n % 17 === 0) throw new Error('the letter was lost');
+    if (n % 17 === 0) throw new Error('the message was lost');
     const [response] = await Promise.all([send(), sent[n >> 1]?.().then((late) => late.text())]);
     if (n % 13 === 0) throw new Error('the answer was lost');
     return response;
@@ -91,23 +91,23 @@ describe.concurrent('a tenant in two cells', () => {
   });
 
   test.for([1, 3])(
-    'keeps a cap of %i under lost, repeated and late letters, and starves neither cell',
+    'keeps a cap of %i under lost, repeated and late messages, and starves neither cell',
     async (cap) => {
       const name = `post${cap}`;
       const post = await waggle.addTenant(name, { cell: 'a', cap });
       const seen = { cells: [], now: 0, most: 0 };
       const overlapping = Promise.withResolvers<void>();
-      const letters: Send[] = [];
-      wires.set(name, unreliable(letters));
+      const messages: Send[] = [];
+      wires.set(name, unreliable(messages));
       waggle.addRunners(await waggle.addPool(`${name}-own`, { tenant: name }), 5, async ({ host }) => {
         seen.cells.push(host.url === waggle.cell('a').url ? 'a' : 'b');
         seen.most = Math.max(seen.most, ++seen.now);
         await overlapping.promise;
         // Each job lasts until the cells have heard of it.
-        const { length } = letters;
+        const { length } = messages;
         await until(
           () => waggle.placement(name),
-          ({ move }) => !move || letters.length > length + 3,
+          ({ move }) => !move || messages.length > length + 3,
         );
         seen.now--;
         return { outcome: { conclusion: 'success' } };
@@ -186,7 +186,7 @@ describe.concurrent('a tenant in two cells', () => {
     expect(await pages()).toEqual(all);
   });
 
-  test('lets no late letter undo a revocation, and no old job start a re-run that would be left behind', async () => {
+  test('lets no late sync message undo a revocation, and no old job start a re-run that would be left behind', async () => {
     const late = await waggle.team('late');
     const ended = await late.start(late.flow({ a: {} }));
     await finish(await late.a.claim());
@@ -198,7 +198,7 @@ describe.concurrent('a tenant in two cells', () => {
     wires.set('late', (send, { url, body }) => {
       if (cut) throw new Error('cut off');
       const { tokens = [] } = url.endsWith('/relay') ? SyncMessage.parse(JSON.parse(body).letter) : {};
-      // Those from before the move stay out of the letters, which could not hold them all.
+      // Those from before the move stay out of the messages, which could not hold them all.
       if (tokens.length === 1) withToken.resolve(send);
       return send();
     });

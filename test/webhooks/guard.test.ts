@@ -42,7 +42,7 @@ describe('which addresses are refused', () => {
 });
 
 describe('connecting', () => {
-  const letter = (url: string) => ({ url, headers: {}, body: '{}' });
+  const requestTo = (url: string) => ({ url, headers: {}, body: '{}' });
   const settings = (allow: string[], timeoutMs = 60_000) => ({ allow, timeoutMs });
   const refused = { kind: 'unsendable', error: expect.stringContaining('is a loopback address') };
 
@@ -52,13 +52,13 @@ describe('connecting', () => {
       using server = await destination();
       const resolve = async () => ['127.0.0.1'];
       using guarded = openPoster(settings([]), resolve);
-      expect(await guarded.post(letter(`http://${host}:${server.port}/`))).toEqual(refused);
-      expect(await guarded.post(letter(`https://${host}:${server.port}/`))).toEqual(refused);
+      expect(await guarded.post(requestTo(`http://${host}:${server.port}/`))).toEqual(refused);
+      expect(await guarded.post(requestTo(`https://${host}:${server.port}/`))).toEqual(refused);
       expect(server.connections).toBe(0);
       // A machine without IPv6 has no socket for a mapped address.
       if (host.startsWith('[')) return;
       using allowed = openPoster(settings(LOOPBACK), resolve);
-      expect(await allowed.post(letter(`http://${host}:${server.port}/`))).toMatchObject({ status: 200 });
+      expect(await allowed.post(requestTo(`http://${host}:${server.port}/`))).toMatchObject({ status: 200 });
     },
   );
 
@@ -69,7 +69,7 @@ describe('connecting', () => {
     const answers = [['127.0.0.1'], ['::ffff:127.0.0.1']];
     const allow = [...LOOPBACK];
     using poster = openPoster(settings(allow), async () => answers.shift());
-    const post = () => poster.post(letter(`http://localhost:${server.port}/`));
+    const post = () => poster.post(requestTo(`http://localhost:${server.port}/`));
     expect(await post()).toMatchObject({ status: 200 });
     expect(answers).toHaveLength(1);
     allow.pop();
@@ -83,14 +83,14 @@ describe('connecting', () => {
       ({ response }) => void response.writeHead(307, { location: target.url }).end(),
     );
     using poster = openPoster(settings(LOOPBACK));
-    expect(await poster.post(letter(server.url))).toMatchObject({ kind: 'answered', status: 307 });
+    expect(await poster.post(requestTo(server.url))).toMatchObject({ kind: 'answered', status: 307 });
     expect(target.connections).toBe(0);
   });
 
   test('an answer that never ends is cut off after its start', async () => {
     using server = await destination(({ response }) => void response.write('x'.repeat(100_000)));
     using poster = openPoster(settings(LOOPBACK));
-    expect(await poster.post(letter(server.url))).toMatchObject({
+    expect(await poster.post(requestTo(server.url))).toMatchObject({
       status: 200,
       response: 'x'.repeat(RESPONSE_BYTES),
     });
@@ -101,7 +101,7 @@ describe('connecting', () => {
     using server = await destination(() => undefined);
     using poster = openPoster(settings(LOOPBACK, 50), () => new Promise(() => {}));
     for (const host of ['127.0.0.1', 'localhost']) {
-      const outcome = await poster.post(letter(`http://${host}:${server.port}/`));
+      const outcome = await poster.post(requestTo(`http://${host}:${server.port}/`));
       expect(outcome).toEqual({ kind: 'unreachable', error: 'no answer in 0.05 s' });
     }
   });
@@ -113,6 +113,6 @@ describe('connecting', () => {
     );
     using poster = openPoster(settings(LOOPBACK));
     for (const path of ['/up', '/down'])
-      expect(await poster.post(letter(server.url + path))).toMatchObject({ kind: 'unreachable' });
+      expect(await poster.post(requestTo(server.url + path))).toMatchObject({ kind: 'unreachable' });
   });
 });

@@ -200,7 +200,7 @@ describe.concurrent('what is sent', () => {
     await cell.queues.send('hooks', [{ message }, { message }]);
     await mine.logged(1, 'delivered');
 
-    // One that is past its shelf life on arrival shows that the repeat before it has been dealt with.
+    // One that has expired on arrival shows that the repeat before it has been dealt with.
     const late = { ...message, delivery: randomUUID(), receivedAt: receivedAt - 25 * 3600_000 };
     const forgotten = { ...message, delivery: randomUUID(), receivedAt: receivedAt - 73 * 3600_000 };
     for (const { delivery: id, receivedAt } of [late, forgotten])
@@ -234,7 +234,7 @@ describe.concurrent('what is sent', () => {
     expect(announced.filter((bodies) => bodies.includes(run))).toEqual([]);
   });
 
-  test("no change is lost when its announcement, or its lane's wake-up, fails", async () => {
+  test("no change is lost when its announcement, or its destination's wake-up, fails", async () => {
     using server = await destination();
     const acme = await team(stack);
     await subscribe(acme, server.url, BOTH);

@@ -68,7 +68,7 @@ describe('a delivery', () => {
     for (const status of statuses) expect(tried(fresh, status).state).toBe(state);
   });
 
-  test('backs off from ten seconds to an hour until its shelf life ends, and keeps its last attempts', () => {
+  test('backs off from ten seconds to an hour until it expires, and keeps its last attempts', () => {
     const waits = [];
     let delivery = fresh;
     while (viewOf(delivery, delivery.nextAt).state === 'pending') {
@@ -105,14 +105,14 @@ describe('a delivery', () => {
   });
 });
 
-test('a host is one lane however it is spelt', () => {
+test('a host is one destination however it is spelt', () => {
   const urls = [
     'https://a.example/x',
     'https://A.example.:443/y',
     'https://a.example:8443/x',
     'https://b.example/x',
   ];
-  expect(urls.map(destinationOf).map((lane, _, all) => all.indexOf(lane))).toEqual([0, 0, 2, 3]);
+  expect(urls.map(destinationOf).map((id, _, all) => all.indexOf(id))).toEqual([0, 0, 2, 3]);
 });
 
 describe('what a run announces', () => {

@@ -1,4 +1,4 @@
-/** The sweeper's part: it hands what is due to the keeper, and gives that time before it asks again. */
+/** The sweeper sends each manifest or blob that is due to the storage worker, and postpones it to leave that time to work. */
 import type { ArchiveMessage } from '../../../protocol/ci/messages.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { putOff } from '../../platform/due.ts';

@@ -127,7 +127,7 @@ export async function commitSave(cell: Cell, caller: JobCaller, commit: Commit):
     taken: taken(target),
   });
   await wakeStorageWorker(cell, { kind: 'manifest', tenant, id }).catch((error: unknown) =>
-    cell.log.warn('the keeper was not told of a save, which leaves it to the sweeper', { error }),
+    cell.log.warn('the storage worker was not told of a save, which now waits for the sweeper', { error }),
   );
   return id;
 }

@@ -1,4 +1,4 @@
-/** What a job owes once its state is written. All of it can be repeated, and the sweeper does so after a crash. */
+/** The work that follows a change of a job's state. All of it is safe to repeat, and the sweeper repeats it after a crash. */
 
 import { splitJobId } from '../../../protocol/core/names.ts';
 import type { Cell } from '../../platform/cell.ts';
@@ -24,7 +24,7 @@ export async function followUp(cell: Cell, job: Job): Promise<void> {
       retireTokens(cell, job),
       job.endedIn === 'queue' && deleteTickets(cell, job),
     ]);
-    // Last, since the run takes this to mean that the job owes nothing else.
+    // Last, since the run takes this to mean that all the rest is done.
     const { tenant, id, conclusion } = job;
     const [{ run }, used] = [splitJobId(id), usageOf(job.attempts)];
     await cell.queues.send('runs', [
@@ -52,7 +52,7 @@ async function freeLastSlot(cell: Cell, { tenant, id, attempts }: Job): Promise<
   const attempt = attempts.at(-1);
   if (!attempt) return;
   await releaseMachine(cell, attempt);
-  // A runner that lives on needs no wake-up: it takes a standing offer, and its claim rings.
+  // A runner that lives on needs no wake-up: it takes a standing offer, and its claim wakes the scheduler.
   await (attempt.machine ? wakeScheduler : leaveNews)(cell, attempt.pool, { kind: 'ended', about: tenant });
   await freeSlot(cell, tenant, { ...attempt, job: id });
 }

@@ -1,7 +1,7 @@
 /**
- * One look at a pool: the reads and writes around `plan.ts`. A scheduler's pass asks for one at most once a second,
- * and the sweeper with each tick. Two at once are safe, since orders are written to the fleet's item before they
- * are placed, and only over the revision that they were planned on.
+ * Evaluates a pool: reads its state, asks `plan.ts` what to launch and retire, and does that. The scheduler asks for
+ * an evaluation at most once a second, and the sweeper with each tick. Two at once are safe, since orders are written
+ * to the fleet's item before they are placed, and only over the revision that they were planned on.
  */
 import pMap from 'p-map';
 import { isSpot } from '../../../protocol/ci/pools.ts';
@@ -19,7 +19,7 @@ import { allot, MOST_AT_ONCE, type Order, type Outcome, place } from './launch.t
 import { returnLaunches } from './launch-rate.ts';
 import { retireIfSpare } from './machine.ts';
 import { changeMachine } from './machines.ts';
-import { needsCount, plan, type Sight } from './plan.ts';
+import { needsCount, type PoolState, plan } from './plan.ts';
 import { reap } from './reaper.ts';
 import { closeCohorts, isUsedUp, readAlive, readSpare } from './roster.ts';
 
@@ -29,11 +29,11 @@ const ROUNDS = 7;
 export async function autoscale(cell: Cell, name: string): Promise<void> {
   const pool = await readPool(cell, name);
   const passedOver = new Set<string>();
-  for (let rounds = 0; rounds < ROUNDS; rounds++) if (await look(cell, name, pool, passedOver)) return;
+  for (let rounds = 0; rounds < ROUNDS; rounds++) if (await evaluate(cell, name, pool, passedOver)) return;
 }
 
 /** False if it should be done again at once. */
-async function look(
+async function evaluate(
   cell: Cell,
   name: string,
   pool: Pool | undefined,
@@ -45,15 +45,15 @@ async function look(
     if (pool?.providers.length) await wakeAutoscaler(cell, name);
     return !pool?.providers.length;
   }
-  const sight = await observe(cell, name, pool, stored.value);
-  const { fleet, launch, retire, audit } = plan(sight, momentOf(cell));
+  const state = await observe(cell, name, pool, stored.value);
+  const { fleet, launch, retire, audit } = plan(state, momentOf(cell));
   const orders = pool ? await allot(cell, pool, launch, fleet.breakers, passedOver) : [];
   if (!(await replaceFleet(cell, name, withOrders(fleet, orders, momentOf(cell)), stored))) {
     for (const { provision, cohort } of orders) await returnLaunches(cell, provision.provider, cohort.size);
     return false;
   }
 
-  await closeCohorts(cell, name, sight.spare.filter(isUsedUp));
+  await closeCohorts(cell, name, state.spare.filter(isUsedUp));
   const outcomes = await pMap(orders, (order) => place(cell, name, order), { concurrency: 2 });
   if (orders.length > 0)
     await changeFleet(cell, name, (fleet) => settled(fleet, orders, outcomes, momentOf(cell)));
@@ -67,7 +67,7 @@ async function look(
 }
 
 /** A claim deletes its ticket before it marks the roster. Read the other way round, it would be launched for again. */
-async function observe(cell: Cell, name: string, pool: Pool | undefined, fleet: Fleet): Promise<Sight> {
+async function observe(cell: Cell, name: string, pool: Pool | undefined, fleet: Fleet): Promise<PoolState> {
   const [spare, alive] = await Promise.all([
     readSpare(cell, name),
     needsCount(fleet, cell.clock.now()) ? readAlive(cell, name) : undefined,

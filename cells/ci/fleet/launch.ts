@@ -17,7 +17,7 @@ import { changeMachine, createMachine } from './machines.ts';
 import { type Plan, provisionsOf } from './plan.ts';
 import { COHORT_SIZE, type Cohort, enrol, membersOf, newCohortId } from './roster.ts';
 
-/** What fits well into a function's time. The next look orders more. */
+/** What fits well into a function's time. The next evaluation orders more. */
 export const MOST_AT_ONCE = 500;
 const ORDERING_MS = 15_000;
 

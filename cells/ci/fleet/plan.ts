@@ -1,4 +1,4 @@
-/** One look at a pool, from what was read to what is to be done. Pure. The policy sizes it, and this keeps the books. */
+/** Decides from a pool's state what to launch and retire, and updates its fleet's record. Pure. The policy gives the numbers. */
 import type { Provision } from '../../../protocol/ci/provisions.ts';
 import { sum } from '../../../protocol/core/numbers.ts';
 import type { Moment } from '../jobs/lifecycle.ts';
@@ -14,7 +14,7 @@ const GUESSED_BOOT_MS = 40_000;
 /** The measured boot time follows about this many machines. */
 const BOOTS_REMEMBERED = 10;
 
-export interface Sight {
+export interface PoolState {
   /** Absent once it has been removed. */
   pool: Pool | undefined;
   fleet: Fleet;
@@ -45,7 +45,7 @@ export function needsCount({ machines, countedAt }: Fleet, now: number): boolean
   return now - countedAt >= machines;
 }
 
-export function plan({ pool, fleet, spare, alive, demand, retries }: Sight, at: Moment): Plan {
+export function plan({ pool, fleet, spare, alive, demand, retries }: PoolState, at: Moment): Plan {
   const { now, settings } = at;
   // An order that never reached the roster died with its function. It launched nothing.
   const ordering = fleet.ordering.filter((cohort) => now - cohort.at < 2 * settings.followUpMs);
@@ -71,7 +71,7 @@ export function plan({ pool, fleet, spare, alive, demand, retries }: Sight, at: 
   const rules = rulesOf(pool);
   const unserved = Math.max(0, retries - onDemand.booting - onDemand.idle.length);
   const forRetries = Math.min(unserved, Math.max(0, rules.max - machines));
-  // The claims before its first look may be months of them.
+  // The claims before its first evaluation may be months of them.
   const started = Math.max(0, demand.started - (fleet.started ?? demand.started));
   const bootMs = measuredBoot(fleet.bootMs, spare);
   const { launch, retire, warm, history } = decide(

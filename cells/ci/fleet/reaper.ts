@@ -15,10 +15,10 @@ import { markSpent, markTaken, readAlive, readSpare, readSpent, strikeOff } from
  * by itself: repeated from its start, a long list would spend every token on machines that are gone.
  */
 const LOT = 100;
-/** Leaves the look that follows its time. */
+/** Leaves time for the rest of the evaluation. */
 const REAPING_MS = 10_000;
 
-/** Those that a provider does not take wait for the next look. */
+/** Those that a provider does not take wait for the next evaluation. */
 export async function reap(cell: Cell, pool: string): Promise<void> {
   const stopAt = cell.clock.now() + REAPING_MS;
   const reapFrom = async (name: ProviderName | undefined, spent: { id: string; ref?: string }[]) => {

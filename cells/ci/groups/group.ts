@@ -34,8 +34,8 @@ export type MemberName = Pick<Member, 'run' | 'node' | 'leg'>;
 
 type Rival = Omit<Applicant, 'node' | 'leg'>;
 
-/** A group that is `barred` is handed to nobody. See `baton.ts`. */
-export function join(members: Member[], applicant: Applicant, barred = false): Member[] {
+/** A group that is owned by the other cell of a move is handed to nobody here. See `ownership.ts`. */
+export function join(members: Member[], applicant: Applicant, ownedElsewhere = false): Member[] {
   if (members.some((member) => isSame(member, applicant))) return members;
 
   // It ends up as it would have, had it joined before the members that are newer.
@@ -46,19 +46,19 @@ export function join(members: Member[], applicant: Applicant, barred = false): M
 
   const others = displace(members, applicant);
   const full = others.filter(({ standing }) => standing === 'waiting').length >= MAX_WAITING;
-  return handOn([...others, { ...applicant, standing: full ? 'overflow' : 'waiting' }], barred);
+  return handOn([...others, { ...applicant, standing: full ? 'overflow' : 'waiting' }], ownedElsewhere);
 }
 
-export function leave(members: Member[], name: MemberName, barred = false): Member[] {
+export function leave(members: Member[], name: MemberName, ownedElsewhere = false): Member[] {
   const others = members.filter((member) => !isSame(member, name));
-  return others.length === members.length ? members : handOn(others, barred);
+  return others.length === members.length ? members : handOn(others, ownedElsewhere);
 }
 
-/** The other cell's members keep their standing. If one of them holds the group, this cell is barred and has no holder. */
-export function adopt(members: Member[], arrivals: Member[], barred: boolean): Member[] {
+/** The other cell's members keep their standing. If one of them holds the group, that cell owns it and this one has no holder. */
+export function adopt(members: Member[], arrivals: Member[], ownedElsewhere: boolean): Member[] {
   const fresh = arrivals.filter((arrival) => !members.some((member) => isSame(member, arrival)));
   if (fresh.length === 0) return members;
-  return handOn([...rivalsIn(members).reduce(displace, fresh), ...members], barred);
+  return handOn([...rivalsIn(members).reduce(displace, fresh), ...members], ownedElsewhere);
 }
 
 /** What a rival does to the members that are older. In a move, it may be the other cell's. */
@@ -89,9 +89,9 @@ function displaced(member: Member, { cancelInProgress, queue }: Policy): Member 
   return member;
 }
 
-export function handOn(members: Member[], barred = false): Member[] {
+export function handOn(members: Member[], ownedElsewhere = false): Member[] {
   const [oldest] = waitingIn(members);
-  if (barred || !oldest || holderOf(members)) return members;
+  if (ownedElsewhere || !oldest || holderOf(members)) return members;
   return members.map((member) => (member === oldest ? { ...member, standing: 'holding' } : member));
 }
 

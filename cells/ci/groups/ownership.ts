@@ -1,13 +1,13 @@
 /**
- * While a tenant runs jobs in two cells, a group is handed out only by the cell that has its ownership, and the
- * ownership changes cells only while nobody holds the group. The old cell has every ownership at first. Pure.
+ * While a tenant runs jobs in two cells, each concurrency group is owned by one of them, and only the owner lets a
+ * member hold it. The old cell owns every group at first, and a group changes owner only while nobody holds it. Pure.
  */
 import * as z from 'zod';
 import type { Release } from '../../../protocol/admin/moves.ts';
 import { type MoveState, moveOf } from '../../tenancy/move-state.ts';
 import { handOn, holderOf, type Member, waitingIn } from './group.ts';
 
-/** `turn` counts how often it has been given up, which makes an old letter easy to tell. */
+/** `turn` counts the changes of owner, so that a late sync message can be recognized and ignored. */
 export const Ownership = z.object({ move: z.int(), turn: z.int(), here: z.boolean() });
 export type Ownership = z.infer<typeof Ownership>;
 
@@ -16,7 +16,7 @@ export interface GroupState {
   ownership?: Ownership;
 }
 
-/** The group's own word counts first, since the old cell's functions may not have heard of the move. */
+/** What the group's item says counts first, since the old cell's functions may not have heard of the move. */
 export function ownershipOf(stored: Ownership | undefined, tenant: MoveState = {}): Ownership | undefined {
   if (stored && stored.move > (tenant.lastMove ?? 0)) return stored;
   const move = moveOf(tenant);
@@ -28,7 +28,7 @@ export function isOwnedElsewhere(ownership: Ownership | undefined): boolean {
 }
 
 /**
- * The old cell keeps the ownership until its queue is empty, and the new one gives it up at once, so that older
+ * The old cell keeps a group until its queue is empty, and the new one gives it up at once, so that older
  * runs go first.
  */
 export function afterRelease(

@@ -10,7 +10,7 @@ export const ASKS = notes('ask', EventAsk);
 
 export const CLEARANCES = notes('cleared', z.record(z.string(), z.int()));
 
-/** In the new cell: the event's run numbers if it may start. If not, the next letter asks about it. */
+/** In the new cell: the event's run numbers if it may start. If not, the next sync message asks the old cell for it. */
 export async function clearance(
   cell: Cell,
   name: MoveName,

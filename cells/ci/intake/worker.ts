@@ -71,7 +71,7 @@ export class IntakeWorker {
     const cell = this.#cell;
     const { tenant, event: id } = message;
     try {
-      // Before the receipt: a tenant is untethered only after the old cell's receipts have come.
+      // Before the receipt: a move leaves the phase `tethered` only after the old cell's receipts have come.
       const owner = await currentTenant(cell, tenant);
       if (isGone(owner)) return undefined;
       const receipt = await findReceipt(cell, tenant, id);

@@ -64,7 +64,7 @@ export const Job = z.discriminatedUnion('state', [
     state: z.literal('queued'),
     ...common,
     waitingSince: Instant,
-    /** Its tickets may not all be there, and its last attempt's slot may not be free. */
+    /** The stored name for "follow-up pending": its tickets may not all be there, and its last attempt's slot may not be free. */
     owing: z.boolean(),
   }),
   z.object({ state: z.literal('running'), ...leased }),

@@ -43,13 +43,13 @@ export type JobOrder = Pick<
 /** For a job that is written only to be ended. */
 export const NO_WORK = { plan: '', labels: [], priority: 0, timeoutMs: 0, repeatable: false, routes: [] };
 
-/** It owes nothing: its run answers for the first tickets. */
+/** It needs no follow-up: its run's outbox sees to the first tickets. */
 export function create(order: JobOrder, at: Moment): QueuedJob {
   const fresh = { queuedAt: at.now, waitingSince: at.now, epoch: 1, attempts: [], owing: false, dueAt: 0 };
   return ticketed({ state: 'queued', ...order, ...fresh }, at);
 }
 
-/** The job's tickets are all in place: it needs no look until its next check for other pools. */
+/** The job's tickets are all in place: it is not due until its next check for other pools. */
 export function ticketed(job: QueuedJob, { now, settings }: Moment): QueuedJob {
   const patience = Math.min(Math.max((now - job.waitingSince) / 10, UNROUTED_MS.least), UNROUTED_MS.most);
   const check = now + Math.round(job.routes.length > 0 ? REROUTE_MS : patience);

@@ -8,7 +8,7 @@ import type { LeasedJob, LogSize } from '../jobs/job.ts';
 import { type Block, packBlock, packObject } from './format.ts';
 import { chunkKey, logOf } from './log.ts';
 
-/** As many as the keeper can read in one invocation. At the cell's pace, a job of five days has half of that. */
+/** As many as the storage worker can read in one invocation. At the cell's pace, a job of five days has half of that. */
 const MOST_CHUNKS = 600_000;
 
 /** Returns the log's size with this chunk. The caller's fenced write then makes it visible. */

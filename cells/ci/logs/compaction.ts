@@ -1,4 +1,4 @@
-/** Replaces an ended attempt's chunks with one object. Each step can be repeated, by two keepers at once if need be. */
+/** Replaces an ended attempt's chunks with one object. Each step is safe to repeat, even by two invocations at once. */
 import pMap, { pMapIterable } from 'p-map';
 import type { LogEntry, LogStep } from '../../../protocol/ci/logs.ts';
 import type { Cell } from '../../platform/cell.ts';

@@ -14,7 +14,7 @@ import { noteViewer } from './watch.ts';
 
 type Request = z.infer<typeof LOG_STREAM.input>;
 
-/** How long a seat outlasts its stream if that crashes. */
+/** How long a stream that has crashed still counts towards the limits. */
 const ADMISSION_GRACE_MS = 10_000;
 
 /** Throws a refusal before the first frame. `gone` says that the viewer has left, which Lambda never does. */
@@ -23,7 +23,8 @@ export async function* streamLog(cell: Cell, request: Request, gone: AbortSignal
   const until = Math.min(permit.expiresAt, cell.clock.now() + cell.settings.streams.lastsMs);
   const release = await admitViewer(cell, permit, until + ADMISSION_GRACE_MS);
   cell.metrics?.addMetric('LogStreamSeated', 'Count', release ? 1 : 0);
-  if (!release) throw new ApiError('unavailable', 'all seats are taken: follow the head and the segments');
+  if (!release)
+    throw new ApiError('unavailable', 'too many streams are open: follow the head and the segments');
   try {
     yield* frames(cell, permit, request, () => gone.aborted || cell.clock.now() >= until);
   } finally {

@@ -42,7 +42,7 @@ export async function orchestrate(
   const by = randomId(cell.random, 8);
 
   const run = await changeRun(cell, tenant, id, async (stored) => {
-    // Its deadlines and its groups will stir it again in the new cell.
+    // Its deadlines and its groups will wake it again in the new cell.
     if (isSuspended(stored)) return stored;
     const draft = new Draft(stored, { by, now: cell.clock.now(), followUpMs: cell.settings.followUpMs });
     draft.run.lookBy = undefined;

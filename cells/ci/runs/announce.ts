@@ -1,4 +1,4 @@
-/** Sends announcements. Whoever calls this owes them until it has returned, and repeats it after a crash. */
+/** Sends announcements. The caller keeps a record of them until this has returned, and repeats it after a crash. */
 import type { Announcement, JobAction, JobChanged, Listener } from '../../../protocol/ci/announcements.ts';
 import { splitJobId } from '../../../protocol/core/names.ts';
 import type { Cell } from '../../platform/cell.ts';

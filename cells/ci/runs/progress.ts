@@ -30,7 +30,7 @@ export function progress(draft: Draft): Question[] {
   return awake().flatMap((node) => questionsOf(draft, node));
 }
 
-/** When the run next needs a look although nothing has happened. */
+/** When the orchestrator must next come to the run, even if nothing happens. */
 export function nextDeadline(run: Run): number | undefined {
   const deadlines = [
     run.lookBy,

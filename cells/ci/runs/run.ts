@@ -108,7 +108,7 @@ export const Run = z.object({
   audience: Audience.optional(),
   /** The runner time of its jobs that have ended. */
   used: z.array(Usage).optional(),
-  /** Someone has changed it and woken the orchestrator, which must have come by then. */
+  /** It was changed outside the orchestrator. If that has not come by then, the sweeper wakes it again. */
   lookBy: Instant.optional(),
   /** How many runs it stands for in the count of its tenant's unfinished ones. Most have none. */
   sampleWeight: z.int().optional(),

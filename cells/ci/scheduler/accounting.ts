@@ -74,7 +74,7 @@ export function fold(ledger: Ledger, news: News, settingsOf: SettingsOf, now: nu
   };
 }
 
-/** Tenants with a backlog pay for the runners they held. The others owe nothing, as in any deficit round robin. */
+/** Tenants with a backlog are charged for the runners they held. The others' deficits are reset, as in any deficit round robin. */
 function charged({ lanes, offers }: Ledger, elapsed: number, settingsOf: SettingsOf): Lane[] {
   const offering = new Set(offers.map(({ ticket }) => ticket.tenant));
   const backlogged = lanes.filter(

@@ -1,10 +1,10 @@
 /**
  * How the two cells of a move share the tenant's cap. Pure.
  *
- * Each shard of slots is in both cells, and a cell has stand-ins in the slots that it may not use. It gives a slot
- * by putting a stand-in there, and says so only once no job is in the way. A letter has the sender's total of gifts,
- * and a cell takes what that is above the total that it has taken. So a letter that is lost, repeated or late can
- * delay a slot, and never make a second one.
+ * Each shard of slots is in both cells, and a cell fills the slots that it may not use with stand-ins. It gives a slot
+ * away by putting a stand-in there, and reports the gift only once no job is in the way. A sync message carries the
+ * sender's running total of gifts, and the receiver takes the difference from the total that it has taken. So a message
+ * that is lost, repeated or late can delay a slot, but never make a second one.
  */
 import { sum } from '../../../protocol/core/numbers.ts';
 import type { Loan } from './slots.ts';
@@ -34,7 +34,7 @@ interface Needs {
   isOldCell: boolean;
 }
 
-/** Each cell gets what it needs, and at least half if it needs that. Spare slots are split, so that few jobs wait for a letter. */
+/** Each cell gets what it needs, and at least half if it needs that. Spare slots are split, so that few jobs wait for a loan. */
 export function slotsToKeep({ cap, own, theirs, isOldCell }: Needs, turnIsOver: boolean): number {
   const spare = cap - own - theirs;
   if (spare >= 0) return own + (isOldCell ? Math.floor(spare / 2) : Math.ceil(spare / 2));
@@ -65,29 +65,29 @@ function withGiftsTaken(share: Share, given: number, now: number): Share {
 
 /** Promises all that the cell has beyond `kept`: free slots first, and then busy ones from each shard in turn. */
 function withPromises(shares: Share[], kept: number): Share[] {
-  let owed = sum(shares, ({ capacity, loan }) => capacity - loan.away) - kept;
+  let excess = sum(shares, ({ capacity, loan }) => capacity - loan.away) - kept;
   const promise = (share: Share, most: number): Share => {
-    const count = Math.max(0, Math.min(owed, most));
-    owed -= count;
+    const count = Math.max(0, Math.min(excess, most));
+    excess -= count;
     return { ...share, standIns: share.standIns + count };
   };
   let promised = shares
     .map((share) => ({ ...share, standIns: share.loan.away }))
     .map((share) => promise(share, share.capacity - share.jobs - share.standIns));
-  while (owed > 0)
+  while (excess > 0)
     promised = promised.map((share) => promise(share, Math.min(1, share.capacity - share.standIns)));
   return promised;
 }
 
-interface Hearing {
+interface Sync {
   /** By shard. */
   given: number[];
   needs: Needs;
   now: number;
 }
 
-/** What a cell's shards should become on the other cell's letter. Promises come first, or a busy cell would take them back. */
-export function afterLetter(shares: Share[], { given, needs, now }: Hearing): Share[] {
+/** What a cell's shards should become after the other cell's sync message. Promises come first, or a busy cell would take them back. */
+export function afterSync(shares: Share[], { given, needs, now }: Sync): Share[] {
   const settled = shares.map((share, shard) =>
     withGiftsTaken(withPromisesKept(share), given[shard] ?? 0, now),
   );

@@ -18,8 +18,8 @@ import { firstTickets } from './tickets.ts';
 import { chooseWindow, type Front, type WindowInput } from './window.ts';
 
 const TRIES = 6;
-/** The least time between two looks that passes ask of the autoscaler. SQS delays by whole seconds. */
-const LOOK_MS = 1000;
+/** The least time between two evaluations that the scheduler asks of the autoscaler. SQS delays by whole seconds. */
+const EVALUATION_GAP_MS = 1000;
 
 /** Safe beside another pass over the same pool: the loser's offers are at worst refused. */
 export async function schedule(cell: Cell, pool: string, takes?: number): Promise<void> {
@@ -41,7 +41,7 @@ async function isDeleted(cell: Cell, name: string): Promise<boolean> {
   return !pool || (pool.tenant !== undefined && isGone(await readTenant(cell, pool.tenant)));
 }
 
-/** True when all the news is in the ledger and the bell can ring again. */
+/** True when all the news is in the ledger and the wake-up flag is clear. */
 async function pass(cell: Cell, pool: string, stored: Stored<Ledger>): Promise<boolean> {
   const taken = await takeNews(cell, pool, stored.value.folded);
   if (!taken) return false;
@@ -67,7 +67,7 @@ async function pass(cell: Cell, pool: string, stored: Stored<Ledger>): Promise<b
 
   // Offers go first: one that the ledger never hears of does no harm, and one that was never sent would block the window.
   await sendOffers(cell, pool, send);
-  const lookAt = taken.scaled ? nextLook(ledger) : undefined;
+  const lookAt = taken.scaled ? nextEvaluation(ledger) : undefined;
   if (!(await replaceLedger(cell, pool, { ...ledger, lookAt: lookAt ?? ledger.lookAt }, stored)))
     return false;
   if (lookAt !== undefined) {
@@ -77,10 +77,10 @@ async function pass(cell: Cell, pool: string, stored: Stored<Ledger>): Promise<b
   return !taken.leftover;
 }
 
-/** When the autoscaler should look at what this pass did. Nothing if a look that is yet to come will see it. */
-function nextLook({ at, lookAt: last = 0 }: Ledger): number | undefined {
+/** When the autoscaler should evaluate the pool. Nothing if an evaluation that is still to come will see this pass. */
+function nextEvaluation({ at, lookAt: last = 0 }: Ledger): number | undefined {
   if (last > at) return undefined;
-  return at - last < LOOK_MS ? at + LOOK_MS : at;
+  return at - last < EVALUATION_GAP_MS ? at + EVALUATION_GAP_MS : at;
 }
 
 export async function loadSettings(cell: Cell, names: string[]): Promise<SettingsOf> {

@@ -31,7 +31,7 @@ export function serves(pool: Pool, { tenant, labels, fork }: Needs): boolean {
 }
 
 /**
- * A spot pool's jobs that must not have a spot machine wait apart, with a bell, a ledger and a ready queue of
+ * A spot pool's jobs that must not have a spot machine wait apart, with an inbox, a ledger and a ready queue of
  * their own. In the pool's, their offers would go from one spot machine to the next and hold up the rest.
  */
 export function retryQueueOf(pool: string): string {

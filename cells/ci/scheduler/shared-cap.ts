@@ -6,7 +6,7 @@ import { sum } from '../../../protocol/core/numbers.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import { readTenant, type Tenant } from '../../tenancy/tenants.ts';
-import { afterLetter, MOST_ASKED, needOf, type Share, withPromisesKept } from './loans.ts';
+import { afterSync, MOST_ASKED, needOf, type Share, withPromisesKept } from './loans.ts';
 import { announceFreed } from './pools.ts';
 import { capacitiesOf, endLoan, type Loan, listShards, type Shard, writeLoan } from './slots.ts';
 import { countTickets } from './tickets.ts';
@@ -36,7 +36,7 @@ export async function reserveSlots(cell: Cell, tenant: Tenant, move: number): Pr
   if (written.includes(undefined)) await reserveSlots(cell, tenant, move);
 }
 
-/** Acts on the other cell's news, if the letter has any, and returns this cell's. */
+/** Acts on the other cell's news, if its sync message has any, and returns this cell's. */
 export async function exchangeSlots(
   cell: Cell,
   tenant: Tenant,
@@ -63,14 +63,14 @@ export async function exchangeSlots(
   const running = sum(shares, ({ jobs }) => jobs);
   const need = needOf(running, waiting);
   const wanted = theirs
-    ? afterLetter(shares, {
+    ? afterSync(shares, {
         given: theirs.given,
         needs: { cap: tenant.cap, own: need, theirs: theirs.need, isOldCell },
         now: cell.clock.now(),
       })
     : shares.map(withPromisesKept);
 
-  /** The total of gifts that is known to be stored. A write that loses to another letter's is left to the next. */
+  /** The total of gifts that is known to be stored. A write that loses to that of another sync message is left to the next. */
   const store = async (shard: Shard, from: Share, to = from): Promise<number> => {
     const written =
       !isDeepStrictEqual(from, to) && (await writeLoan(cell, tenant.name, shard, to.standIns, to.loan));

@@ -9,7 +9,7 @@ export const TABLE = {
   sortKey: 'sk',
   /** Seconds since 1970. */
   timeToLive: 'expiresAt',
-  /** Sparse and keys-only: the items that owe something, by when. */
+  /** Sparse and keys-only: the items that have work pending, by when it is due. */
   dueIndex: { name: 'due', partitionKey: 'dueShard', sortKey: 'dueAt' },
   /** Sparse: each tenant's items, by kind, and its runs by age. */
   ownedIndex: { name: 'owned', partitionKey: 'ownedBy', sortKey: 'listedAs', includes: ['facets'] },
@@ -209,7 +209,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
     timeoutSeconds: 60,
     memoryMb: 512,
     waits: true,
-    // A lane an invocation, so that none waits for another's destination.
+    // One destination for each invocation, so that none waits for another.
     triggers: [{ kind: 'queue', queue: 'deliveries', batchSize: 1, maxConcurrency: 100 }],
     uses: { sendsTo: ['deliveries'], buckets: { runs: 'read-write' }, key: ['open'] },
   },

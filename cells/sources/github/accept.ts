@@ -2,7 +2,7 @@
 import { gunzipSync } from 'node:zlib';
 import { type Opened, openDelivery, purposeOf, triggersOf } from '../../../forge/github/events.ts';
 import { GitHubDelivery } from '../../../protocol/ci/github.ts';
-import type { TriggerMessage } from '../../../protocol/ci/github-messages.ts';
+import { SCAN, type TriggerMessage } from '../../../protocol/ci/github-messages.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { admitEvent } from '../../ci/intake/events.ts';
 import { eventIdOf, storeDelivery } from '../../ci/intake/github-deliveries.ts';
@@ -84,7 +84,7 @@ async function trigger(
     case 'scan': {
       const { repository, repositories_added: added, repositories_removed: removed = [] } = opened;
       const named = repository ? [repository] : added && [...added, ...removed];
-      if (!named) return send(cell, { kind: 'survey', tenant, installation });
+      if (!named) return send(cell, { kind: SCAN, tenant, installation });
       // Nothing would show that the API still has the old name or default branch.
       if (repository) await queueRecheck(cell, tenant, { installation, repository: repository.full_name });
       return queueScans(
@@ -100,7 +100,7 @@ async function trigger(
 export async function linkInstallation(cell: Cell, tenant: string, installation: number): Promise<void> {
   refuseRemoved(await getTenant(cell, tenant));
   await putLink(cell, tenant, installation);
-  await send(cell, { kind: 'survey', tenant, installation });
+  await send(cell, { kind: SCAN, tenant, installation });
 }
 
 function send(cell: Cell, message: TriggerMessage): Promise<void> {

@@ -1,4 +1,5 @@
 /** Has an installation's repositories scanned for schedules. */
+import { SCAN } from '../../../protocol/ci/github-messages.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { gitHubOf } from '../../repositories/forges.ts';
 
@@ -13,7 +14,7 @@ export function queueScans(cell: Cell, tenant: string, installation: number, nam
   return cell.queues.send(
     'triggers',
     names.map((repository, n) => ({
-      message: { kind: 'survey', tenant, installation, repository, notBefore: cell.clock.now() + spread(n) },
+      message: { kind: SCAN, tenant, installation, repository, notBefore: cell.clock.now() + spread(n) },
       group: tenant,
     })),
   );

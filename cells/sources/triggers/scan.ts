@@ -1,7 +1,9 @@
 /** Reads a repository's default branch, for its schedules and the events that its workflows listen to. */
+
 import * as z from 'zod';
 import { NotYetVisible } from '../../../forge/errors.ts';
 import type { RepositoryInfo, RepositoryReader } from '../../../forge/forge.ts';
+import { SCAN } from '../../../protocol/ci/github-messages.ts';
 import { HOUR_MS, MINUTE_MS } from '../../../protocol/core/time.ts';
 import { park } from '../../ci/intake/parked.ts';
 import type { Cell } from '../../platform/cell.ts';
@@ -66,7 +68,7 @@ export async function scan(
   });
   // The other cell's copy may have been taken already.
   if ((await currentTenant(cell, tenant))?.departure)
-    await park(cell, 'triggers', { kind: 'survey', tenant, ...renamed });
+    await park(cell, 'triggers', { kind: SCAN, tenant, ...renamed });
   return { ...branch, info };
 }
 
@@ -77,7 +79,7 @@ async function isBehind(reader: RepositoryReader, head: string | undefined, { be
 
 /** Reads the repository once more, when the host's API has had the time to catch up. */
 export function queueRecheck(cell: Cell, tenant: string, named: Named): Promise<void> {
-  const message = { kind: 'survey', tenant, ...named, recheck: true } as const;
+  const message = { kind: SCAN, tenant, ...named, recheck: true } as const;
   return cell.queues.send('triggers', [{ message, group: tenant, delaySeconds: LAG_MS / 1000 }]);
 }
 

@@ -6,7 +6,7 @@ import { range, total } from '../core/scenario.ts';
 import { DAY, type Traffic } from './traffic.ts';
 
 const JOB = { meanSeconds: 300, sigma: 0.8 };
-/** From the look at the pool until the provider has taken the launch. */
+/** From the evaluation of the pool until the provider has taken the launch. */
 const LAUNCH_SECONDS = 1;
 /** What the pool believes of its boots before it has seen one. */
 const FIRST_BOOT_GUESS_SECONDS = 60;
@@ -88,9 +88,9 @@ export function runPool(
     }
     add(tally.idle, second, idle);
     add(tally.queued, second, queued);
-    // As in a cell, where a job that queues, starts or ends makes the scheduler ask for a look.
-    const stirred = started + (arrivals[second] ?? 0) + (ending[second] ?? 0) > 0;
-    if (second < (stirred ? stalledUntil : nextTick)) continue;
+    // As in a cell, where a job that queues, starts or ends makes the scheduler ask for an evaluation.
+    const changed = started + (arrivals[second] ?? 0) + (ending[second] ?? 0) > 0;
+    if (second < (changed ? stalledUntil : nextTick)) continue;
 
     const seen = { now: second * 1000, queued, started, booting, idle, busy, bootMs: boot * 1000 };
     const decision = decide(rules, seen, history);

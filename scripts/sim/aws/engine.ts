@@ -66,7 +66,7 @@ const DESCRIPTION = {
 };
 
 /** Rows by dynalite's own keys. */
-interface Shelf {
+interface SortedRows {
   rows: ReadonlyMap<string, WireItem>;
   write(key: string, item: WireItem | undefined): void;
 }
@@ -85,7 +85,7 @@ export class Engine {
   /** dynalite listens to a range's stream only after it has asked for it. */
   #flush: (() => void) | undefined;
 
-  constructor(items: Shelf, indexes: LaggingIndex[]) {
+  constructor(items: SortedRows, indexes: LaggingIndex[]) {
     const itemDb = this.#level(items);
     this.#indexes = indexes;
     this.#store = {
@@ -118,22 +118,22 @@ export class Engine {
     return result;
   }
 
-  #level(shelf: Shelf): object {
+  #level(table: SortedRows): object {
     return {
       lock: (_key: string, locked: (release: (done: Done) => Done) => void) => locked((done) => done),
-      get: (key: string, done: Done) => done(null, shelf.rows.get(key)),
+      get: (key: string, done: Done) => done(null, table.rows.get(key)),
       put(key: string, item: WireItem, done: Done) {
-        shelf.write(key, item);
+        table.write(key, item);
         done();
       },
       del(key: string, done: Done) {
-        shelf.write(key, undefined);
+        table.write(key, undefined);
         done();
       },
       createValueStream: (range: Range) => {
         const stream = new Stream();
         this.#flush = () => {
-          for (const key of keysIn(shelf, range)) stream.emit('data', shelf.rows.get(key));
+          for (const key of keysIn(table, range)) stream.emit('data', table.rows.get(key));
           stream.emit('end');
         };
         return stream;
@@ -142,7 +142,7 @@ export class Engine {
   }
 }
 
-function keysIn({ rows }: Shelf, { gt = '', gte = '', lt = '~', lte = '~', reverse }: Range): string[] {
+function keysIn({ rows }: SortedRows, { gt = '', gte = '', lt = '~', lte = '~', reverse }: Range): string[] {
   const keys = [...rows.keys()].filter((key) => key >= gte && key > gt && key < lt && key <= lte).sort();
   return reverse ? keys.reverse() : keys;
 }

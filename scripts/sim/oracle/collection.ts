@@ -45,7 +45,7 @@ export const collection: Invariant = ({ world, cell }, fail) => {
 
   return {
     // An upload without a part, whose id never reached the cell, is left to the bucket's lifecycle rule.
-    owed: () => [
+    pending: () => [
       ...[...objects.keys()].map((key) => `the object ${key} is still stored`),
       ...[...uploads].flatMap(([id, part]) => (part === undefined ? [] : `${id} still holds a part`)),
       ...[...blobs].flatMap(([name, { holders }]) => holders.map((id) => `${name} is still held by ${id}`)),

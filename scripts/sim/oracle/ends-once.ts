@@ -35,7 +35,7 @@ export const endsOnce: Invariant = (stage, fail) => {
   });
 
   return {
-    owed: () => [
+    pending: () => [
       ...scenario.events
         .filter(({ id, workflows }) => firstRunsOf(id).length < workflows.length)
         .map(({ id }) => `${id} has not made its runs`),

@@ -44,7 +44,7 @@ export const hooks: Invariant = ({ world, scenario, history }, fail) => {
   });
 
   return {
-    owed: () =>
+    pending: () =>
       specs.flatMap(({ tenant, url }) =>
         [...history.runs.values()]
           .filter(({ event }) => event.tenant === tenant)

@@ -4,8 +4,8 @@ import type { Stage } from '../workload/stage.ts';
 export type Invariant = (stage: Stage, fail: (message: string) => void) => Checks | undefined;
 
 interface Checks {
-  /** What the cell still owes. Once the faults stop, this has to become empty. */
-  owed?(): string[];
-  /** Runs once, when nothing is owed. */
+  /** What the cell has yet to do. Once the faults stop, this has to become empty. */
+  pending?(): string[];
+  /** Runs once, when nothing is pending. */
   atRest?(): Promise<void>;
 }

@@ -19,7 +19,7 @@ export const leftovers: Invariant = ({ world, cells, history }) => {
   });
 
   return {
-    owed: () =>
+    pending: () =>
       cells.flatMap((cell) => [
         ...cell.dynamodb.items().flatMap((item) => {
           const { pk, sk } = keyOf(item);

@@ -47,7 +47,7 @@ export const machines: Invariant = ({ world, scenario, cells }, fail) => {
   });
 
   return {
-    owed: () =>
+    pending: () =>
       cells.flatMap(({ cloud, dynamodb }) => [
         ...[...cloud.boxes.values()].flatMap(({ id, up }) => (up ? `machine ${id} is still up` : [])),
         ...dynamodb

@@ -17,8 +17,8 @@ export function homesOf(world: World): (run: { id: string }) => string | undefin
     const [, , id = ''] = fact.pk.split('#');
     if (!homes.has(id)) homes.set(id, fact.cell);
     if (!fact.item || homes.get(id) === fact.cell) return;
-    const { endedAt, shelved } = decode({ schema: Run, packed: true }, fact.item).value;
-    if (endedAt === undefined && !shelved) homes.set(id, fact.cell);
+    const { endedAt, shelved: suspended } = decode({ schema: Run, packed: true }, fact.item).value;
+    if (endedAt === undefined && !suspended) homes.set(id, fact.cell);
   });
   return ({ id }) => homes.get(id);
 }
@@ -27,17 +27,17 @@ export const moves: Invariant = ({ world, cells: [from, to], history }, fail) =>
   const began = new Map<string, string>();
   const numbered = new Map<string, string>();
   /** By run: how the old cell left it. */
-  const shelf = new Map<string, string>();
+  const suspendedAs = new Map<string, string>();
   world.listen((fact) => {
     if (fact.kind !== 'write' || !fact.item || !fact.pk.startsWith(`run#${MOVER}#`)) return;
     const { value, revision } = decode({ schema: Run, packed: true }, fact.item);
-    const { id, number, repository, file, endedAt, shelved } = value;
-    if (fact.cell === from?.name && (shelf.get(id) ?? revision) !== revision)
-      fail(`run ${id} has changed since it was shelved`);
-    if (shelved) shelf.set(id, revision);
+    const { id, number, repository, file, endedAt, shelved: suspended } = value;
+    if (fact.cell === from?.name && (suspendedAs.get(id) ?? revision) !== revision)
+      fail(`run ${id} has changed since it was suspended`);
+    if (suspended) suspendedAs.set(id, revision);
     const home = began.get(id) ?? fact.cell;
     began.set(id, home);
-    if (home !== fact.cell && endedAt === undefined && !shelf.has(id))
+    if (home !== fact.cell && endedAt === undefined && !suspendedAs.has(id))
       fail(`run ${id} began in ${home}, and is under way in ${fact.cell}`);
     const [first = ''] = id.split('.');
     const place = `${repository} ${file} ${number}`;
@@ -48,7 +48,7 @@ export const moves: Invariant = ({ world, cells: [from, to], history }, fail) =>
 
   const keysIn = (cell: typeof from) => cell?.dynamodb.items().map((item) => keyOf(item).pk) ?? [];
   return {
-    owed: () =>
+    pending: () =>
       [
         ...keysIn(from)
           // Rate counters expire by themselves, which is not modelled.

@@ -82,7 +82,7 @@ async function review(
   ).catch(unlessConflict);
 }
 
-/** A run that a move has shelved takes no command. */
+/** A run that a move has suspended takes no command. */
 async function onceItHasArrived(stage: Stage, ask: () => Promise<unknown>): Promise<void> {
   try {
     await ask();

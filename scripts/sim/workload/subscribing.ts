@@ -22,7 +22,7 @@ export function hooksOf({ events, tenants }: Scenario): HookSpec[] {
   );
 }
 
-/** Before the first event, so that every run is owed to them. */
+/** Before the first event, so that they hear of every run. */
 export async function subscribe({ scenario, cell, tokens }: Stage): Promise<void> {
   await Promise.all(
     hooksOf(scenario).map(({ tenant, ...hook }) =>

@@ -1,6 +1,6 @@
 /**
  * What people asked for, and the state of each job as the table committed it. From a run's item it takes only
- * names, the conclusion and who awaits a review: never slots, ledgers, groups or debts, which are on trial.
+ * names, the conclusion and who awaits a review: never slots, ledgers, groups or outboxes, which are on trial.
  */
 import { Job } from '../../../cells/ci/jobs/job.ts';
 import { type Node, Run } from '../../../cells/ci/runs/run.ts';

@@ -16,7 +16,7 @@ const KEPT_SLOTS = HOURS * HOUR_SLOTS;
 const Count = z.int().min(0);
 
 export const History = z.object({
-  /** When the pool was last looked at. */
+  /** When the pool was last evaluated. */
   at: z.number(),
   /** How many jobs waited then. */
   queued: Count,
@@ -50,7 +50,7 @@ export function hourlyBurst({ excess }: Pick<History, 'excess'>, slotsAhead: num
   return Math.max(Math.min(a, b), Math.min(Math.max(a, b), c));
 }
 
-/** Whatever arrived since the last look has either started or is still queued. */
+/** Whatever arrived since the last evaluation has either started or is still queued. */
 export function record(history: History, now: number, queued: number, started: number): History {
   const arrived = Math.max(0, started + queued - history.queued);
   // Two Lambdas' clocks may disagree.

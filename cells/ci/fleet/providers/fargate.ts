@@ -50,7 +50,7 @@ export class FargateProvider implements Provider {
     this.#config = config;
     this.#client = new ECSClient(account.clientOptions);
     this.#launches = new Pace(account, 'RunTask', perSecond, perSecond);
-    // Two looks stop the same tasks, and in one queue each would only hold up the other.
+    // Two evaluations may stop the same tasks, and in one queue each would only hold up the other.
     this.#stops = new Pace({ ...account, book: bookInMemory() }, 'StopTask', burst, perSecond);
   }
 
