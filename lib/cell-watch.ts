@@ -9,7 +9,7 @@ import {
   Metric,
   type MetricOptions,
 } from 'aws-cdk-lib/aws-cloudwatch';
-import { METRICS } from '../cells/platform/runtime/metrics.ts';
+import { METRICS } from '../cells/platform/config/topology.ts';
 import type { Cell } from './cell.ts';
 import { type AlarmPlan, apiErrors, deadLetters } from './parts/alarms.ts';
 import { CANARY_PERIOD } from './parts/canary.ts';

@@ -8,7 +8,7 @@ import type { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
 import type * as z from 'zod';
-import { METRICS } from '../cells/platform/runtime/metrics.ts';
+import { METRICS } from '../cells/platform/config/topology.ts';
 import type { CellAddressInput, RouterConfigInput } from '../router/config.ts';
 import {
   DELIVERIES_PREFIX,

@@ -2,7 +2,10 @@
  * Holds a destination, sends it what is due as fast as its breaker allows, and releases it. If the invocation dies,
  * its hold lapses and the sweeper wakes another, which finds every entry still in the outbox.
  */
+
+import { createHmac } from 'node:crypto';
 import type { DestinationMessage } from '../../protocol/ci/announcements.ts';
+import { numberFor } from '../ci/payloads/background.ts';
 import type { Cell } from '../platform/cell.ts';
 import { copyItemAside } from '../platform/dead-letters.ts';
 import { chance, randomId } from '../platform/runtime/ids.ts';
@@ -14,8 +17,7 @@ import { releaseDestination, takeDestination } from './destination.ts';
 import { type Hook, readHooks, secretOf } from './hooks.ts';
 import { bodyOf, changeDelivery, readDelivery } from './log.ts';
 import { deleteQueued, firstQueued, putQueued, type QueuedDelivery } from './outbox.ts';
-import type { Outcome, Poster } from './post.ts';
-import { requestOf } from './request.ts';
+import type { HookRequest, Outcome, Poster } from './post.ts';
 
 /** How long it starts requests for. Then the destination goes to the back of the queue, behind other tenants'. */
 const SENDING_MS = 15_000;
@@ -179,4 +181,22 @@ class Sender {
     this.#secrets.set(hook.secret.text, secret);
     return secret;
   }
+}
+
+/** A delivery as a request, with the headers and the signatures that GitHub's have. */
+function requestOf({ id, event, hook }: Delivery, url: string, secret: string, body: string): HookRequest {
+  const signature = (algorithm: string) =>
+    `${algorithm}=${createHmac(algorithm, secret).update(body).digest('hex')}`;
+  const headers = {
+    Accept: '*/*',
+    'Content-Type': 'application/json',
+    // Some receivers look for GitHub's prefix.
+    'User-Agent': 'GitHub-Hookshot/waggle',
+    'X-GitHub-Event': event,
+    'X-GitHub-Delivery': id,
+    'X-GitHub-Hook-ID': String(numberFor(hook)),
+    'X-Hub-Signature': signature('sha1'),
+    'X-Hub-Signature-256': signature('sha256'),
+  };
+  return { url, headers, body };
 }

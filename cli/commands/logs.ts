@@ -7,7 +7,7 @@ import { JobId, RunId } from '../../protocol/core/names.ts';
 import { BadInput } from '../core/bad-input.ts';
 import { notAnId } from '../core/ids.ts';
 import { patiently } from '../core/patiently.ts';
-import { asJson, writeLog } from '../display/log-output.ts';
+import { asJson, writeLog } from '../display/log-lines.ts';
 import { Progress } from '../display/progress.ts';
 import { oneLine, painter } from '../display/text.ts';
 import { type Following, followRun, ONLY_WATCHING, SERVER_POLL_MS } from '../run/follow.ts';

@@ -1,4 +1,8 @@
+/** A job's log as it is printed: for people, as plain text, or as JSON. */
+import { once } from 'node:events';
+import { rawText } from '../../protocol/ci/log-lines.ts';
 import type { LogEntry } from '../../protocol/ci/logs.ts';
+import type { LogBatch } from '../../protocol/client/follow-log.ts';
 import { oneLine, painter, type Style, safeLines } from './text.ts';
 
 const KINDS: Record<NonNullable<LogEntry['kind']>, { mark: string; style: Style } | undefined> = {
@@ -35,4 +39,24 @@ export function logLines(entries: LogEntry[], stream: NodeJS.WritableStream): st
     const mark = label ? format.mark.slice(1) : format.mark;
     return safeLines(text).map((line) => label + paint(style, mark + line) + note);
   });
+}
+
+export interface LogFormat {
+  json?: boolean;
+  raw?: boolean;
+}
+
+export async function writeLog(job: string, batch: LogBatch, how: LogFormat): Promise<void> {
+  if (!process.stdout.write(format(job, batch, how))) await once(process.stdout, 'drain');
+}
+
+function format(job: string, batch: LogBatch, { json, raw }: LogFormat): string {
+  if (json) return asJson(job, batch);
+  if (!raw) return logLines(batch.lines, process.stdout).reduce((text, line) => `${text}${line}\n`, '');
+  const text = rawText(batch.lines);
+  return process.stdout.isTTY ? safeLines(text, true).join('\n') : text;
+}
+
+export function asJson(job: string, { attempt, lines }: LogBatch): string {
+  return lines.map((line) => `${JSON.stringify({ job, attempt, ...line })}\n`).join('');
 }

@@ -1,7 +1,7 @@
 /** `waggle logs` without a server: what the last run on this machine printed. */
 import { numbered } from '../../protocol/ci/log-lines.ts';
 import { BadInput } from '../core/bad-input.ts';
-import { type LogFormat, writeLog } from '../display/log-output.ts';
+import { type LogFormat, writeLog } from '../display/log-lines.ts';
 import { annotationLines } from '../display/notes.ts';
 import { moment, oneLine, painter } from '../display/text.ts';
 import { type LastRun, logOf } from './last-run.ts';

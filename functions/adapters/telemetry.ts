@@ -1,6 +1,6 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { Metrics } from '@aws-lambda-powertools/metrics';
-import { METRICS } from '../../cells/platform/runtime/metrics.ts';
+import { METRICS } from '../../cells/platform/config/topology.ts';
 
 /** Both write to standard output, from which CloudWatch takes the metrics. */
 export function telemetry(dimensions: Record<string, string>): { logger: Logger; metrics: Metrics } {

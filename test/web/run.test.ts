@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { captionOf } from '../../cells/ci/runs/caption.ts';
+import { captionOf } from '../../cells/ci/runs/summary.ts';
 import { Tree } from '../../cells/ci/runs/tree.ts';
-import { shownNeeds } from '../../cells/ci/views/needs.ts';
+import { shownNeeds } from '../../cells/ci/views/view.ts';
 import { busiestOf, pointsOf } from '../../web/operator/share-history.ts';
 import { spansOf, totalsOf } from '../../web/run/critical-path.ts';
 import { arrange, directNeeds } from '../../web/run/layout.ts';

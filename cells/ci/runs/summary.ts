@@ -1,8 +1,8 @@
 /** A run without its jobs. Pure. */
 
-import type * as z from 'zod';
+import * as z from 'zod';
 import { RunSummary } from '../../../protocol/ci/runs.ts';
-import { splitRunId } from '../../../protocol/core/names.ts';
+import { type JsonObject, splitRunId } from '../../../protocol/core/names.ts';
 import type { Leg, Run } from './run.ts';
 import { Tree } from './tree.ts';
 
@@ -36,4 +36,24 @@ function runState({ state, cancel }: Leg): RunSummary['state'] {
   if (state === 'done') return 'completed';
   if (state !== 'active') return 'waiting';
   return cancel ? 'cancelling' : 'running';
+}
+
+/** A run's item is rewritten often, and billed by its size. */
+const SUBJECT_CHARACTERS = 100;
+
+const Context = z.object({
+  actor: z.string().optional().catch(undefined),
+  event: z
+    .object({
+      pull_request: z.object({ title: z.string() }).optional().catch(undefined),
+      head_commit: z.object({ message: z.string() }).optional().catch(undefined),
+    })
+    .catch({}),
+});
+
+/** What a list says of a run besides its workflow: who started it, and with which change. */
+export function captionOf(github: JsonObject): { actor?: string; subject?: string } {
+  const { actor, event } = Context.parse(github);
+  const [line] = (event.pull_request?.title ?? event.head_commit?.message ?? '').split('\n', 1);
+  return { actor, subject: line?.slice(0, SUBJECT_CHARACTERS).toWellFormed() || undefined };
 }

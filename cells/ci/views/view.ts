@@ -14,7 +14,6 @@ import { type LegAddress, type Node, ROOT } from '../runs/run.ts';
 import { summaryOf } from '../runs/summary.ts';
 import { addressesOf, Tree } from '../runs/tree.ts';
 import { locateJob, locateRun } from './locate.ts';
-import { shownNeeds } from './needs.ts';
 
 /** Leaves room in Lambda's 6 MB for the rest, and for escaping. */
 const OUTPUT_CHARACTERS = 1_500_000;
@@ -111,4 +110,24 @@ export function viewOf(
     startedAt: attempt?.startedAt,
     endedAt: ended?.endedAt,
   };
+}
+
+/**
+ * The numbers of the shown nodes that a job waits for. A reusable workflow stands for its own jobs, and the first of
+ * those need what their caller needs.
+ */
+export function shownNeeds(tree: Tree, node: Node): number[] {
+  if (node.needs.length === 0) return node.parent ? shownNeeds(tree, tree.node(node.parent.node)) : [];
+  return [...new Set(node.needs.flatMap((need) => lastOf(tree, tree.node(need))))];
+}
+
+/** The shown nodes with whose end this one ends. */
+function lastOf(tree: Tree, node: Node): number[] {
+  if (node.legs.length === 0) return [node.number];
+  return addressesOf(node).flatMap((address) => {
+    const inner = tree.children(address);
+    if (inner.length === 0) return node.number;
+    const needed = new Set(inner.flatMap(({ needs }) => needs));
+    return inner.filter(({ number }) => !needed.has(number)).flatMap((last) => lastOf(tree, last));
+  });
 }

@@ -261,3 +261,6 @@ export function readyQueueName(cell: string, pool: string): string {
 
 /** The variable that hands a function its `CellConfig`, as JSON. */
 export const CONFIG_VARIABLE = 'WAGGLE_CELL';
+
+/** Where CloudWatch files a cell's own metrics. Each has the dimensions `service` and `cell`. */
+export const METRICS = { namespace: 'Waggle', service: 'waggle' } as const;
