@@ -57,6 +57,9 @@ const NPM_NETWORK =
   /^"?((@.*:)?registry|(https-|no)?proxy|ca(file|\[\])?|strict-ssl|always-auth|fetch-[\w-]+|network-timeout|[\w-]+mirror|disturl)"?$/;
 export const yarnrc = lines(NPM_NETWORK);
 
+/** Whoever sets a prefix cannot write to Node's own. It is not for everyone, since nvm refuses to work with one. */
+const JOBS_NPM_PREFIX = 'prefix=${HOME}/.local';
+
 /** A login's line is named for its registry, as in `//host/path/:_authToken=…`. */
 export const npmrc: Filter = (text, { env, keep }) => {
   const settings = expandVariables(text, env)
@@ -71,10 +74,10 @@ export const npmrc: Filter = (text, { env, keep }) => {
   return settings
     .filter(({ name, value }) => {
       const [, registry, field = ''] = /^(\/\/.*):([^:]*)$/.exec(name) ?? [];
-      if (registry === undefined) return NPM_NETWORK.test(name);
+      if (registry === undefined) return NPM_NETWORK.test(name) || name === 'prefix';
       return registries.some((each) => each.startsWith(registry)) && (!SECRET.test(field) || keep(value));
     })
-    .map(({ line }) => `${line}\n`)
+    .map(({ line, name }) => `${name === 'prefix' ? JOBS_NPM_PREFIX : line}\n`)
     .join('');
 };
 

@@ -18,7 +18,7 @@ test("npm ci installs from the user's registry with its login, which a fork's jo
   );
   const url = await listenOnLoopback(registry);
   onTestFinished(() => closeServer(registry));
-  const npmrc = `registry=${url}/\n${url.slice('http:'.length)}/:_authToken=\${MIRROR_TOKEN}\ncache=${home}/cache\n`;
+  const npmrc = `registry=${url}/\n${url.slice('http:'.length)}/:_authToken=\${MIRROR_TOKEN}\ncache=${home}/cache\nprefix=${home}/global\n`;
   writeFiles(home, { '.npmrc': npmrc });
 
   const manifest = { dependencies: { dep: '1.0.0' } };
@@ -27,6 +27,7 @@ test("npm ci installs from the user's registry with its login, which a fork's jo
   const install = `
     echo '${JSON.stringify(manifest)}' > package.json; echo '${JSON.stringify(lock)}' > package-lock.json
     npm ci --no-audit --no-update-notifier; test -f node_modules/dep/package.json
+    test "$(npm prefix --global)" = ~/.local
     npm config set registry http://127.0.0.1:1 --no-update-notifier`;
   const env = { HOME: home, MIRROR_TOKEN: 'mirror-login' };
   expect((await run([{ run: install }], { env })).conclusion).toBe('success');

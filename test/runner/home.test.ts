@@ -86,10 +86,11 @@ test('a job has the logins of mirrors and proxies, masked, and no other', async 
   expect(new Set(job.everything.match(/\w+-LOGIN|PRIVATE-KEY/g))).toEqual(
     new Set(['MIRROR-LOGIN', 'PIP-LOGIN', 'PROXY-LOGIN']),
   );
-  expect(job.printed.slice(-4)).toEqual([
+  expect(job.printed.slice(-5)).toEqual([
     'registry=https://mirror.test/npm/',
     '//mirror.test/npm/:_authToken=***',
     `cafile=${home}/ca.pem`,
+    'prefix=${HOME}/.local',
     'http://ada:***@proxy.test:3128',
   ]);
 });
