@@ -1,20 +1,20 @@
 /** The storage worker. It is deployed as `keeper`: see `FUNCTIONS` in the topology. */
 import { compact } from '../cells/ci/logs/compaction.ts';
 import { deleteExpiredLogs } from '../cells/ci/logs/retention.ts';
-import { purge } from '../cells/lifecycle/removal.ts';
 import { maintainArchive } from '../cells/lifecycle/storage-worker.ts';
 import type { Cell } from '../cells/platform/cell.ts';
 import { ArchiveMessage } from '../protocol/ci/messages.ts';
 import { onLambda } from './adapters/lambda.ts';
 import { type QueueHandler, queueHandler } from './adapters/queue.ts';
 
-function handle(cell: Cell, message: ArchiveMessage): Promise<void> {
+async function handle(cell: Cell, message: ArchiveMessage): Promise<void> {
   switch (message.kind) {
     case 'manifest':
     case 'blob':
       return maintainArchive(cell, message);
     case 'tenant':
-      return purge(cell, message.tenant);
+      // It loads every kind, which no other message should wait for.
+      return (await import('../cells/lifecycle/removal.ts')).purge(cell, message.tenant);
     case 'log':
       return compact(cell, message.tenant, message.id);
     case 'log-retention':

@@ -10,16 +10,17 @@ import {
   recordOf,
 } from '../cells/platform/audit/log.ts';
 import { RECORD_DAYS } from '../cells/platform/config/topology.ts';
-import { decode, type Kind } from '../cells/platform/store/item.ts';
+import { decode } from '../cells/platform/store/item.ts';
 import { type AuditPage, AuditRecord, listAudit } from '../protocol/ci/records.ts';
 import { DAY_MS } from '../protocol/core/time.ts';
 import { addressesOf, adminOf } from './cells.ts';
 import type { Router } from './router.ts';
+import { routerKind } from './router.ts';
 
-const RECORD: Kind<AuditRecord> = {
+const RECORD = routerKind({
   schema: AuditRecord,
   expiresAt: ({ at }) => at + RECORD_DAYS * DAY_MS,
-};
+});
 const PARTITION = 'audit';
 
 /** Leaves time to answer with what the other cells have said. */

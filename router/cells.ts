@@ -1,7 +1,6 @@
 /** The cells: where they are, which the config says, and whether they take tenants, which an operator does. */
 
 import * as z from 'zod';
-import type { Kind } from '../cells/platform/store/item.ts';
 import { readSecret } from '../cells/platform/store/secrets-manager.ts';
 import { CellMode, type CellView } from '../protocol/admin/router.ts';
 import { getLoad } from '../protocol/admin/tenancy.ts';
@@ -10,9 +9,10 @@ import { ApiError, messageOf } from '../protocol/core/errors.ts';
 import { type CellAddress, CellAddresses } from './config.ts';
 import { type Entry, readEntries } from './directory.ts';
 import type { Router } from './router.ts';
+import { routerKind } from './router.ts';
 
 const Mode = z.object({ name: z.string(), mode: CellMode });
-const MODE: Kind<z.infer<typeof Mode>> = { schema: Mode };
+const MODE = routerKind({ schema: Mode });
 const PARTITION = 'cells';
 const PREFIX = 'cell#';
 

@@ -1,24 +1,26 @@
 /** Which cell has which tenant. A tenant's move is part of its entry, so that a step is one conditional write. */
+
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { TableUnavailable } from '../cells/platform/store/errors.ts';
-import type { Key, Kind } from '../cells/platform/store/item.ts';
+import type { Key } from '../cells/platform/store/item.ts';
 import { Placement } from '../protocol/admin/router.ts';
 import { CellName } from '../protocol/core/cells.ts';
 import { ApiError } from '../protocol/core/errors.ts';
 import type { TokenOwner } from '../protocol/core/tokens.ts';
 import { Move } from './move.ts';
 import type { Router } from './router.ts';
+import { routerKind } from './router.ts';
 
 const Entry = Placement.extend({ move: Move.optional(), lastMove: z.int().optional() });
 export type Entry = z.infer<typeof Entry>;
 
-const ENTRY: Kind<Entry> = { schema: Entry };
+const ENTRY = routerKind({ schema: Entry });
 const PARTITION = 'tenants';
 const PREFIX = 'tenant#';
 
 const Home = z.object({ cell: CellName });
-const HOME: Kind<z.infer<typeof Home>> = { schema: Home };
+const HOME = routerKind({ schema: Home });
 
 const entryKey = (tenant: string): Key => ({ pk: PARTITION, sk: PREFIX + tenant });
 const poolTokenKey = (id: string): Key => ({ pk: 'pool-tokens', sk: id });

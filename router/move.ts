@@ -39,6 +39,9 @@ const ORDER: Stage[] = [
   'runs',
   // A group drops a member whose run it does not find.
   'groups',
+  // The old cell deletes nothing until the new one is seen to hold it all.
+  'compare-objects',
+  'compare-items',
   'conclude',
 ];
 

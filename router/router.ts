@@ -3,6 +3,7 @@ import type { Metrics } from '@aws-lambda-powertools/metrics';
 import type { Keyring } from '../cells/platform/crypto/keyring.ts';
 import type { Clock, Random } from '../cells/platform/runtime/host.ts';
 import type { Bucket } from '../cells/platform/store/bucket.ts';
+import type { Kind, Layout } from '../cells/platform/store/kind.ts';
 import type { Table } from '../cells/platform/store/table.ts';
 import type { MoverMessage } from '../protocol/admin/router.ts';
 import type { RelayMessage } from '../protocol/ci/github-messages.ts';
@@ -23,4 +24,9 @@ export interface Router {
   random: Random;
   log: Logger;
   metrics?: Metrics;
+}
+
+/** Nothing moves, removes or sweeps what is in the router's own table. */
+export function routerKind<T>(layout: Layout<T>): Kind<T> {
+  return { name: 'router', owner: 'cell', move: 'never', sealed: 'nothing', dueAt: 'never', ...layout };
 }

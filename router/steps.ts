@@ -1,6 +1,7 @@
 /** The work of one step of a move. All of it can be repeated, by two movers at once if need be. */
 
 import { isDeepStrictEqual } from 'node:util';
+import type * as z from 'zod';
 import * as moves from '../protocol/admin/moves.ts';
 import { ApiError, messageOf } from '../protocol/core/errors.ts';
 import { adminOf } from './cells.ts';
@@ -45,13 +46,26 @@ async function work(ends: Ends, { stage, after, publicKey = '' }: Move): Promise
     case 'untether':
       await to.call(moves.advanceArrival, { ...name, step: 'untether' });
       return { kind: 'done' };
-    default: {
-      const page = await from.call(moves.packParcel, { ...name, pass: stage, after, publicKey });
-      if (page.waiting) return { kind: 'waiting', reason: page.waiting };
-      await transfer(ends, page.objects, page.items);
-      return page.next === undefined ? { kind: 'done' } : { kind: 'more', after: page.next };
-    }
+    default:
+      return copyPage(ends, { ...name, pass: stage, after, publicKey });
   }
+}
+
+/** What the new cell lacks is sent again, and the move stays at this page until a try finds nothing missing. */
+async function copyPage(ends: Ends, request: z.input<typeof moves.packParcel.input>): Promise<Outcome> {
+  const { from, to, name } = ends;
+  const { waiting, objects, items, holdings, next } = await from.call(moves.packParcel, request);
+  if (waiting) return { kind: 'waiting', reason: waiting };
+  await transfer(ends, objects, items);
+  const missing =
+    holdings.length > 0 ? (await to.call(moves.findMissing, { ...name, holdings })).missing : [];
+  const [first] = missing;
+  if (!first) return next === undefined ? { kind: 'done' } : { kind: 'more', after: next };
+
+  const again = await from.call(moves.packParcel, { ...request, missing });
+  await transfer(ends, again.objects, again.items);
+  const others = missing.length > 1 ? ` and ${missing.length - 1} more` : '';
+  throw new Error(`the new cell lacks ${Object.values(first).join(' ')}${others}`);
 }
 
 /** Letters go on while the work does, so that a large object holds up no run. */

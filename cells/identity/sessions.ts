@@ -8,7 +8,8 @@ import { cached } from '../platform/cached.ts';
 import type { Cell } from '../platform/cell.ts';
 import type { Random } from '../platform/runtime/host.ts';
 import { randomId, sha256 } from '../platform/runtime/ids.ts';
-import type { Key, Kind } from '../platform/store/item.ts';
+import type { Key } from '../platform/store/item.ts';
+import type { Kind } from '../platform/store/kind.ts';
 import type { Table } from '../platform/store/table.ts';
 import { type Administered, adminTokenHash } from './admin-token.ts';
 import { begun, CODE_MS, opens, Session } from './session.ts';
@@ -20,7 +21,23 @@ export interface Site extends Administered {
   table: Table;
 }
 
-const SESSION: Kind<Session> = { schema: Session, expiresAt: ({ expiresAt }) => expiresAt };
+export const SESSION = {
+  name: 'sessions',
+  owner: 'tenant',
+  move: { pass: 'settings', as: 'copy' },
+  sealed: 'nothing',
+  dueAt: 'never',
+  schema: Session,
+  expiresAt: ({ expiresAt }) => expiresAt,
+} satisfies Kind<Session>;
+export const OPERATOR_SESSION = {
+  ...SESSION,
+  name: 'operator-sessions',
+  owner: 'cell',
+  move: 'never',
+} as const;
+
+const kindOf = (pass: string) => (tenantNamedBy(pass) ? SESSION : OPERATOR_SESSION);
 
 const hex = (text: string): string => sha256(text).toString('hex');
 
@@ -31,7 +48,7 @@ function hashAt({ config }: Site, token: string): string {
 
 function keyOf(pass: string): Key {
   const tenant = tenantNamedBy(pass);
-  return { pk: tenant ? `sessions#${tenant}` : 'operator-sessions', sk: idOf(pass) ?? '-' };
+  return { pk: tenant ? `${SESSION.name}#${tenant}` : OPERATOR_SESSION.name, sk: idOf(pass) ?? '-' };
 }
 
 /** It changes when the admin's token is rotated, which so ends that token's sessions. */
@@ -48,7 +65,7 @@ export async function createCode(
   const tenant = 'tenant' in origin.viewer ? origin.viewer.tenant : undefined;
   const code = spellPass('code', tenant, randomId(random, 12), randomId(random, SECRET_LENGTH));
   const expiresAt = Math.min(site.clock.now() + CODE_MS, origin.parentExpiresAt ?? Infinity);
-  await site.table.put(SESSION, keyOf(code), { state: 'code', sha256: hex(code), ...origin, expiresAt });
+  await site.table.put(kindOf(code), keyOf(code), { state: 'code', sha256: hex(code), ...origin, expiresAt });
   return { code, expiresAt };
 }
 
@@ -71,7 +88,7 @@ export async function spendCode(
   const cookie = randomId(random, SECRET_LENGTH);
   const [whole, now] = [hashAt(site, key + cookie), site.clock.now()];
   const session = isPass('code', code)
-    ? await site.table.change(SESSION, keyOf(code), (stored) =>
+    ? await site.table.change(kindOf(code), keyOf(code), (stored) =>
         opens(stored, 'code', hex(code), now) ? begun(stored, whole, now) : stored,
       )
     : undefined;
@@ -83,7 +100,7 @@ export async function spendCode(
 
 export async function endSession(site: Site, token: string): Promise<void> {
   if (!isPass('session', token)) return;
-  await site.table.change(SESSION, keyOf(token), (stored) =>
+  await site.table.change(kindOf(token), keyOf(token), (stored) =>
     opens(stored, 'session', hashAt(site, token), site.clock.now())
       ? { ...stored, state: 'ended' as const }
       : stored,

@@ -1,4 +1,5 @@
 /** Bearer tokens of people and runners. Each has 200 random bits, so a plain hash is enough to keep. */
+
 import * as z from 'zod';
 import { TokenView } from '../../protocol/admin/tenancy.ts';
 import { ApiError } from '../../protocol/core/errors.ts';
@@ -8,15 +9,24 @@ import { cached } from '../platform/cached.ts';
 import type { Cell } from '../platform/cell.ts';
 import { RETENTION_MS } from '../platform/config/topology.ts';
 import { hashesTo, randomId, sha256 } from '../platform/runtime/ids.ts';
-import type { Key, Kind } from '../platform/store/item.ts';
+import type { Key } from '../platform/store/item.ts';
+import type { Kind } from '../platform/store/kind.ts';
 
 const Token = z.object({ view: TokenView, sha256: z.string() });
 
-const TOKEN: Kind<z.infer<typeof Token>> = {
+export const TOKEN = {
+  name: 'tokens',
+  owner: 'tenant',
+  move: { pass: 'settings', as: 'copy' },
+  sealed: 'nothing',
+  dueAt: 'never',
   schema: Token,
   // A dead token stays listed for a while, so that the audit log's ids can be looked up.
   expiresAt: ({ view }) => (endOf(view) === Infinity ? undefined : endOf(view) + RETENTION_MS),
-};
+} satisfies Kind<z.infer<typeof Token>>;
+export const POOL_TOKEN = { ...TOKEN, name: 'pool-tokens', owner: 'pool-partition', move: 'never' } as const;
+
+const kindOf = (owner: TokenOwner) => ('tenant' in owner ? TOKEN : POOL_TOKEN);
 
 function endOf({ revokedAt, expiresAt }: TokenView): number {
   return revokedAt ?? expiresAt ?? Infinity;
@@ -25,7 +35,7 @@ function endOf({ revokedAt, expiresAt }: TokenView): number {
 const PREFIX = 'token#';
 
 export function tokensPartition(owner: TokenOwner): string {
-  return 'tenant' in owner ? `tokens#${owner.tenant}` : `pool-tokens#${owner.pool}`;
+  return 'tenant' in owner ? `${TOKEN.name}#${owner.tenant}` : `${POOL_TOKEN.name}#${owner.pool}`;
 }
 
 function tokenKey(owner: TokenOwner, id: string): Key {
@@ -40,7 +50,7 @@ export async function mintToken(
 ): Promise<string> {
   await makeRoom(cell, owner);
   const token = spellToken(owner, id, randomId(cell.random, SECRET_LENGTH));
-  await cell.table.put(TOKEN, tokenKey(owner, id), {
+  await cell.table.put(kindOf(owner), tokenKey(owner, id), {
     view: { id, ...details, createdAt: cell.clock.now() },
     sha256: sha256(token).toString('hex'),
   });
@@ -68,7 +78,7 @@ export async function tokensOf(cell: Cell, owner: TokenOwner): Promise<KnownToke
 }
 
 export async function revoke(cell: Cell, owner: TokenOwner, id: string): Promise<TokenView | undefined> {
-  const token = await cell.table.change(TOKEN, tokenKey(owner, id), (token) =>
+  const token = await cell.table.change(kindOf(owner), tokenKey(owner, id), (token) =>
     !token || token.view.revokedAt
       ? token
       : { ...token, view: { ...token.view, revokedAt: cell.clock.now() } },

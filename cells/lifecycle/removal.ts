@@ -4,25 +4,16 @@
  * no late deletion can reach a later tenant of the same name, and no late write can either.
  */
 
-import { spareValidTokens } from '../ci/github-token/store.ts';
 import { deletePool, readPools } from '../ci/scheduler/pools.ts';
-import { tokensPartition } from '../identity/tokens.ts';
 import type { Cell } from '../platform/cell.ts';
 import { ownedKeys } from '../platform/owned.ts';
 import { type Key, keyOf } from '../platform/store/item.ts';
-import { PASSING_KINDS, tenantFolder } from '../platform/store/ownership.ts';
+import { tenantFolder } from '../platform/store/ownership.ts';
 import { deleteTenant, editPurge, readTenant, type Tenant } from '../tenancy/tenants.ts';
+import { KINDS, kindNameOf } from './kinds.ts';
 
 /** The most that S3 lists or deletes in one call. */
 const LOT = 1000;
-
-/** Called by the sweeper. It hands the removal to the storage worker, and leaves that time to finish before it asks again. */
-export async function sweepTenant(cell: Cell, name: string): Promise<void> {
-  const [tenant, now] = [await readTenant(cell, name), cell.clock.now()];
-  if (!tenant?.purge || tenant.purge.dueAt > now) return;
-  await editPurge(cell, tenant, { dueAt: now + cell.settings.followUpMs });
-  await cell.queues.send('archives', [{ message: { kind: 'tenant', tenant: name, id: name }, group: name }]);
-}
 
 /** Works until the sweeper's next call is due. */
 export async function purge(cell: Cell, name: string): Promise<void> {
@@ -42,20 +33,20 @@ export async function purge(cell: Cell, name: string): Promise<void> {
 
 type DeleteLot = () => Promise<void>;
 
-/** Items go before the blobs that they point to. `not-yet` while all that are found hold tokens to revoke. */
+/** Items go before the blobs that they point to. `not-yet` while all that are found must be spared. */
 async function nextLot(cell: Cell, { name, departure }: Tenant): Promise<DeleteLot | 'not-yet' | undefined> {
   const pool = (await readPools(cell)).find(({ tenant }) => tenant === name);
-  const partitions = [
-    ...PASSING_KINDS.map((kind) => `${kind}#${name}`),
-    ...(pool ? [tokensPartition({ pool: pool.name })] : []),
-  ];
+  const partitions = KINDS.flatMap((kind) => {
+    if (kind.owner === 'tenant-partition') return `${kind.name}#${name}`;
+    return kind.owner === 'pool-partition' && pool ? `${kind.name}#${pool.name}` : [];
+  });
   const lots = await Promise.all([
     ownedKeys(cell, name, { limit: LOT }).then(({ keys }) => keys),
     ...partitions.map((pk) => keysIn(cell, pk)),
   ]);
   const found = lots.flat();
-  // After a move, the new cell has those tokens too, and revokes them.
-  const spared = new Set(departure ? [] : (await spareValidTokens(cell, found)).map(({ pk }) => pk));
+  // After a move, the new cell has those items too, and finishes their work.
+  const spared = new Set(departure ? [] : await sparedAmong(cell, found));
   const items = found.filter(({ pk }) => !spared.has(pk));
   if (items.length > 0) return () => cell.table.raw.deleteMany(items);
   if (spared.size > 0) return 'not-yet';
@@ -66,6 +57,12 @@ async function nextLot(cell: Cell, { name, departure }: Tenant): Promise<DeleteL
     if (keys.length > 0) return () => bucket.deleteMany(keys);
   }
   return undefined;
+}
+
+async function sparedAmong(cell: Cell, keys: Key[]): Promise<string[]> {
+  const byKind = Map.groupBy(keys, kindNameOf);
+  const spared = KINDS.map(({ name, spare }) => spare?.(cell, byKind.get(name) ?? []) ?? []);
+  return (await Promise.all(spared)).flat().map(({ pk }) => pk);
 }
 
 async function keysIn(cell: Cell, pk: string): Promise<Key[]> {

@@ -6,12 +6,14 @@
  *
  * So each instance can admit one batch too many. Those calls are charged as well, and the average keeps to the rate.
  */
+
 import { LRUCache } from 'lru-cache';
 import { ApiError } from '../../protocol/core/errors.ts';
 import { MINUTE_MS, SECOND_MS } from '../../protocol/core/time.ts';
 import { perCell } from './cached.ts';
 import type { Cell } from './cell.ts';
 import type { Settings } from './config/config.ts';
+import { RATE } from './rate-window.ts';
 import { TableUnavailable } from './store/errors.ts';
 import { FORMAT } from './store/format.ts';
 import { expiry, number, soleKey } from './store/item.ts';
@@ -56,7 +58,7 @@ export async function countCall(cell: Cell, caller: string, perSecond: number): 
 
 /** Moves the caller's time on, from now at the earliest, and returns it. */
 async function charge(cell: Cell, caller: string, costMs: number, now: number): Promise<number> {
-  const key = soleKey('rate', '', caller);
+  const key = soleKey(RATE.name, '', caller);
   const cost = Math.ceil(costMs);
   const update = {
     ExpressionAttributeNames: { '#format': 'format' },
@@ -65,13 +67,13 @@ async function charge(cell: Cell, caller: string, costMs: number, now: number): 
   const stamp = '#format = :format, expiresAt = :expiresAt';
   const values = { ':format': number(FORMAT), ':expiresAt': expiry(now + KEEP_MS) };
   const item =
-    (await cell.table.raw.update(key, {
+    (await cell.table.raw.update(RATE, key, {
       ...update,
       UpdateExpression: `SET chargedUntil = :until, ${stamp}`,
       ConditionExpression: 'attribute_not_exists(chargedUntil) OR chargedUntil < :now',
       ExpressionAttributeValues: { ...values, ':now': number(now), ':until': number(now + cost) },
     })) ??
-    (await cell.table.raw.update(key, {
+    (await cell.table.raw.update(RATE, key, {
       ...update,
       UpdateExpression: `ADD chargedUntil :cost SET ${stamp}`,
       ExpressionAttributeValues: { ...values, ':cost': number(cost) },

@@ -1,10 +1,11 @@
 import type { Cell } from './cell.ts';
 import { FORMAT } from './store/format.ts';
 import { expiry, type Key, number } from './store/item.ts';
+import type { PlainKind } from './store/kind.ts';
 
 /** Adds one and returns the count. A lost answer counts twice, so this suits only what may have gaps. */
-export async function increment(cell: Cell, key: Key, expiresAt?: number): Promise<number> {
-  const item = await cell.table.raw.update(key, {
+export async function increment(cell: Cell, kind: PlainKind, key: Key, expiresAt?: number): Promise<number> {
+  const item = await cell.table.raw.update(kind, key, {
     UpdateExpression: `ADD tally :one SET #format = :format${expiresAt ? ', expiresAt = :expiresAt' : ''}`,
     ExpressionAttributeNames: { '#format': 'format' },
     ExpressionAttributeValues: {
@@ -18,8 +19,8 @@ export async function increment(cell: Cell, key: Key, expiresAt?: number): Promi
 }
 
 /** Makes the count at least `least`. */
-export async function raise(cell: Cell, key: Key, least: number): Promise<void> {
-  await cell.table.raw.update(key, {
+export async function raise(cell: Cell, kind: PlainKind, key: Key, least: number): Promise<void> {
+  await cell.table.raw.update(kind, key, {
     UpdateExpression: 'SET tally = :least, #format = :format',
     ConditionExpression: 'attribute_not_exists(tally) OR tally < :least',
     ExpressionAttributeNames: { '#format': 'format' },

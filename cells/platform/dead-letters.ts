@@ -1,4 +1,5 @@
 /** Where what cannot be handled is set aside, so that it blocks nobody and is not lost. */
+
 import { DeleteMessageBatchCommand, type Message, ReceiveMessageCommand } from '@aws-sdk/client-sqs';
 import pMap from 'p-map';
 import type * as z from 'zod';
@@ -6,9 +7,18 @@ import type { listDeadLetters as listRoute } from '../../protocol/admin/admin.ts
 import { ApiError } from '../../protocol/core/errors.ts';
 import type { Cell } from './cell.ts';
 import { deadLetterQueueName, QUEUE_NAMES, type QueueName, queueName } from './config/topology.ts';
-import { type Attributes, CorruptItem, decode, type Kind, keyOf } from './store/item.ts';
+import { type Attributes, CorruptItem, decode, keyOf } from './store/item.ts';
+import type { Layout, Prefix } from './store/kind.ts';
 
-const ITEM_PREFIX = 'set-aside/';
+export const SET_ASIDE: Prefix = {
+  bucket: 'runs',
+  name: 'set-aside/',
+  owner: 'cell',
+  move: 'never',
+  sealed: 'nothing',
+  expires: false,
+};
+
 const SHOWN = 50;
 const MOVED_AT_ONCE = 200;
 
@@ -34,7 +44,7 @@ export async function setMessageAside(
 export async function copyItemAside(cell: Cell, error: CorruptItem): Promise<void> {
   const { pk, sk } = keyOf(error.attributes);
   const { content } = error.attributes;
-  await cell.buckets.runs.put(ITEM_PREFIX + Buffer.from(`${pk} ${sk}`).toString('base64url'), {
+  await cell.buckets.runs.put(SET_ASIDE.name + Buffer.from(`${pk} ${sk}`).toString('base64url'), {
     ...error.attributes,
     content: content?.B ? { B: Buffer.from(content.B).toString('base64') } : content,
   });
@@ -57,8 +67,8 @@ export async function listDeadLetters(cell: Cell): Promise<z.infer<typeof listRo
     }
     return { queue, count, messages: [...messages.values()].slice(0, SHOWN) };
   });
-  const items = (await cell.buckets.runs.list(ITEM_PREFIX)).map(({ key }) => ({
-    key: Buffer.from(key.slice(ITEM_PREFIX.length), 'base64url').toString(),
+  const items = (await cell.buckets.runs.list(SET_ASIDE.name)).map(({ key }) => ({
+    key: Buffer.from(key.slice(SET_ASIDE.name.length), 'base64url').toString(),
     copy: key,
   }));
   return { queues, items };
@@ -112,7 +122,7 @@ async function receive(cell: Cell, name: string, seconds: number): Promise<Messa
 }
 
 /** For one of many items: nothing if it is damaged, so that it hides no other. */
-export function valueIfSound<T>(cell: Cell, kind: Kind<T>, item: Attributes): T | undefined {
+export function valueIfSound<T>(cell: Cell, kind: Layout<T>, item: Attributes): T | undefined {
   try {
     return decode(kind, item).value;
   } catch (error) {

@@ -1,15 +1,24 @@
 /** The App's key. The router gives each cell a copy, so that a cell mints its jobs' tokens with the router down. */
+
 import type * as z from 'zod';
 import { AppView } from '../../protocol/ci/github.ts';
 import { ApiError } from '../../protocol/core/errors.ts';
 import { cached, immutable } from '../platform/cached.ts';
 import type { Cell } from '../platform/cell.ts';
 import { open, Sealed, seal } from '../platform/crypto/keyring.ts';
-import { type Kind, soleKey } from '../platform/store/item.ts';
+import { soleKey } from '../platform/store/item.ts';
+import type { Kind } from '../platform/store/kind.ts';
 
 const StoredApp = AppView.extend({ privateKey: Sealed });
-const APP: Kind<z.infer<typeof StoredApp>> = { schema: StoredApp };
-const KEY = soleKey('github-app');
+export const APP = {
+  name: 'github-app',
+  owner: 'cell',
+  move: 'never',
+  sealed: ({ privateKey }) => [privateKey],
+  dueAt: 'never',
+  schema: StoredApp,
+} satisfies Kind<z.infer<typeof StoredApp>>;
+const KEY = soleKey(APP.name);
 const CONTEXT = 'github app';
 
 interface App extends AppView {

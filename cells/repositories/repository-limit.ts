@@ -2,13 +2,15 @@
  * The limit on a tenant's repositories. A token can make up any name, and each gets a cache and rates of its own. So a
  * name has an item while it is in use.
  */
+
 import * as z from 'zod';
 import { ApiError } from '../../protocol/core/errors.ts';
 import { Instant } from '../../protocol/core/names.ts';
 import { DAY_MS } from '../../protocol/core/time.ts';
 import { cached, immutable } from '../platform/cached.ts';
 import type { Cell } from '../platform/cell.ts';
-import type { Key, Kind } from '../platform/store/item.ts';
+import type { Key } from '../platform/store/item.ts';
+import type { Kind } from '../platform/store/kind.ts';
 
 const IDLE_DAYS = 30;
 
@@ -16,19 +18,27 @@ const Use = z.object({ usedAt: Instant });
 type Use = z.infer<typeof Use>;
 
 const expiresAt = ({ usedAt }: Use): number => usedAt + IDLE_DAYS * DAY_MS;
-const USE: Kind<Use> = { schema: Use, expiresAt };
+export const REPOSITORY_USE = {
+  name: 'repository-names',
+  owner: 'tenant',
+  move: { pass: 'history', as: 'copy' },
+  sealed: 'nothing',
+  dueAt: 'never',
+  schema: Use,
+  expiresAt,
+} satisfies Kind<Use>;
 const PREFIX = 'repository#';
 
 function useKey(tenant: string, repository: string): Key {
-  return { pk: `repository-names#${tenant}`, sk: PREFIX + repository.toLowerCase() };
+  return { pk: `${REPOSITORY_USE.name}#${tenant}`, sk: PREFIX + repository.toLowerCase() };
 }
 
 /** It is remembered for minutes, so that most events cost no call. */
-const findUse = immutable((cell, pk: string, sk: string) => cell.table.get(USE, { pk, sk }));
+const findUse = immutable((cell, pk: string, sk: string) => cell.table.get(REPOSITORY_USE, { pk, sk }));
 
 /** Only a yes is remembered, which keeps refusals cheap and the limit exact. */
 const isAtLimit = cached(async (cell, tenant: string) => {
-  const uses = await cell.table.list(USE, useKey(tenant, '').pk, PREFIX);
+  const uses = await cell.table.list(REPOSITORY_USE, useKey(tenant, '').pk, PREFIX);
   const current = uses.filter((use) => expiresAt(use) > cell.clock.now());
   return current.length >= cell.settings.tenantRepositories || undefined;
 });
@@ -44,7 +54,7 @@ export async function noteRepository(
   const use = await findUse(cell, key.pk, key.sk);
   if (use && now - use.usedAt < DAY_MS) return;
   if (!use) await admit?.();
-  await cell.table.change(USE, key, (stored) =>
+  await cell.table.change(REPOSITORY_USE, key, (stored) =>
     stored && now - stored.usedAt < DAY_MS ? stored : { usedAt: now },
   );
 }

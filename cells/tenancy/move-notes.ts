@@ -1,12 +1,32 @@
 /** What a cell keeps about a move besides the tenant's item. A note that is lost is written again by whoever waits. */
+
 import * as z from 'zod';
 import type { MoveName } from '../../protocol/admin/moves.ts';
 import { Instant } from '../../protocol/core/names.ts';
 import { DAY_MS } from '../../protocol/core/time.ts';
 import type { Cell } from '../platform/cell.ts';
-import type { Key, Kind } from '../platform/store/item.ts';
+import type { Key } from '../platform/store/item.ts';
+import type { Kind, PlainKind, Prefix } from '../platform/store/kind.ts';
 
 const LIFETIME_MS = 14 * DAY_MS;
+
+export const MOVE_NOTES = {
+  name: 'move',
+  owner: 'tenant',
+  move: 'never',
+  sealed: 'nothing',
+  dueAt: 'never',
+} satisfies PlainKind;
+
+/** Where a blob with a sealed value lands. In its own place, a late copy would put the old cell's key back. */
+export const ARRIVING: Prefix = {
+  bucket: 'runs',
+  name: 'arriving/',
+  owner: 'tenant',
+  move: 'never',
+  sealed: 'nothing',
+  expires: true,
+};
 
 interface Notes<T> {
   put(cell: Cell, name: MoveName, id: string, value: T): Promise<void>;
@@ -17,13 +37,14 @@ interface Notes<T> {
 
 export function notes<T>(topic: string, schema: z.ZodType<T>): Notes<T> {
   const kind: Kind<{ value: T; at: number }> = {
+    ...MOVE_NOTES,
     schema: z
       .object({ value: z.unknown(), at: Instant })
       .transform(({ value, at }) => ({ value: schema.parse(value), at })),
     expiresAt: ({ at }) => at + LIFETIME_MS,
   };
   const keyOf = ({ tenant, move }: MoveName, id: string): Key => ({
-    pk: `move#${tenant}#${move}`,
+    pk: `${MOVE_NOTES.name}#${tenant}#${move}`,
     sk: `${topic}#${id}`,
   });
   return {

@@ -6,7 +6,8 @@ import { ApiError, notReplaced } from '../../protocol/core/errors.ts';
 import { Instant } from '../../protocol/core/names.ts';
 import { cached } from '../platform/cached.ts';
 import type { Cell } from '../platform/cell.ts';
-import type { Key, Kind } from '../platform/store/item.ts';
+import type { Key } from '../platform/store/item.ts';
+import type { Kind } from '../platform/store/kind.ts';
 import { MoveState } from './move-state.ts';
 import { refuseRemoved, suspended } from './standing.ts';
 
@@ -22,12 +23,18 @@ const Tenant = TenantView.extend({
 });
 export type Tenant = z.infer<typeof Tenant>;
 
-const TENANT: Kind<Tenant> = { schema: Tenant, dueAt: ({ purge }) => purge?.dueAt };
-const PARTITION = 'tenants';
+export const TENANT = {
+  name: 'tenants',
+  owner: 'cell',
+  move: 'never',
+  sealed: ({ arrival }) => (arrival ? [arrival.privateKey] : []),
+  schema: Tenant,
+  dueAt: ({ purge }) => purge?.dueAt,
+} satisfies Kind<Tenant>;
 const PREFIX = 'tenant#';
 
 function tenantKey(name: string): Key {
-  return { pk: PARTITION, sk: PREFIX + name };
+  return { pk: TENANT.name, sk: PREFIX + name };
 }
 
 export function readTenant(cell: Cell, name: string): Promise<Tenant | undefined> {
@@ -35,7 +42,7 @@ export function readTenant(cell: Cell, name: string): Promise<Tenant | undefined
 }
 
 export function readTenants(cell: Cell): Promise<Tenant[]> {
-  return cell.table.list(TENANT, PARTITION, PREFIX);
+  return cell.table.list(TENANT, TENANT.name, PREFIX);
 }
 
 // One query for all of them, or a busy cell's reads would grow with its tenants.
@@ -129,4 +136,12 @@ export async function deleteTenant(cell: Cell, seen: Tenant): Promise<void> {
   const stored = await cell.table.read(TENANT, tenantKey(seen.name));
   if (!stored?.value.purge || stored.value.purge.foundAt !== seen.purge?.foundAt) return;
   await cell.table.deleteRevision(tenantKey(seen.name), stored.revision);
+}
+
+/** Called by the sweeper. It hands the removal to the storage worker, and leaves that time to finish before it asks again. */
+export async function sweepTenant(cell: Cell, name: string): Promise<void> {
+  const [tenant, now] = [await readTenant(cell, name), cell.clock.now()];
+  if (!tenant?.purge || tenant.purge.dueAt > now) return;
+  await editPurge(cell, tenant, { dueAt: now + cell.settings.followUpMs });
+  await cell.queues.send('archives', [{ message: { kind: 'tenant', tenant: name, id: name }, group: name }]);
 }

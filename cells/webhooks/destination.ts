@@ -2,6 +2,7 @@
  * A destination is one tenant's way to one host. One invocation holds it at a time, which is what limits the
  * requests in flight across all instances. Tenants share no destination, so that they share no limit and no breaker.
  */
+
 import * as z from 'zod';
 import type { DestinationMessage } from '../../protocol/ci/announcements.ts';
 import { Instant } from '../../protocol/core/names.ts';
@@ -9,7 +10,8 @@ import type { Cell } from '../platform/cell.ts';
 import { copyItemAside } from '../platform/dead-letters.ts';
 import { putOff } from '../platform/due.ts';
 import { derivedId } from '../platform/runtime/ids.ts';
-import { CorruptItem, type Kind, soleKey } from '../platform/store/item.ts';
+import { CorruptItem, soleKey } from '../platform/store/item.ts';
+import type { Kind } from '../platform/store/kind.ts';
 import { Breaker, CLOSED } from './breaker.ts';
 
 const Destination = z.object({
@@ -23,9 +25,16 @@ const Destination = z.object({
 });
 type Destination = z.infer<typeof Destination>;
 
-const DESTINATION: Kind<Destination> = { schema: Destination, dueAt };
+export const DESTINATION = {
+  name: 'lane',
+  owner: 'tenant',
+  move: 'never',
+  sealed: 'nothing',
+  schema: Destination,
+  dueAt,
+} satisfies Kind<Destination>;
 
-const destinationKey = ({ tenant, lane: id }: DestinationMessage) => soleKey('lane', tenant, id);
+const destinationKey = ({ tenant, lane: id }: DestinationMessage) => soleKey(DESTINATION.name, tenant, id);
 
 /** The port counts, since one address often has several services. */
 export function destinationOf(url: string): string {

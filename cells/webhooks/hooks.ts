@@ -1,4 +1,5 @@
 /** A tenant's hooks, all in one item. What they subscribe to is copied to the tenant's own, which every run reads anyway. */
+
 import * as z from 'zod';
 import { HookEvent } from '../../protocol/ci/announcements.ts';
 import { HookView, MAX_HOOKS, type NewHook } from '../../protocol/ci/hooks.ts';
@@ -7,7 +8,8 @@ import { Instant } from '../../protocol/core/names.ts';
 import type { Cell } from '../platform/cell.ts';
 import { open, Sealed, seal } from '../platform/crypto/keyring.ts';
 import { derivedId, randomId } from '../platform/runtime/ids.ts';
-import { type Kind, soleKey } from '../platform/store/item.ts';
+import { soleKey } from '../platform/store/item.ts';
+import type { Kind } from '../platform/store/kind.ts';
 import { editTenant } from '../tenancy/tenants.ts';
 import { knownAddresses, objectionTo } from './addresses.ts';
 
@@ -21,9 +23,16 @@ const Hooks = z.object({
   publishBy: Instant.optional(),
 });
 
-const HOOKS: Kind<z.infer<typeof Hooks>> = { schema: Hooks, dueAt: ({ publishBy }) => publishBy };
+export const HOOKS = {
+  name: 'hooks',
+  owner: 'tenant',
+  move: { pass: 'settings', as: 'copy' },
+  sealed: ({ hooks }) => hooks.map(({ secret }) => secret),
+  schema: Hooks,
+  dueAt: ({ publishBy }) => publishBy,
+} satisfies Kind<z.infer<typeof Hooks>>;
 
-const hooksKey = (tenant: string) => soleKey('hooks', tenant);
+const hooksKey = (tenant: string) => soleKey(HOOKS.name, tenant);
 const contextOf = (tenant: string, hook: string) => `hook ${tenant} ${hook}`;
 
 export async function readHooks(cell: Cell, tenant: string): Promise<Hook[]> {

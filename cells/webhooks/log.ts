@@ -1,4 +1,5 @@
 /** Deliveries as they are stored, and what a tenant's admin asks of them. */
+
 import pMap from 'p-map';
 import type * as z from 'zod';
 import type * as routes from '../../protocol/ci/hooks.ts';
@@ -9,8 +10,10 @@ import type { Cell } from '../platform/cell.ts';
 import { valueIfSound } from '../platform/dead-letters.ts';
 import { ownedKeys } from '../platform/owned.ts';
 import { FAN_OUT } from '../platform/runtime/batches.ts';
-import { type Attributes, type Kind, type Stored, soleKey } from '../platform/store/item.ts';
+import { type Attributes, type Stored, soleKey } from '../platform/store/item.ts';
+import type { Kind } from '../platform/store/kind.ts';
 import { ABSENT } from '../platform/store/table.ts';
+import type { Transfer } from '../platform/transfer.ts';
 import { breakerAt } from './breaker.ts';
 import { Delivery, logEndsAt, redelivered, viewOf } from './delivery.ts';
 import { destinationOf, notifyDestination, readBreaker } from './destination.ts';
@@ -20,20 +23,25 @@ import { putQueued } from './outbox.ts';
 /** Leaves room in Lambda's 6 MB for escaping, twice. */
 const SHOWN_CHARACTERS = 1_000_000;
 
-const DELIVERY: Kind<Delivery> = {
+export const DELIVERY = {
+  name: 'delivery',
+  owner: 'tenant',
+  move: { pass: 'history', as: 'custom' },
+  sealed: 'nothing',
+  dueAt: 'never',
   schema: Delivery,
   packed: true,
   expiresAt: (delivery) => Math.max(logEndsAt(delivery), delivery.staleAt),
   listing: ({ hook, createdAt, id }) => ({
-    as: `delivery#${hook}#${new Date(createdAt).toISOString()}#${id}`,
+    as: `${hook}#${new Date(createdAt).toISOString()}#${id}`,
   }),
-};
+} satisfies Kind<Delivery>;
 
 type Name = Pick<Delivery, 'tenant' | 'hook' | 'id'>;
 type Input<R extends { input: z.ZodType }> = z.infer<R['input']>;
 type Reply<R extends { reply: z.ZodType }> = Promise<z.infer<R['reply']>>;
 
-const deliveryKey = ({ tenant, hook, id }: Name) => soleKey('delivery', tenant, hook, id);
+const deliveryKey = ({ tenant, hook, id }: Name) => soleKey(DELIVERY.name, tenant, hook, id);
 
 export function readDelivery(cell: Cell, name: Name): Promise<Stored<Delivery> | undefined> {
   return cell.table.read(DELIVERY, deliveryKey(name));
@@ -54,10 +62,13 @@ export async function createDeliveries(cell: Cell, fresh: Delivery[]): Promise<v
   await dispatch(cell, await pMap(fresh, create, FAN_OUT));
 }
 
-/** For deliveries that a move has brought. Their entries and lanes stayed in the old cell. */
-export function resumeDeliveries(cell: Cell, items: Attributes[]): Promise<void> {
-  return dispatch(cell, soundAmong(cell, items));
-}
+/** The outbox stays in the old cell, so the pending ones are queued again. */
+export const DELIVERY_TRANSFER: Transfer = {
+  async store(cell, items) {
+    await pMap(items, (item) => cell.table.raw.create(DELIVERY, item), FAN_OUT);
+    await dispatch(cell, soundAmong(cell, items));
+  },
+};
 
 async function dispatch(cell: Cell, deliveries: Delivery[], urged = false): Promise<void> {
   const pending = deliveries.filter(({ state }) => state === 'pending');
@@ -93,7 +104,7 @@ export async function listDeliveries(
 ): Reply<typeof routes.listDeliveries> {
   await getHook(cell, tenant, hook);
   const { keys, next } = await ownedKeys(cell, tenant, {
-    kind: `delivery#${hook}`,
+    kind: `${DELIVERY.name}#${hook}`,
     ...page,
     backwards: true,
   });

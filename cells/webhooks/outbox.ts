@@ -1,10 +1,12 @@
 /** A entry for each pending delivery, in its lane and in the order in which they are due. */
+
 import type * as z from 'zod';
 import type { DestinationMessage } from '../../protocol/ci/announcements.ts';
 import { DAY_MS } from '../../protocol/core/time.ts';
 import type { Cell } from '../platform/cell.ts';
 import { copyItemAside } from '../platform/dead-letters.ts';
-import { CorruptItem, type Key, type Kind, keyOf } from '../platform/store/item.ts';
+import { CorruptItem, type Key, keyOf } from '../platform/store/item.ts';
+import type { Kind } from '../platform/store/kind.ts';
 import { Delivery } from './delivery.ts';
 
 const QueuedDelivery = Delivery.pick({
@@ -21,14 +23,19 @@ export type QueuedDelivery = z.infer<typeof QueuedDelivery>;
 /** Its lane throws a stale one away. This is for a lane that never gets that far. */
 const KEPT_STALE_MS = DAY_MS;
 
-const QUEUED: Kind<QueuedDelivery> = {
+export const QUEUED = {
+  name: 'outbox',
+  owner: 'tenant-partition',
+  move: 'never',
+  sealed: 'nothing',
+  dueAt: 'never',
   schema: QueuedDelivery,
   expiresAt: ({ staleAt }) => staleAt + KEPT_STALE_MS,
-};
+} satisfies Kind<QueuedDelivery>;
 
 function queuedKey({ tenant, lane, nextAt, id, turn }: QueuedDelivery): Key {
   return {
-    pk: `outbox#${tenant}`,
+    pk: `${QUEUED.name}#${tenant}`,
     sk: [lane, String(Math.ceil(nextAt)).padStart(15, '0'), id, turn].join('#'),
   };
 }
@@ -51,7 +58,7 @@ export async function firstQueued(
   limit: number,
 ): Promise<QueuedDelivery[]> {
   try {
-    return await cell.table.list(QUEUED, `outbox#${name.tenant}`, `${name.lane}#`, limit);
+    return await cell.table.list(QUEUED, `${QUEUED.name}#${name.tenant}`, `${name.lane}#`, limit);
   } catch (error) {
     if (!(error instanceof CorruptItem)) throw error;
     await copyItemAside(cell, error);

@@ -3,12 +3,12 @@
 import { forgetParked, nextParked, resumeParked } from '../../cells/ci/intake/parked.ts';
 import { advanceArrival, expectTenant } from '../../cells/lifecycle/moves/arrival.ts';
 import { advanceDeparture, freezeTenant } from '../../cells/lifecycle/moves/departure.ts';
-import { beginObjects, unpackPage } from '../../cells/lifecycle/moves/unpack.ts';
 import * as moves from '../../protocol/admin/moves.ts';
 import { type Endpoint, endpoint } from '../adapters/http.ts';
 
-// These bring the workflow parser, which no other request should wait for.
+// These bring every kind and the workflow parser, which no other request should wait for.
 const packing = () => import('../../cells/lifecycle/moves/pack.ts');
+const unpacking = () => import('../../cells/lifecycle/moves/unpack.ts');
 const relaying = () => import('../../cells/lifecycle/moves/relay.ts');
 
 export const moveEndpoints: Endpoint[] = [
@@ -20,11 +20,14 @@ export const moveEndpoints: Endpoint[] = [
   endpoint(moves.advanceArrival, ({ step, ...name }, { cell }) => advanceArrival(cell, name, step)),
   endpoint(moves.packParcel, async (request, { cell }) => (await packing()).packPage(cell, request)),
   endpoint(moves.beginObjects, async ({ labels, ...name }, { cell }) => ({
-    uploads: await beginObjects(cell, name, labels),
+    uploads: await (await unpacking()).beginObjects(cell, name, labels),
   })),
-  endpoint(moves.unpackParcel, ({ uploaded, items, ...name }, { cell }) =>
-    unpackPage(cell, name, uploaded, items),
+  endpoint(moves.unpackParcel, async ({ uploaded, items, ...name }, { cell }) =>
+    (await unpacking()).unpackPage(cell, name, uploaded, items),
   ),
+  endpoint(moves.findMissing, async ({ holdings, ...name }, { cell }) => ({
+    missing: await (await unpacking()).findMissing(cell, name, holdings),
+  })),
   endpoint(moves.relayLetter, async ({ letter, ...name }, { cell }) =>
     (await relaying()).exchangeSync(cell, name, letter),
   ),

@@ -30,14 +30,18 @@ export type BoxedKey = z.infer<typeof BoxedKey>;
 export const PackedItem = z.object({ attributes: z.string(), keys: z.array(BoxedKey) });
 export type PackedItem = z.infer<typeof PackedItem>;
 
-export const ObjectLabel = z.object({
-  bucket: z.enum(['runs', 'logs', 'cache']),
-  key: z.string(),
+const ObjectName = z.object({ bucket: z.enum(['runs', 'logs', 'cache']), key: z.string() });
+
+/** An item or an object that the old cell holds, and that the new one should. */
+export const Holding = z.union([z.object({ pk: z.string(), sk: z.string() }), ObjectName]);
+export type Holding = z.infer<typeof Holding>;
+
+export const ObjectLabel = ObjectName.extend({
   bytes: z.int().min(0),
   contentType: z.string().optional(),
   contentDisposition: z.string().optional(),
   metadata: Strings.optional(),
-  /** For a run's definition that holds secrets. */
+  /** For a blob that holds a sealed value. */
   boxed: BoxedKey.optional(),
 });
 export type ObjectLabel = z.infer<typeof ObjectLabel>;
@@ -60,6 +64,8 @@ export const Pass = z.enum([
   'history',
   'runs',
   'groups',
+  'compare-objects',
+  'compare-items',
 ]);
 export type Pass = z.infer<typeof Pass>;
 
@@ -67,6 +73,8 @@ export const MovePage = z.object({
   /** To be copied before the items, which may point to them. */
   objects: z.array(OfferedObject).default([]),
   items: z.array(PackedItem).default([]),
+  /** What the new cell must be seen to hold before the move goes past this page. */
+  holdings: z.array(Holding).default([]),
   /** Absent after the pass's last page. */
   next: z.string().optional(),
   /** What this page waits for. Ask for it again. */
@@ -187,7 +195,13 @@ export const packParcel = route({
   ...unaudited,
   summary: 'One page of what a leaving tenant has here',
   path: '/v1/moves/:tenant/pack',
-  input: MoveName.extend({ pass: Pass, after: z.string().optional(), publicKey: z.base64() }),
+  input: MoveName.extend({
+    pass: Pass,
+    after: z.string().optional(),
+    publicKey: z.base64(),
+    /** Of the page's holdings, those that a comparing pass is to send. */
+    missing: z.array(Holding).optional(),
+  }),
   reply: MovePage,
 });
 
@@ -214,6 +228,14 @@ export const unpackParcel = route({
   path: '/v1/moves/:tenant/unpack',
   input: MoveName.extend({ uploaded: z.array(Uploaded), items: z.array(PackedItem) }),
   reply: Nothing,
+});
+
+export const findMissing = route({
+  ...unaudited,
+  summary: "Which of an arriving tenant's items and objects this cell lacks",
+  path: '/v1/moves/:tenant/missing',
+  input: MoveName.extend({ holdings: z.array(Holding) }),
+  reply: z.object({ missing: z.array(Holding) }),
 });
 
 export const relayLetter = route({

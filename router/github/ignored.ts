@@ -1,15 +1,17 @@
 /** The deliveries that went to no tenant, for an admin who wonders where an event is. */
-import { decode, type Kind } from '../../cells/platform/store/item.ts';
+
+import { decode } from '../../cells/platform/store/item.ts';
 import { IgnoredDelivery } from '../../protocol/ci/github.ts';
 import { strayCursor } from '../../protocol/core/errors.ts';
 import { DAY_MS } from '../../protocol/core/time.ts';
 import type { Router } from '../router.ts';
+import { routerKind } from '../router.ts';
 import { DELIVERY_DAYS } from '../topology.ts';
 
-const IGNORED: Kind<IgnoredDelivery> = {
+const IGNORED = routerKind({
   schema: IgnoredDelivery,
   expiresAt: ({ receivedAt }) => receivedAt + DELIVERY_DAYS * DAY_MS,
-};
+});
 const PARTITION = 'ignored';
 
 const sortKey = ({ receivedAt, id }: IgnoredDelivery) => `${new Date(receivedAt).toISOString()}_${id}`;

@@ -2,8 +2,9 @@
  * Which tenant an installation belongs to. Anybody may install a public App, so only a platform admin makes
  * a link. The tenant's cell keeps its own record of it, without which it neither takes events nor mints tokens.
  */
+
 import * as z from 'zod';
-import type { Key, Kind } from '../../cells/platform/store/item.ts';
+import type { Key } from '../../cells/platform/store/item.ts';
 import { askingForge } from '../../forge/answers.ts';
 import type { Installation } from '../../forge/github/administration.ts';
 import { grantInstallation, type InstallationView, revokeInstallation } from '../../protocol/ci/github.ts';
@@ -12,11 +13,12 @@ import { TenantName } from '../../protocol/core/names.ts';
 import { adminOf } from '../cells.ts';
 import { existing, readEntry } from '../directory.ts';
 import type { Router } from '../router.ts';
+import { routerKind } from '../router.ts';
 import { asApp } from './administration.ts';
 
 const Link = z.object({ id: z.int(), account: z.string(), tenant: TenantName });
 type Link = z.infer<typeof Link>;
-const LINK: Kind<Link> = { schema: Link };
+const LINK = routerKind({ schema: Link });
 const PARTITION = 'installations';
 const PREFIX = 'installation#';
 

@@ -3,13 +3,15 @@
  * log back to where it last began, and fetches what the receiver did not acknowledge: it was down or
  * throttled, or the payload was too large for Lambda.
  */
+
 import pMap from 'p-map';
 import * as z from 'zod';
-import { type Kind, soleKey } from '../../cells/platform/store/item.ts';
+import { soleKey } from '../../cells/platform/store/item.ts';
 import type { Administration, DeliveryAttempt } from '../../forge/github/administration.ts';
 import { purposeOf } from '../../forge/github/events.ts';
 import { Instant } from '../../protocol/core/names.ts';
 import type { Router } from '../router.ts';
+import { routerKind } from '../router.ts';
 import { asApp } from './administration.ts';
 import { findApp, type StoredApp } from './app.ts';
 import { LOG_MS, recover } from './recover.ts';
@@ -26,10 +28,10 @@ const Progress = z.object({
   walk: z.object({ beganAt: Instant, cursor: z.string() }).optional(),
 });
 type Progress = z.infer<typeof Progress>;
-const PROGRESS: Kind<Progress> = { schema: Progress };
+const PROGRESS = routerKind({ schema: Progress });
 
 const Recovered = z.object({ at: Instant });
-const RECOVERED: Kind<z.infer<typeof Recovered>> = { schema: Recovered, expiresAt: ({ at }) => at + LOG_MS };
+const RECOVERED = routerKind({ schema: Recovered, expiresAt: ({ at }) => at + LOG_MS });
 
 /** What fails here is tried again in a minute, so its message need not come back. */
 export async function eachMinute(router: Router): Promise<void> {

@@ -1,6 +1,6 @@
 import { afterAll, describe, expect, test } from 'vitest';
 import { admitEvent } from '../../cells/ci/intake/events.ts';
-import { counterOf, runCounterKey } from '../../cells/ci/intake/run-numbers.ts';
+import { counterOf, RUN_COUNTER, runCounterKey } from '../../cells/ci/intake/run-numbers.ts';
 import { withheld } from '../../cells/ci/orchestrator/approval.ts';
 import { rootNode } from '../../cells/ci/runs/run.ts';
 import { sampleWeightOf } from '../../cells/ci/runs/unfinished.ts';
@@ -80,7 +80,7 @@ describe('repositories', () => {
     const setPolicy = (repository: string) => tenant.client.call(setCachePolicy, { repository, idleDays: 1 });
     const { table } = cellWith();
     // As a repository from before the limit: it has had a run, and is not counted.
-    await table.raw.put({
+    await table.raw.put(RUN_COUNTER, {
       ...keyAttributes(runCounterKey(tenant.name, counterOf({ repository: 'acme/old' }, WORKFLOW_FILE))),
       tally: { N: '7' },
     });

@@ -1,9 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PutItemCommand } from '@aws-sdk/client-dynamodb';
 import { createLocalJWKSet, jwtVerify } from 'jose';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { ownedItem } from '../../cells/platform/store/ownership.ts';
 import { createToken } from '../../protocol/admin/admin.ts';
 import { cancelMove, moveTenant } from '../../protocol/admin/router.ts';
 import { changeTenant, getTenant, revokeToken, whoAmI } from '../../protocol/admin/tenancy.ts';
@@ -80,12 +78,6 @@ describe('a live move', () => {
     await client.call(putEnvironment, { repository: 'acme/app', name: 'live', approval: true });
     await client.call(setCachePolicy, { repository: 'acme/app', idleDays: 3 });
     const old = waggle.cell('a');
-    const Item = ownedItem({
-      pk: { S: 'invented#acme' },
-      sk: { S: '-' },
-      nested: { M: { bytes: { B: randomBytes(4) } } },
-    });
-    await old.clients.dynamodb.send(new PutItemCommand({ TableName: old.config.table, Item }));
 
     const env = { A: '${{ secrets.STORED }}', B: '${{ secrets.GIVEN }}' };
     const flow = acme.flow({ a: { env, permissions: { 'id-token': 'write' } } });

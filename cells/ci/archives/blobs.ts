@@ -1,25 +1,31 @@
 /** Stores blobs. A copy that has become a spare is never needed again, which makes deleting it safe at any time. */
+
 import pMap from 'p-map';
 import { DAY_MS } from '../../../protocol/core/time.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
-import { type Key, type Kind, soleKey } from '../../platform/store/item.ts';
+import { type Key, soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { Blob, joined, left, NO_BLOB } from './blob.ts';
 import { type Manifest, type ManifestName, objectKey, readManifest } from './manifest.ts';
 
 /** An empty blob outlives any invocation that may have read it as absent. */
 const TOMBSTONE_MS = DAY_MS;
 
-export const BLOB: Kind<Blob> = {
+export const BLOB = {
+  name: 'blob',
+  owner: 'tenant',
+  move: 'never',
+  sealed: 'nothing',
   schema: Blob,
   dueAt: ({ spares }) =>
     spares.length > 0 ? Math.min(...spares.map(({ deleteAt }) => deleteAt)) : undefined,
   expiresAt: ({ holders, spares, changedAt }) =>
     holders.length + spares.length === 0 ? changedAt + TOMBSTONE_MS : undefined,
-};
+} satisfies Kind<Blob>;
 
 export function blobKey(tenant: string, sha256: string): Key {
-  return soleKey('blob', tenant, sha256);
+  return soleKey(BLOB.name, tenant, sha256);
 }
 
 export async function joinBlob(cell: Cell, name: ManifestName, sha256: string): Promise<void> {

@@ -5,13 +5,15 @@
  *   uploading ─▶ kept ─▶ dropped ─▶ (gone)
  *       └───────────────────▲
  */
+
 import * as z from 'zod';
 import { NewArtifact } from '../../../protocol/ci/artifacts.ts';
 import { CacheName } from '../../../protocol/ci/cache.ts';
 import { Instant, JobId, TenantName } from '../../../protocol/core/names.ts';
 import type { Cell } from '../../platform/cell.ts';
-import { type Key, type Kind, type Stored, soleKey } from '../../platform/store/item.ts';
-import { tenantFolder } from '../../platform/store/ownership.ts';
+import { type Key, type Stored, soleKey } from '../../platform/store/item.ts';
+import type { Kind, Prefix } from '../../platform/store/kind.ts';
+import { pathOf } from '../../platform/store/ownership.ts';
 
 const CacheTarget = z.object({
   kind: z.literal('cache'),
@@ -57,14 +59,30 @@ export type Manifest = z.infer<typeof Manifest>;
 
 export type ManifestName = Pick<Manifest, 'tenant' | 'id'>;
 
-export const MANIFEST: Kind<Manifest> = { schema: Manifest, dueAt: ({ dueAt }) => dueAt };
+export const MANIFEST = {
+  name: 'manifest',
+  owner: 'tenant',
+  move: { pass: 'archives', as: 'custom' },
+  sealed: 'nothing',
+  schema: Manifest,
+  dueAt: ({ dueAt }) => dueAt,
+} satisfies Kind<Manifest>;
+
+export const ARCHIVES: Prefix = {
+  bucket: 'cache',
+  name: 'archives/',
+  owner: 'tenant',
+  move: 'attached',
+  sealed: 'nothing',
+  expires: false,
+};
 
 export function manifestKey({ tenant, id }: ManifestName): Key {
-  return soleKey('manifest', tenant, id);
+  return soleKey(MANIFEST.name, tenant, id);
 }
 
 export function objectKey({ tenant, id }: ManifestName): string {
-  return `${tenantFolder(tenant)}archives/${id}`;
+  return `${pathOf(ARCHIVES, tenant)}${id}`;
 }
 
 export function readManifest(cell: Cell, name: ManifestName): Promise<Stored<Manifest> | undefined> {

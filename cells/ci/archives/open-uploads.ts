@@ -2,21 +2,31 @@
  * The uploads that one attempt of a job has begun. Each open one is watched by the sweeper and the keeper, which
  * tenants share. Nothing is written when one ends: those that have are struck off once the list is full.
  */
+
 import * as z from 'zod';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { LIMITS } from '../../../protocol/core/limits.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { FORMAT } from '../../platform/store/format.ts';
 import { decode, expiry, type Key, number, soleKey } from '../../platform/store/item.ts';
+import type { PlainKind } from '../../platform/store/kind.ts';
 import type { JobCaller } from '../jobs/identity.ts';
 import { MANIFEST, manifestKey } from './manifest.ts';
 
 /** An upload's id, and when it was begun. */
 const Holder = z.tuple([z.string(), z.coerce.number()]);
 
+export const OPEN_UPLOADS = {
+  name: 'uploads',
+  owner: 'tenant',
+  move: 'never',
+  sealed: 'nothing',
+  dueAt: 'never',
+} satisfies PlainKind;
+
 /** Call it before the upload's manifest is written. `endsBy` is when it is given up. */
 export async function holdUpload(cell: Cell, caller: JobCaller, id: string, endsBy: number): Promise<void> {
-  const key = soleKey('uploads', caller.tenant, caller.id, caller.credential.epoch);
+  const key = soleKey(OPEN_UPLOADS.name, caller.tenant, caller.id, caller.credential.epoch);
   const holder = `${id} ${Math.round(cell.clock.now())}`;
   if (await add(cell, key, holder, endsBy)) return;
   await strikeOffEnded(cell, caller.tenant, key);
@@ -28,7 +38,7 @@ export async function holdUpload(cell: Cell, caller: JobCaller, id: string, ends
 }
 
 async function add(cell: Cell, key: Key, holder: string, endsBy: number): Promise<boolean> {
-  const added = await cell.table.raw.update(key, {
+  const added = await cell.table.raw.update(OPEN_UPLOADS, key, {
     UpdateExpression: 'ADD holders :holders SET #format = :format, expiresAt = :expiresAt',
     ConditionExpression:
       'attribute_not_exists(holders) OR size(holders) < :most OR contains(holders, :holder)',
@@ -58,7 +68,7 @@ async function strikeOffEnded(cell: Cell, tenant: string, key: Key): Promise<voi
     states.has(id) ? states.get(id) !== 'uploading' : begunAt + cell.settings.followUpMs < cell.clock.now(),
   );
   if (ended.length === 0) return;
-  await cell.table.raw.update(key, {
+  await cell.table.raw.update(OPEN_UPLOADS, key, {
     UpdateExpression: 'DELETE holders :ended',
     ConditionExpression: 'attribute_exists(pk)',
     ExpressionAttributeValues: { ':ended': { SS: ended.map(({ text }) => text) } },

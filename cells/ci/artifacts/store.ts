@@ -6,16 +6,22 @@ import { ApiError } from '../../../protocol/core/errors.ts';
 import { splitRunId } from '../../../protocol/core/names.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { derivedId } from '../../platform/runtime/ids.ts';
-import type { Key, Kind } from '../../platform/store/item.ts';
+import type { Key } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { downloadUrl } from '../archives/blobs.ts';
 
 export const StoredArtifact = z.object({ artifact: Artifact, manifest: z.string(), epoch: z.int() });
 export type StoredArtifact = z.infer<typeof StoredArtifact>;
 
-export const ARTIFACT: Kind<StoredArtifact> = {
+export const ARTIFACT = {
+  name: 'artifacts',
+  owner: 'tenant',
+  move: { pass: 'attached', as: 'copy' },
+  sealed: 'nothing',
+  dueAt: 'never',
   schema: StoredArtifact,
   expiresAt: ({ artifact }) => artifact.expiresAt,
-};
+} satisfies Kind<StoredArtifact>;
 
 interface ArtifactName {
   run: string;
@@ -25,7 +31,7 @@ interface ArtifactName {
 const PREFIX = 'artifact#';
 
 function partition(tenant: string, run: string): string {
-  return `artifacts#${tenant}#${splitRunId(run).firstAttempt}`;
+  return `${ARTIFACT.name}#${tenant}#${splitRunId(run).firstAttempt}`;
 }
 
 export function artifactKey(tenant: string, { run, name }: ArtifactName): Key {

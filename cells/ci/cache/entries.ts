@@ -1,14 +1,23 @@
 /** A repository's entries share a partition, sorted so that a prefix of a key is one query. An entry's id is its manifest's. */
+
 import pMap from 'p-map';
 import { CacheEntry, type CachePolicy } from '../../../protocol/ci/cache.ts';
 import { evictions } from '../../../workflow/plan/cache.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import { derivedId } from '../../platform/runtime/ids.ts';
-import type { Key, Kind } from '../../platform/store/item.ts';
+import type { Key } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { type CacheTarget, dropManifest } from '../archives/manifest.ts';
 
-export const ENTRY: Kind<CacheEntry> = { schema: CacheEntry };
+export const ENTRY = {
+  name: 'cache',
+  owner: 'tenant',
+  move: { pass: 'attached', as: 'custom' },
+  sealed: 'nothing',
+  dueAt: 'never',
+  schema: CacheEntry,
+} satisfies Kind<CacheEntry>;
 
 export type EntryName = Omit<CacheTarget, 'kind'>;
 
@@ -17,7 +26,7 @@ const SORTED_CHARACTERS = 200;
 const PREFIX = 'entry#';
 
 function partition(tenant: string, repository: string): string {
-  return `cache#${tenant}#${repository.toLowerCase()}`;
+  return `${ENTRY.name}#${tenant}#${repository.toLowerCase()}`;
 }
 
 /** In lower case. */

@@ -1,12 +1,20 @@
 import { CachePolicy, DEFAULT_CACHE_POLICY } from '../../../protocol/ci/cache.ts';
 import type { Cell } from '../../platform/cell.ts';
-import { type Key, type Kind, soleKey } from '../../platform/store/item.ts';
+import { type Key, soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { admitRepository } from '../../repositories/repository-limit.ts';
 
-const POLICY: Kind<CachePolicy> = { schema: CachePolicy };
+export const POLICY = {
+  name: 'cache-policy',
+  owner: 'tenant',
+  move: { pass: 'settings', as: 'copy' },
+  sealed: 'nothing',
+  dueAt: 'never',
+  schema: CachePolicy,
+} satisfies Kind<CachePolicy>;
 
 function policyKey(tenant: string, repository: string): Key {
-  return soleKey('cache-policy', tenant, repository.toLowerCase());
+  return soleKey(POLICY.name, tenant, repository.toLowerCase());
 }
 
 export async function getPolicy(cell: Cell, tenant: string, repository: string): Promise<CachePolicy> {

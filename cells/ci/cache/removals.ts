@@ -1,4 +1,5 @@
 /** A cache entry that is removed in the new cell of a move must not come back from the old one. */
+
 import pMap from 'p-map';
 import type * as z from 'zod';
 import type { MoveName } from '../../../protocol/admin/moves.ts';
@@ -8,6 +9,7 @@ import type { Cell } from '../../platform/cell.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import { derivedId } from '../../platform/runtime/ids.ts';
 import { type Attributes, decode, keyOf } from '../../platform/store/item.ts';
+import type { Transfer } from '../../platform/transfer.ts';
 import { notes } from '../../tenancy/move-notes.ts';
 import { currentTenant } from '../../tenancy/whereabouts.ts';
 import { ENTRY, isNamedBy, removeEntries, repositoryOf } from './entries.ts';
@@ -27,21 +29,18 @@ export async function noteRemoval(
 }
 
 /** Stores the entries that nobody has removed. The keeper drops the others' manifests, which nothing names. */
-export async function unlessRemoved(
-  cell: Cell,
-  name: MoveName,
-  entries: Attributes[],
-  store: (entries: Attributes[]) => Promise<unknown>,
-): Promise<void> {
-  const removed = new Set(await removedAmong(cell, name, entries));
-  await store(entries.filter((item) => !removed.has(item)));
-  // A removal that was noted meanwhile may have looked for them too early.
-  await pMap(
-    await removedAmong(cell, name, entries),
-    (item) => removeEntries(cell, name.tenant, repositoryOf(keyOf(item)), [decode(ENTRY, item).value]),
-    FAN_OUT,
-  );
-}
+export const ENTRY_TRANSFER: Transfer = {
+  async store(cell, entries, name) {
+    const removed = new Set(await removedAmong(cell, name, entries));
+    await pMap(entries, (item) => removed.has(item) || cell.table.raw.create(ENTRY, item), FAN_OUT);
+    // A removal that was noted meanwhile may have looked for them too early.
+    await pMap(
+      await removedAmong(cell, name, entries),
+      (item) => removeEntries(cell, name.tenant, repositoryOf(keyOf(item)), [decode(ENTRY, item).value]),
+      FAN_OUT,
+    );
+  },
+};
 
 async function removedAmong(cell: Cell, name: MoveName, entries: Attributes[]): Promise<Attributes[]> {
   const removals = await REMOVALS.list(cell, name);

@@ -1,10 +1,20 @@
 /** A repository's hits and misses. Bare counters, which a lost answer makes count twice: nothing is decided by them. */
+
 import type { Cell } from '../../platform/cell.ts';
 import { FORMAT } from '../../platform/store/format.ts';
 import { type Key, number, soleKey } from '../../platform/store/item.ts';
+import type { PlainKind } from '../../platform/store/kind.ts';
+
+export const TALLY = {
+  name: 'cache-tally',
+  owner: 'tenant',
+  move: { pass: 'settings', as: 'copy' },
+  sealed: 'nothing',
+  dueAt: 'never',
+} satisfies PlainKind;
 
 function tallyKey(tenant: string, repository: string): Key {
-  return soleKey('cache-tally', tenant, repository.toLowerCase());
+  return soleKey(TALLY.name, tenant, repository.toLowerCase());
 }
 
 export async function countLookUp(
@@ -13,7 +23,7 @@ export async function countLookUp(
   repository: string,
   hit: { bytes: number } | undefined,
 ): Promise<void> {
-  await cell.table.raw.update(tallyKey(tenant, repository), {
+  await cell.table.raw.update(TALLY, tallyKey(tenant, repository), {
     UpdateExpression: `ADD ${hit ? 'hits' : 'misses'} :one, bytesSaved :bytes SET #format = :format`,
     ExpressionAttributeNames: { '#format': 'format' },
     ExpressionAttributeValues: {

@@ -2,11 +2,13 @@
  * Who has a check's name on a commit. GitHub shows only the check of each name that was created last, so
  * two jobs must not share one, and a check that was held up must not come after a newer run's.
  */
+
 import * as z from 'zod';
 import { Instant } from '../../../protocol/core/names.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { derivedId } from '../../platform/runtime/ids.ts';
-import { type Kind, soleKey } from '../../platform/store/item.ts';
+import { soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { KEPT_MS } from './store.ts';
 import { clipBytes } from './text.ts';
 
@@ -18,7 +20,15 @@ const Holder = z.object({
 });
 export type Holder = z.infer<typeof Holder>;
 
-const HOLDER: Kind<Holder> = { schema: Holder, expiresAt: ({ since }) => since + KEPT_MS };
+export const NAME_HOLDER = {
+  name: 'check-name',
+  owner: 'tenant',
+  move: { pass: 'history', as: 'copy' },
+  sealed: 'nothing',
+  dueAt: 'never',
+  schema: Holder,
+  expiresAt: ({ since }) => since + KEPT_MS,
+} satisfies Kind<Holder>;
 
 interface Commit {
   tenant: string;
@@ -27,10 +37,10 @@ interface Commit {
 }
 
 const keyOf = ({ tenant, repositoryId, headSha }: Commit, name: string) =>
-  soleKey('check-name', tenant, derivedId(26, repositoryId, headSha, name));
+  soleKey(NAME_HOLDER.name, tenant, derivedId(26, repositoryId, headSha, name));
 
 export async function isTaken(cell: Cell, commit: Commit, name: string): Promise<boolean> {
-  return (await cell.table.get(HOLDER, keyOf(commit, name))) !== undefined;
+  return (await cell.table.get(NAME_HOLDER, keyOf(commit, name))) !== undefined;
 }
 
 /** The name to use, which is `name` unless another job has that. `outdated` if a newer run has used it. */
@@ -40,7 +50,7 @@ export async function takeName(
   name: string,
   mine: Holder,
 ): Promise<{ name: string; outdated: boolean }> {
-  const holder = await cell.table.change(HOLDER, keyOf(commit, name), (holder) =>
+  const holder = await cell.table.change(NAME_HOLDER, keyOf(commit, name), (holder) =>
     holder && (holder.job !== mine.job || holder.since >= mine.since) ? holder : mine,
   );
   if (holder.job === mine.job) return { name, outdated: holder.since > mine.since };

@@ -1,17 +1,27 @@
 /** When the next check may be written. All instances share this, as do the repositories that have one `rateLimitKey`. */
+
 import * as z from 'zod';
 import { type RateLimited, SecondaryLimit } from '../../../forge/errors.ts';
 import { Instant } from '../../../protocol/core/names.ts';
 import { DAY_MS } from '../../../protocol/core/time.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { countUse } from '../../platform/rate-window.ts';
-import { type Kind, soleKey } from '../../platform/store/item.ts';
+import { soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 
 /** `limits` counts the secondary rate limits since the last write that GitHub took. */
 const Pause = z.object({ until: Instant, limits: z.int().optional() });
-const PAUSE: Kind<z.infer<typeof Pause>> = { schema: Pause, expiresAt: ({ until }) => until + DAY_MS };
+export const PAUSE = {
+  name: 'check-pause',
+  owner: 'tenant',
+  move: 'never',
+  sealed: 'nothing',
+  dueAt: 'never',
+  schema: Pause,
+  expiresAt: ({ until }) => until + DAY_MS,
+} satisfies Kind<z.infer<typeof Pause>>;
 
-const pauseKey = (tenant: string, rateLimitKey: string) => soleKey('check-pause', tenant, rateLimitKey);
+const pauseKey = (tenant: string, rateLimitKey: string) => soleKey(PAUSE.name, tenant, rateLimitKey);
 
 export async function pauseChecks(cell: Cell, tenant: string, rateLimitKey: string, limit: RateLimited) {
   await cell.table.change(PAUSE, pauseKey(tenant, rateLimitKey), (pause) => {

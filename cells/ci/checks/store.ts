@@ -1,11 +1,13 @@
 /** What the cell knows of one check run: how far GitHub has been told, and whether somebody is telling it now. */
+
 import * as z from 'zod';
 import { BrokenFile } from '../../../protocol/ci/checks.ts';
 import { Instant } from '../../../protocol/core/names.ts';
 import { DAY_MS } from '../../../protocol/core/time.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { putOff } from '../../platform/due.ts';
-import { type Kind, type Stored, soleKey } from '../../platform/store/item.ts';
+import { type Stored, soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { findTenant } from '../../tenancy/tenants.ts';
 
 /** Longer than a run can wait or be re-run. Once it is gone, a stray hint would post the check again. */
@@ -29,11 +31,15 @@ const Posting = z.object({
 });
 export type Posting = z.infer<typeof Posting>;
 
-const POSTING: Kind<Posting> = {
+export const POSTING = {
+  name: 'check',
+  owner: 'tenant',
+  move: { pass: 'history', as: 'copy' },
+  sealed: 'nothing',
   schema: Posting,
   dueAt: ({ turn }) => turn?.until,
   expiresAt: ({ createdAt }) => createdAt + KEPT_MS,
-};
+} satisfies Kind<Posting>;
 
 export interface CheckId {
   tenant: string;
@@ -47,7 +53,7 @@ export interface Hint {
   again?: boolean;
 }
 
-const keyOf = ({ tenant, id }: CheckId) => soleKey('check', tenant, id);
+const keyOf = ({ tenant, id }: CheckId) => soleKey(POSTING.name, tenant, id);
 
 export function readPosting(cell: Cell, check: CheckId): Promise<Stored<Posting> | undefined> {
   return cell.table.read(POSTING, keyOf(check));

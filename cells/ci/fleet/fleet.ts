@@ -1,11 +1,13 @@
 /** What a pool's autoscaler remembers from one look to the next. It outlasts its pool, until the last machine has gone. */
+
 import * as z from 'zod';
 import { Instant } from '../../../protocol/core/names.ts';
 import type { Cell } from '../../platform/cell.ts';
-import { type Kind, type Stored, soleKey } from '../../platform/store/item.ts';
+import { type Stored, soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { Breaker } from './breaker.ts';
 import { History } from './policy/history.ts';
-import { Cohort } from './roster.ts';
+import { Cohort, ROSTER } from './roster.ts';
 
 export const Fleet = z.object({
   history: History.optional(),
@@ -28,9 +30,14 @@ export const Fleet = z.object({
 });
 export type Fleet = z.infer<typeof Fleet>;
 
-const FLEET: Kind<Fleet> = { schema: Fleet, packed: true, dueAt: (fleet) => fleet.dueAt };
+export const FLEET = {
+  ...ROSTER,
+  schema: Fleet,
+  packed: true,
+  dueAt: (fleet) => fleet.dueAt,
+} satisfies Kind<Fleet>;
 
-const fleetKey = (pool: string) => soleKey('fleet', pool);
+const fleetKey = (pool: string) => soleKey(FLEET.name, pool);
 
 function emptyFleet(now: number): Fleet {
   const times = { countedAt: 0, auditedAt: now, neededAt: now, dueAt: now };

@@ -1,4 +1,5 @@
 /** Stores machines. A machine's item is the truth, and its pool's roster follows it. */
+
 import * as z from 'zod';
 import { type MachineName, spellMachineToken } from '../../../protocol/ci/machines.ts';
 import { Instant } from '../../../protocol/core/names.ts';
@@ -6,7 +7,8 @@ import { HOUR_MS } from '../../../protocol/core/time.ts';
 import { SECRET_LENGTH } from '../../../protocol/core/tokens.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { randomId, sha256 } from '../../platform/runtime/ids.ts';
-import { type Key, type Kind, type Stored, soleKey } from '../../platform/store/item.ts';
+import { type Key, type Stored, soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { ABSENT } from '../../platform/store/table.ts';
 import type { Moment } from '../jobs/lifecycle.ts';
 import { momentOf } from '../jobs/store.ts';
@@ -19,14 +21,18 @@ type Item = Machine | z.infer<typeof Gone>;
 
 const GONE_MS = HOUR_MS;
 
-const MACHINE: Kind<Item> = {
+export const MACHINE = {
+  name: 'machine',
+  owner: 'cell',
+  move: 'never',
+  sealed: 'nothing',
   schema: z.union([Machine, Gone]),
   dueAt: (item) => (item.state === 'gone' ? undefined : item.dueAt),
   expiresAt: (item) => (item.state === 'gone' ? item.at + GONE_MS : undefined),
-};
+} satisfies Kind<Item>;
 
 function machineKey({ pool, id }: MachineName): Key {
-  return soleKey('machine', pool, id);
+  return soleKey(MACHINE.name, pool, id);
 }
 
 /** Returns its token, of which the table keeps only the hash. */

@@ -6,6 +6,7 @@
  * - `alive` has the places of every cohort that have not been terminated. It holds the pool to its maximum.
  * - `spent` has the machines that wait to be terminated.
  */
+
 import pMap from 'p-map';
 import * as z from 'zod';
 import { MACHINE_ID_LENGTH, type MachineName } from '../../../protocol/ci/machines.ts';
@@ -19,16 +20,25 @@ import {
   decode,
   encode,
   type Key,
-  type Kind,
   keyAttributes,
   number,
 } from '../../platform/store/item.ts';
+import type { Kind, PlainKind } from '../../platform/store/kind.ts';
 import { Launch } from './machine.ts';
 
 /** Keeps an item under the kilobyte that one write unit buys. */
 export const COHORT_SIZE = 100;
 const PLACE_DIGITS = 2;
 const SPENT_AT_ONCE = 1000;
+
+/** It is listed as `FLEET`, whose name it shares. */
+export const ROSTER = {
+  name: 'fleet',
+  owner: 'cell',
+  move: 'never',
+  sealed: 'nothing',
+  dueAt: 'never',
+} satisfies PlainKind;
 
 export const Cohort = z.object({
   id: z.string(),
@@ -39,7 +49,7 @@ export const Cohort = z.object({
   retry: z.boolean(),
 });
 export type Cohort = z.infer<typeof Cohort>;
-const COHORT: Kind<Cohort> = { schema: Cohort };
+const COHORT: Kind<Cohort> = { ...ROSTER, schema: Cohort };
 
 export interface OpenCohort extends Cohort {
   /** Machines' ids. */
@@ -53,11 +63,11 @@ export interface OpenCohort extends Cohort {
 
 const Spent = Launch.pick({ provider: true, ref: true }).partial().extend({ id: z.string() });
 type Spent = z.infer<typeof Spent>;
-const SPENT: Kind<Spent> = { schema: Spent };
+const SPENT: Kind<Spent> = { ...ROSTER, schema: Spent };
 
 type List = 'spare' | 'alive' | 'spent';
 
-const keyIn = (pool: string, list: List, sk: string): Key => ({ pk: `fleet#${pool}#${list}`, sk });
+const keyIn = (pool: string, list: List, sk: string): Key => ({ pk: `${ROSTER.name}#${pool}#${list}`, sk });
 const cohortOf = (id: string) => id.slice(0, -PLACE_DIGITS);
 const placeOf = (id: string) => id.slice(-PLACE_DIGITS);
 
@@ -70,17 +80,17 @@ export function membersOf({ id, size }: Cohort): string[] {
 }
 
 export async function enrol(cell: Cell, pool: string, cohort: Cohort): Promise<void> {
-  const once = { ConditionExpression: 'attribute_not_exists(pk)' };
   const places = { SS: membersOf(cohort).map(placeOf) };
-  await cell.table.raw.put(
-    { ...keyAttributes(keyIn(pool, 'alive', cohort.id)), format: number(FORMAT), places },
-    once,
-  );
-  await cell.table.raw.put(encode(COHORT, keyIn(pool, 'spare', cohort.id), cohort, cohort.id), once);
+  await cell.table.raw.create(ROSTER, {
+    ...keyAttributes(keyIn(pool, 'alive', cohort.id)),
+    format: number(FORMAT),
+    places,
+  });
+  await cell.table.raw.create(ROSTER, encode(COHORT, keyIn(pool, 'spare', cohort.id), cohort, cohort.id));
 }
 
 export async function markBooted(cell: Cell, { pool, id }: MachineName, bootMs: number): Promise<void> {
-  await cell.table.raw.update(keyIn(pool, 'spare', cohortOf(id)), {
+  await cell.table.raw.update(ROSTER, keyIn(pool, 'spare', cohortOf(id)), {
     UpdateExpression: 'ADD booted :places, bootMs :bootMs',
     ConditionExpression: 'attribute_exists(pk) AND NOT contains(booted, :place)',
     ExpressionAttributeValues: {
@@ -93,7 +103,7 @@ export async function markBooted(cell: Cell, { pool, id }: MachineName, bootMs: 
 
 /** It has a job, or will never have one. */
 export async function markTaken(cell: Cell, { pool, id }: MachineName, stillborn = false): Promise<void> {
-  await cell.table.raw.update(keyIn(pool, 'spare', cohortOf(id)), {
+  await cell.table.raw.update(ROSTER, keyIn(pool, 'spare', cohortOf(id)), {
     UpdateExpression: `ADD taken :places${stillborn ? ', stillborn :places' : ''}`,
     ConditionExpression: 'attribute_exists(pk)',
     ExpressionAttributeValues: { ':places': { SS: [placeOf(id)] } },
@@ -152,7 +162,7 @@ export async function strikeOff(cell: Cell, pool: string, ids: string[]): Promis
     Map.groupBy(ids, cohortOf),
     async ([cohort, members]) => {
       const key = keyIn(pool, 'alive', cohort);
-      const left = await cell.table.raw.update(key, {
+      const left = await cell.table.raw.update(ROSTER, key, {
         UpdateExpression: 'DELETE places :places',
         ConditionExpression: 'attribute_exists(pk)',
         ExpressionAttributeValues: { ':places': { SS: members.map(placeOf) } },

@@ -1,4 +1,5 @@
 /** A group's item is the truth about who holds it. Its members' runs are told to come and look. */
+
 import pMap from 'p-map';
 import * as z from 'zod';
 import type { SyncMessage } from '../../../protocol/admin/moves.ts';
@@ -8,7 +9,9 @@ import type { Cell } from '../../platform/cell.ts';
 import { RETENTION_MS } from '../../platform/config/topology.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import { derivedId } from '../../platform/runtime/ids.ts';
-import { type Attributes, decode, type Kind, keyOf, soleKey } from '../../platform/store/item.ts';
+import { type Attributes, decode, keyOf, soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
+import type { Transfer } from '../../platform/transfer.ts';
 import { notes } from '../../tenancy/move-notes.ts';
 import { moveOf } from '../../tenancy/move-state.ts';
 import type { Tenant } from '../../tenancy/tenants.ts';
@@ -45,13 +48,17 @@ const Group = z.object({
 });
 type Group = z.infer<typeof Group>;
 
-const GROUP: Kind<Group> = {
+export const GROUP = {
+  name: 'group',
+  owner: 'tenant',
+  move: { pass: 'groups', as: 'custom' },
+  sealed: 'nothing',
   schema: Group,
   packed: true,
   dueAt: ({ members, dueAt }) => (members.length > 0 ? dueAt : undefined),
   expiresAt: ({ members, baton: ownership, at }) =>
     members.length > 0 ? undefined : at + (ownership ? RETENTION_MS : DAY_MS),
-};
+} satisfies Kind<Group>;
 
 /** The groups that wait for their batons. */
 const WANTED = notes('group', z.string());
@@ -62,7 +69,7 @@ export function groupId(repository: string, fork: string | undefined, name: stri
 }
 
 export async function membersOf(cell: Cell, tenant: string, group: string): Promise<Member[]> {
-  return (await cell.table.get(GROUP, soleKey('group', tenant, group)))?.members ?? [];
+  return (await cell.table.get(GROUP, soleKey(GROUP.name, tenant, group)))?.members ?? [];
 }
 
 export async function joinGroup(
@@ -87,7 +94,7 @@ export async function leaveGroup(cell: Cell, tenant: string, group: string, name
 
 /** Tells again every member that has something to do. One that has ended then leaves. */
 export async function sweepGroup(cell: Cell, tenant: string, group: string): Promise<void> {
-  const key = soleKey('group', tenant, group);
+  const key = soleKey(GROUP.name, tenant, group);
   const stored = await cell.table.read(GROUP, key);
   if (stored?.dueAt === undefined || stored.dueAt > cell.clock.now()) return;
   const { members, baton: ownership } = stored.value;
@@ -122,8 +129,14 @@ export async function exchangeOwnership(cell: Cell, tenant: Tenant, theirs: Grou
   return { groups: news.flatMap(({ groups }) => groups), rivals: news.flatMap(({ rivals }) => rivals) };
 }
 
+export const GROUP_TRANSFER: Transfer = {
+  // A group is due for as long as it has a member.
+  pack: async (_cell, item) => (item.dueAt ? { items: [item] } : undefined),
+  store: (cell, items) => pMap(items, (item) => adoptGroup(cell, item), FAN_OUT),
+};
+
 /** For the old cell's item, whose members' runs a move has brought. */
-export async function adoptGroup(cell: Cell, item: Attributes): Promise<void> {
+async function adoptGroup(cell: Cell, item: Attributes): Promise<void> {
   const [, tenant = '', group = ''] = keyOf(item).pk.split('#');
   const arrivals = decode(GROUP, item).value.members;
   await changeGroup(cell, tenant, group, ({ members, ownership }) => ({
@@ -162,7 +175,7 @@ async function changeGroup(
     ownership: ownershipOf(stored?.baton, moveState),
   });
   let before: Member[] | undefined;
-  const written = await cell.table.change(GROUP, soleKey('group', tenant, group), (current) => {
+  const written = await cell.table.change(GROUP, soleKey(GROUP.name, tenant, group), (current) => {
     const now = stateOf(current);
     before ??= now.members;
     const next = decide(now);

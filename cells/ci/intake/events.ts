@@ -1,4 +1,6 @@
 /** Accepting an event needs S3 and SQS alone, so a sick table loses none. */
+
+import pMap from 'p-map';
 import * as z from 'zod';
 import { EventView, Submission } from '../../../protocol/ci/events.ts';
 import { ForgeLink } from '../../../protocol/ci/github.ts';
@@ -8,16 +10,19 @@ import type { Member } from '../../identity/callers.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { RETENTION_MS } from '../../platform/config/topology.ts';
 import { Sealed } from '../../platform/crypto/keyring.ts';
+import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import { TableUnavailable } from '../../platform/store/errors.ts';
-import { type Key, type Kind, soleKey } from '../../platform/store/item.ts';
-import { tenantFolder } from '../../platform/store/ownership.ts';
+import { type Key, soleKey } from '../../platform/store/item.ts';
+import type { Kind, Prefix } from '../../platform/store/kind.ts';
+import { pathOf } from '../../platform/store/ownership.ts';
 import { ABSENT } from '../../platform/store/table.ts';
+import type { Transfer } from '../../platform/transfer.ts';
 import { admitRepository } from '../../repositories/repository-limit.ts';
 import { movedTo } from '../../tenancy/forwards.ts';
 import { refuseNewWork } from '../../tenancy/standing.ts';
 import { getTenant } from '../../tenancy/tenants.ts';
 import { requireRoomForRun } from '../runs/unfinished.ts';
-import { sealGiven } from '../secrets/given.ts';
+import { GivenSecrets, sealGiven } from '../secrets/given.ts';
 import { viewBreaker } from './breaker-board.ts';
 import { Cause } from './cause.ts';
 import { counterOf, runCounterKey } from './run-numbers.ts';
@@ -70,14 +75,34 @@ export function workflowsDone({ runs, passedOver }: Progress): number {
 
 const Receipt = z.object({ view: EventView, at: Instant, progress: Progress.optional() });
 type Receipt = z.infer<typeof Receipt>;
-const RECEIPT: Kind<Receipt> = {
+export const RECEIPT = {
+  name: 'event',
+  owner: 'tenant',
+  move: { pass: 'numbers', as: 'custom' },
+  sealed: 'nothing',
+  dueAt: 'never',
   schema: Receipt,
   packed: true,
   expiresAt: ({ at }) => at + RETENTION_MS,
+} satisfies Kind<Receipt>;
+
+/** Only the cell that started an event has a receipt that says so. One in the new cell can only say that it waits. */
+export const RECEIPT_TRANSFER: Transfer = {
+  store: (cell, items) => pMap(items, (item) => cell.table.raw.put(RECEIPT, item), FAN_OUT),
 };
 
-const blobKey = (tenant: string, id: string) => `${tenantFolder(tenant)}events/${id}`;
-export const receiptKey = (tenant: string, id: string): Key => soleKey('event', tenant, id);
+/** A move waits until each has started. Its receipt then stands for it. */
+export const EVENTS: Prefix = {
+  bucket: 'runs',
+  name: 'events/',
+  owner: 'tenant',
+  move: 'never',
+  sealed: { suffix: '', value: GivenSecrets },
+  expires: true,
+};
+
+const blobKey = (tenant: string, id: string) => `${pathOf(EVENTS, tenant)}${id}`;
+export const receiptKey = (tenant: string, id: string): Key => soleKey(RECEIPT.name, tenant, id);
 
 export async function acceptEvent(
   cell: Cell,

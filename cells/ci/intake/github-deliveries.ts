@@ -1,10 +1,21 @@
 /** A delivery is stored once, and the message of each consumer points at it. */
+
 import { GITHUB_EVENT_PREFIX } from '../../../protocol/ci/events.ts';
 import { GitHubDelivery } from '../../../protocol/ci/github.ts';
 import type { Cell } from '../../platform/cell.ts';
-import { tenantFolder } from '../../platform/store/ownership.ts';
+import type { Prefix } from '../../platform/store/kind.ts';
+import { pathOf } from '../../platform/store/ownership.ts';
 
-const blobKey = (tenant: string, id: string) => `${tenantFolder(tenant)}github/${id}`;
+export const GITHUB_DELIVERIES: Prefix = {
+  bucket: 'runs',
+  name: 'github/',
+  owner: 'tenant',
+  move: 'blobs',
+  sealed: 'nothing',
+  expires: true,
+};
+
+const blobKey = (tenant: string, id: string) => `${pathOf(GITHUB_DELIVERIES, tenant)}${id}`;
 
 export async function storeDelivery(cell: Cell, tenant: string, delivery: GitHubDelivery): Promise<void> {
   await cell.buckets.runs.create(blobKey(tenant, delivery.id), delivery);

@@ -2,24 +2,32 @@
  * Messages that wait for their tenant's move to end. The router then takes them to whichever cell has the
  * tenant. They are the cell's items and not the tenant's, so they can be left long after its data is gone.
  */
+
 import pMap from 'p-map';
 import { type ParkedLot, ParkedMessage, type Stub } from '../../../protocol/admin/moves.ts';
 import { RunId, splitJobId } from '../../../protocol/core/names.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import { derivedId } from '../../platform/runtime/ids.ts';
-import { decode, type Key, type Kind, keyOf } from '../../platform/store/item.ts';
+import { decode, type Key, keyOf } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import type { Messages } from '../../platform/store/queues.ts';
 import { readForward } from '../../tenancy/forwards.ts';
 import { currentTenant } from '../../tenancy/whereabouts.ts';
 import { readRun } from '../runs/store.ts';
 import { findDelivery } from './github-deliveries.ts';
 
-const PARKED: Kind<ParkedMessage> = { schema: ParkedMessage };
-const PARTITION = 'parked';
+export const PARKED = {
+  name: 'parked',
+  owner: 'cell',
+  move: 'never',
+  sealed: 'nothing',
+  dueAt: 'never',
+  schema: ParkedMessage,
+} satisfies Kind<ParkedMessage>;
 const LOT = 100;
 
-const parkedKey = (tenant: string, id: string): Key => ({ pk: PARTITION, sk: `${tenant}#${id}` });
+const parkedKey = (tenant: string, id: string): Key => ({ pk: PARKED.name, sk: `${tenant}#${id}` });
 
 type Queue = ParkedMessage['queue'];
 
@@ -81,7 +89,7 @@ export async function nextParked(cell: Cell, after = ''): Promise<ParkedLot | un
   const items = await cell.table.raw.query({
     // `$` follows `#`, and comes before all that a name has.
     KeyConditionExpression: 'pk = :pk AND sk > :past',
-    ExpressionAttributeValues: { ':pk': { S: PARTITION }, ':past': { S: `${after}$` } },
+    ExpressionAttributeValues: { ':pk': { S: PARKED.name }, ':past': { S: `${after}$` } },
     Limit: LOT,
   });
   const entries = items.map((item) => ({ id: keyOf(item).sk.split('#')[1] ?? '', ...decode(PARKED, item) }));

@@ -1,18 +1,29 @@
 /** Snapshots go between the sender, S3 and the runner. The cell only signs. */
+
 import type * as z from 'zod';
 import type { getSnapshot } from '../../../protocol/ci/runner.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { randomId } from '../../platform/runtime/ids.ts';
-import { tenantFolder } from '../../platform/store/ownership.ts';
+import type { Prefix } from '../../platform/store/kind.ts';
+import { pathOf } from '../../platform/store/ownership.ts';
 import { refuseNewWork } from '../../tenancy/standing.ts';
 import { getTenant } from '../../tenancy/tenants.ts';
 import { fenced, type JobCredential } from '../jobs/credentials.ts';
 import { identityOf } from '../jobs/identity.ts';
 import { readJob } from '../jobs/store.ts';
 
+export const SNAPSHOTS: Prefix = {
+  bucket: 'runs',
+  name: 'snapshots/',
+  owner: 'tenant',
+  move: 'snapshots',
+  sealed: 'nothing',
+  expires: true,
+};
+
 export const partKey = (tenant: string, id: string, part: number): string =>
-  `${tenantFolder(tenant)}snapshots/${id}/${part}`;
+  `${pathOf(SNAPSHOTS, tenant)}${id}/${part}`;
 
 export async function createSnapshot(
   cell: Cell,

@@ -5,13 +5,23 @@ import { ApiError } from '../../../protocol/core/errors.ts';
 import { LIMITS } from '../../../protocol/core/limits.ts';
 import { immutable } from '../../platform/cached.ts';
 import type { Cell } from '../../platform/cell.ts';
-import { tenantFolder } from '../../platform/store/ownership.ts';
+import type { Prefix } from '../../platform/store/kind.ts';
+import { pathOf } from '../../platform/store/ownership.ts';
 import type { Job } from './job.ts';
 
 const EMPTY = Report.parse({});
 
+export const REPORTS: Prefix = {
+  bucket: 'runs',
+  name: 'reports/',
+  owner: 'tenant',
+  move: 'blobs',
+  sealed: 'nothing',
+  expires: true,
+};
+
 function reportKey({ tenant, id, epoch }: Job): string {
-  return `${tenantFolder(tenant)}reports/${id}/${epoch}`;
+  return `${pathOf(REPORTS, tenant)}${id}/${epoch}`;
 }
 
 /** Says whether there was anything to store. */

@@ -1,21 +1,27 @@
 import type { Cell } from '../../platform/cell.ts';
 import { RETENTION_MS } from '../../platform/config/topology.ts';
 import { copyItemAside } from '../../platform/dead-letters.ts';
-import { CorruptItem, decode, type Key, type Kind, type Stored, soleKey } from '../../platform/store/item.ts';
+import { CorruptItem, decode, type Key, type Stored, soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import type { ABSENT } from '../../platform/store/table.ts';
+import type { Transfer } from '../../platform/transfer.ts';
 import { Job } from './job.ts';
 import { create, end, type Moment, NO_WORK } from './lifecycle.ts';
 
-const JOB: Kind<Job> = {
+export const JOB = {
+  name: 'job',
+  owner: 'tenant',
+  move: { pass: 'history', as: 'custom' },
+  sealed: 'nothing',
   schema: Job,
   dueAt: (job) => job.dueAt,
   expiresAt: (job) => (job.state === 'completed' ? job.endedAt + RETENTION_MS : undefined),
-};
+} satisfies Kind<Job>;
 
 export type JobName = Pick<Job, 'tenant' | 'id'>;
 
 function jobKey({ tenant, id }: JobName): Key {
-  return soleKey('job', tenant, id);
+  return soleKey(JOB.name, tenant, id);
 }
 
 export function momentOf({ clock, settings }: Cell): Moment {
@@ -77,5 +83,11 @@ export async function changeJob<Next extends Job | undefined>(
 
 /** The job's run has taken its result, which was the last thing it owed. */
 export function settleJob(cell: Cell, name: JobName): Promise<void> {
-  return cell.table.settle(jobKey(name));
+  return cell.table.settle(JOB, jobKey(name));
 }
+
+/** A job is in the due index until it has ended and all that follows from its end is done. */
+export const JOB_TRANSFER: Transfer = {
+  pack: async (_cell, item) =>
+    item.dueAt ? { waiting: `job ${decode(JOB, item).value.id} has not ended` } : { items: [item] },
+};

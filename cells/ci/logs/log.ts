@@ -1,6 +1,8 @@
 /** An attempt's log, as its job's item describes it, and where its objects are. */
+
 import { ApiError } from '../../../protocol/core/errors.ts';
-import { tenantFolder } from '../../platform/store/ownership.ts';
+import type { Prefix } from '../../platform/store/kind.ts';
+import { pathOf } from '../../platform/store/ownership.ts';
 import type { Attempt, Job } from '../jobs/job.ts';
 
 export interface Log extends Attempt {
@@ -24,9 +26,20 @@ export function isToBeCompacted({ endedAt, chunks }: Attempt): boolean {
   return endedAt !== undefined && chunks > 1;
 }
 
+const COMPACTED = 'whole.gz';
+
+export const LOGS: Prefix = {
+  bucket: 'logs',
+  name: '',
+  owner: 'tenant',
+  move: 'logs',
+  sealed: 'nothing',
+  expires: true,
+};
+
 /** A listing gives the oldest logs first, wherever and whenever their objects were written. */
 function folderOf({ tenant, job, epoch, startedAt }: Log): string {
-  return `${tenantFolder(tenant)}${String(Math.floor(startedAt)).padStart(14, '0')}/${job}/${epoch}/`;
+  return `${pathOf(LOGS, tenant)}${String(Math.floor(startedAt)).padStart(14, '0')}/${job}/${epoch}/`;
 }
 
 export function ownerOfKey(key: string): Pick<Log, 'startedAt' | 'job' | 'epoch'> {
@@ -39,5 +52,10 @@ export function chunkKey(log: Log, sequence: number): string {
 }
 
 export function compactedKey(log: Log): string {
-  return `${folderOf(log)}whole.gz`;
+  return folderOf(log) + COMPACTED;
+}
+
+/** The object that takes the place of a chunk. */
+export function compactedKeyOf(chunk: string): string {
+  return chunk.replace(/[^/]+$/, COMPACTED);
 }

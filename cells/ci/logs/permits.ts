@@ -2,6 +2,7 @@
  * A permit lets its bearer read one job's logs for five to ten minutes. All who ask within the same five get
  * the same one, so it can be part of a cache's key, and a cache that is asked without it has nothing to give.
  */
+
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { JobId, TenantName } from '../../../protocol/core/names.ts';
@@ -10,7 +11,8 @@ import { limitCalls } from '../../platform/call-rate.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { open, Sealed, seal } from '../../platform/crypto/keyring.ts';
 import { randomId, sha256 } from '../../platform/runtime/ids.ts';
-import { type Kind, soleKey } from '../../platform/store/item.ts';
+import { soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { isGone } from '../../tenancy/standing.ts';
 import { findTenant } from '../../tenancy/tenants.ts';
 
@@ -22,11 +24,18 @@ export interface Permit {
   expiresAt: number;
 }
 
-const KEY: Kind<Sealed> = { schema: Sealed };
+export const PERMIT_KEY = {
+  name: 'log-key',
+  owner: 'tenant',
+  move: 'never',
+  sealed: (key) => [key],
+  dueAt: 'never',
+  schema: Sealed,
+} satisfies Kind<Sealed>;
 
 const signingKey = immutable(async (cell, tenant: string, ifMissing: 'create' | 'refuse') => {
-  const key = soleKey('log-key', tenant);
-  const sealed = await cell.table.change(KEY, key, (stored) => {
+  const key = soleKey(PERMIT_KEY.name, tenant);
+  const sealed = await cell.table.change(PERMIT_KEY, key, (stored) => {
     return (
       stored ?? (ifMissing === 'create' ? seal(cell.keyring, randomId(cell.random, 52), key.pk) : refuse())
     );

@@ -2,6 +2,7 @@
  * How long a tenant's logs are kept. An older one is refused at once and deleted within a day. Only a tenant
  * that has chosen has an item: the others' logs are left to the bucket's own expiry.
  */
+
 import * as z from 'zod';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { Instant } from '../../../protocol/core/names.ts';
@@ -10,23 +11,31 @@ import { cached } from '../../platform/cached.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { RETENTION_DAYS } from '../../platform/config/topology.ts';
 import { putOff } from '../../platform/due.ts';
-import { type Key, type Kind, soleKey } from '../../platform/store/item.ts';
-import { tenantFolder } from '../../platform/store/ownership.ts';
+import { type Key, soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
+import { pathOf } from '../../platform/store/ownership.ts';
 import { moveOf } from '../../tenancy/move-state.ts';
 import { readTenant } from '../../tenancy/tenants.ts';
 import { wakeStorageWorker } from '../archives/sweep.ts';
 import { readJobs } from '../jobs/store.ts';
-import { type Log, ownerOfKey } from './log.ts';
+import { LOGS, type Log, ownerOfKey } from './log.ts';
 
 /** How long the keeper works at a time. The sweeper asks again after twice that. */
 const ROUND_MS = 5 * 60_000;
 const KEYS_AT_ONCE = 1000;
 
 const Retention = z.object({ days: z.int(), setAt: Instant });
-const RETENTION: Kind<z.infer<typeof Retention>> = { schema: Retention, dueAt: ({ setAt }) => setAt };
+export const RETENTION = {
+  name: 'log-retention',
+  owner: 'tenant',
+  move: { pass: 'settings', as: 'copy' },
+  sealed: 'nothing',
+  schema: Retention,
+  dueAt: ({ setAt }) => setAt,
+} satisfies Kind<z.infer<typeof Retention>>;
 
 function retentionKey(tenant: string): Key {
-  return soleKey('log-retention', tenant);
+  return soleKey(RETENTION.name, tenant);
 }
 
 export async function readRetention(cell: Cell, tenant: string): Promise<number> {
@@ -60,12 +69,12 @@ export async function deleteExpiredLogs(cell: Cell, tenant: string): Promise<voi
 
   const cutoff = now - stored.value.days * DAY_MS;
   for (let after: string | undefined; cell.clock.now() < now + ROUND_MS; ) {
-    const { keys, more } = await cell.buckets.logs.firstKeys(tenantFolder(tenant), KEYS_AT_ONCE, after);
+    const { keys, more } = await cell.buckets.logs.firstKeys(pathOf(LOGS, tenant), KEYS_AT_ONCE, after);
     const begun = keys.filter((key) => ownerOfKey(key).startedAt <= cutoff);
     const expired = await endedBy(cell, tenant, begun, cutoff);
     if (expired.length > 0) await cell.buckets.logs.deleteMany(expired);
     if (!more || begun.length < keys.length) {
-      return cell.table.postpone(retentionKey(tenant), stored.revision, now + DAY_MS);
+      return cell.table.postpone(RETENTION, retentionKey(tenant), stored.revision, now + DAY_MS);
     }
     after = keys.at(-1);
   }

@@ -1,20 +1,29 @@
 /** Who holds a stream, and so a Lambda. A job has a few viewers and its tenant some more, all in one item. */
+
 import * as z from 'zod';
 import { HEAD_SECONDS } from '../../../protocol/ci/logs.ts';
 import { Instant } from '../../../protocol/core/names.ts';
 import { perCell } from '../../platform/cached.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { randomId } from '../../platform/runtime/ids.ts';
-import { type Key, type Kind, soleKey } from '../../platform/store/item.ts';
+import { type Key, soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import type { JobName } from '../jobs/store.ts';
 
 const Viewers = z.array(z.object({ id: z.string(), job: z.string(), until: Instant }));
 type Viewers = z.infer<typeof Viewers>;
 
-const VIEWERS: Kind<Viewers> = { schema: Viewers };
+export const VIEWERS = {
+  name: 'viewers',
+  owner: 'tenant',
+  move: 'never',
+  sealed: 'nothing',
+  dueAt: 'never',
+  schema: Viewers,
+} satisfies Kind<Viewers>;
 
 function viewersKey(tenant: string): Key {
-  return soleKey('viewers', tenant);
+  return soleKey(VIEWERS.name, tenant);
 }
 
 function held(cell: Cell, viewers: Viewers = []): Viewers {

@@ -1,4 +1,5 @@
 /** Everything about a run that its event fixed. One blob, shared by all attempts. */
+
 import * as z from 'zod';
 import { Snapshot, Submission } from '../../../protocol/ci/events.ts';
 import { ForgeLink } from '../../../protocol/ci/github.ts';
@@ -6,7 +7,9 @@ import { JsonObject, Strings, splitRunId } from '../../../protocol/core/names.ts
 import { immutable } from '../../platform/cached.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { Sealed } from '../../platform/crypto/keyring.ts';
-import { tenantFolder } from '../../platform/store/ownership.ts';
+import type { Prefix } from '../../platform/store/kind.ts';
+import { pathOf } from '../../platform/store/ownership.ts';
+import { GivenSecrets } from '../secrets/given.ts';
 
 export const Definition = z.object({
   ...Submission.pick({
@@ -39,8 +42,18 @@ export type Definition = z.infer<typeof Definition>;
 
 export const isTrusted = (definition: Definition): boolean => definition.vouched;
 
+/** Definitions and plans. */
+export const RUN_FILES: Prefix = {
+  bucket: 'runs',
+  name: 'runs/',
+  owner: 'tenant',
+  move: 'blobs',
+  sealed: { suffix: '/definition', value: GivenSecrets },
+  expires: true,
+};
+
 export function runPrefix(tenant: string, run: string): string {
-  return `${tenantFolder(tenant)}runs/${splitRunId(run).firstAttempt}`;
+  return `${pathOf(RUN_FILES, tenant)}${splitRunId(run).firstAttempt}`;
 }
 
 const storedDefinition = immutable((cell, prefix: string) =>

@@ -3,27 +3,33 @@ import { RETENTION_MS } from '../../platform/config/topology.ts';
 import { valueIfSound } from '../../platform/dead-letters.ts';
 import { putOff } from '../../platform/due.ts';
 import { randomId } from '../../platform/runtime/ids.ts';
-import { type Attributes, encode, type Key, type Kind, keyOf, soleKey } from '../../platform/store/item.ts';
+import { decode, encode, type Key, keyOf, soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { ABSENT } from '../../platform/store/table.ts';
+import type { Transfer } from '../../platform/transfer.ts';
 import { findTenant } from '../../tenancy/tenants.ts';
 import { withHooks } from './audience.ts';
 import { nextDeadline } from './progress.ts';
-import { Run, withSuspended } from './run.ts';
+import { isSuspended, Run, withSuspended } from './run.ts';
 import { Facets, summaryOf } from './summary.ts';
 import { countRun, sampleWeightOf } from './unfinished.ts';
 
-const RUN: Kind<Run> = {
+export const RUN = {
+  name: 'run',
+  owner: 'tenant',
+  move: { pass: 'runs', as: 'custom' },
+  sealed: 'nothing',
   schema: Run,
   packed: true,
   dueAt: nextDeadline,
   expiresAt: ({ endedAt }) => endedAt && endedAt + RETENTION_MS,
   listing: (run) => ({
-    as: `run#${new Date(run.createdAt).toISOString()}#${run.id}`,
+    as: `${new Date(run.createdAt).toISOString()}#${run.id}`,
     facets: JSON.stringify(Facets.parse(summaryOf(run))),
   }),
-};
+} satisfies Kind<Run>;
 
-const runKey = (tenant: string, id: string) => soleKey('run', tenant, id);
+const runKey = (tenant: string, id: string) => soleKey(RUN.name, tenant, id);
 
 export function readRun(cell: Cell, tenant: string, id: string): Promise<Run | undefined> {
   return cell.table.get(RUN, runKey(tenant, id));
@@ -47,10 +53,15 @@ export function changeRun(
   return cell.table.change(RUN, runKey(tenant, id), (run) => run && decide(run));
 }
 
-/** The item with which a suspended run goes on in another cell. */
-export function resumedItem({ random }: Cell, run: Run): Attributes {
-  return encode(RUN, runKey(run.tenant, run.id), withSuspended(run, false), randomId(random, 12));
-}
+/** A run follows once it has left the due index, or has been suspended. It is no longer so in the new cell. */
+export const RUN_TRANSFER: Transfer = {
+  async pack({ random }, item) {
+    if (!item.dueAt) return { items: [item] };
+    const run = decode(RUN, item).value;
+    if (!isSuspended(run)) return { waiting: `run ${run.id} has not ended` };
+    return { items: [encode(RUN, keyOf(item), withSuspended(run, false), randomId(random, 12))] };
+  },
+};
 
 /** Does nothing to a run that exists. */
 export async function createRun(cell: Cell, run: Run): Promise<void> {

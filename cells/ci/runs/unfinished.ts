@@ -3,6 +3,7 @@
  * sample is counted: a sampled run has an item until it ends, which stands for `sampleWeight` runs. Whoever adds an item
  * that reaches the limit flags the tenant, and nobody else counts unless it is flagged.
  */
+
 import * as z from 'zod';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { Instant } from '../../../protocol/core/names.ts';
@@ -11,7 +12,8 @@ import { cached } from '../../platform/cached.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { RETENTION_MS } from '../../platform/config/topology.ts';
 import { shardOf } from '../../platform/runtime/ids.ts';
-import type { Key, Kind } from '../../platform/store/item.ts';
+import type { Key } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { editTenant, getTenant } from '../../tenancy/tenants.ts';
 import type { Run } from './run.ts';
 import { Tree } from './tree.ts';
@@ -20,11 +22,19 @@ import { Tree } from './tree.ts';
 const SAMPLES = 1000;
 
 const Sample = z.object({ weight: z.int(), at: Instant });
-const SAMPLE: Kind<z.infer<typeof Sample>> = { schema: Sample, expiresAt: ({ at }) => at + RETENTION_MS };
+export const SAMPLE = {
+  name: 'unfinished',
+  owner: 'tenant-partition',
+  move: 'never',
+  sealed: 'nothing',
+  dueAt: 'never',
+  schema: Sample,
+  expiresAt: ({ at }) => at + RETENTION_MS,
+} satisfies Kind<z.infer<typeof Sample>>;
 const PREFIX = 'run#';
 
 function sampleKey(tenant: string, run: string): Key {
-  return { pk: `unfinished#${tenant}`, sk: PREFIX + run };
+  return { pk: `${SAMPLE.name}#${tenant}`, sk: PREFIX + run };
 }
 
 /** Nothing for a run that is not in the sample. */

@@ -5,10 +5,12 @@
  *
  * News is keyed by tenant or by offer, so the bell stays small however long the scheduler is away.
  */
+
 import type { Cell } from '../../platform/cell.ts';
 import { randomId } from '../../platform/runtime/ids.ts';
 import { FORMAT } from '../../platform/store/format.ts';
 import { type Attributes, type Key, keyAttributes, number, soleKey } from '../../platform/store/item.ts';
+import type { PlainKind } from '../../platform/store/kind.ts';
 
 /** Stored as one letter, since every write is billed on the whole bell. */
 const LETTERS = {
@@ -47,18 +49,28 @@ const FLAG_MS = 3000;
 /** A crashed pass holds its FIFO group until the message returns. Wake-ups move on to a new group sooner. */
 const GROUP_MS = 5000;
 
-export const inboxKey = (pool: string): Key => soleKey('bell', pool);
+export const INBOX = {
+  name: 'bell',
+  owner: 'cell',
+  move: 'never',
+  sealed: 'nothing',
+  dueAt: 'never',
+} satisfies PlainKind;
+
+export const inboxKey = (pool: string): Key => soleKey(INBOX.name, pool);
 
 export async function createInbox(cell: Cell, pool: string): Promise<void> {
-  await cell.table.raw.put(
-    { ...keyAttributes(inboxKey(pool)), format: number(FORMAT), news: { M: {} }, takes: number(0) },
-    { ConditionExpression: 'attribute_not_exists(pk)' },
-  );
+  await cell.table.raw.create(INBOX, {
+    ...keyAttributes(inboxKey(pool)),
+    format: number(FORMAT),
+    news: { M: {} },
+    takes: number(0),
+  });
 }
 
 /** Whether passes wake the autoscaler. It is kept here, where a pass learns it without a call. */
 export async function setScaled(cell: Cell, pool: string, scaled: boolean): Promise<void> {
-  await cell.table.raw.update(inboxKey(pool), {
+  await cell.table.raw.update(INBOX, inboxKey(pool), {
     UpdateExpression: 'SET scaled = :scaled',
     ConditionExpression: 'attribute_exists(news)',
     ExpressionAttributeValues: { ':scaled': { BOOL: scaled } },
@@ -79,7 +91,7 @@ export async function wakeScheduler(cell: Cell, pool: string, ...items: NewsItem
 
   if (rungBy?.S !== mine[':me'].S) {
     if (!rungBy || now - Number(rungAt?.N) < FLAG_MS) return;
-    const won = await cell.table.raw.update(inboxKey(pool), {
+    const won = await cell.table.raw.update(INBOX, inboxKey(pool), {
       UpdateExpression: 'SET rungAt = :now, rungBy = :me',
       ConditionExpression: 'rungBy IN (:expired, :me)',
       ExpressionAttributeValues: { ...mine, ':expired': rungBy },
@@ -100,7 +112,7 @@ function write(
   const names = Object.fromEntries(items.map(({ kind, about }, n) => [`#item${n}`, LETTERS[kind] + about]));
   const counts = Object.keys(names).map((name) => `news.${name} = if_not_exists(news.${name}, :zero) + :one`);
   const hasNews = items.length > 0;
-  return cell.table.raw.update(inboxKey(pool), {
+  return cell.table.raw.update(INBOX, inboxKey(pool), {
     UpdateExpression: `SET ${[...counts, ...sets].join(', ')}`,
     ConditionExpression: 'attribute_exists(news)',
     ExpressionAttributeNames: hasNews ? names : undefined,
@@ -119,7 +131,7 @@ export async function takeNews(
   pool: string,
   folded: number,
 ): Promise<{ news: News; leftover: boolean; scaled: boolean } | undefined> {
-  const fresh = await cell.table.raw.update(inboxKey(pool), {
+  const fresh = await cell.table.raw.update(INBOX, inboxKey(pool), {
     UpdateExpression: 'SET taken = news, news = :empty, takes = :next REMOVE rungAt, rungBy',
     ConditionExpression: 'takes = :folded',
     ExpressionAttributeValues: {

@@ -1,11 +1,13 @@
 /** What a pool's scheduler remembers from one pass to the next. Only a pass writes it. */
+
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { Instant } from '../../../protocol/core/names.ts';
 import { perCell } from '../../platform/cached.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { Corrupt } from '../../platform/store/errors.ts';
-import { type Key, type Kind, type Stored, soleKey } from '../../platform/store/item.ts';
+import { type Key, type Stored, soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { ABSENT } from '../../platform/store/table.ts';
 import { Offer } from './ready-queue.ts';
 import { Waits } from './waits.ts';
@@ -49,9 +51,17 @@ export const Ledger = z.object({
 });
 export type Ledger = z.infer<typeof Ledger>;
 
-const LEDGER: Kind<Ledger> = { schema: Ledger, packed: true, dueAt: (ledger) => ledger.dueAt };
+export const LEDGER = {
+  name: 'ledger',
+  owner: 'cell',
+  move: 'never',
+  sealed: 'nothing',
+  schema: Ledger,
+  packed: true,
+  dueAt: (ledger) => ledger.dueAt,
+} satisfies Kind<Ledger>;
 
-export const ledgerKey = (pool: string): Key => soleKey('ledger', pool);
+export const ledgerKey = (pool: string): Key => soleKey(LEDGER.name, pool);
 
 export function emptyLedger(now: number): Ledger {
   return { folded: 0, at: now, lanes: [], offers: [], demand: 0, started: 0, waits: [], dueAt: now };

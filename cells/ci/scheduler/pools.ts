@@ -4,18 +4,25 @@ import { ApiError } from '../../../protocol/core/errors.ts';
 import { PoolName } from '../../../protocol/core/names.ts';
 import { cached } from '../../platform/cached.ts';
 import type { Cell } from '../../platform/cell.ts';
-import type { Key, Kind } from '../../platform/store/item.ts';
+import type { Key } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { inboxKey, wakeScheduler } from './inbox.ts';
 import { ledgerKey } from './ledger.ts';
 import { admits, homeOf, type Needs, type Pool, type PoolRoute, retryQueueOf, routesFor } from './routing.ts';
 
 const StoredPool = PoolSettings.extend({ name: PoolName, declared: z.boolean().optional() });
-export const POOL: Kind<Pool> = { schema: StoredPool };
-const PARTITION = 'pools';
+export const POOL = {
+  name: 'pools',
+  owner: 'cell',
+  move: 'never',
+  sealed: 'nothing',
+  dueAt: 'never',
+  schema: StoredPool,
+} satisfies Kind<Pool>;
 const PREFIX = 'pool#';
 
 export function poolKey(name: string): Key {
-  return { pk: PARTITION, sk: PREFIX + name };
+  return { pk: POOL.name, sk: PREFIX + name };
 }
 
 /** A pool as it is read back, without its undefined fields, so that the two can be compared. */
@@ -46,7 +53,7 @@ export async function getPool(cell: Cell, name: string): Promise<Pool> {
 }
 
 export function readPools(cell: Cell): Promise<Pool[]> {
-  return cell.table.list(POOL, PARTITION, PREFIX);
+  return cell.table.list(POOL, POOL.name, PREFIX);
 }
 
 export const listPools = cached(readPools);

@@ -2,6 +2,7 @@
  * A tenant's cap. Each running job holds a slot: a member of one of the tenant's small sets, whose
  * sizes add up to the cap. Taking and releasing can both be repeated.
  */
+
 import * as z from 'zod';
 import { Instant } from '../../../protocol/core/names.ts';
 import type { Cell } from '../../platform/cell.ts';
@@ -9,6 +10,7 @@ import { shardOf } from '../../platform/runtime/ids.ts';
 import type { Condition } from '../../platform/store/dynamo.ts';
 import { FORMAT } from '../../platform/store/format.ts';
 import { type Attributes, dueShard, type Key, number } from '../../platform/store/item.ts';
+import type { PlainKind } from '../../platform/store/kind.ts';
 import type { Tenant } from '../../tenancy/tenants.ts';
 
 export interface Holder {
@@ -46,8 +48,16 @@ export interface Shard {
 const SHARD_SIZE = 20;
 const AUDIT_AFTER_FOLLOW_UPS = 2;
 
+export const SLOTS = {
+  name: 'slots',
+  owner: 'tenant-partition',
+  move: 'never',
+  sealed: 'nothing',
+  dueAt: 'set-by-writers',
+} satisfies PlainKind;
+
 function slotsKey(tenant: string, shard: number): Key {
-  return { pk: `slots#${tenant}`, sk: String(shard) };
+  return { pk: `${SLOTS.name}#${tenant}`, sk: String(shard) };
 }
 
 function capacity({ cap }: Tenant, shard: number): number {
@@ -127,7 +137,7 @@ export async function takeSlot(
 
 async function add(cell: Cell, tenant: Tenant, slot: Slot): Promise<boolean> {
   const key = slotsKey(tenant.name, slot.shard);
-  const added = await cell.table.raw.update(key, {
+  const added = await cell.table.raw.update(SLOTS, key, {
     UpdateExpression: `ADD holders :holders SET ${AUDITED}`,
     ConditionExpression:
       'attribute_not_exists(holders) OR size(holders) < :capacity OR contains(holders, :holder)',
@@ -164,7 +174,7 @@ export async function writeLoan(
   const changed = standIns(Math.min(seen.standIns, count), Math.max(seen.standIns, count));
   const change = changed.length === 0 ? '' : `${count > seen.standIns ? 'ADD' : 'DELETE'} holders :holders `;
   const { ConditionExpression, ExpressionAttributeValues } = unchanged(seen);
-  const item = await cell.table.raw.update(key, {
+  const item = await cell.table.raw.update(SLOTS, key, {
     UpdateExpression: `${change}SET loan = :loan, ${AUDITED}`,
     ConditionExpression,
     ExpressionAttributeNames: { '#format': 'format' },
@@ -181,7 +191,7 @@ export async function writeLoan(
 
 export async function endLoan(cell: Cell, tenant: string, seen: Shard): Promise<void> {
   const { ConditionExpression, ExpressionAttributeValues } = unchanged(seen);
-  await cell.table.raw.update(slotsKey(tenant, seen.number), {
+  await cell.table.raw.update(SLOTS, slotsKey(tenant, seen.number), {
     UpdateExpression: 'DELETE holders :holders REMOVE loan',
     ConditionExpression,
     ExpressionAttributeValues: {
@@ -204,7 +214,7 @@ function spellLoan(loan: Loan): { S: string } {
 
 /** Says whether the tenant may have been at its cap, with jobs held back in any pool. */
 export async function releaseSlot(cell: Cell, tenant: Tenant, slot: Slot): Promise<{ wasFull: boolean }> {
-  const before = await cell.table.raw.update(slotsKey(tenant.name, slot.shard), {
+  const before = await cell.table.raw.update(SLOTS, slotsKey(tenant.name, slot.shard), {
     UpdateExpression: 'DELETE holders :holders',
     ConditionExpression: 'contains(holders, :holder)',
     ExpressionAttributeValues: { ':holders': { SS: [spell(slot)] }, ':holder': { S: spell(slot) } },
@@ -217,7 +227,7 @@ export async function releaseSlot(cell: Cell, tenant: Tenant, slot: Slot): Promi
 /** A shard without holders or a loan goes away; any other is audited again. */
 export async function closeAudit(cell: Cell, tenant: string, shard: number): Promise<void> {
   const key = slotsKey(tenant, shard);
-  const kept = await cell.table.raw.update(key, {
+  const kept = await cell.table.raw.update(SLOTS, key, {
     UpdateExpression: 'SET dueAt = :dueAt',
     ConditionExpression: 'attribute_exists(holders) OR attribute_exists(loan)',
     ExpressionAttributeValues: { ':dueAt': number(nextAudit(cell)) },

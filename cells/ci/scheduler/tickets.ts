@@ -2,11 +2,13 @@
  * A queued job has a ticket in each pool that may run it. A ticket stays until the job is claimed,
  * so a refused offer keeps its place. One that outlives its epoch is deleted when it is offered.
  */
+
 import * as z from 'zod';
 import { Instant, JobId, splitJobId, TenantName } from '../../../protocol/core/names.ts';
 import { DAY_MS } from '../../../protocol/core/time.ts';
 import type { Cell } from '../../platform/cell.ts';
-import type { Key, Kind } from '../../platform/store/item.ts';
+import type { Key } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 
 export const Ticket = z.object({
   tenant: TenantName,
@@ -21,7 +23,15 @@ export type Ticket = z.infer<typeof Ticket>;
 /** Past the longest that a job can stay queued. */
 const LIFETIME_MS = 40 * DAY_MS;
 
-const TICKET: Kind<Ticket> = { schema: Ticket, expiresAt: (ticket) => ticket.queuedAt + LIFETIME_MS };
+export const TICKET = {
+  name: 'tickets',
+  owner: 'tenant-partition',
+  move: 'never',
+  sealed: 'nothing',
+  dueAt: 'never',
+  schema: Ticket,
+  expiresAt: (ticket) => ticket.queuedAt + LIFETIME_MS,
+} satisfies Kind<Ticket>;
 
 /** A partition for each tenant, so that one's burst throttles no other. The sort key is the queue's order. */
 function ticketKey(pool: string, { tenant, job, epoch, priority, queuedAt, spill }: Ticket): Key {
@@ -32,7 +42,7 @@ function ticketKey(pool: string, { tenant, job, epoch, priority, queuedAt, spill
 }
 
 function partition(tenant: string): string {
-  return `tickets#${tenant}`;
+  return `${TICKET.name}#${tenant}`;
 }
 
 export async function putTickets(cell: Cell, tickets: [pool: string, Ticket][]): Promise<void> {

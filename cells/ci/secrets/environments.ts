@@ -6,17 +6,25 @@ import { patternFault, patternList } from '../../../workflow/parse/pattern.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { ownedKeys } from '../../platform/owned.ts';
 import { derivedId } from '../../platform/runtime/ids.ts';
-import type { Key, Kind } from '../../platform/store/item.ts';
+import type { Key } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 
 const Environment = EnvironmentRules.extend({ name: z.string() });
 export type Environment = z.infer<typeof Environment>;
 
-const ENVIRONMENT: Kind<Environment> = { schema: Environment };
+export const ENVIRONMENT = {
+  name: 'environments',
+  owner: 'tenant',
+  move: { pass: 'settings', as: 'copy' },
+  sealed: 'nothing',
+  dueAt: 'never',
+  schema: Environment,
+} satisfies Kind<Environment>;
 const PREFIX = 'environment#';
 
 function environmentKey(tenant: string, repository: string, name: string): Key {
   return {
-    pk: `environments#${tenant}#${repository.toLowerCase()}`,
+    pk: `${ENVIRONMENT.name}#${tenant}#${repository.toLowerCase()}`,
     sk: PREFIX + derivedId(20, name.toLowerCase()),
   };
 }

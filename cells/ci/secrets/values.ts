@@ -1,4 +1,5 @@
 /** Secrets and variables, by scope. A secret is stored sealed, and opened only for a job that names it. */
+
 import pMap from 'p-map';
 import * as z from 'zod';
 import type { Scope } from '../../../protocol/ci/secrets.ts';
@@ -11,7 +12,8 @@ import { open, Sealed, seal } from '../../platform/crypto/keyring.ts';
 import { ownedKeys } from '../../platform/owned.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import { derivedId } from '../../platform/runtime/ids.ts';
-import type { Key, Kind } from '../../platform/store/item.ts';
+import type { Key } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 
 type Noun = 'secret' | 'variable';
 
@@ -19,16 +21,25 @@ const Entry = z.object({ name: z.string(), bytes: z.int(), updatedAt: Instant })
 const Secret = Entry.extend({ sealed: Sealed });
 const Variable = Entry.extend({ value: z.string() });
 
-const ENTRY: Kind<z.infer<typeof Entry>> = { schema: Entry };
-const SECRET: Kind<z.infer<typeof Secret>> = { schema: Secret };
-const VARIABLE: Kind<z.infer<typeof Variable>> = { schema: Variable };
+export const VALUES = {
+  name: 'values',
+  owner: 'tenant',
+  move: { pass: 'settings', as: 'copy' },
+  sealed: (value) => ('sealed' in value ? [value.sealed] : []),
+  dueAt: 'never',
+  schema: z.union([Secret, Variable]),
+} satisfies Kind<z.infer<typeof Secret | typeof Variable>>;
+
+const ENTRY: Kind<z.infer<typeof Entry>> = { ...VALUES, schema: Entry };
+const SECRET: Kind<z.infer<typeof Secret>> = { ...VALUES, schema: Secret };
+const VARIABLE: Kind<z.infer<typeof Variable>> = { ...VALUES, schema: Variable };
 
 function valueKey(tenant: string, { repository, environment }: Scope, noun: Noun, name: string): Key {
   if (environment !== undefined && repository === undefined) {
     throw new ApiError('invalid', 'an environment belongs to a repository: name that too');
   }
   const scope = [repository?.toLowerCase(), environment && derivedId(20, environment.toLowerCase())];
-  return { pk: ['values', tenant, ...scope].join('#'), sk: `${noun}#${name.toUpperCase()}` };
+  return { pk: [VALUES.name, tenant, ...scope].join('#'), sk: `${noun}#${name.toUpperCase()}` };
 }
 
 const contextOf = ({ pk, sk }: Key) => `${pk} ${sk}`;

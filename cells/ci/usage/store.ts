@@ -2,6 +2,7 @@
  * Runner time, as one item for each run and day. The run adds up its own jobs, each once, and an item is
  * only ever replaced by a later sum of the same run. So a repeated write counts nothing twice.
  */
+
 import * as z from 'zod';
 import { Day, totalled, Usage } from '../../../protocol/ci/records.ts';
 import { ApiError, strayCursor } from '../../../protocol/core/errors.ts';
@@ -10,18 +11,24 @@ import { sum } from '../../../protocol/core/numbers.ts';
 import { DAY_MS } from '../../../protocol/core/time.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { RECORD_DAYS } from '../../platform/config/topology.ts';
-import { decode, type Kind, keyAttributes } from '../../platform/store/item.ts';
+import { decode, keyAttributes } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { ABSENT } from '../../platform/store/table.ts';
 
 const Share = z.object({ day: Day, rows: z.array(Usage) });
 type Share = z.infer<typeof Share>;
 
-const SHARE: Kind<Share> = {
+export const USAGE = {
+  name: 'usage',
+  owner: 'tenant',
+  move: { pass: 'history', as: 'copy' },
+  sealed: 'nothing',
+  dueAt: 'never',
   schema: Share,
   expiresAt: ({ day }) => Date.parse(day) + RECORD_DAYS * DAY_MS,
-};
+} satisfies Kind<Share>;
 
-const partition = (tenant: string) => `usage#${tenant}`;
+const partition = (tenant: string) => `${USAGE.name}#${tenant}`;
 
 /** It grows with every attempt that is added. */
 function size(rows: Usage[]): number {
@@ -32,7 +39,7 @@ function size(rows: Usage[]): number {
 export async function recordUsage(cell: Cell, tenant: string, run: string, used: Usage[]): Promise<void> {
   for (const [day, rows] of Map.groupBy(used, ({ day }) => day)) {
     await cell.table.change(
-      SHARE,
+      USAGE,
       { pk: partition(tenant), sk: `${day}#${run}` },
       (stored) => (stored && size(stored.rows) >= size(rows) ? stored : { day, rows }),
       ABSENT,
@@ -65,7 +72,7 @@ export async function readUsage(
     Limit: limit,
   });
   return {
-    usage: totalled(items.flatMap((item) => decode(SHARE, item).value.rows)),
+    usage: totalled(items.flatMap((item) => decode(USAGE, item).value.rows)),
     next: items[limit - 1]?.sk?.S,
   };
 }

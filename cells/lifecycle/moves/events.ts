@@ -3,6 +3,7 @@
  * cell's bucket decides which. It takes an event's id once: for the event itself, or for a marker that leaves the
  * event to the new cell.
  */
+
 import pMap from 'p-map';
 import type { EventAsk, MoveName, Verdict } from '../../../protocol/admin/moves.ts';
 import { ASKS, CLEARANCES } from '../../ci/intake/clearance.ts';
@@ -15,7 +16,7 @@ import {
   receiptKey,
   writeReceipt,
 } from '../../ci/intake/events.ts';
-import { nextRunNumber, runCounterKey } from '../../ci/intake/run-numbers.ts';
+import { nextRunNumber, RUN_COUNTER, runCounterKey } from '../../ci/intake/run-numbers.ts';
 import { partKey } from '../../ci/intake/snapshots.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { RETENTION_MS } from '../../platform/config/topology.ts';
@@ -76,7 +77,11 @@ export async function heed(cell: Cell, name: MoveName, verdict: Verdict): Promis
     await writeReceipt(cell, tenant, verdict.id, verdict.view);
   } else {
     const numbers = Object.entries(verdict.numbers);
-    await pMap(numbers, ([counter, number]) => raise(cell, runCounterKey(tenant, counter), number), FAN_OUT);
+    await pMap(
+      numbers,
+      ([counter, number]) => raise(cell, RUN_COUNTER, runCounterKey(tenant, counter), number),
+      FAN_OUT,
+    );
     // Read after the raise: in the next phase this cell may have counted to these numbers itself.
     if ((await readTenant(cell, tenant))?.arrival?.phase === 'tethered') {
       await CLEARANCES.put(cell, name, verdict.id, verdict.numbers);

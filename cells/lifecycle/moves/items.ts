@@ -1,12 +1,15 @@
-/** Items on their way from one cell to another. They travel as they are, so a new kind needs no code here. */
+/** Items on their way from one cell to another. They travel as they are, but for the keys of what is sealed in them. */
+
 import type { AttributeValue } from '@aws-sdk/client-dynamodb';
 import * as z from 'zod';
 import type { PackedItem } from '../../../protocol/admin/moves.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import type { Cell } from '../../platform/cell.ts';
-import { Sealed } from '../../platform/crypto/keyring.ts';
-import { type Attributes, keyOf } from '../../platform/store/item.ts';
+import type { Sealed } from '../../platform/crypto/keyring.ts';
+import { valueIfSound } from '../../platform/dead-letters.ts';
+import { type Attributes, contentOf, jsonIn, keyOf } from '../../platform/store/item.ts';
 import { indexedOwner } from '../../platform/store/ownership.ts';
+import { kindOf } from '../kinds.ts';
 import { boxKey, type Rewrap } from './transit.ts';
 
 /** Set on the old cell's item once a pass has offered it. */
@@ -35,24 +38,21 @@ export function plainItem({ [SENT]: _, ...item }: Attributes): PackedItem {
 }
 
 export async function packItem(cell: Cell, item: Attributes, publicKey: string): Promise<PackedItem> {
-  const keys = sealedIn(item).map((sealed) => boxKey(cell, sealed, publicKey));
+  const keys = sealedIn(cell, item).map((sealed) => boxKey(cell, sealed, publicKey));
   return { ...plainItem(item), keys: await Promise.all(keys) };
 }
 
-function sealedIn({ content }: Attributes): Sealed[] {
-  const found: Sealed[] = [];
-  if (!content?.S?.includes('"context":')) return found;
-  JSON.parse(content.S, (_name, value: unknown) => {
-    const sealed = Sealed.safeParse(value);
-    if (sealed.success) found.push(sealed.data);
-    return value;
-  });
-  return found;
+/** A damaged item follows as it is. */
+function sealedIn(cell: Cell, item: Attributes): Sealed[] {
+  const kind = kindOf(keyOf(item));
+  if (kind.sealed === 'nothing') return [];
+  const value = valueIfSound(cell, kind, item);
+  return value === undefined ? [] : kind.sealed(value);
 }
 
 export function attributesOf(tenant: string, { attributes }: PackedItem): Attributes {
   const item = parseItem(attributes);
-  if (!item || indexedOwner(keyOf(item).pk) !== tenant) {
+  if (!item || indexedOwner(kindOf(keyOf(item)), keyOf(item).pk) !== tenant) {
     throw new ApiError('invalid', `that is not an item of tenant "${tenant}"`);
   }
   return item;
@@ -69,11 +69,6 @@ function parseItem(text: string): Attributes | undefined {
 export async function unpackItem(tenant: string, packed: PackedItem, rewrap: Rewrap): Promise<Attributes> {
   const item = attributesOf(tenant, packed);
   if (packed.keys.length === 0) return item;
-  let content = item.content?.S ?? '';
-  for (const boxed of packed.keys) content = content.replace(boxed.replaces, await rewrap(boxed));
-  return { ...item, content: { S: content } };
-}
-
-export function kindOf(item: Attributes): string {
-  return keyOf(item).pk.split('#')[0] ?? '';
+  const json = await rewrap(jsonIn(item), packed.keys);
+  return { ...item, content: contentOf(json, item.content?.B !== undefined) };
 }

@@ -1,26 +1,25 @@
 /** The two ends of an object's journey. The cells only sign: the router carries the bytes. */
-import type * as z from 'zod';
+
+import * as z from 'zod';
 import type { beginObjects, ObjectLabel, OfferedObject, Uploaded } from '../../../protocol/admin/moves.ts';
 import { PART_BYTES } from '../../../protocol/ci/uploads.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
-import { JsonObject } from '../../../protocol/core/names.ts';
 import type { Cell } from '../../platform/cell.ts';
 import type { BucketName } from '../../platform/config/topology.ts';
-import { Sealed } from '../../platform/crypto/keyring.ts';
-import { tenantFolder } from '../../platform/store/ownership.ts';
-import type { Rewrap } from './transit.ts';
+import type { Prefix } from '../../platform/store/kind.ts';
+import type { Objects } from '../../platform/store/objects.ts';
+import { pathOf, tenantFolder } from '../../platform/store/ownership.ts';
+import { ARRIVING } from '../../tenancy/move-notes.ts';
+import { prefixOf } from '../kinds.ts';
+import { boxKey, type Rewrap } from './transit.ts';
 
 export type Upload = z.infer<typeof beginObjects.reply>['uploads'][number];
 
 /** Keeps a reply's URLs, of up to 2 KB each, well under Lambda's limit, and the largest archive's parts near 20 MB. */
 const MAX_PARTS = 1000;
 
-export const ARRIVING = 'arriving/';
-
-/** A blob with a key to wrap again lands beside its place, or a late copy would put the old cell's key back. */
-function landingOf(tenant: string, { key, boxed }: ObjectLabel): string {
-  const prefix = tenantFolder(tenant);
-  return boxed ? prefix + ARRIVING + key.slice(prefix.length) : key;
+function landingOf(tenant: string, key: string): string {
+  return pathOf(ARRIVING, tenant) + key.slice(tenantFolder(tenant).length);
 }
 
 /** Nothing for one that has expired since it was listed. */
@@ -33,29 +32,41 @@ export async function offerObject(
   return head && { label: { bucket, key, ...head }, url: await cell.buckets[bucket].downloadUrl(key) };
 }
 
+/** With the key of the sealed value in it, if its prefix declares one. */
+export async function packObject(
+  cell: Cell,
+  { bucket, sealed }: Prefix,
+  key: string,
+  publicKey: string,
+): Promise<OfferedObject | undefined> {
+  const object = await offerObject(cell, bucket, key);
+  if (!object || sealed === 'nothing' || !key.endsWith(sealed.suffix)) return object;
+  const value = await cell.buckets[bucket].find(key, sealed.value);
+  return { ...object, label: { ...object.label, boxed: value && (await boxKey(cell, value, publicKey)) } };
+}
+
 export async function beginObject(cell: Cell, tenant: string, label: ObjectLabel): Promise<Upload> {
   const {
     bucket,
     key,
     bytes,
+    boxed,
     contentType = 'application/octet-stream',
     contentDisposition,
     metadata,
   } = own(tenant, label);
-  // A compacted log may be large.
-  if (bucket === 'runs' || (bucket === 'logs' && bytes <= PART_BYTES))
-    return {
-      urls: [await cell.buckets[bucket].uploadUrl(landingOf(tenant, label), bytes, metadata)],
-      partBytes: bytes,
-    };
+  const objects = inParts(cell, label);
+  if (!objects) {
+    const url = boxed
+      ? cell.buckets[ARRIVING.bucket].uploadUrl(landingOf(tenant, key), bytes, metadata)
+      : cell.buckets[bucket].uploadUrl(key, bytes, metadata);
+    return { urls: [await url], partBytes: bytes };
+  }
 
-  const id = await inParts(cell, bucket).begin(key, {
-    ContentType: contentType,
-    ContentDisposition: contentDisposition,
-  });
+  const id = await objects.begin(key, { ContentType: contentType, ContentDisposition: contentDisposition });
   const partBytes = Math.max(PART_BYTES, Math.ceil(bytes / MAX_PARTS));
   const urls = Array.from({ length: Math.max(1, Math.ceil(bytes / partBytes)) }, (_, part) =>
-    inParts(cell, bucket).partUrl(key, id, part, Math.min(partBytes, bytes - part * partBytes)),
+    objects.partUrl(key, id, part, Math.min(partBytes, bytes - part * partBytes)),
   );
   return { id, partBytes, urls: await Promise.all(urls) };
 }
@@ -67,22 +78,21 @@ export async function finishObject(
   rewrap: Rewrap,
 ): Promise<void> {
   const { bucket, key, bytes, boxed } = own(tenant, label);
-  if (id !== undefined && (await inParts(cell, bucket).complete(key, id, etags)) !== bytes) {
+  if (id !== undefined && (await inParts(cell, label)?.complete(key, id, etags)) !== bytes) {
     throw new ApiError('unavailable', `${key} did not arrive whole`);
   }
   if (!boxed) return;
-  const blob = await cell.buckets[bucket].get(landingOf(tenant, label), JsonObject);
-  await cell.buckets[bucket].put(key, {
-    ...blob,
-    secrets: { ...Sealed.parse(blob.secrets), key: await rewrap(boxed) },
-  });
+  const blob = await cell.buckets[ARRIVING.bucket].get(landingOf(tenant, key), z.unknown());
+  await cell.buckets[bucket].put(key, JSON.parse(await rewrap(JSON.stringify(blob), [boxed])));
 }
 
-function inParts(cell: Cell, bucket: BucketName): Cell['objects'] {
-  return bucket === 'logs' ? cell.logObjects : cell.objects;
+/** Nothing for an object that goes in one request, which alone carries a blob's metadata. */
+function inParts({ objects, logObjects }: Cell, { bucket, bytes }: ObjectLabel): Objects | undefined {
+  return { runs: undefined, logs: bytes > PART_BYTES ? logObjects : undefined, cache: objects }[bucket];
 }
 
+/** Refuses an object that is under none of the tenant's prefixes. */
 function own(tenant: string, label: ObjectLabel): ObjectLabel {
-  if (label.key.startsWith(tenantFolder(tenant))) return label;
-  throw new ApiError('invalid', `that is not an object of tenant "${tenant}"`);
+  prefixOf(tenant, label.bucket, label.key);
+  return label;
 }

@@ -1,22 +1,19 @@
 /** The new cell sends its tokens to the old one in its sync messages, so that one made or revoked there counts in both. */
 import pMap from 'p-map';
-import * as z from 'zod';
 import type { PackedItem } from '../../../protocol/admin/moves.ts';
-import { TokenView } from '../../../protocol/admin/tenancy.ts';
-import { tokensPartition } from '../../identity/tokens.ts';
+import type { TokenView } from '../../../protocol/admin/tenancy.ts';
+import { TOKEN, tokensPartition } from '../../identity/tokens.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import { type Attributes, decode, keyOf } from '../../platform/store/item.ts';
 import type { Arriving } from '../../tenancy/whereabouts.ts';
 import { attributesOf, plainItem } from './items.ts';
 
-const Token = z.object({ view: TokenView });
-
 /** Keeps a sync message under a request's limit. The others were in earlier messages. */
 const TOKENS_PER_LETTER = 2000;
 
 function viewIn(item: Attributes): TokenView {
-  return decode({ schema: Token }, item).value.view;
+  return decode(TOKEN, item).value.view;
 }
 
 export async function changedTokens(cell: Cell, { name: tenant, arrival }: Arriving): Promise<PackedItem[]> {
@@ -36,10 +33,12 @@ export async function changedTokens(cell: Cell, { name: tenant, arrival }: Arriv
 export async function mirrorTokens(cell: Cell, tenant: string, tokens: PackedItem[]): Promise<void> {
   const items = tokens.map((token) => attributesOf(tenant, token));
   const known = new Set((await cell.table.raw.getMany(items.map(keyOf))).map(({ revision }) => revision?.S));
-  const unlessThere = { ConditionExpression: 'attribute_not_exists(pk)' };
   await pMap(
     items.filter(({ revision }) => !known.has(revision?.S)),
-    (item) => cell.table.raw.put(item, viewIn(item).revokedAt === undefined ? unlessThere : undefined),
+    (item) =>
+      viewIn(item).revokedAt === undefined
+        ? cell.table.raw.create(TOKEN, item)
+        : cell.table.raw.put(TOKEN, item),
     FAN_OUT,
   );
 }

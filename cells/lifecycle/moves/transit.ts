@@ -49,12 +49,12 @@ export async function boxKey(cell: Cell, { key, context }: Sealed, publicKey: st
   };
 }
 
-/** Gives a boxed key as this cell wraps it. */
-export type Rewrap = (boxed: BoxedKey) => Promise<string>;
+/** Gives the JSON of an item or a blob, with these keys in it as this cell wraps them. */
+export type Rewrap = (json: string, keys: BoxedKey[]) => Promise<string>;
 
 export function rewrapFor(cell: Cell, tenant: string, arrival: Arrival): Rewrap {
   let opened: Promise<string> | undefined;
-  return async ({ box, context }) => {
+  const wrap = async ({ box, context }: BoxedKey) => {
     opened ??= open(cell.keyring, arrival.privateKey, contextOf(tenant));
     const privateKey = createPrivateKey({ key: Buffer.from(await opened, 'base64'), ...PKCS8 });
     const bytes = Buffer.from(box, 'base64');
@@ -64,5 +64,10 @@ export function rewrapFor(cell: Cell, tenant: string, arrival: Arrival): Rewrap 
       context,
     );
     return Buffer.from(await cell.keyring.wrap(key, context)).toString('base64');
+  };
+  return async (json, keys) => {
+    let text = json;
+    for (const boxed of keys) text = text.replaceAll(boxed.replaces, await wrap(boxed));
+    return text;
   };
 }

@@ -3,6 +3,7 @@
  * written before its action, which does not happen without it, and again with the outcome. The cell's log
  * has every record and outlives tenants. A tenant's own log is moved and removed with it.
  */
+
 import pMap from 'p-map';
 import { removeTenant } from '../../../protocol/admin/tenancy.ts';
 import { type AuditPage, AuditRecord } from '../../../protocol/ci/records.ts';
@@ -12,15 +13,26 @@ import type { Cell } from '../cell.ts';
 import { FAN_OUT } from '../runtime/batches.ts';
 import type { Random } from '../runtime/host.ts';
 import { randomId } from '../runtime/ids.ts';
-import { tenantFolder } from '../store/ownership.ts';
+import type { Prefix } from '../store/kind.ts';
+import { pathOf } from '../store/ownership.ts';
 import { detailsOf, isAudited, madeBy, tenantNamed } from './entries.ts';
 
 /** S3 lists in ascending order only, so names count down to this. */
 const END_OF_TIME = 10 ** 14 - 1;
 const NAME = /^\d{14}-[0-9a-z]{8}$/;
 
+export const AUDIT: Prefix = {
+  bucket: 'runs',
+  name: 'audit/',
+  owner: 'tenant',
+  move: 'blobs',
+  sealed: 'nothing',
+  expires: true,
+};
+export const CELL_AUDIT: Prefix = { ...AUDIT, owner: 'cell', move: 'never' };
+
 function prefixOf(tenant: string | undefined): string {
-  return tenant === undefined ? 'audit/' : `${tenantFolder(tenant)}audit/`;
+  return tenant === undefined ? CELL_AUDIT.name : pathOf(AUDIT, tenant);
 }
 
 export interface Request {

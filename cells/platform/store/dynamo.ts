@@ -15,6 +15,7 @@ import { batches } from '../runtime/batches.ts';
 import type { Clock } from '../runtime/host.ts';
 import { TableUnavailable } from './errors.ts';
 import { type Attributes, type Key, keyAttributes } from './item.ts';
+import type { Ownership } from './kind.ts';
 import { ownedItem, ownedUpdate, type Update } from './ownership.ts';
 
 /** How one call went. `troubled` is a throttle, a server fault or a time-out, even one that a retry hid. */
@@ -55,17 +56,24 @@ export class Dynamo {
   }
 
   /** False when the condition failed. */
-  async put(item: Attributes, condition?: Condition): Promise<boolean> {
+  async put(kind: Ownership, item: Attributes, condition?: Condition): Promise<boolean> {
     const reply = await this.#call((client, TableName) =>
-      client.send(new PutItemCommand({ TableName, Item: ownedItem(item), ...condition })),
+      client.send(new PutItemCommand({ TableName, Item: ownedItem(kind, item), ...condition })),
     );
     return reply !== undefined;
   }
 
+  /** False when the key is taken, perhaps by this very call's first try. */
+  create(kind: Ownership, item: Attributes): Promise<boolean> {
+    return this.put(kind, item, { ConditionExpression: 'attribute_not_exists(pk)' });
+  }
+
   /** The attributes that `ReturnValues` asks for, or undefined when the condition failed. */
-  async update(key: Key, input: Update): Promise<Attributes | undefined> {
+  async update(kind: Ownership, key: Key, input: Update): Promise<Attributes | undefined> {
     const reply = await this.#call((client, TableName) =>
-      client.send(new UpdateItemCommand({ TableName, Key: keyAttributes(key), ...ownedUpdate(key, input) })),
+      client.send(
+        new UpdateItemCommand({ TableName, Key: keyAttributes(key), ...ownedUpdate(kind, key, input) }),
+      ),
     );
     return reply && (reply.Attributes ?? {});
   }
@@ -114,21 +122,25 @@ export class Dynamo {
     return items;
   }
 
-  async putMany(items: Attributes[]): Promise<void> {
-    await this.#inBatches(items.map(ownedItem), 25, async (batch, client, table) => {
-      const reply = await client.send(
-        new BatchWriteItemCommand({
-          RequestItems: { [table]: batch.map((Item) => ({ PutRequest: { Item } })) },
-        }),
-      );
-      return {
-        ...reply,
-        left:
-          reply.UnprocessedItems?.[table]?.flatMap(({ PutRequest }) =>
-            PutRequest?.Item ? [PutRequest.Item] : [],
-          ) ?? [],
-      };
-    });
+  async putMany(kind: Ownership, items: Attributes[]): Promise<void> {
+    await this.#inBatches(
+      items.map((item) => ownedItem(kind, item)),
+      25,
+      async (batch, client, table) => {
+        const reply = await client.send(
+          new BatchWriteItemCommand({
+            RequestItems: { [table]: batch.map((Item) => ({ PutRequest: { Item } })) },
+          }),
+        );
+        return {
+          ...reply,
+          left:
+            reply.UnprocessedItems?.[table]?.flatMap(({ PutRequest }) =>
+              PutRequest?.Item ? [PutRequest.Item] : [],
+            ) ?? [],
+        };
+      },
+    );
   }
 
   async deleteMany(keys: Key[]): Promise<void> {

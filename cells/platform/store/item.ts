@@ -1,10 +1,11 @@
 /** How a value is laid out as a DynamoDB item. */
+
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { AttributeValue } from '@aws-sdk/client-dynamodb';
-import type * as z from 'zod';
 import { shardOf } from '../runtime/ids.ts';
 import { Corrupt } from './errors.ts';
 import { FORMAT, refuseLaterFormat } from './format.ts';
+import type { Kind, Layout } from './kind.ts';
 
 export type Attributes = Record<string, AttributeValue>;
 
@@ -16,18 +17,6 @@ export interface Key {
 /** The key of an item that has its partition to itself. The first part names its kind. */
 export function soleKey(...parts: (string | number)[]): Key {
   return { pk: parts.join('#'), sk: '-' };
-}
-
-/** A kind of item. Each has one owning module. */
-export interface Kind<T> {
-  schema: z.ZodType<T>;
-  /** Deflate it. Writes are billed by the kilobyte, and long lists of like things shrink thirtyfold. */
-  packed?: boolean;
-  /** When the sweeper should look at it. */
-  dueAt?(value: T): number | undefined;
-  expiresAt?(value: T): number | undefined;
-  /** Its place among its owner's items, where that is not its key's, and what a listing filters it by. */
-  listing?(value: T): { as: string; facets?: string };
 }
 
 export interface Stored<T> {
@@ -71,30 +60,36 @@ export function keyOf(attributes: Attributes): Key {
   return { pk: attributes.pk?.S ?? '', sk: attributes.sk?.S ?? '' };
 }
 
+export function contentOf(json: string, packed = false): AttributeValue {
+  return packed ? { B: deflateRawSync(json) } : { S: json };
+}
+
+export function jsonIn({ content }: Attributes): string {
+  return content?.B ? inflateRawSync(content.B).toString() : (content?.S ?? '');
+}
+
 export function encode<T>(kind: Kind<T>, key: Key, value: T, revision: string): Attributes {
-  const json = JSON.stringify(value);
-  const dueAt = kind.dueAt?.(value);
+  const dueAt = kind.dueAt === 'never' ? undefined : kind.dueAt(value);
   const expiresAt = kind.expiresAt?.(value);
   const listing = kind.listing?.(value);
   return {
     ...keyAttributes(key),
     format: number(FORMAT),
     revision: { S: revision },
-    content: kind.packed ? { B: deflateRawSync(json) } : { S: json },
+    content: contentOf(JSON.stringify(value), kind.packed),
     ...(dueAt !== undefined && { dueShard: dueShard(key), dueAt: number(dueAt) }),
     ...(expiresAt !== undefined && { expiresAt: expiry(expiresAt) }),
-    ...(listing && { listedAs: { S: listing.as } }),
+    ...(listing && { listedAs: { S: `${kind.name}#${listing.as}` } }),
     ...(listing?.facets !== undefined && { facets: { S: listing.facets } }),
   };
 }
 
-export function decode<T>(kind: Kind<T>, attributes: Attributes): Stored<T> {
-  const { content, revision, dueAt, format } = attributes;
+export function decode<T>(kind: Layout<T>, attributes: Attributes): Stored<T> {
+  const { revision, dueAt, format } = attributes;
   refuseLaterFormat(`item ${attributes.pk?.S}`, format?.N);
   try {
-    const json = kind.packed ? inflateRawSync(content?.B ?? '').toString() : (content?.S ?? '');
     return {
-      value: kind.schema.parse(JSON.parse(json)),
+      value: kind.schema.parse(JSON.parse(jsonIn(attributes))),
       revision: revision?.S ?? '',
       dueAt: dueAt && Number(dueAt.N),
     };

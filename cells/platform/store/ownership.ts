@@ -1,29 +1,14 @@
-/**
- * Whose an item is follows from its key: `<kind>#<tenant>#...`, unless the kind is the cell's own. Every
- * write enters the item in its owner's index, so a new kind is moved and removed with no code of its own.
- */
+/** Enters each write in its owner's index, and says where a tenant's objects lie. */
 import type { UpdateItemCommandInput } from '@aws-sdk/client-dynamodb';
 import type { Attributes, Key } from './item.ts';
+import type { Ownership, Prefix } from './kind.ts';
 
-/** Kinds whose key has something other than a tenant after the kind. */
-const CELL_KINDS: ReadonlySet<string> = new Set([
-  'bell',
-  'ledger',
-  'pool-tokens',
-  'fleet',
-  'machine',
-  'launch-rate',
-]);
-
-/** Kinds that come and go with jobs and runs, in one partition for each tenant. They are found by its name. */
-export const PASSING_KINDS: readonly string[] = ['tickets', 'outbox', 'slots', 'unfinished'];
-
-/** It expires within a minute. */
-const RATE_KIND = 'rate';
-
-export function indexedOwner(pk: string): string | undefined {
-  const [kind = '', tenant] = pk.split('#');
-  return CELL_KINDS.has(kind) || PASSING_KINDS.includes(kind) || kind === RATE_KIND ? undefined : tenant;
+export function indexedOwner({ name, owner }: Ownership, pk: string): string | undefined {
+  if (owner === 'cell') return undefined;
+  const [first, tenant] = pk.split('#');
+  // It would be moved, removed and swept as another kind, or not at all.
+  if (first !== name) throw new Error(`${pk} is not a key of the kind "${name}"`);
+  return owner === 'tenant' ? tenant : undefined;
 }
 
 /** In every bucket. A move and a removal find a tenant's objects by it. */
@@ -31,17 +16,21 @@ export function tenantFolder(tenant: string): string {
   return `tenants/${tenant}/`;
 }
 
-export function ownedItem(item: Attributes): Attributes {
+export function pathOf({ name }: Prefix, tenant: string): string {
+  return tenantFolder(tenant) + name;
+}
+
+export function ownedItem(kind: Ownership, item: Attributes): Attributes {
   const pk = item.pk?.S ?? '';
-  const tenant = indexedOwner(pk);
+  const tenant = indexedOwner(kind, pk);
   return tenant ? { ownedBy: { S: tenant }, listedAs: { S: pk }, ...item } : item;
 }
 
 export type Update = Omit<UpdateItemCommandInput, 'TableName' | 'Key'>;
 
 /** An update may be what creates the item. */
-export function ownedUpdate({ pk }: Key, update: Update): Update {
-  const tenant = indexedOwner(pk);
+export function ownedUpdate(kind: Ownership, { pk }: Key, update: Update): Update {
+  const tenant = indexedOwner(kind, pk);
   if (!tenant) return update;
   const { UpdateExpression: given = '', ExpressionAttributeValues: values } = update;
   const set = 'SET ownedBy = :ownedBy, listedAs = if_not_exists(listedAs, :listedAs)';

@@ -3,7 +3,8 @@ import type { Random } from '../runtime/host.ts';
 import { chance, randomId } from '../runtime/ids.ts';
 import { type CallReport, type Connection, Dynamo } from './dynamo.ts';
 import { TableUnavailable } from './errors.ts';
-import { decode, encode, type Key, type Kind, keyOf, number, type Stored } from './item.ts';
+import { decode, encode, type Key, keyOf, number, type Stored } from './item.ts';
+import type { Kind, Ownership } from './kind.ts';
 
 /** Pass as `known` when the item is most likely new: it saves the first read. */
 export const ABSENT = 'absent';
@@ -46,11 +47,14 @@ export class Table {
 
   /** Replaces whatever is there. */
   async put<T>(kind: Kind<T>, key: Key, value: T): Promise<void> {
-    await this.raw.put(encode(kind, key, value, this.#revision()));
+    await this.raw.put(kind, encode(kind, key, value, this.#revision()));
   }
 
   async putMany<T>(kind: Kind<T>, entries: [Key, T][]): Promise<void> {
-    await this.raw.putMany(entries.map(([key, value]) => encode(kind, key, value, this.#revision())));
+    await this.raw.putMany(
+      kind,
+      entries.map(([key, value]) => encode(kind, key, value, this.#revision())),
+    );
   }
 
   /**
@@ -107,16 +111,16 @@ export class Table {
   }
 
   /** Takes an item that will not change again out of the due index. */
-  async settle(key: Key): Promise<void> {
-    await this.raw.update(key, {
+  async settle(kind: Ownership, key: Key): Promise<void> {
+    await this.raw.update(kind, key, {
       UpdateExpression: 'REMOVE dueShard, dueAt',
       ConditionExpression: 'attribute_exists(pk)',
     });
   }
 
   /** Moves an item on in the due index without changing it, unless somebody else has changed it. */
-  async postpone(key: Key, revision: string, dueAt: number): Promise<void> {
-    await this.raw.update(key, {
+  async postpone(kind: Ownership, key: Key, revision: string, dueAt: number): Promise<void> {
+    await this.raw.update(kind, key, {
       UpdateExpression: 'SET dueAt = :dueAt',
       ConditionExpression: 'revision = :revision',
       ExpressionAttributeValues: { ':dueAt': number(dueAt), ':revision': { S: revision } },
@@ -136,6 +140,7 @@ export class Table {
 
   #write<T>(kind: Kind<T>, key: Key, value: T, revision: string, over: string | undefined): Promise<boolean> {
     return this.raw.put(
+      kind,
       encode(kind, key, value, revision),
       over
         ? { ConditionExpression: 'revision = :over', ExpressionAttributeValues: { ':over': { S: over } } }

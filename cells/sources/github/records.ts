@@ -1,4 +1,5 @@
 /** The record of what GitHub has sent for a tenant. What came of each delivery is in its events' receipts. */
+
 import pMap from 'p-map';
 import type * as z from 'zod';
 import { openDelivery, purposeOf, triggersOf } from '../../../forge/github/events.ts';
@@ -10,28 +11,33 @@ import type { Cell } from '../../platform/cell.ts';
 import { RETENTION_MS } from '../../platform/config/topology.ts';
 import { ownedKeys } from '../../platform/owned.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
-import { type Kind, soleKey } from '../../platform/store/item.ts';
+import { soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { isGone } from '../../tenancy/standing.ts';
 import { findTenant } from '../../tenancy/tenants.ts';
 
 const Received = DeliveryRecord.omit({ events: true });
 type Received = z.infer<typeof Received>;
 
-const KIND = 'received';
-const RECEIVED: Kind<Received> = {
+export const RECEIVED = {
+  name: 'received',
+  owner: 'tenant',
+  move: { pass: 'history', as: 'copy' },
+  sealed: 'nothing',
+  dueAt: 'never',
   schema: Received,
   expiresAt: ({ receivedAt }) => receivedAt + RETENTION_MS,
   listing: ({ receivedAt, id }) => ({
-    as: `${KIND}#${new Date(receivedAt).toISOString()}#${id}`,
+    as: `${new Date(receivedAt).toISOString()}#${id}`,
     facets: '{}',
   }),
-};
+} satisfies Kind<Received>;
 
 export async function recordDelivery(cell: Cell, { tenant, delivery: id }: RecordMessage): Promise<void> {
   const delivery = isGone(await findTenant(cell, tenant)) ? undefined : await findDelivery(cell, tenant, id);
   if (!delivery) return;
   const { event, action, repository, sender, ref } = openDelivery(delivery);
-  await cell.table.put(RECEIVED, soleKey(KIND, tenant, id), {
+  await cell.table.put(RECEIVED, soleKey(RECEIVED.name, tenant, id), {
     ...{ id, event, action, ref },
     repository: repository?.full_name,
     sender: sender?.login,
@@ -44,7 +50,7 @@ export async function listReceived(
   tenant: string,
   page: { limit: number; after?: string },
 ): Promise<{ deliveries: DeliveryRecord[]; next?: string }> {
-  const { keys, next } = await ownedKeys(cell, tenant, { ...page, kind: KIND, backwards: true });
+  const { keys, next } = await ownedKeys(cell, tenant, { ...page, kind: RECEIVED.name, backwards: true });
   const records = await pMap(keys, (key) => cell.table.get(RECEIVED, key), FAN_OUT);
   const found = records.filter((record) => record !== undefined);
   return { deliveries: await pMap(found, (record) => withOutcomes(cell, tenant, record), FAN_OUT), next };

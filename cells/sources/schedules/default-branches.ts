@@ -2,6 +2,7 @@
  * What a cell knows of a repository's default branch: when its workflows are to run, and on which events. Most
  * comments, labels and ended runs interest no workflow, and this spares asking its host about each.
  */
+
 import pMap from 'p-map';
 import * as z from 'zod';
 import { GITHUB_EVENT_PREFIX } from '../../../protocol/ci/events.ts';
@@ -10,7 +11,8 @@ import { admitEvent } from '../../ci/intake/events.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import { derivedId } from '../../platform/runtime/ids.ts';
-import { type Kind, soleKey } from '../../platform/store/item.ts';
+import { soleKey } from '../../platform/store/item.ts';
+import type { Kind } from '../../platform/store/kind.ts';
 import { isLinked, Location } from '../../repositories/links.ts';
 import { livesHere } from '../../tenancy/move-state.ts';
 import { isGone } from '../../tenancy/standing.ts';
@@ -34,13 +36,17 @@ const DefaultBranch = z.object({
 });
 export type DefaultBranch = z.infer<typeof DefaultBranch>;
 
-const REPOSITORY: Kind<DefaultBranch> = {
+export const REPOSITORY = {
+  name: 'repository',
+  owner: 'tenant',
+  move: { pass: 'settings', as: 'copy' },
+  sealed: 'nothing',
   schema: DefaultBranch,
   packed: true,
   dueAt: ({ timers }) => (timers.length > 0 ? Math.min(...timers.map(({ nextAt }) => nextAt)) : undefined),
-};
+} satisfies Kind<DefaultBranch>;
 
-const repositoryKey = (tenant: string, id: number | string) => soleKey('repository', tenant, id);
+const repositoryKey = (tenant: string, id: number | string) => soleKey(REPOSITORY.name, tenant, id);
 
 export function readDefaultBranch(
   cell: Cell,
@@ -73,7 +79,7 @@ export async function sweepRepository(cell: Cell, tenant: string, id: string): P
   const due = firstDue(stored?.value.timers ?? [], now);
   if (!stored || due.length === 0) return;
   if (!owner || isGone(owner) || !livesHere(owner)) {
-    return cell.table.postpone(key, stored.revision, now + cell.settings.followUpMs);
+    return cell.table.postpone(REPOSITORY, key, stored.revision, now + cell.settings.followUpMs);
   }
   const { place } = stored.value;
   if (!(await isLinked(cell, tenant, place))) return forgetRepository(cell, tenant, place.repositoryId);

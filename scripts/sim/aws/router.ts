@@ -1,7 +1,9 @@
 /** Builds the router from `router/topology.ts`, on simulated services of its own. */
-// The API loads these on first use. Loading takes real time, for which virtual time does not wait.
+// Functions load these on first use. Loading takes real time, for which virtual time does not wait.
 import '../../../cells/lifecycle/moves/pack.ts';
 import '../../../cells/lifecycle/moves/relay.ts';
+import '../../../cells/lifecycle/moves/unpack.ts';
+import '../../../cells/lifecycle/removal.ts';
 import { sha256 } from '../../../cells/platform/runtime/ids.ts';
 import type { Host } from '../../../functions/adapters/connect.ts';
 import { connectRouter } from '../../../functions/adapters/connect-router.ts';

@@ -48,7 +48,7 @@ export function withMove(dice: Dice, scenario: Scenario): Scenario {
 /** A move would make the tenant's OIDC key, which takes real time. This one is only ever wrapped anew. */
 export async function plantKey({ dynamodb, keyring }: Deployment): Promise<void> {
   const pair = { id: 'planted', publicKey: {}, privateKey: await seal(keyring, 'planted', `oidc#${MOVER}`) };
-  const Item = ownedItem(encode(KEY_PAIR, soleKey('oidc', MOVER), pair, 'planted'));
+  const Item = ownedItem(KEY_PAIR, encode(KEY_PAIR, soleKey('oidc', MOVER), pair, 'planted'));
   const by = { name: 'operator', resume() {}, crash() {} };
   dynamodb.answer({
     service: 'dynamodb',

@@ -1,0 +1,204 @@
+/**
+ * The one list of all that a cell stores. Moves, removal and the sweeper work from it. It loads every kind, so
+ * other functions import it on demand.
+ */
+
+import { ApiError } from '../../protocol/core/errors.ts';
+import { ARTIFACT_BYTES } from '../ci/archives/artifact-quota.ts';
+import { BLOB } from '../ci/archives/blobs.ts';
+import { ARCHIVES, MANIFEST } from '../ci/archives/manifest.ts';
+import { OPEN_UPLOADS } from '../ci/archives/open-uploads.ts';
+import { sweepBlob, sweepManifest } from '../ci/archives/sweep.ts';
+import { ARTIFACT } from '../ci/artifacts/store.ts';
+import { ENTRY } from '../ci/cache/entries.ts';
+import { POLICY } from '../ci/cache/policy.ts';
+import { ENTRY_TRANSFER } from '../ci/cache/removals.ts';
+import { TALLY } from '../ci/cache/tally.ts';
+import { NAME_HOLDER } from '../ci/checks/names.ts';
+import { PAUSE } from '../ci/checks/pace.ts';
+import { POSTING, sweepCheck } from '../ci/checks/store.ts';
+import { sweepFleet, sweepMachine } from '../ci/dispatch/machine-upkeep.ts';
+import { auditSlots, sweepJob } from '../ci/dispatch/upkeep.ts';
+import { FLEET } from '../ci/fleet/fleet.ts';
+import { LAUNCH_RATE } from '../ci/fleet/launch-rate.ts';
+import { MACHINE } from '../ci/fleet/machines.ts';
+import { GITHUB_TOKENS, spareValidTokens, sweepTokens } from '../ci/github-token/store.ts';
+import { GROUP, GROUP_TRANSFER, sweepGroup } from '../ci/groups/store.ts';
+import { BREAKER_MODE, BREAKER_REPORTS } from '../ci/intake/breaker-board.ts';
+import { EVENTS, RECEIPT, RECEIPT_TRANSFER } from '../ci/intake/events.ts';
+import { GITHUB_DELIVERIES } from '../ci/intake/github-deliveries.ts';
+import { PARKED } from '../ci/intake/parked.ts';
+import { RUN_COUNTER, RUN_COUNTER_TRANSFER } from '../ci/intake/run-numbers.ts';
+import { SNAPSHOTS } from '../ci/intake/snapshots.ts';
+import { REPORTS } from '../ci/jobs/reports.ts';
+import { JOB, JOB_TRANSFER } from '../ci/jobs/store.ts';
+import { COMPACTION, COMPACTION_TRANSFER, sweepCompaction } from '../ci/logs/compaction-schedule.ts';
+import { compactedKeyOf, LOGS } from '../ci/logs/log.ts';
+import { PERMIT_KEY } from '../ci/logs/permits.ts';
+import { RETENTION, sweepRetention } from '../ci/logs/retention.ts';
+import { VIEWERS } from '../ci/logs/viewers.ts';
+import { KEY_PAIR } from '../ci/oidc/keys.ts';
+import { RUN_FILES } from '../ci/runs/definition.ts';
+import { RUN, RUN_TRANSFER, sweepRun } from '../ci/runs/store.ts';
+import { SAMPLE } from '../ci/runs/unfinished.ts';
+import { INBOX, wakeScheduler } from '../ci/scheduler/inbox.ts';
+import { LEDGER } from '../ci/scheduler/ledger.ts';
+import { POOL } from '../ci/scheduler/pools.ts';
+import { SLOTS } from '../ci/scheduler/slots.ts';
+import { TICKET } from '../ci/scheduler/tickets.ts';
+import { ENVIRONMENT } from '../ci/secrets/environments.ts';
+import { VALUES } from '../ci/secrets/values.ts';
+import { USAGE } from '../ci/usage/store.ts';
+import { OPERATOR_SESSION, SESSION } from '../identity/sessions.ts';
+import { POOL_TOKEN, TOKEN } from '../identity/tokens.ts';
+import { AUDIT, CELL_AUDIT } from '../platform/audit/log.ts';
+import type { Cell } from '../platform/cell.ts';
+import type { BucketName } from '../platform/config/topology.ts';
+import { SET_ASIDE } from '../platform/dead-letters.ts';
+import { RATE } from '../platform/rate-window.ts';
+import type { Key } from '../platform/store/item.ts';
+import type { Kind, PlainKind, Prefix } from '../platform/store/kind.ts';
+import { pathOf } from '../platform/store/ownership.ts';
+import type { Transfer } from '../platform/transfer.ts';
+import { APP } from '../repositories/github-app.ts';
+import { LINK } from '../repositories/links.ts';
+import { REPOSITORY_USE } from '../repositories/repository-limit.ts';
+import { RECEIVED } from '../sources/github/records.ts';
+import { REPOSITORY, sweepRepository } from '../sources/schedules/default-branches.ts';
+import { FORWARD } from '../tenancy/forwards.ts';
+import { ARRIVING, MOVE_NOTES } from '../tenancy/move-notes.ts';
+import { sweepTenant, TENANT } from '../tenancy/tenants.ts';
+import { DESTINATION, sweepDestination } from '../webhooks/destination.ts';
+import { HOOKS, publishHooks } from '../webhooks/hooks.ts';
+import { DELIVERY, DELIVERY_TRANSFER } from '../webhooks/log.ts';
+import { QUEUED } from '../webhooks/outbox.ts';
+import { MANIFEST_TRANSFER } from './archive-transfer.ts';
+import { PULSE } from './pulse.ts';
+
+/** `owner` and `id` are the second and third parts of the item's partition key. */
+type WhenDue = (
+  cell: Cell,
+  owner: string,
+  id: string,
+  due: { sk: string; graceUntil: number },
+) => Promise<void>;
+
+/** A declaration with the handlers that it calls for. Those may come from a higher layer than the kind. */
+export type ListedKind = (Kind<unknown> | PlainKind) &
+  ({ dueAt: 'never'; whenDue?: never } | { whenDue: WhenDue }) &
+  ({ move: 'never' | { as: 'copy' }; transfer?: never } | { move: { as: 'custom' }; transfer: Transfer }) & {
+    /** Of these items of a tenant that is being removed, those that must stay until their work is done. */
+    spare?(cell: Cell, keys: Key[]): Promise<Key[]>;
+  };
+
+export const KINDS: ListedKind[] = [
+  { ...TENANT, whenDue: (cell, _owner, _id, { sk }) => sweepTenant(cell, sk.slice(sk.indexOf('#') + 1)) },
+  FORWARD,
+  MOVE_NOTES,
+  PARKED,
+  RATE,
+  PULSE,
+  TOKEN,
+  POOL_TOKEN,
+  SESSION,
+  OPERATOR_SESSION,
+  APP,
+  LINK,
+  REPOSITORY_USE,
+  RECEIVED,
+  { ...REPOSITORY, whenDue: sweepRepository },
+
+  VALUES,
+  ENVIRONMENT,
+  KEY_PAIR,
+  SAMPLE,
+  USAGE,
+  { ...RECEIPT, transfer: RECEIPT_TRANSFER },
+  { ...RUN_COUNTER, transfer: RUN_COUNTER_TRANSFER },
+  { ...RUN, transfer: RUN_TRANSFER, whenDue: sweepRun },
+  { ...GROUP, transfer: GROUP_TRANSFER, whenDue: sweepGroup },
+  {
+    ...JOB,
+    transfer: JOB_TRANSFER,
+    whenDue: (cell, tenant, id, { graceUntil }) => sweepJob(cell, { tenant, id }, graceUntil),
+  },
+  {
+    ...GITHUB_TOKENS,
+    whenDue: (cell, tenant, id) => sweepTokens(cell, { tenant, id }),
+    spare: spareValidTokens,
+  },
+  { ...POSTING, whenDue: (cell, tenant, id) => sweepCheck(cell, { tenant, id }) },
+  NAME_HOLDER,
+  PAUSE,
+
+  POOL,
+  INBOX,
+  TICKET,
+  LAUNCH_RATE,
+  { ...LEDGER, whenDue: (cell, pool) => wakeScheduler(cell, pool) },
+  { ...SLOTS, whenDue: (cell, tenant, _id, { sk }) => auditSlots(cell, tenant, Number(sk)) },
+  { ...FLEET, whenDue: sweepFleet },
+  { ...MACHINE, whenDue: (cell, pool, id, { graceUntil }) => sweepMachine(cell, { pool, id }, graceUntil) },
+
+  PERMIT_KEY,
+  VIEWERS,
+  { ...COMPACTION, transfer: COMPACTION_TRANSFER, whenDue: sweepCompaction },
+  { ...RETENTION, whenDue: sweepRetention },
+
+  OPEN_UPLOADS,
+  ARTIFACT,
+  ARTIFACT_BYTES,
+  POLICY,
+  TALLY,
+  { ...MANIFEST, transfer: MANIFEST_TRANSFER, whenDue: sweepManifest },
+  { ...BLOB, whenDue: sweepBlob },
+  { ...ENTRY, transfer: ENTRY_TRANSFER },
+
+  QUEUED,
+  { ...HOOKS, whenDue: publishHooks },
+  { ...DELIVERY, transfer: DELIVERY_TRANSFER },
+  { ...DESTINATION, whenDue: (cell, tenant, lane) => sweepDestination(cell, { tenant, lane }) },
+];
+
+/** `successor` names the object that the new cell of a move may have made of this one. */
+export type ListedPrefix = Prefix & { successor?(key: string): string };
+
+/** A bucket with no prefix does not compile. */
+export const PREFIXES: Record<BucketName, [ListedPrefix, ...ListedPrefix[]]> = {
+  runs: [
+    EVENTS,
+    GITHUB_DELIVERIES,
+    SNAPSHOTS,
+    RUN_FILES,
+    REPORTS,
+    AUDIT,
+    ARRIVING,
+    CELL_AUDIT,
+    SET_ASIDE,
+    BREAKER_MODE,
+    BREAKER_REPORTS,
+  ],
+  logs: [{ ...LOGS, successor: compactedKeyOf }],
+  cache: [ARCHIVES],
+};
+
+export function kindNameOf({ pk }: Pick<Key, 'pk'>): string {
+  return pk.split('#')[0] ?? '';
+}
+
+export function kindOf(key: Pick<Key, 'pk'>): ListedKind {
+  const name = kindNameOf(key);
+  return KINDS.find((kind) => kind.name === name) ?? undeclared(`the kind of item "${name}"`);
+}
+
+export function prefixOf(tenant: string, bucket: BucketName, key: string): ListedPrefix {
+  const has = (prefix: Prefix) => prefix.owner === 'tenant' && key.startsWith(pathOf(prefix, tenant));
+  return (
+    PREFIXES[bucket].find(has) ??
+    undeclared(`${key} as an object of tenant "${tenant}" in the ${bucket} bucket`)
+  );
+}
+
+function undeclared(what: string): never {
+  throw new ApiError('conflict', `this cell's release does not declare ${what}`);
+}
