@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import { createToken, putPool, putTenant } from '../protocol/admin/admin.ts';
 import { changePool, createMachineToken, listPools } from '../protocol/ci/pools.ts';
 import { Client, type Send } from '../protocol/client/client.ts';
+import { ApiError } from '../protocol/core/errors.ts';
 import { type AgentEvent, runAgent } from '../runner/agent.ts';
 import type { Environment, Execute } from '../runner/core/execution.ts';
 import { createNumberedFolder } from '../runner/core/numbered-folder.ts';
@@ -172,19 +173,29 @@ async function onboard(front: Front, known: Tokens | undefined, options: Machine
   const labels = [...LOCAL_LABELS, ...(options.labels ?? [])];
   const addTenant = async () => {
     const admin = adminOf(front);
-    await admin.call(putTenant, { name: NAME });
+    await unlessConflict(admin.call(putTenant, { name: NAME, replace: false }));
     return (await admin.call(createToken, { grant: { role: 'tenant-admin', tenant: NAME } })).token;
   };
   const addPool = async (cell: string | undefined) => {
     const admin = adminOf(front, cell);
-    await admin.call(putPool, { name: NAME, labels, reuse });
-    return reuse ? (await admin.call(createToken, { grant: { role: 'runner', pool: NAME } })).token : '';
+    await unlessConflict(admin.call(putPool, { name: NAME, labels, reuse, replace: false }));
+    if (!reuse) return '';
+    const made = await unlessConflict(admin.call(createToken, { grant: { role: 'runner', pool: NAME } }));
+    return made?.token ?? '';
   };
   const [tenant, runners] = await Promise.all([
     known?.tenant ?? addTenant(),
     Promise.all(front.cells.map((cell, n) => known?.runners[n] ?? addPool(cell))),
   ]);
   return { tenant, runners };
+}
+
+/** A folder that has lost its tokens keeps what an admin has changed, such as a pool that takes no reusable token. */
+function unlessConflict<Reply>(call: Promise<Reply>): Promise<Reply | undefined> {
+  return call.catch((error: unknown) => {
+    if (error instanceof ApiError && error.code === 'conflict') return undefined;
+    throw error;
+  });
 }
 
 async function scaleTo(front: Front, cell: string | undefined, max: number): Promise<void> {

@@ -9,6 +9,9 @@ import { expect, onTestFinished, test } from 'vitest';
 import { DataFolder } from '../../local/data/folder.ts';
 import { openStorage } from '../../local/emulators/storage.ts';
 import { startStack } from '../../local/stack.ts';
+import { changeTenant, getTenant } from '../../protocol/admin/tenancy.ts';
+import { changePool, listPools } from '../../protocol/ci/pools.ts';
+import { Client } from '../../protocol/client/client.ts';
 import { RELEASES, releaseFolder } from '../../scripts/releases.ts';
 import { ECHO, ROOT, sandbox } from '../cli/sandbox.ts';
 import { scratch } from '../support/scratch.ts';
@@ -102,6 +105,27 @@ test('an upgrade refuses a damaged folder, and survives a kill on either side of
   writeFileSync(at('a.port'), 'garbled');
   expect((await (await expectWhole()).tenant.run(ECHO)).number).toBe(3);
 }, 300_000);
+
+test('new tokens in place of lost ones leave the tenant and the pool as an admin has set them', async () => {
+  const box = sandbox();
+  const data = join(box.base, 'data');
+  const before = await up(box, data, programIn(ROOT));
+  const adminOf = ({ url, tokens }, cell) => new Client({ url, token: tokens.admin, cell });
+  await adminOf(before).call(changeTenant, { name: 'local', cap: 7 });
+  await adminOf(before, 'a').call(changePool, { name: 'local', reuse: false });
+  await before.stop();
+
+  const identity = JSON.parse(readFileSync(join(data, 'cell/identity.json'), 'utf8'));
+  delete identity.checksums['tokens.json'];
+  writeFileSync(join(data, 'cell/identity.json'), JSON.stringify(identity));
+  rmSync(join(data, 'cell/tokens.json'));
+  const after = await up(box, data, programIn(ROOT));
+  expect(await adminOf(after).call(getTenant, { name: 'local' })).toMatchObject({ cap: 7 });
+  expect((await adminOf(after, 'a').call(listPools, {})).pools).toMatchObject([
+    { name: 'local', reuse: false },
+  ]);
+  expect((await after.tenant.run(ECHO)).conclusion).toBe('success');
+});
 
 test.runIf(canMount)('a start on a full disk says so, and leaves the folder whole', async () => {
   const box = sandbox();
