@@ -67,6 +67,14 @@ export function createGateway(
     const result = await concurrency.serve(path, request.headers.authorization, () =>
       integration.invoke(toEvent(request, body), gone.signal),
     );
+    if (!result) {
+      response.setHeader('retry-after', 1);
+      return refuse(
+        response,
+        'rate-limited',
+        'this token has too many requests under way. Try again in 1 s.',
+      );
+    }
     if (!isStreamed(result)) return reply(response, result);
     const stream = pour(response, result, gone.signal).finally(() => streams.delete(stream));
     streams.add(stream);

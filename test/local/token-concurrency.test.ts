@@ -1,6 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
-import { expect, test } from 'vitest';
-import { REQUESTS_AT_ONCE, TokenConcurrency } from '../../local/host/token-concurrency.ts';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { listenOnLoopback } from '../../local/core/loopback.ts';
+import { createGateway } from '../../local/host/gateway.ts';
+import { LONGEST_WAIT_MS, REQUESTS_AT_ONCE, TokenConcurrency } from '../../local/host/token-concurrency.ts';
+import { until } from '../support/until.ts';
 
 test("a token's flood waits its turn, holds up no other caller, and is served to its end", async () => {
   const [concurrency, gate, begun] = [new TokenConcurrency(), Promise.withResolvers(), []];
@@ -25,4 +28,24 @@ test("a token's flood waits its turn, holds up no other caller, and is served to
   gate.resolve();
   await ends;
   expect(count('job')).toBe(10);
+});
+
+test('a request that has waited too long is told to come again, before its client would give up', async () => {
+  vi.useFakeTimers({ toFake: ['performance'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const gate = Promise.withResolvers();
+  const invoke = vi.fn(() => gate.promise);
+  const arrivals = vi.spyOn(TokenConcurrency.prototype, 'serve');
+  const gateway = createGateway([{ prefix: '', invoke }], () => {});
+  onTestFinished(() => gateway.stop());
+  const url = await listenOnLoopback(gateway);
+  const replies = Array.from({ length: REQUESTS_AT_ONCE + 1 }, async () => {
+    const { status, headers } = await fetch(`${url}/v1/runs`, { headers: { authorization: 'Bearer wgl_a' } });
+    return `${status} ${headers.get('retry-after')}`;
+  });
+  await until(() => arrivals.mock.calls.length === replies.length);
+  vi.advanceTimersByTime(LONGEST_WAIT_MS + 1);
+  gate.resolve({ statusCode: 200 });
+  expect((await Promise.all(replies)).sort()).toEqual([...Array(REQUESTS_AT_ONCE).fill('200 null'), '429 1']);
+  expect(invoke).toHaveBeenCalledTimes(REQUESTS_AT_ONCE);
 });
