@@ -69,6 +69,7 @@ export async function createProgram(firstArgument: string | undefined, exit: Exi
       '\nTo start: "waggle run" in a repository, or "waggle up --demo" for a look at the dashboard.\n' +
         'Exit status: 0 on success, 1 on a failed or cancelled run or an unreachable server, 2 on bad input.',
     );
+  if (firstArgument === '--version' || firstArgument === '-V') return program;
   const named = Object.values(COMMANDS)
     .flat()
     .find(({ names }) => names.includes(firstArgument ?? ''));
