@@ -55,7 +55,7 @@ export function canRollBack({ stage }: Move): boolean {
   return stage === 'freeze' || stage === 'settings';
 }
 
-/** Whether both cells run the tenant's jobs, and so have letters for each other. */
+/** Whether both cells run the tenant's jobs, and so have sync messages for each other. */
 export function overlaps({ stage }: Move): boolean {
   return ORDER.indexOf(stage) > ORDER.indexOf('switch') && stage !== 'conclude';
 }
@@ -86,7 +86,7 @@ export function advanced(move: Move, outcome: Outcome, late: boolean): Move | un
   }
 }
 
-/** Short even after failures, since a moving tenant's new events wait for the next step's letters. */
+/** Short even after failures, since a moving tenant's new events wait for the next step's sync messages. */
 export function delaySeconds({ failures }: Move, outcome: Outcome): number {
   if (outcome.kind === 'failed') return Math.min(failures, 5);
   return outcome.kind === 'waiting' ? 1 : 0;

@@ -10,7 +10,7 @@ import type { Router } from './router.ts';
 import { type Ends, transfer } from './transfer.ts';
 
 const RELAY_MS = 1000;
-/** How many rounds of letters one step carries while the new cell has more to say. */
+/** How many rounds of sync messages one step carries while the new cell has more to say. */
 const RELAY_ROUNDS = 20;
 
 export async function takeStep(router: Router, tenant: string, move: Move): Promise<Outcome> {
@@ -68,13 +68,13 @@ async function copyPage(ends: Ends, request: z.input<typeof moves.packParcel.inp
   throw new Error(`the new cell lacks ${Object.values(first).join(' ')}${others}`);
 }
 
-/** Letters go on while the work does, so that a large object holds up no run. */
+/** Sync messages are relayed while the work does, so that a large object holds up no run. */
 async function withLetters(ends: Ends, doWork: () => Promise<Outcome>): Promise<Outcome> {
   await relay(ends);
   const working = doWork();
   const ended = Promise.allSettled([working]);
   while (!(await Promise.race([ended, ends.router.clock.sleep(RELAY_MS)]))) {
-    await relay(ends).catch((error: unknown) => ends.router.log.warn('letters not relayed', { error }));
+    await relay(ends).catch((error: unknown) => ends.router.log.warn('sync messages not relayed', { error }));
   }
   return working;
 }

@@ -1,6 +1,7 @@
 /**
- * A destination is one tenant's way to one host. One invocation holds it at a time, which is what limits the
+ * A destination is one host, as one tenant's hooks reach it. One invocation holds it at a time, which limits the
  * requests in flight across all instances. Tenants share no destination, so that they share no limit and no breaker.
+ * Items and messages store it under the name `lane`.
  */
 
 import * as z from 'zod';
@@ -18,7 +19,7 @@ const Destination = z.object({
   breaker: Breaker,
   /** It starts no request that could outlast `until`. */
   holder: z.object({ id: z.string(), until: Instant }).optional(),
-  /** When its first entry is due, of those that the holder may not have seen. */
+  /** When its first outbox entry is due, of those that the holder may not have seen. */
   workAt: Instant.optional(),
   /** Somebody has asked for a redelivery, which does not wait for the next probe. */
   urged: z.boolean().optional(),
@@ -87,7 +88,7 @@ function wake(cell: Cell, { tenant, lane }: DestinationMessage): Promise<void> {
   return cell.queues.send('deliveries', [{ message: { tenant, lane }, group: tenant }]);
 }
 
-/** For when its entries are in place. Of many callers the first writes and sends, and the sweeper covers for that one. */
+/** Call it once its outbox entries are stored. Of many callers the first writes and sends, and the sweeper covers for that one. */
 export async function notifyDestination(cell: Cell, name: DestinationMessage, urged = false): Promise<void> {
   const now = cell.clock.now();
   let first = false;
@@ -98,7 +99,7 @@ export async function notifyDestination(cell: Cell, name: DestinationMessage, ur
   if (first && isDue(destination, now)) await wake(cell, name);
 }
 
-/** The breaker to work under, if the destination is now the holder's. News is cleared before the entries are read, so none is missed. */
+/** The breaker to work under, if the destination is now the holder's. `workAt` is cleared before the entries are read, so none is missed. */
 export async function takeDestination(
   cell: Cell,
   name: DestinationMessage,

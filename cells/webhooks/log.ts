@@ -73,8 +73,8 @@ export const DELIVERY_TRANSFER: Transfer = {
 async function dispatch(cell: Cell, deliveries: Delivery[], urged = false): Promise<void> {
   const pending = deliveries.filter(({ state }) => state === 'pending');
   await putQueued(cell, pending);
-  const lanes = new Map(pending.map((delivery) => [delivery.lane, delivery]));
-  await pMap(lanes.values(), (name) => notifyDestination(cell, name, urged), FAN_OUT);
+  const destinations = new Map(pending.map((delivery) => [delivery.lane, delivery]));
+  await pMap(destinations.values(), (name) => notifyDestination(cell, name, urged), FAN_OUT);
 }
 
 function soundAmong(cell: Cell, items: Attributes[]): Delivery[] {

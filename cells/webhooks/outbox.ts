@@ -1,4 +1,4 @@
-/** A entry for each pending delivery, in its lane and in the order in which they are due. */
+/** An entry for each pending delivery, by destination and in the order in which they are due. */
 
 import type * as z from 'zod';
 import type { DestinationMessage } from '../../protocol/ci/announcements.ts';
@@ -20,7 +20,7 @@ const QueuedDelivery = Delivery.pick({
 });
 export type QueuedDelivery = z.infer<typeof QueuedDelivery>;
 
-/** Its lane throws a stale one away. This is for a lane that never gets that far. */
+/** The sender deletes a stale entry. This is for those that it never reaches. */
 const KEPT_STALE_MS = DAY_MS;
 
 export const QUEUED = {
@@ -51,7 +51,7 @@ export async function deleteQueued(cell: Cell, entry: QueuedDelivery): Promise<v
   await cell.table.raw.delete(queuedKey(entry));
 }
 
-/** One that cannot be read is set aside, or it would stop its lane for good. */
+/** One that cannot be read is set aside, or it would block its destination for good. */
 export async function firstQueued(
   cell: Cell,
   name: DestinationMessage,

@@ -57,6 +57,7 @@ export const Pass = z.enum([
   'snapshots',
   'numbers',
   'drain',
+  // Suspends the runs that only wait for an approval.
   'shelve',
   'archives',
   'logs',
@@ -191,6 +192,7 @@ export const advanceArrival = route({
   reply: Nothing,
 });
 
+// A route's name is its `operationId`, so this, `unpackParcel` and `relayLetter` keep theirs.
 export const packParcel = route({
   ...unaudited,
   summary: 'One page of what a leaving tenant has here',
@@ -240,7 +242,7 @@ export const findMissing = route({
 
 export const relayLetter = route({
   ...unaudited,
-  summary: "Hand a cell the other cell's letter, and get its own",
+  summary: "Hand a cell the other cell's sync message, and get its own",
   path: '/v1/moves/:tenant/relay',
   input: MoveName.extend({ letter: SyncMessage }),
   reply: SyncMessage,

@@ -127,7 +127,7 @@ describe.concurrent('secrets and variables', () => {
 describe.concurrent('environments', () => {
   const deploy = workflow({ deploy: { environment: 'production' } });
 
-  test('branch rules admit the refs that they name, when someone vouches for the ref', async () => {
+  test('branch rules admit the refs that they name, when the ref is trusted', async () => {
     const { client, start, run, pool, name } = await team(stack);
     await client.call(putEnvironment, { repository, name: 'production', branches: ['main', 'release/*'] });
     for (const ref of ['refs/heads/feature', 'refs/tags/main']) {
@@ -137,7 +137,7 @@ describe.concurrent('environments', () => {
     }
     const writer = tenantOf(stack.url, name, await stack.token({ role: 'write', tenant: name }));
     expect((await writer.run(deploy)).jobs).toMatchObject([
-      { conclusion: 'failure', reason: expect.stringContaining('vouches') },
+      { conclusion: 'failure', reason: expect.stringContaining('is trusted only if') },
     ]);
 
     const allowed = await start(deploy, { ref: 'refs/heads/release/2' });

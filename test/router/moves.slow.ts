@@ -101,7 +101,7 @@ describe('a live move', () => {
 
     await waggle.switchTo('acme', 'b');
     await waggle.moveEnded('acme');
-    // Work in progress, what the keeper makes anew, and the events that their receipts stand for.
+    // Work in progress, what the storage worker makes anew, and the events that their receipts stand for.
     const staysBehind = /^(slots|tickets|blob|uploads)#|^runs tenants\/acme\/events\/|^cache tenants/;
     expect(await belongings(waggle.cell('b'), 'acme')).toEqual(
       expect.arrayContaining(had.filter((key) => !staysBehind.test(key))),

@@ -50,7 +50,7 @@ const common = {
 
 export const Manifest = z.discriminatedUnion('state', [
   z.object({ state: z.literal('uploading'), ...common, giveUpAt: Instant }),
-  /** While `owing`, it may not have joined its blob, and its repository may be over its limit. */
+  /** `owing` is the stored name for "not yet processed": it may not have joined its blob, and its repository may be over its limit. */
   z.object({ state: z.literal('kept'), ...common, owing: z.boolean() }),
   /** It stays until `deleteAt`, for the downloads that were promised and against writes still on their way. */
   z.object({ state: z.literal('dropped'), ...common, deleteAt: Instant }),
@@ -98,7 +98,7 @@ export function changeManifest(
   return cell.table.change(MANIFEST, manifestKey(name), (manifest) => manifest && decide(manifest));
 }
 
-/** How long the keeper is given before the sweeper asks again. Hashing is reckoned at a slow 20 MB a second. */
+/** How long the storage worker gets before the sweeper asks again. Hashing is reckoned at a slow 20 MB a second. */
 export function allowanceMs({ settings }: Cell, manifest: Manifest): number {
   const hashing = manifest.state === 'kept' && manifest.owing ? manifest.bytes / 20_000 : 0;
   return settings.followUpMs + Math.ceil(hashing);
@@ -114,7 +114,7 @@ export function kept(cell: Cell, manifest: Manifest): Manifest {
   return { ...next, dueAt: cell.clock.now() + allowanceMs(cell, next) };
 }
 
-/** The one write that ends an entry or an artifact. All else that its end takes is owed from then on. */
+/** The one write that ends an entry or an artifact. The storage worker then removes its name and its bytes. */
 export function dropped({ clock, settings }: Cell, manifest: Manifest): Manifest {
   if (manifest.state === 'dropped') return manifest;
   const now = clock.now();

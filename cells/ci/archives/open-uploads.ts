@@ -1,6 +1,6 @@
 /**
- * The uploads that one attempt of a job has begun. Each open one is watched by the sweeper and the keeper, which
- * tenants share. Nothing is written when one ends: those that have are struck off once the list is full.
+ * The uploads that one attempt of a job has begun. Each open one is work for the sweeper and the storage worker,
+ * which tenants share. Nothing is written when one ends: those that have are struck off once the list is full.
  */
 
 import * as z from 'zod';

@@ -28,7 +28,7 @@ export async function noteRemoval(
   await REMOVALS.put(cell, { tenant, move: arrival.id }, id, { ...removal, at: cell.clock.now() });
 }
 
-/** Stores the entries that nobody has removed. The keeper drops the others' manifests, which nothing names. */
+/** Stores the entries that nobody has removed. The storage worker drops the others' manifests, which nothing names. */
 export const ENTRY_TRANSFER: Transfer = {
   async store(cell, entries, name) {
     const removed = new Set(await removedAmong(cell, name, entries));

@@ -1,4 +1,4 @@
-/** What a pool's autoscaler remembers from one look to the next. It outlasts its pool, until the last machine has gone. */
+/** What a pool's autoscaler remembers from one evaluation to the next. It outlasts its pool, until the last machine has gone. */
 
 import * as z from 'zod';
 import { Instant } from '../../../protocol/core/names.ts';
@@ -44,7 +44,7 @@ function emptyFleet(now: number): Fleet {
   return { machines: 0, ordering: [], breakers: {}, queued: 0, warm: 0, ...times };
 }
 
-/** Makes it if need be, and has it looked at with the sweeper's next tick. */
+/** Makes it if need be, and has the pool evaluated with the sweeper's next tick. */
 export async function wakeAutoscaler(cell: Cell, pool: string): Promise<void> {
   const now = cell.clock.now();
   await cell.table.change(FLEET, fleetKey(pool), (fleet) => ({
@@ -58,7 +58,7 @@ export function readFleet(cell: Cell, pool: string): Promise<Stored<Fleet> | und
   return cell.table.read(FLEET, fleetKey(pool));
 }
 
-/** True only if this very write landed: of two looks at once, one gets to order. */
+/** True only if this very write landed: of two evaluations at once, one gets to order. */
 export function replaceFleet(cell: Cell, pool: string, fleet: Fleet, over: Stored<Fleet>): Promise<boolean> {
   return cell.table.swap(FLEET, fleetKey(pool), fleet, over);
 }

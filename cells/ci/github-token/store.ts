@@ -24,7 +24,7 @@ export type Issued = z.infer<typeof Issued>;
 
 const Tokens = z.object({
   issued: z.array(Issued),
-  /** A revocation is owed: GitHub has not taken it, or the tenant has been removed. */
+  /** It still has to be revoked: GitHub has not taken it, or the tenant has been removed. */
   retryAt: Instant.optional(),
   /** How often it has been tried. */
   tries: z.int().optional(),
@@ -62,7 +62,7 @@ function askToRevoke(cell: Cell, { tenant, id: job }: JobName): Promise<void> {
   return cell.queues.send('checks', [{ message: { kind: 'revoke', tenant, job }, group: tenant }]);
 }
 
-/** Part of what a job owes when an attempt ends. Only the jobs that have checks came from GitHub. */
+/** Part of a job's follow-up when an attempt ends. Only the jobs that have checks came from GitHub. */
 export async function retireTokens(cell: Cell, job: Job): Promise<void> {
   if (job.attempts.length > 0 && job.audience?.includes('checks')) await askToRevoke(cell, job);
 }

@@ -1,4 +1,4 @@
-/** A group's item is the truth about who holds it. Its members' runs are told to come and look. */
+/** A group's item is the truth about who holds it. Its members' runs get a message when it changes. */
 
 import pMap from 'p-map';
 import * as z from 'zod';
@@ -60,7 +60,7 @@ export const GROUP = {
     members.length > 0 ? undefined : at + (ownership ? RETENTION_MS : DAY_MS),
 } satisfies Kind<Group>;
 
-/** The groups that wait for their batons. */
+/** The groups whose members wait here while the other cell owns them. */
 const WANTED = notes('group', z.string());
 
 /** Names ignore case, as on GitHub. Each fork has groups of its own, so it can neither take nor cancel a trusted one. */
@@ -105,7 +105,7 @@ export async function sweepGroup(cell: Cell, tenant: string, group: string): Pro
 
 type GroupNews = Pick<SyncMessage, 'groups' | 'rivals'>;
 
-/** During a move: heeds the other cell's releases and rivals, and returns this one's, with its wishes. */
+/** During a move: applies the other cell's releases and rivals, and returns this one's, with the groups that it wants. */
 export async function exchangeOwnership(cell: Cell, tenant: Tenant, theirs: GroupNews): Promise<GroupNews> {
   const name = { tenant: tenant.name, move: moveOf(tenant)?.id ?? 0 };
   const releases = new Map(theirs.groups.map((release) => [release.group, release]));

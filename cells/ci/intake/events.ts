@@ -31,6 +31,7 @@ export const AcceptedEvent = z.object({
   ...Submission.shape,
   secrets: Sealed.optional(),
   receivedAt: Instant,
+  /** The stored name for "trusted": it came from GitHub or from a tenant admin. */
   vouched: z.boolean(),
   // What bounds a sender does not bound GitHub.
   id: EventId,

@@ -38,7 +38,7 @@ export async function park<Q extends Queue>(cell: Cell, queue: Q, message: Messa
 }
 
 /**
- * For a consumer whose messages are all that is left of a debt. What it does after the move's last look at the
+ * For a consumer whose messages are the only record of its work. What it writes after the move has copied the
  * tenant's items may stay behind, so those messages are handled in the new cell too. All are one tenant's.
  */
 export async function handleOrPark<Q extends Queue>(

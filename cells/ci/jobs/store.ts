@@ -81,7 +81,7 @@ export async function changeJob<Next extends Job | undefined>(
   }
 }
 
-/** The job's run has taken its result, which was the last thing it owed. */
+/** The job's run has taken its result, which was the last of its follow-up. */
 export function settleJob(cell: Cell, name: JobName): Promise<void> {
   return cell.table.settle(JOB, jobKey(name));
 }

@@ -1,4 +1,4 @@
-/** An ended attempt's chunks are owed a compaction until the item that says so is gone. */
+/** An item in the due index for each ended attempt whose log has yet to be compacted. */
 
 import * as z from 'zod';
 import { Instant } from '../../../protocol/core/names.ts';
@@ -35,7 +35,7 @@ export async function scheduleCompaction(cell: Cell, { tenant, id, attempts }: J
   });
 }
 
-/** Hands it to the keeper, and asks again ever more seldom. */
+/** Sends it to the storage worker, and again at growing intervals until it is done. */
 export async function sweepCompaction(cell: Cell, tenant: string, id: string): Promise<void> {
   const due = await putOff(cell, COMPACTION, scheduledKey(tenant, id), ({ since }, now) =>
     Math.round(Math.max(cell.settings.followUpMs, (now - since) / 4)),

@@ -20,7 +20,7 @@ import { wakeStorageWorker } from '../archives/sweep.ts';
 import { readJobs } from '../jobs/store.ts';
 import { LOGS, type Log, ownerOfKey } from './log.ts';
 
-/** How long the keeper works at a time. The sweeper asks again after twice that. */
+/** How long the storage worker works at a time. The sweeper asks again after twice that. */
 const ROUND_MS = 5 * 60_000;
 const KEYS_AT_ONCE = 1000;
 

@@ -1,4 +1,4 @@
-/** Who holds a stream, and so a Lambda. A job has a few viewers and its tenant some more, all in one item. */
+/** Each open stream holds a Lambda, so they are limited for each job and each tenant. One item lists a tenant's. */
 
 import * as z from 'zod';
 import { HEAD_SECONDS } from '../../../protocol/ci/logs.ts';
@@ -42,7 +42,7 @@ export async function hasRoom(cell: Cell, { tenant, id }: JobName): Promise<bool
 /** A crowd arrives together, for as long as a cached head says that there is room. It is refused without a read. */
 const lastRefusal = perCell(() => ({ job: '', until: 0 }));
 
-/** Returns what gives the viewer back, or nothing if there is none. A crash holds it no longer than `until`. */
+/** Returns a function that frees the viewer's place, or nothing at the limit. After a crash, the place is free at `until`. */
 export async function admitViewer(
   cell: Cell,
   { tenant, id: job }: JobName,

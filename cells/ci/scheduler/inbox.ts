@@ -1,9 +1,10 @@
 /**
- * How a pool's scheduler hears what has changed. One write leaves the news on the pool's bell and
- * tries for its flag. Only the flag's winner sends a wake-up, and the scheduler clears the flag in the
- * write that takes the news, so wake-ups coalesce and none is lost.
+ * A pool's inbox is one item that tells its scheduler what has changed. One write adds the news and tries to set the
+ * wake-up flag. Only the writer that set it sends a wake-up, and the scheduler clears it in the write that takes the
+ * news, so wake-ups coalesce and none is lost.
  *
- * News is keyed by tenant or by offer, so the bell stays small however long the scheduler is away.
+ * News is keyed by tenant or by offer, so the item stays small however long the scheduler is away. The item's kind is
+ * stored as `bell`, and the flag as `rungAt` and `rungBy`.
  */
 
 import type { Cell } from '../../platform/cell.ts';
@@ -12,7 +13,7 @@ import { FORMAT } from '../../platform/store/format.ts';
 import { type Attributes, type Key, keyAttributes, number, soleKey } from '../../platform/store/item.ts';
 import type { PlainKind } from '../../platform/store/kind.ts';
 
-/** Stored as one letter, since every write is billed on the whole bell. */
+/** Stored as one letter, since every write is billed on the whole item. */
 const LETTERS = {
   /** The tenant has new tickets. */
   queued: 'q',
@@ -44,7 +45,7 @@ export interface News {
   subjects(kind: NewsKind): string[];
 }
 
-/** If its winner dies before sending, the next ring after this long wins the flag again. */
+/** If the writer that set the flag dies before sending, another takes the flag over after this long. */
 const FLAG_MS = 3000;
 /** A crashed pass holds its FIFO group until the message returns. Wake-ups move on to a new group sooner. */
 const GROUP_MS = 5000;
@@ -122,7 +123,7 @@ function write(
 }
 
 /**
- * Takes batch number `folded + 1` of the news. A batch stays on the bell until a ledger that has folded
+ * Takes batch number `folded + 1` of the news. A batch stays in the inbox until a ledger that has folded
  * it asks for the next, so a crashed pass loses nothing: its successor gets the same batch, as a
  * `leftover`, with the flag still set. Undefined means that another pass has moved the ledger on.
  */

@@ -12,7 +12,7 @@ import { ABSENT } from '../../platform/store/table.ts';
 import { Offer } from './ready-queue.ts';
 import { Waits } from './waits.ts';
 
-/** One tenant's standing in the pool. */
+/** One tenant's place in the pool's round robin. */
 export const Lane = z.object({
   tenant: z.string(),
   /** It may have tickets that are not on offer. */
@@ -44,9 +44,9 @@ export const Ledger = z.object({
   /** Claims, ever. */
   started: z.int(),
   waits: Waits,
-  /** When the autoscaler's latest look was asked for. It may be yet to come. */
+  /** When the autoscaler was last asked to evaluate the pool. It may be yet to come. */
   lookAt: Instant.optional(),
-  /** When a pass is made even if nobody rings. */
+  /** When a pass is made even without a wake-up. */
   dueAt: Instant,
 });
 export type Ledger = z.infer<typeof Ledger>;

@@ -23,7 +23,7 @@ export interface Slot extends Holder {
   shard: number;
 }
 
-/** What has crossed between one shard and its twin in the other cell of a move. See `moves/loans.ts`. */
+/** What has crossed between one shard and its twin in the other cell of a move. See `loans.ts`. */
 const Loan = z.object({
   move: z.int(),
   /** Counts its writes. */

@@ -13,7 +13,7 @@ const CHANGE_TRIES = 12;
 
 /** Typed items, changed by one conditional write each. */
 export class Table {
-  /** For the few items that many writers update in place: slots, bells and counters. */
+  /** For the few items that many writers update in place: slots, inboxes and counters. */
   readonly raw: Dynamo;
   readonly #random: Random;
 
