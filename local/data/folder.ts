@@ -127,16 +127,16 @@ export class DataFolder {
     throw damaged(path, 'is garbled, or was written by a later release');
   }
 
-  /** That release kept no list. It noted a cell's port once the cell had its key and token, and the router its own. */
+  /** That release kept no list. It noted a cell's port once the cell and the router had their keys. */
   #identityOf010(name: string): Identity {
     const files = this.#files();
     const cells = files.flatMap((file) => /^([a-z])\.port$/.exec(file)?.[1] ?? []);
     const owners = cells.length > 0 ? [...cells, 'router'] : [];
-    const expected = owners.flatMap((owner) => [`${owner}.key`, `${owner}.token`]);
+    const expected = owners.map((owner) => `${owner}.key`);
     const checksums: Identity['checksums'] = {};
     for (const file of new Set([...expected, ...files.filter((file) => KEPT_FILE.test(file))])) {
       const content = this.#read(file, { checksums });
-      if (!content) throw damaged(join(this.path, file), 'is missing', restoreFile(file));
+      if (!content) throw damaged(join(this.path, file), 'is missing', remedyFor(file));
       checksums[file] = checksumOf(content);
     }
     // Its emulators started first, so without a key there is nothing in them.
@@ -177,13 +177,8 @@ function isWellFormed(file: string, content: Buffer): boolean {
   return file.endsWith('.key') ? content.length === 32 : /^[0-9a-f]{64}$/.test(content.toString());
 }
 
-function restoreFile(file: string): string {
+function remedyFor(file: string): string {
   return file.endsWith('.key')
     ? 'The stored secrets open with no other key. Restore it from a backup, or move the data folder away to start with an empty one'
-    : 'Restore it from a backup';
-}
-
-function remedyFor(file: string): string {
-  if (file.endsWith('.key')) return restoreFile(file);
-  return `${restoreFile(file)}, or delete it and its entry in ${IDENTITY} to have a new one made`;
+    : `Restore it from a backup, or delete it and any entry for it in ${IDENTITY} to have a new one made`;
 }

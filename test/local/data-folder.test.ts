@@ -120,7 +120,7 @@ test('the remedies that refusals name work', async () => {
   const { stopped, key } = await filled();
   const at = (file) => join(stopped, 'cell', file);
   rmSync(at('a.token'));
-  expect(await refusal(stopped)).toContain('delete it and its entry in identity.json');
+  expect(await refusal(stopped)).toContain('delete it and any entry for it in identity.json');
   change(at('identity.json'), (json) => String(json).replace(/"a\.token".*/, ''));
   rmSync(at('store/acknowledged'));
   await acceptLoss(stopped);
@@ -156,6 +156,18 @@ test('an identity.json from before the upgrade does not cost the store', async (
   expect(await refusal(stopped)).toContain(`${path} is older than the data`);
   writeFileSync(path, intact);
   await expectWhole(stopped, key);
+});
+
+test('a folder of 0.1.0 needs its keys, and can do without a token', () => {
+  const data = new DataFolder(scratch());
+  mkdirSync(data.path);
+  const write = (file, content) => writeFileSync(join(data.path, file), content);
+  write('identity.json', JSON.stringify({ name: 'local0123abcd', accessKeys: {} }));
+  write('a.port', '4771');
+  write('router.key', randomBytes(32));
+  expect(() => data.open()).toThrow('a.key is missing');
+  write('a.key', randomBytes(32));
+  expect(data.open().layout).toBe('0.1.0');
 });
 
 test('a garbled lock file still locks', () => {
