@@ -6,6 +6,7 @@ import { Instant } from '../../../protocol/core/names.ts';
 import { DAY_MS } from '../../../protocol/core/time.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { putOff } from '../../platform/due.ts';
+import { derivedId } from '../../platform/runtime/ids.ts';
 import { type Stored, soleKey } from '../../platform/store/item.ts';
 import type { Kind } from '../../platform/store/kind.ts';
 import { findTenant } from '../../tenancy/tenants.ts';
@@ -87,4 +88,13 @@ export async function sweepCheck(cell: Cell, check: CheckId): Promise<void> {
   if (!posting) return;
   const othersYet = posting.cell !== cell.config.name && (await findTenant(cell, check.tenant))?.arrival;
   if (!othersYet) await remind(cell, check);
+}
+
+/** Fails a check on the commit for a workflow file that cannot be run. It makes one for each event and file. */
+export function reportBroken(
+  cell: Cell,
+  { tenant, event, ...found }: Omit<BrokenFile, 'foundAt'> & { tenant: string; event: string },
+): Promise<void> {
+  const id = `broken-${derivedId(16, event, found.file)}`;
+  return remind(cell, { tenant, id, broken: { ...found, foundAt: cell.clock.now() } });
 }

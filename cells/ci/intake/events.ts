@@ -3,7 +3,7 @@
 import pMap from 'p-map';
 import * as z from 'zod';
 import { EventView, Submission } from '../../../protocol/ci/events.ts';
-import { ForgeLink } from '../../../protocol/ci/github.ts';
+import { DeliveryId, ForgeLink } from '../../../protocol/ci/github.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { EventId, Instant, RunId } from '../../../protocol/core/names.ts';
 import type { Member } from '../../identity/callers.ts';
@@ -17,6 +17,7 @@ import type { Kind, Prefix } from '../../platform/store/kind.ts';
 import { pathOf } from '../../platform/store/ownership.ts';
 import { ABSENT } from '../../platform/store/table.ts';
 import type { Transfer } from '../../platform/transfer.ts';
+import { Location } from '../../repositories/links.ts';
 import { admitRepository } from '../../repositories/repository-limit.ts';
 import { movedTo } from '../../tenancy/forwards.ts';
 import { refuseNewWork } from '../../tenancy/standing.ts';
@@ -24,8 +25,14 @@ import { getTenant } from '../../tenancy/tenants.ts';
 import { requireRoomForRun } from '../runs/unfinished.ts';
 import { GivenSecrets, sealGiven } from '../secrets/given.ts';
 import { viewBreaker } from './breaker-board.ts';
-import { Cause } from './cause.ts';
 import { counterOf, runCounterKey } from './run-numbers.ts';
+
+/** What an event that awaits the trigger is to be made of. */
+export const Cause = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('delivery'), delivery: DeliveryId, event: z.string() }),
+  z.object({ kind: z.literal('tick'), place: Location, file: z.string(), cron: z.string() }),
+]);
+export type Cause = z.infer<typeof Cause>;
 
 export const AcceptedEvent = z.object({
   ...Submission.shape,

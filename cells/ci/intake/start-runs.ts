@@ -13,10 +13,10 @@ import { type Budget, dispatchInputs, fullBudget, matchTrigger } from '../../../
 import type { Cell } from '../../platform/cell.ts';
 import { derivedId, shardOf } from '../../platform/runtime/ids.ts';
 import type { Turn } from '../../platform/runtime/turns.ts';
-import { reportBroken } from '../checks/broken.ts';
+import { reportBroken } from '../checks/store.ts';
 import { withheld } from '../orchestrator/approval.ts';
 import { groupOf } from '../orchestrator/planner.ts';
-import { GITHUB_AUDIENCE } from '../runs/audience.ts';
+import { GITHUB_AUDIENCE } from '../runs/announce.ts';
 import { createDefinition, type Definition } from '../runs/definition.ts';
 import { emptyOutbox, rootNode } from '../runs/run.ts';
 import { createRun } from '../runs/store.ts';

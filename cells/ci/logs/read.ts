@@ -12,7 +12,7 @@ import { issuePermit } from './permits.ts';
 import { compactedSteps, readSegment } from './reader.ts';
 import { refuseExpired } from './retention.ts';
 import { indexSteps } from './steps.ts';
-import { noteViewer } from './watch.ts';
+import { noteViewer } from './viewers.ts';
 
 export async function readLog(
   cell: Cell,

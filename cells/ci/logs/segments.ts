@@ -10,8 +10,7 @@ import { logOf } from './log.ts';
 import type { Permit } from './permits.ts';
 import { readSegment } from './reader.ts';
 import { refuseExpired } from './retention.ts';
-import { hasRoom } from './viewers.ts';
-import { noteViewer } from './watch.ts';
+import { hasRoom, noteViewer } from './viewers.ts';
 
 export async function headOf(cell: Cell, permit: Permit): Promise<LogHead> {
   const job = (await readJob(cell, permit))?.value;

@@ -9,8 +9,7 @@ import { logOf } from './log.ts';
 import { checkPermit, type Permit } from './permits.ts';
 import { readSegment } from './reader.ts';
 import { refuseExpired } from './retention.ts';
-import { admitViewer } from './viewers.ts';
-import { noteViewer } from './watch.ts';
+import { admitViewer, noteViewer } from './viewers.ts';
 
 type Request = z.infer<typeof LOG_STREAM.input>;
 

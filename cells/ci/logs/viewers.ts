@@ -1,4 +1,4 @@
-/** Each open stream holds a Lambda, so they are limited for each job and each tenant. One item lists a tenant's. */
+/** Who is watching a job's log. Each open stream holds a Lambda, so they are limited for each job and each tenant. */
 
 import * as z from 'zod';
 import { HEAD_SECONDS } from '../../../protocol/ci/logs.ts';
@@ -8,7 +8,9 @@ import type { Cell } from '../../platform/cell.ts';
 import { randomId } from '../../platform/runtime/ids.ts';
 import { type Key, soleKey } from '../../platform/store/item.ts';
 import type { Kind } from '../../platform/store/kind.ts';
-import type { JobName } from '../jobs/store.ts';
+import type { Job } from '../jobs/job.ts';
+import { watch } from '../jobs/lifecycle.ts';
+import { changeJob, type JobName } from '../jobs/store.ts';
 
 const Viewers = z.array(z.object({ id: z.string(), job: z.string(), until: Instant }));
 type Viewers = z.infer<typeof Viewers>;
@@ -66,4 +68,10 @@ export async function admitViewer(
     cell.table.change(VIEWERS, viewersKey(tenant), (viewers) =>
       viewers?.some(isMine) ? viewers.filter((viewer) => !isMine(viewer)) : viewers,
     );
+}
+
+/** So that the runner flushes at once, from its claim or its next heartbeat on. It writes twice a minute. */
+export async function noteViewer(cell: Cell, job: Job | undefined): Promise<void> {
+  const now = cell.clock.now();
+  if (job && watch(job, now) !== job) await changeJob(cell, job, (job) => job && watch(job, now));
 }

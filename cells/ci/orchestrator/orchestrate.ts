@@ -52,7 +52,7 @@ export async function orchestrate(
       draft.end({ node, leg }, conclusion);
       draft.run.used = totalled([...(draft.run.used ?? []), ...used]);
     }
-    for (const [group, member] of standings) draft.heed(group, member);
+    for (const [group, member] of standings) draft.applyStanding(group, member);
     const finished = await takeTurn(cell, draft, sources, deadline);
     draft.announce();
     await sources.storePlans();

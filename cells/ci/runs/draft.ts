@@ -3,8 +3,7 @@
  * world outside the run's item goes into its outbox, and is carried out once the item is stored.
  */
 import type { Conclusion } from '../../../protocol/core/names.ts';
-import type { Member } from '../groups/group.ts';
-import { MAX_WAITING } from '../groups/group.ts';
+import { MAX_WAITING, type Member } from '../groups/group.ts';
 import { untold } from './changes.ts';
 import { addToOutbox, type Effect, type Leg, type LegAddress, outboxOf, type Run } from './run.ts';
 import { addressesOf, Tree } from './tree.ts';
@@ -78,7 +77,7 @@ export class Draft extends Tree {
   }
 
   /** Acts on where one of the run's legs stands in a group. */
-  heed(group: string, { node, leg: index, standing }: Member): void {
+  applyStanding(group: string, { node, leg: index, standing }: Member): void {
     const address = { node, leg: index };
     const leg = this.findLeg(address);
     const position = leg?.groups?.findIndex(({ id }) => id === group) ?? -1;

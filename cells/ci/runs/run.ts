@@ -9,7 +9,7 @@ import { ForgeLink } from '../../../protocol/ci/github.ts';
 import { Usage } from '../../../protocol/ci/records.ts';
 import { Conclusion, Instant, RunId, TenantName } from '../../../protocol/core/names.ts';
 import { Policy } from '../groups/group.ts';
-import { Audience } from './audience.ts';
+import { Audience } from './announce.ts';
 
 export const Group = Policy.extend({ id: z.string(), name: z.string() });
 export type Group = z.infer<typeof Group>;

@@ -8,7 +8,7 @@ import type { Kind } from '../../platform/store/kind.ts';
 import { ABSENT } from '../../platform/store/table.ts';
 import type { Transfer } from '../../platform/transfer.ts';
 import { findTenant } from '../../tenancy/tenants.ts';
-import { withHooks } from './audience.ts';
+import { withHooks } from './announce.ts';
 import { nextDeadline } from './progress.ts';
 import { isSuspended, Run, withSuspended } from './run.ts';
 import { Facets, summaryOf } from './summary.ts';

@@ -71,7 +71,7 @@ export async function judge(
 }
 
 /** In the new cell. */
-export async function heed(cell: Cell, name: MoveName, verdict: Verdict): Promise<void> {
+export async function applyVerdict(cell: Cell, name: MoveName, verdict: Verdict): Promise<void> {
   const { tenant } = name;
   if (verdict.kind === 'started') {
     await writeReceipt(cell, tenant, verdict.id, verdict.view);

@@ -7,7 +7,7 @@ import type { Cell } from '../../platform/cell.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import { readTenant } from '../../tenancy/tenants.ts';
 import { type Arriving, arriving, type Leaving, leaving, notThisMove } from '../../tenancy/whereabouts.ts';
-import { heed, judge, openAsks } from './events.ts';
+import { applyVerdict, judge, openAsks } from './events.ts';
 import { lendRunners, releaseRunners } from './runners.ts';
 import { changedTokens, mirrorTokens } from './tokens.ts';
 
@@ -50,7 +50,7 @@ async function inNewCell(
     exchangeOwnership(cell, tenant, theirs),
     exchangeSlots(cell, tenant, name.move, theirs.slots),
     changedTokens(cell, tenant),
-    pMap(theirs.verdicts, (verdict) => heed(cell, name, verdict), FAN_OUT),
+    pMap(theirs.verdicts, (verdict) => applyVerdict(cell, name, verdict), FAN_OUT),
     busyPools && lendRunners(cell, name, busyPools),
   ]);
   const events = tenant.arrival.phase === 'tethered' ? await openAsks(cell, name) : [];

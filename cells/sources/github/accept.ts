@@ -6,7 +6,7 @@ import { SCAN, type TriggerMessage } from '../../../protocol/ci/github-messages.
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { admitEvent } from '../../ci/intake/events.ts';
 import { eventIdOf, storeDelivery } from '../../ci/intake/github-deliveries.ts';
-import { subscribes } from '../../ci/runs/audience.ts';
+import { subscribes } from '../../ci/runs/announce.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { isLinked, putLink } from '../../repositories/links.ts';
 import { livesHere } from '../../tenancy/move-state.ts';

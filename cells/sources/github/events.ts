@@ -1,7 +1,6 @@
 /** What a delivery of GitHub's is to workflows. */
 import { openDelivery } from '../../../forge/github/events.ts';
-import type { Cause } from '../../ci/intake/cause.ts';
-import type { AwaitedEvent } from '../../ci/intake/events.ts';
+import type { AwaitedEvent, Cause } from '../../ci/intake/events.ts';
 import { findDelivery } from '../../ci/intake/github-deliveries.ts';
 import { Corrupt } from '../../platform/store/errors.ts';
 import { forgeFor } from '../../repositories/forges.ts';

@@ -2,8 +2,7 @@
 import type { RunChanged } from '../../../protocol/ci/announcements.ts';
 import { GITHUB_EVENT_PREFIX } from '../../../protocol/ci/events.ts';
 import { splitRunId } from '../../../protocol/core/names.ts';
-import type { Cause } from '../../ci/intake/cause.ts';
-import type { AcceptedEvent, AwaitedEvent } from '../../ci/intake/events.ts';
+import type { AcceptedEvent, AwaitedEvent, Cause } from '../../ci/intake/events.ts';
 import { workflowRunPayload } from '../../ci/payloads/payloads.ts';
 import { readRun } from '../../ci/runs/store.ts';
 import { derivedId } from '../../platform/runtime/ids.ts';
