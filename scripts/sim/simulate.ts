@@ -19,7 +19,7 @@ import { stops } from './oracle/stops.ts';
 import { usage } from './oracle/usage.ts';
 import { drawScenario } from './scenario/scenario.ts';
 import { caching } from './workload/caching.ts';
-import { moving, plantKey, withMove } from './workload/moving.ts';
+import { awaitWebCrypto, moving, plantKey, withMove } from './workload/moving.ts';
 import { poolChanges, setUp } from './workload/operator.ts';
 import { people } from './workload/people.ts';
 import { runners } from './workload/runners.ts';
@@ -95,6 +95,7 @@ export async function simulate(
   const others = move ? [deploy(world, 'new', options)] : [];
   const cells = [cell, ...others];
 
+  using _crypto = move ? awaitWebCrypto(world.timeline) : undefined;
   let finished = false;
   world.spawn('the simulation', async () => {
     if (move) await plantKey(cell);

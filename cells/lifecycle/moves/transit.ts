@@ -1,24 +1,17 @@
 /**
  * How a sealed value changes cells. Its text stays as it is. Its key is unwrapped by the old cell, crosses
- * the router encrypted for a key pair that the new cell made for this move, and is wrapped again there.
+ * the router as a JWE for a key pair that the new cell made for this move, and is wrapped again there.
  */
-import {
-  createPrivateKey,
-  createPublicKey,
-  diffieHellman,
-  generateKeyPairSync,
-  hkdfSync,
-  type KeyObject,
-} from 'node:crypto';
+import { createPrivateKey, createPublicKey, generateKeyPairSync } from 'node:crypto';
+import { CompactEncrypt, compactDecrypt } from 'jose';
 import type { BoxedKey } from '../../../protocol/admin/moves.ts';
+import { ApiError } from '../../../protocol/core/errors.ts';
 import type { Cell } from '../../platform/cell.ts';
-import { decrypt, encrypt, open, type Sealed, seal } from '../../platform/crypto/keyring.ts';
+import { open, type Sealed, seal } from '../../platform/crypto/keyring.ts';
 import type { Arrival } from '../../tenancy/move-state.ts';
 
 const SPKI = { type: 'spki', format: 'der' } as const;
 const PKCS8 = { type: 'pkcs8', format: 'der' } as const;
-/** Of an X25519 public key in that form. */
-const PUBLIC_KEY_BYTES = 44;
 
 const contextOf = (tenant: string) => `move#${tenant}`;
 
@@ -33,20 +26,11 @@ export async function newTransitKeys(
   };
 }
 
-function agree(privateKey: KeyObject, theirs: Buffer): Uint8Array {
-  const shared = diffieHellman({ privateKey, publicKey: createPublicKey({ key: theirs, ...SPKI }) });
-  return new Uint8Array(hkdfSync('sha256', shared, '', 'waggle move', 32));
-}
-
 export async function boxKey(cell: Cell, { key, context }: Sealed, publicKey: string): Promise<BoxedKey> {
-  const once = generateKeyPairSync('x25519');
-  const plain = await cell.keyring.unwrap(Buffer.from(key, 'base64'), context);
-  const boxed = encrypt(agree(once.privateKey, Buffer.from(publicKey, 'base64')), plain, context);
-  return {
-    replaces: key,
-    context,
-    box: Buffer.concat([once.publicKey.export(SPKI), boxed]).toString('base64'),
-  };
+  const jwe = await new CompactEncrypt(await cell.keyring.unwrap(Buffer.from(key, 'base64'), context))
+    .setProtectedHeader({ alg: 'ECDH-ES', enc: 'A256GCM', context })
+    .encrypt(createPublicKey({ key: Buffer.from(publicKey, 'base64'), ...SPKI }));
+  return { replaces: key, context, box: btoa(jwe) };
 }
 
 /** Gives the JSON of an item or a blob, with these keys in it as this cell wraps them. */
@@ -54,20 +38,23 @@ export type Rewrap = (json: string, keys: BoxedKey[]) => Promise<string>;
 
 export function rewrapFor(cell: Cell, tenant: string, arrival: Arrival): Rewrap {
   let opened: Promise<string> | undefined;
-  const wrap = async ({ box, context }: BoxedKey) => {
-    opened ??= open(cell.keyring, arrival.privateKey, contextOf(tenant));
-    const privateKey = createPrivateKey({ key: Buffer.from(await opened, 'base64'), ...PKCS8 });
-    const bytes = Buffer.from(box, 'base64');
-    const key = decrypt(
-      agree(privateKey, bytes.subarray(0, PUBLIC_KEY_BYTES)),
-      bytes.subarray(PUBLIC_KEY_BYTES),
-      context,
-    );
-    return Buffer.from(await cell.keyring.wrap(key, context)).toString('base64');
-  };
   return async (json, keys) => {
     let text = json;
-    for (const boxed of keys) text = text.replaceAll(boxed.replaces, await wrap(boxed));
+    for (const boxed of keys) {
+      opened ??= open(cell.keyring, arrival.privateKey, contextOf(tenant));
+      const wrapped = await cell.keyring.wrap(await unbox(boxed, await opened), boxed.context);
+      text = text.replaceAll(boxed.replaces, Buffer.from(wrapped).toString('base64'));
+    }
     return text;
   };
+}
+
+async function unbox({ box, context }: BoxedKey, privateKey: string): Promise<Uint8Array> {
+  const key = createPrivateKey({ key: Buffer.from(privateKey, 'base64'), ...PKCS8 });
+  const opened = await compactDecrypt(atob(box), key).catch(() => undefined);
+  if (opened?.protectedHeader.context === context) return opened.plaintext;
+  throw new ApiError(
+    'conflict',
+    'the new cell cannot open a key from the old one. Do both run the same release?',
+  );
 }

@@ -3,7 +3,7 @@ import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import * as z from 'zod';
 
-/** `context` is kept for a move, which wraps `key` anew wherever an unpacked item holds one. It opens nothing. */
+/** `context` is kept for a move, which wraps `key` anew wherever a declaration says that there is one. It opens nothing. */
 export const Sealed = z.object({ key: z.base64(), text: z.base64(), context: z.string() });
 export type Sealed = z.infer<typeof Sealed>;
 

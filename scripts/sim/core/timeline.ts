@@ -9,6 +9,7 @@ export class Timeline {
   #now = START;
   /** The latest first. Of two at one instant, the one that was added first happens first. */
   readonly #pending: { at: number; act(): void }[] = [];
+  #realWork?: Promise<unknown>;
 
   get now(): number {
     return this.#now;
@@ -28,6 +29,15 @@ export class Timeline {
     return new Promise((resolve) => this.after(ms, resolve));
   }
 
+  /** For work that takes real time, on another thread. Nothing else happens meanwhile, so a seed still replays. */
+  standStillFor<T>(work: () => Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) =>
+      this.after(0, () => {
+        this.#realWork = work().then(resolve, reject);
+      }),
+    );
+  }
+
   async runUntil(isOver: () => boolean): Promise<void> {
     for (;;) {
       // A tick queued from a promise's continuation waits until no other continuation is left.
@@ -37,6 +47,8 @@ export class Timeline {
       if (!next) throw new Error('nothing is left to happen');
       this.#now = next.at;
       next.act();
+      if (this.#realWork) await this.#realWork;
+      this.#realWork = undefined;
     }
   }
 }

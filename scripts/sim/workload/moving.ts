@@ -15,7 +15,7 @@ import { variableRoutes } from '../../../protocol/ci/secrets.ts';
 import type { Deployment } from '../aws/deploy.ts';
 import { deployRouter } from '../aws/router.ts';
 import type { Dice } from '../core/dice.ts';
-import { SECOND } from '../core/timeline.ts';
+import { SECOND, type Timeline } from '../core/timeline.ts';
 import { MOVER, type Scenario } from '../scenario/scenario.ts';
 import { unlessConflict } from './people.ts';
 import type { Stage, Workload } from './stage.ts';
@@ -56,6 +56,18 @@ export async function plantKey({ dynamodb, keyring }: Deployment): Promise<void>
     command: new PutItemCommand({ TableName: 'table', Item }),
     by,
   });
+}
+
+/** A move encrypts keys with Web Crypto, which works on other threads. */
+export function awaitWebCrypto(timeline: Timeline): Disposable {
+  const value = new Proxy(crypto.subtle, {
+    get:
+      (subtle, name) =>
+      (...args: unknown[]) =>
+        timeline.standStillFor(() => Reflect.get(subtle, name).apply(subtle, args)),
+  });
+  Object.defineProperty(crypto, 'subtle', { value, configurable: true });
+  return { [Symbol.dispose]: () => Reflect.deleteProperty(crypto, 'subtle') };
 }
 
 export const moving: Workload = (stage) => {
