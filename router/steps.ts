@@ -17,7 +17,7 @@ export async function takeStep(router: Router, tenant: string, move: Move): Prom
   try {
     const [from, to] = await Promise.all([adminOf(router, move.from), adminOf(router, move.to)]);
     const ends = { router, from, to, name: { tenant, move: move.id } };
-    return await (overlaps(move) ? withLetters(ends, () => work(ends, move)) : work(ends, move));
+    return await (overlaps(move) ? whileRelaying(ends, () => work(ends, move)) : work(ends, move));
   } catch (error) {
     router.log.warn('a step of a move failed', { tenant, stage: move.stage, error });
     const reason = messageOf(error).slice(0, 500);
@@ -51,25 +51,36 @@ async function work(ends: Ends, { stage, after, publicKey = '' }: Move): Promise
   }
 }
 
-/** What the new cell lacks is sent again, and the move stays at this page until a try finds nothing missing. */
-async function copyPage(ends: Ends, request: z.input<typeof moves.packParcel.input>): Promise<Outcome> {
-  const { from, to, name } = ends;
-  const { waiting, objects, items, holdings, next } = await from.call(moves.packParcel, request);
+type PageRequest = z.input<typeof moves.packParcel.input>;
+
+async function copyPage(ends: Ends, request: PageRequest): Promise<Outcome> {
+  const { waiting, objects, items, holdings, next } = await ends.from.call(moves.packParcel, request);
   if (waiting) return { kind: 'waiting', reason: waiting };
   await transfer(ends, objects, items);
-  const missing =
-    holdings.length > 0 ? (await to.call(moves.findMissing, { ...name, holdings })).missing : [];
-  const [first] = missing;
-  if (!first) return next === undefined ? { kind: 'done' } : { kind: 'more', after: next };
-
-  const again = await from.call(moves.packParcel, { ...request, missing });
-  await transfer(ends, again.objects, again.items);
-  const others = missing.length > 1 ? ` and ${missing.length - 1} more` : '';
-  throw new Error(`the new cell lacks ${Object.values(first).join(' ')}${others}`);
+  const missing = await missingAmong(ends, holdings);
+  if (missing.length > 0) await sendAgain(ends, request, missing);
+  return next === undefined ? { kind: 'done' } : { kind: 'more', after: next };
 }
 
-/** Sync messages are relayed while the work does, so that a large object holds up no run. */
-async function withLetters(ends: Ends, doWork: () => Promise<Outcome>): Promise<Outcome> {
+/**
+ * Throws unless they arrive. Only these are looked up again: the old cell may add to the page at any time, with an
+ * audit record for example, so a fresh listing might never be complete.
+ */
+async function sendAgain(ends: Ends, request: PageRequest, missing: moves.Holding[]): Promise<void> {
+  const { objects, items } = await ends.from.call(moves.packParcel, { ...request, missing });
+  await transfer(ends, objects, items);
+  const [first, ...others] = await missingAmong(ends, missing);
+  if (!first) return;
+  const more = others.length > 0 ? ` and ${others.length} more` : '';
+  throw new Error(`the new cell lacks ${Object.values(first).join(' ')}${more}`);
+}
+
+async function missingAmong({ to, name }: Ends, holdings: moves.Holding[]): Promise<moves.Holding[]> {
+  return holdings.length > 0 ? (await to.call(moves.findMissing, { ...name, holdings })).missing : [];
+}
+
+/** Sync messages are relayed during the work, so that a large object holds up no run. */
+async function whileRelaying(ends: Ends, doWork: () => Promise<Outcome>): Promise<Outcome> {
   await relay(ends);
   const working = doWork();
   const ended = Promise.allSettled([working]);
