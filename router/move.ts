@@ -1,7 +1,7 @@
 /** A move's stages, and how one leads to the next. Pure. */
 import * as z from 'zod';
-import { MoveId } from '../protocol/admin/moves.ts';
-import { MoveView, type Stage } from '../protocol/admin/router.ts';
+import { MoveId, Stage } from '../protocol/admin/moves.ts';
+import { MoveView } from '../protocol/admin/router.ts';
 import { Instant } from '../protocol/core/names.ts';
 
 export const Move = MoveView.extend({
@@ -17,33 +17,7 @@ export const Move = MoveView.extend({
 });
 export type Move = z.infer<typeof Move>;
 
-const ORDER: Stage[] = [
-  'freeze',
-  'settings',
-  // From here on there is no way back: the new cell takes the tenant's events.
-  'switch',
-  'cache',
-  'events',
-  'snapshots',
-  'numbers',
-  // The old cell starts no more runs, and the new one knows all that it started.
-  'untether',
-  'drain',
-  'shelve',
-  // The old cell's runs have ended, or wait for an approval and change no more.
-  'archives',
-  'logs',
-  'blobs',
-  'history',
-  // Late, so that a run shows in the new cell only when all of it is there.
-  'runs',
-  // A group drops a member whose run it does not find.
-  'groups',
-  // The old cell deletes nothing until the new one is seen to hold it all.
-  'compare-objects',
-  'compare-items',
-  'conclude',
-];
+const ORDER: Stage[] = Stage.exclude(['undo']).options;
 
 export type Outcome =
   | { kind: 'done'; publicKey?: string }

@@ -49,25 +49,40 @@ export type ObjectLabel = z.infer<typeof ObjectLabel>;
 export const OfferedObject = z.object({ label: ObjectLabel, url: z.string() });
 export type OfferedObject = z.infer<typeof OfferedObject>;
 
-/** Each pass goes once through some of what a tenant has in the old cell. */
-export const Pass = z.enum([
+/** A move goes through them in this order. `undo` takes the place of the rest in one that is rolled back. */
+export const Stage = z.enum([
+  'freeze',
   'settings',
+  // From here on there is no way back: the new cell takes the tenant's events.
+  'switch',
   'cache',
   'events',
   'snapshots',
   'numbers',
+  // The old cell starts no more runs, and the new one knows all that it started.
+  'untether',
   'drain',
   // Suspends the runs that only wait for an approval.
   'shelve',
+  // The old cell's runs have ended, or wait for an approval and change no more.
   'archives',
   'logs',
   'blobs',
   'history',
+  // Late, so that a run shows in the new cell only when all of it is there.
   'runs',
+  // A group drops a member whose run it does not find.
   'groups',
+  // The old cell deletes nothing until the new one is seen to hold it all.
   'compare-objects',
   'compare-items',
+  'conclude',
+  'undo',
 ]);
+export type Stage = z.infer<typeof Stage>;
+
+/** Each pass goes once through some of what a tenant has in the old cell. */
+export const Pass = Stage.exclude(['freeze', 'switch', 'untether', 'conclude', 'undo']);
 export type Pass = z.infer<typeof Pass>;
 
 export const MovePage = z.object({

@@ -7,7 +7,7 @@ import { Capacity, CellName } from '../core/cells.ts';
 import { Instant, TenantName } from '../core/names.ts';
 import { Nothing, route } from '../core/route.ts';
 import { Replace, TenantSettings } from './admin.ts';
-import { Pass } from './moves.ts';
+import { Stage } from './moves.ts';
 
 /** A cordoned cell takes no new tenant. A draining one also has its tenants moved away. */
 export const CellMode = z.enum(['open', 'cordoned', 'draining']);
@@ -26,9 +26,6 @@ export const CellView = z.object({
   problem: z.string().optional(),
 });
 export type CellView = z.infer<typeof CellView>;
-
-export const Stage = z.enum(['freeze', 'switch', 'untether', 'conclude', 'undo', ...Pass.options]);
-export type Stage = z.infer<typeof Stage>;
 
 export const MoveView = z.object({
   from: CellName,
