@@ -27,14 +27,14 @@ import { readTenant } from '../../tenancy/tenants.ts';
 import { offerObject } from './objects.ts';
 
 /** Keeps a sync message small even if each has a snapshot of many parts. */
-const ASKS_PER_LETTER = 50;
-const PARTS_PER_LETTER = 500;
+const ASKS_PER_MESSAGE = 50;
+const PARTS_PER_MESSAGE = 500;
 
 export async function openAsks(cell: Cell, name: MoveName): Promise<EventAsk[]> {
   let parts = 0;
-  return (await ASKS.list(cell, name, ASKS_PER_LETTER)).filter(({ snapshot }) => {
+  return (await ASKS.list(cell, name, ASKS_PER_MESSAGE)).filter(({ snapshot }) => {
     parts += snapshot?.parts ?? 0;
-    return parts <= PARTS_PER_LETTER;
+    return parts <= PARTS_PER_MESSAGE;
   });
 }
 

@@ -10,7 +10,7 @@ import type { Arriving } from '../../tenancy/whereabouts.ts';
 import { attributesOf, plainItem } from './items.ts';
 
 /** Keeps a sync message under a request's limit. The others were in earlier messages. */
-const TOKENS_PER_LETTER = 2000;
+const TOKENS_PER_MESSAGE = 2000;
 
 function viewIn(item: Attributes): TokenView {
   return decode(TOKEN, item).value.view;
@@ -25,7 +25,7 @@ export async function changedTokens(cell: Cell, { name: tenant, arrival }: Arriv
     })
     .filter(({ changedAt }) => changedAt >= arrival.since)
     .sort((a, b) => b.changedAt - a.changedAt)
-    .slice(0, TOKENS_PER_LETTER)
+    .slice(0, TOKENS_PER_MESSAGE)
     .map(({ item }) => plainItem(item));
 }
 

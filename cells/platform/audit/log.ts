@@ -90,12 +90,12 @@ export function checkCursor(after: string | undefined): void {
 }
 
 /** A cell's log, or the router's. */
-interface Keeping extends Pick<Cell, 'log'> {
+interface AuditLog extends Pick<Cell, 'log'> {
   open(record: AuditRecord): Promise<unknown>;
   close(record: AuditRecord): Promise<unknown>;
 }
 
-export async function openRecord(record: AuditRecord, { open, close, log }: Keeping): Promise<OpenRecord> {
+export async function openRecord(record: AuditRecord, { open, close, log }: AuditLog): Promise<OpenRecord> {
   const conclude = async (closed: AuditRecord): Promise<void> => {
     await close(closed).catch((error: unknown) =>
       log.warn('outcome not recorded', { record: closed, error }),

@@ -7,7 +7,7 @@ import type { World } from '../world/world.ts';
 import type { Invariant } from './invariant.ts';
 
 /** For a wish to reach the other cell, and the answer to come back. */
-export const LETTERS_MS = 4 * SECOND;
+export const SYNC_MS = 4 * SECOND;
 
 /** The cell in which each run began, or to which it was carried before it had ended. */
 export function homesOf(world: World): (run: { id: string }) => string | undefined {

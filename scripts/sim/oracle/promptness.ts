@@ -7,7 +7,7 @@ import type { Stage } from '../workload/stage.ts';
 import { nameOf } from '../world/history.ts';
 import type { Invariant } from './invariant.ts';
 import { mayRun } from './limits.ts';
-import { homesOf, LETTERS_MS } from './moves.ts';
+import { homesOf, SYNC_MS } from './moves.ts';
 
 /** What a fault leaves, the sweeper mends: a slot's audit, and then one more follow-up, is the longest that takes. */
 export function isCalm({ world, scenario: { settings } }: Stage): boolean {
@@ -49,7 +49,7 @@ export const promptness: Invariant = (stage, fail) => {
         moving && queued.some(({ run }) => run.event.tenant === MOVER && homeOf(run) !== homeOf(job.run));
       // The other cell may keep a slot or two for its own queue, but never the last for more than a turn.
       if (contested && leased.has(MOVER)) continue;
-      const forSlotMs = (moving ? LETTERS_MS : 0) + (contested ? TURN_MS : 0);
+      const forSlotMs = (moving ? SYNC_MS : 0) + (contested ? TURN_MS : 0);
       const able = scenario.pools.filter(
         (pool) => mayRun(pool, job) && mayRun({ ...pool, ...pool.narrows }, job),
       );

@@ -3,7 +3,7 @@
 import { SECOND } from '../core/timeline.ts';
 import { groupKey, isSurelyOlder, nameOf, type SeenRun } from '../world/history.ts';
 import type { Invariant } from './invariant.ts';
-import { homesOf, LETTERS_MS } from './moves.ts';
+import { homesOf, SYNC_MS } from './moves.ts';
 import { isCalm } from './promptness.ts';
 
 const PATIENCE_MS = 2 * SECOND;
@@ -21,8 +21,8 @@ export const stops: Invariant = (stage, fail) => {
       if (!(run.cancelled === 'forced' || (!planned.survivesCancel && (run.cancelled || newer)))) continue;
       const since = doomedAt.get(job.id) ?? now;
       doomedAt.set(job.id, since);
-      const byLetter = !run.cancelled && newer && homeOf(newer) !== homeOf(run);
-      if (now - since > PATIENCE_MS + (byLetter ? LETTERS_MS : 0)) {
+      const acrossCells = !run.cancelled && newer && homeOf(newer) !== homeOf(run);
+      if (now - since > PATIENCE_MS + (acrossCells ? SYNC_MS : 0)) {
         const why = run.cancelled ? 'its run was cancelled' : `run ${newer?.id} came into its group`;
         fail(`job ${nameOf(job)} is still ${job.status.state}, though ${why}`);
       }
