@@ -14,8 +14,11 @@ const source = globSync(`${ROOT}/cells/**/*.ts`)
 const prefixes = Object.values(PREFIXES).flat();
 
 test('every kind that is declared in cells/ is in the list, once', () => {
-  const declared = source.matchAll(/(?<!bucket: '\w+',\s+)name: '([^']*)',\s+owner: /g);
-  expect(KINDS.map(({ name }) => name).sort()).toEqual([...declared].map(([, name]) => name).sort());
+  const ofKinds = source.replace(/: Prefix = \{.*?\};/gs, '');
+  const names = [...ofKinds.matchAll(/name: '([^']*)',\s+owner: /g)].map(([, name]) => name);
+  expect(KINDS.map(({ name }) => name).sort()).toEqual(names.sort());
+  // In case one has its fields in another order.
+  expect(ofKinds.match(/\bowner: '[\w-]+'(,| \})/g)).toHaveLength(KINDS.length);
 });
 
 test('every prefix that is declared in cells/ is in the list, under its bucket', () => {

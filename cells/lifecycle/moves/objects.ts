@@ -1,4 +1,4 @@
-/** The two ends of an object's journey. The cells only sign: the router carries the bytes. */
+/** Both cells' sides of copying an object. They only sign: the router carries the bytes. */
 
 import * as z from 'zod';
 import type { beginObjects, ObjectLabel, OfferedObject, Uploaded } from '../../../protocol/admin/moves.ts';
@@ -87,7 +87,8 @@ export async function finishObject(
 }
 
 /** Nothing for an object that goes in one request, which alone carries a blob's metadata. */
-function inParts({ objects, logObjects }: Cell, { bucket, bytes }: ObjectLabel): Objects | undefined {
+function inParts({ objects, logObjects }: Cell, { bucket, bytes, boxed }: ObjectLabel): Objects | undefined {
+  if (boxed) return undefined;
   return { runs: undefined, logs: bytes > PART_BYTES ? logObjects : undefined, cache: objects }[bucket];
 }
 

@@ -16,13 +16,14 @@ interface Move {
   as: 'copy' | 'custom';
 }
 
-/** `name` is the first part of its keys. */
+/**
+ * `name` is the first part of its keys. A `tenant`'s are `NAME#TENANT…`, and each write enters the item in the index
+ * where a move or a removal finds it. A kind that comes and goes with every job can save that write by keeping to the
+ * one partition `NAME#TENANT` or `NAME#POOL`, which is deleted with its owner.
+ */
 export type Ownership = { name: string } & (
-  | /** Keyed `NAME#TENANT…`. Each write enters it in the tenant's index, where a move or a removal finds it. */
-  { owner: 'tenant'; move: Move | 'never' }
-  /** In the one partition `NAME#TENANT` or `NAME#POOL`, which goes with its owner. It costs no write to the index. */
-  | { owner: 'tenant-partition' | 'pool-partition'; move: 'never' }
-  | { owner: 'cell'; move: 'never' }
+  | { owner: 'tenant'; move: Move | 'never' }
+  | { owner: 'tenant-partition' | 'pool-partition' | 'cell'; move: 'never' }
 );
 
 /** How a value is laid out as an item. */
