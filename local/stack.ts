@@ -5,6 +5,7 @@ import { CellConfig, type CellConfigInput } from '../cells/platform/config/confi
 import type { Send } from '../protocol/client/client.ts';
 import type { Clients } from './emulators/clients.ts';
 import { type Ground, type GroundOptions, prepareGround, secretsOf } from './ground.ts';
+import { lightFetch } from './host/light-fetch.ts';
 import type { HostOptions } from './host/triggers.ts';
 
 type SettingsInput = NonNullable<CellConfigInput['settings']>;
@@ -80,7 +81,8 @@ export async function startCell(ground: Ground, letter: string, options: CellOpt
     },
   });
   await using cleanup = new AsyncDisposableStack();
-  const { url, fetch } = await hostFunctions({ options, config, ground, cleanup });
+  const url = await hostFunctions({ options, config, ground, cleanup });
+  const fetch = ground.throwaway && backend.links ? lightFetch : undefined;
   if (!ground.throwaway) keepHeapsSmall();
   return { url, fetch, adminToken, config, clients, stop: stopperOf(cleanup) };
 }

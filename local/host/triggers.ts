@@ -8,14 +8,12 @@ import { FUNCTIONS, type FunctionName, QUEUES, queueName } from '../../cells/pla
 import type { Providers } from '../../cells/platform/runtime/provider.ts';
 import { connectCell } from '../../functions/adapters/connect.ts';
 import { LOG_STREAM } from '../../protocol/ci/logs.ts';
-import type { Send } from '../../protocol/client/client.ts';
 import { backoffMs } from '../../protocol/core/backoff.ts';
 import { listenOnLoopback } from '../core/loopback.ts';
 import { type Backend, type Clients, createClients, destroyClients } from '../emulators/clients.ts';
 import { consume } from './event-source.ts';
 import { createGateway, type Integration } from './gateway.ts';
 import { type Cell, HANDLERS, type Handler, type Load, lambdaContext, oneAtATime } from './handlers.ts';
-import { shortcutTo } from './light-fetch.ts';
 import { createLogger, type LogRecord } from './logger.ts';
 import { queueArn } from './provision.ts';
 
@@ -59,12 +57,13 @@ interface Hosting {
   cleanup: AsyncDisposableStack;
 }
 
+/** Returns the URL of the cell's API. */
 export async function hostFunctions({
   options,
   config,
   ground,
   cleanup,
-}: Hosting): Promise<{ url: string; fetch?: Send }> {
+}: Hosting): Promise<string> {
   const { backend, clients, throwaway } = ground;
   const { onLog = () => {}, aroundInvoke = (invoke) => invoke() } = options;
   const stopping = new AbortController();
@@ -176,5 +175,5 @@ export async function hostFunctions({
     stopping.abort();
     await Promise.all([gateway.stop(), ...loops]);
   });
-  return { url, fetch: throwaway && backend.links ? shortcutTo(gateway, url) : undefined };
+  return url;
 }

@@ -65,7 +65,7 @@ test('objects that are written at once each reach their own bucket, whatever the
   ).rejects.toMatchObject({ name: 'NoSuchKey' });
 });
 
-test('the short way to the gateway gives its answers and refusals, and a call can be given up', async () => {
+test("its own fetch gives the gateway's answers and refusals, and a call can be given up", async () => {
   expect(await new Client({ url, fetch }).call(health, {})).toEqual({ cell: config.name });
   await expect(new Client({ url, fetch }).call({ ...health, path: '/v1/none' }, {})).rejects.toMatchObject({
     code: 'not-found',
