@@ -26,7 +26,7 @@ export async function copyDockerSettings(
   config.cliPluginsExtraDirs.push(join(users, 'cli-plugins'));
   const text = JSON.stringify({ ...config, auths: PLACEHOLDER_LOGIN });
   for (const password of passwordsInUrls(text)) log.masker.add(password);
-  await createFile(join(jobs, 'config.json'), trusted ? text : withoutUrlCredentials(text));
+  createFile(join(jobs, 'config.json'), trusted ? text : withoutUrlCredentials(text));
 
   // A context's TLS keys, which lie beside these, are a login too.
   const contexts = 'contexts/meta';

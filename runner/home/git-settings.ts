@@ -24,7 +24,7 @@ export async function copyGitSettings(seeding: Seeding): Promise<void> {
     const header = subsection === undefined ? section : `${section} ${JSON.stringify(subsection)}`;
     return `[${header}]\n\t${name} = ${JSON.stringify(value)}\n`;
   });
-  await createFile(join(home, '.gitconfig'), [NO_HELPERS, ...sections].join(''));
+  createFile(join(home, '.gitconfig'), [NO_HELPERS, ...sections].join(''));
 }
 
 /** Each is a key, a line break and a value. */

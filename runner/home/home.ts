@@ -53,9 +53,9 @@ export async function prepareHome(
 /** Returns the variables that lead tools to what it has made. */
 async function seed(seeding: Seeding, searchPath: string | undefined): Promise<Strings> {
   const path = searchPath?.split(delimiter) ?? [];
-  const [toolchains, sshFolder] = await Promise.all([
+  const sshFolder = wrapSsh(seeding, path);
+  const [toolchains] = await Promise.all([
     shareToolchains(seeding, path),
-    wrapSsh(seeding, path),
     copyRegistrySettings(seeding),
     copyGitSettings(seeding),
     copyDockerSettings(seeding, join(seeding.home, '.docker')),

@@ -70,7 +70,7 @@ export async function copyRegistrySettings(seeding: Seeding): Promise<void> {
     // A certificate's path, for one, may begin with `~`.
     const kept = filter(text, { env, keep }).replace(/(?<=[\s="'])~\//g, () => `${from}/`);
     for (const password of passwordsInUrls(kept)) keep(password);
-    if (kept.trim()) await createFile(join(home, path), trusted ? kept : withoutUrlCredentials(kept));
+    if (kept.trim()) createFile(join(home, path), trusted ? kept : withoutUrlCredentials(kept));
   };
   await Promise.all(
     settingsFiles(seeding).map((file) =>

@@ -1,4 +1,5 @@
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Environment } from '../core/execution.ts';
 import type { JobLog } from '../output/job-log.ts';
@@ -19,13 +20,15 @@ export interface Seeding {
 }
 
 /** A file that is missing or unreadable sets nothing for its tool either. */
-export function readSettings(file: string): Promise<string | undefined> {
-  return readFile(file, 'utf8').catch(() => undefined);
+export async function readSettings(file: string): Promise<string | undefined> {
+  // Most are missing, and a read that fails costs far more than a look.
+  return existsSync(file) ? readFile(file, 'utf8').catch(() => undefined) : undefined;
 }
 
-export async function createFile(file: string, text: string, mode = 0o600): Promise<void> {
-  await mkdir(dirname(file), { recursive: true });
-  await writeFile(file, text, { mode });
+/** Synchronous, since handing so small a write to the thread pool costs more than the write. */
+export function createFile(file: string, text: string, mode = 0o600): void {
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, text, { mode });
 }
 
 export function userConfigFolder({ env, from }: Seeding): string {

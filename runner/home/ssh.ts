@@ -62,14 +62,13 @@ exec "$program" "$@"`;
 const WRAPPERS = { ssh: SSH, scp: COPY, sftp: COPY, 'ssh-keygen': KEYGEN, 'ssh-add': ADD };
 
 /** Returns the wrappers' folder. */
-export async function wrapSsh({ support }: Seeding, path: string[]): Promise<string> {
+export function wrapSsh({ support }: Seeding, path: string[]): string {
   const folder = join(support, 'ssh');
-  const wrap = async ([name, script]: [string, string]): Promise<void> => {
+  for (const [name, script] of Object.entries(WRAPPERS)) {
     const program = path.map((each) => join(each, name)).find(existsSync);
-    if (!program) return;
+    if (!program) continue;
     const text = `#!/bin/sh\nprogram=${quote(program)} wrappers=${quote(folder)}\n${script}\n`;
-    await createFile(join(folder, name), text, 0o700);
-  };
-  await Promise.all(Object.entries(WRAPPERS).map(wrap));
+    createFile(join(folder, name), text, 0o700);
+  }
   return folder;
 }

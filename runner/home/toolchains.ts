@@ -1,7 +1,6 @@
 // Version managers keep installed toolchains and their settings in one folder. A job gets a folder of its own, with
 // links to the toolchains and copies of the settings, so that `rustup default` or `nvm alias` ends with the job.
-import { existsSync } from 'node:fs';
-import { glob, mkdir, stat, symlink } from 'node:fs/promises';
+import { existsSync, globSync, mkdirSync, statSync, symlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import type { Strings } from '../../protocol/core/names.ts';
 import { createFile, readSettings, type Seeding, userConfigFolder } from './seeding.ts';
@@ -91,30 +90,30 @@ export async function shareToolchains(
     variables[manager.variable] = jobs;
     const { programs, script, folder, variable } = manager;
     if (programs) moved.set(join(users, programs), join(jobs, programs));
-    if (script) await createFile(join(seeding.home, folder, script), `. "$${variable}/${script}"\n`);
+    if (script) createFile(join(seeding.home, folder, script), `. "$${variable}/${script}"\n`);
   }
   // Workflows source it to get cargo on the PATH, where it is already.
-  if (variables.RUSTUP_HOME) await createFile(join(seeding.home, '.cargo/env'), '');
+  if (variables.RUSTUP_HOME) createFile(join(seeding.home, '.cargo/env'), '');
   return { variables, path: path.map((folder) => moved.get(folder) ?? folder) };
 }
 
 async function mirror({ link, copy, edit }: Manager, users: string, jobs: string): Promise<void> {
-  await mkdir(jobs, { recursive: true });
-  await forEachMatch(link, users, async (path) => {
-    await mkdir(dirname(join(jobs, path)), { recursive: true });
-    await symlink(join(users, path), join(jobs, path));
-  });
-  await forEachMatch(copy, users, async (path) => {
+  mkdirSync(jobs, { recursive: true });
+  for (const path of globSync(link, { cwd: users })) {
+    mkdirSync(dirname(join(jobs, path)), { recursive: true });
+    symlinkSync(join(users, path), join(jobs, path));
+  }
+  for (const path of globSync(copy, { cwd: users })) {
     const text = await readSettings(join(users, path));
-    if (text === undefined) return;
+    if (text === undefined) continue;
     // A shim names its manager's folder.
     const relocated = text.replaceAll(`_ROOT="${users}"`, () => `_ROOT="${jobs}"`);
-    await createFile(join(jobs, path), relocated, (await stat(join(users, path))).mode | 0o600);
-  });
+    createFile(join(jobs, path), relocated, statSync(join(users, path)).mode | 0o600);
+  }
   if (!edit) return;
   const file = join(jobs, edit.path);
   const edited = edit.change((await readSettings(file)) ?? '');
-  if (edited) await createFile(file, edited);
+  if (edited) createFile(file, edited);
 }
 
 /** What needs no folder of the job's own: its settings are in HOME, or it is only read. */
@@ -128,31 +127,21 @@ async function shareInstalls(seeding: Seeding): Promise<Strings> {
   const variables = Object.fromEntries(Object.entries(folders).filter(([, folder]) => existsSync(folder)));
 
   const versions = await readSettings(join(from, '.tool-versions'));
-  if (versions !== undefined) await createFile(join(home, '.tool-versions'), versions);
+  if (versions !== undefined) createFile(join(home, '.tool-versions'), versions);
   // Only the tools: mise's `[env]` is where people keep secrets.
   const mise = await readSettings(join(userConfigFolder(seeding), 'mise/config.toml'));
   const tools = mise?.split(/^(?=\s*\[)/m).filter((table) => /^\s*\[+tools\b/.test(table));
-  if (tools) await createFile(join(home, '.config/mise/config.toml'), tools.join(''));
+  if (tools) createFile(join(home, '.config/mise/config.toml'), tools.join(''));
 
   // What `pip install --user` has installed comes after what the job installs.
   const sites = ['.local/lib/python*/site-packages', 'Library/Python/*/lib/python/site-packages'];
-  await forEachMatch(sites, from, (path) =>
+  for (const path of globSync(sites, { cwd: from }))
     createFile(
       join(home, path, 'runner-user.pth'),
       `import site; site.addsitedir(${JSON.stringify(join(from, path))})\n`,
-    ),
-  );
-  const gems = await Array.fromAsync(glob(['.gem/ruby/*', '.local/share/gem/ruby/*'], { cwd: from }));
+    );
+  const gems = globSync(['.gem/ruby/*', '.local/share/gem/ruby/*'], { cwd: from });
   // An empty entry at the end stands for Ruby's own folders.
   if (gems.length > 0) variables.GEM_PATH = [...gems.map((path) => join(from, path)), ''].join(delimiter);
   return variables;
-}
-
-async function forEachMatch(
-  patterns: string[],
-  folder: string,
-  act: (path: string) => Promise<void>,
-): Promise<void> {
-  const paths = await Array.fromAsync(glob(patterns, { cwd: folder }));
-  await Promise.all(paths.map(act));
 }

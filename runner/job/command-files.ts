@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, readFile, stat, writeFile } from 'node:fs/promises';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../protocol/core/errors.ts';
 import { LIMITS } from '../../protocol/core/limits.ts';
@@ -25,9 +26,9 @@ export function nameCommandFiles(folder: string): CommandFiles {
   };
 }
 
-export async function createCommandFiles(files: CommandFiles): Promise<void> {
-  await mkdir(join(files.env, '..'), { recursive: true });
-  await Promise.all(Object.values(files).map((file) => writeFile(file, '')));
+export function createCommandFiles(files: CommandFiles): void {
+  mkdirSync(join(files.env, '..'), { recursive: true });
+  for (const file of Object.values(files)) writeFileSync(file, '');
 }
 
 /**

@@ -80,7 +80,7 @@ export async function runStepProcess(
     allowUnsecure: /^true$/i.test({ ...job.env, ...run.env }.ACTIONS_ALLOW_UNSECURE_COMMANDS ?? ''),
   });
 
-  await createCommandFiles(files);
+  createCommandFiles(files);
   const hints = new HintReader(output);
   const exit = await runReading(job, invocation, hints, stop);
   const fileFault = await applyCommandFiles(files, effects, log);

@@ -113,7 +113,7 @@ async function createJob(
 ): Promise<Job> {
   const { assignment, host, kill } = execution;
   const { frame } = assignment;
-  const folders = await createFolders(host, String(frame.contexts.github.repository));
+  const folders = createFolders(host, String(frame.contexts.github.repository));
   const { scratch } = folders;
   const processes = new JobProcesses({ scratch, delays, kill, pressure: log.pressure });
   const gateway = new Gateway({ assignment, host, scratch, warn: (message) => log.warn(message) });

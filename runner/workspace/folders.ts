@@ -1,4 +1,4 @@
-import { mkdir, realpath } from 'node:fs/promises';
+import { mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Host } from '../core/execution.ts';
 import { createNumberedFolder } from '../core/numbered-folder.ts';
@@ -23,13 +23,13 @@ export interface Folders {
   toolCache: string;
 }
 
-export async function createFolders(host: Host, repository: string): Promise<Folders> {
+export function createFolders(host: Host, repository: string): Folders {
   const { workDir, stateDir } = host;
-  for (const folder of [workDir, stateDir]) await mkdir(folder, { recursive: true });
+  for (const folder of [workDir, stateDir]) mkdirSync(folder, { recursive: true });
   // Real paths, so that what a step's `pwd` prints is recognised as the workspace.
-  const root = createNumberedFolder(join(await realpath(workDir), 'job-'));
+  const root = createNumberedFolder(join(realpathSync.native(workDir), 'job-'));
   const kind = homeKind(host);
-  const ownHome = kind === 'dedicated' ? await realpath(userHome(host.env)) : join(root, 'home');
+  const ownHome = kind === 'dedicated' ? realpathSync.native(userHome(host.env)) : join(root, 'home');
   // GitHub's layout. A cache's archive names `~/.npm` relative to the workspace, so it must be the same in every job.
   const work = join(ownHome, 'work');
   const name = /\/((?!\.+$)[\w.-]+)$/.exec(repository)?.[1] ?? 'repository';
@@ -42,8 +42,8 @@ export async function createFolders(host: Host, repository: string): Promise<Fol
     commands: join(root, 'commands'),
     actions: join(root, 'actions'),
     scratch: join(root, 'scratch'),
-    toolCache: (host.dedicated && host.env.RUNNER_TOOL_CACHE) || join(await realpath(stateDir), 'tools'),
+    toolCache: (host.dedicated && host.env.RUNNER_TOOL_CACHE) || join(realpathSync.native(stateDir), 'tools'),
   };
-  await Promise.all(Object.values(folders).map((folder) => mkdir(folder, { recursive: true })));
+  for (const folder of Object.values(folders)) mkdirSync(folder, { recursive: true });
   return { ...folders, home: kind === 'real' ? userHome(host.env) : ownHome };
 }
