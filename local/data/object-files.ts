@@ -18,6 +18,7 @@ export interface ObjectFile {
 export type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
 const NAME = /^[0-9a-f]{32}$/;
+const READ_BYTES = 64 * 1024;
 
 export class ObjectFiles {
   readonly #folder: string;
@@ -94,12 +95,18 @@ export class ObjectFiles {
   async *#slices(files: ObjectFile[], start: number, end: number): AsyncGenerator<Buffer> {
     let offset = 0;
     for (const { name, bytes } of files) {
-      const [from, to] = [Math.max(0, start - offset), Math.min(bytes, end - offset)];
+      let from = Math.max(0, start - offset);
+      const to = Math.min(bytes, end - offset);
       offset += bytes;
       if (from >= to) continue;
-      const slice = createReadStream(this.#pathOf(name), { start: from, end: to - 1 });
-      yield* slice;
-      if (slice.bytesRead < to - from) throw damaged(this.#pathOf(name), 'is cut short');
+      await using file = await open(this.#pathOf(name));
+      while (from < to) {
+        const piece = Buffer.allocUnsafe(Math.min(to - from, READ_BYTES));
+        const { bytesRead } = await file.read(piece, { position: from });
+        if (bytesRead === 0) throw damaged(this.#pathOf(name), 'is cut short');
+        from += bytesRead;
+        yield piece.subarray(0, bytesRead);
+      }
     }
   }
 

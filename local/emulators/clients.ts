@@ -54,6 +54,9 @@ function isolated({ url, credentials }: Backend) {
     useDualstackEndpoint: false,
     authSchemePreference: ['sigv4'] satisfies string[],
     userAgentAppId: 'waggle-local',
+    // Or the SDK works both out again for every call. Middleware must therefore be added before the first.
+    cacheMiddleware: true,
+    cacheEndpoints: true,
   } as const;
 }
 
@@ -63,9 +66,7 @@ function isolated({ url, credentials }: Backend) {
  */
 export function createClients(backend: Backend, purpose: 'function' | 'polling' | 'throwaway'): Clients {
   const linked = (service: keyof Clients) =>
-    purpose === 'throwaway' && backend.links
-      ? { requestHandler: backend.links[service], cacheMiddleware: true, cacheEndpoints: true }
-      : {};
+    purpose === 'throwaway' && backend.links ? { requestHandler: backend.links[service] } : {};
   const options =
     purpose === 'function'
       ? CLIENT_OPTIONS

@@ -3,17 +3,18 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { pipeline } from 'node:stream/promises';
 import type { AwsRequest } from './request.ts';
 import { errorReply, serve } from './services.ts';
-import { type Credentials, serviceOf, verify } from './signature.ts';
+import { type Credentials, claimOf, verify } from './signature.ts';
 import type { Storage } from './storage.ts';
 
 /** It does not listen yet. */
 export function createEmulatorServer(storage: Storage, credentials: Credentials): Server {
   async function answer(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const gone = new AbortController();
-    response.once('close', () => gone.abort(null));
+    response.once('close', () => response.writableFinished || gone.abort(null));
     const request = requestOf(incoming);
-    const service = serviceOf(request);
-    const { status, headers, body } = await verify(request, credentials).then(
+    const claim = claimOf(request);
+    const { service } = claim;
+    const { status, headers, body } = await verify(request, claim, credentials).then(
       (verified) => serve(storage, service, verified, gone.signal),
       (error: unknown) => errorReply(service, error),
     );

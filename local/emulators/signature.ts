@@ -12,7 +12,7 @@ export interface Credentials {
   secretAccessKey: string;
 }
 
-/** What a request says of its own signature. */
+/** What a request says of its own signature, whether or not that is true. */
 interface Claim {
   presigned: boolean;
   region: string;
@@ -25,14 +25,12 @@ const MINUTE_MS = 60_000;
 const LONGEST_URL_SECONDS = 7 * 24 * 3600;
 const UNSIGNED = 'UNSIGNED-PAYLOAD';
 
-/** The service that a request says it is for, whether or not that is true. */
-export function serviceOf(request: AwsRequest): string {
-  return claimOf(request).service;
-}
-
 /** Throws unless the request was signed with `credentials`, and in time. Returns it with a body that checks its hash. */
-export async function verify(request: AwsRequest, credentials: Credentials): Promise<AwsRequest> {
-  const claim = claimOf(request);
+export async function verify(
+  request: AwsRequest,
+  claim: Claim,
+  credentials: Credentials,
+): Promise<AwsRequest> {
   const { headerNames, presigned, service } = claim;
   if (Number.isNaN(claim.date.getTime()) || !service) throw denied('the request is not signed');
   // Such a header could turn a signed request into another operation.
@@ -50,7 +48,7 @@ export async function verify(request: AwsRequest, credentials: Credentials): Pro
   return payloadHash === UNSIGNED ? request : { ...request, body: hashChecked(request.body, payloadHash) };
 }
 
-function claimOf({ query, headers }: AwsRequest): Claim {
+export function claimOf({ query, headers }: AwsRequest): Claim {
   const presigned = headers.authorization === undefined;
   const field = (name: string) =>
     presigned ? query.get(`X-Amz-${name}`) : headers.authorization?.match(`${name}=([^,]*)`)?.[1];
