@@ -58,12 +58,7 @@ interface Hosting {
 }
 
 /** Returns the URL of the cell's API. */
-export async function hostFunctions({
-  options,
-  config,
-  ground,
-  cleanup,
-}: Hosting): Promise<string> {
+export async function hostFunctions({ options, config, ground, cleanup }: Hosting): Promise<string> {
   const { backend, clients, throwaway } = ground;
   const { onLog = () => {}, aroundInvoke = (invoke) => invoke() } = options;
   const stopping = new AbortController();
