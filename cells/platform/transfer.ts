@@ -5,7 +5,7 @@ import type { Attributes } from './store/item.ts';
 import type { Prefix } from './store/kind.ts';
 
 /** What is sent for one item. */
-export interface Shipment {
+interface Shipment {
   /** They are stored in this order, after the object. */
   items: Attributes[];
   object?: { prefix: Prefix; from: string; to: string };
