@@ -202,7 +202,10 @@ describe.concurrent('a machine', () => {
       },
     });
     const { job, type } = events.at(-1);
-    expect([type, await log(job, 1)]).toEqual(['abandoned', 'stopped by the notice: false']);
+    expect([type, await log(job, 1)]).toEqual([
+      'abandoned',
+      expect.stringMatching(/^stopped by the notice: false\nThe runner was lost/),
+    ]);
     expect(await why(run, 'a', 'offered')).toContain('it waits for an on-demand one');
 
     await play(spare).client.call(signOfferPoll, {});
