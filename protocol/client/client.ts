@@ -15,7 +15,7 @@ export interface SendOptions {
   signal?: AbortSignal;
 }
 
-export interface Reply extends Pick<Response, 'ok' | 'status' | 'text' | 'arrayBuffer'> {
+interface Reply extends Pick<Response, 'ok' | 'status' | 'text' | 'arrayBuffer'> {
   headers: Pick<Headers, 'get'>;
   /** Without it, the reply cannot be streamed. */
   body?: Response['body'];

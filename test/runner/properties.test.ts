@@ -72,7 +72,7 @@ test('the outputs that the toolkit writes are read back as they were given', () 
 test('any environment file is read as its grammar says, or refused', () => {
   const NAME = String.raw`((?:(?!<<)[^=\n])+)`;
   const ENTRY = new RegExp(
-    String.raw`(?:${NAME}=([^\n]*)|${NAME}<<([^\n]+)\n(?:([^]*?)\n)??\4|)(?:\n|$)`,
+    String.raw`(?:${NAME}=([^\n]*)|${NAME}<<([^\n]+)\n(?:([^]*?)\n)??\4|=[^\n]*|)(?:\n|$)`,
     'gy',
   );
   const expected = (file) => {
