@@ -350,7 +350,9 @@ describe.concurrent('artifacts', () => {
     const next = withToken(await tenant.pool.claim());
     using _ = renewing(next);
     release.resolve();
-    expect(['revoked', 'conflict']).toContain(await slowCommit);
+    // If its upload was aborted meanwhile, it is told to try again, and that try is refused like the others.
+    expect(['revoked', 'conflict', 'unavailable']).toContain(await slowCommit);
+    await refused(lost.client.call(artifacts.commitArtifact, slow), 'unauthenticated');
     await expect(putParts(done, 'bad')).rejects.toThrow('404');
     await refused(lost.client.call(artifacts.commitArtifact, artifact), 'unauthenticated');
     await refused(lost.client.call(cache.commitCacheSave, entry), 'unauthenticated');

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Job } from '../../cells/ci/jobs/job.ts';
 import { create, NO_WORK, renew, review, start } from '../../cells/ci/jobs/lifecycle.ts';
+import { JOB } from '../../cells/ci/jobs/store.ts';
 import { Settings } from '../../cells/platform/config/config.ts';
 import { encode } from '../../cells/platform/store/item.ts';
 
@@ -29,12 +29,7 @@ const running = start(
 
 test('a heartbeat writes under a kilobyte and moves no index key', () => {
   const renewed = renew(running, at(Date.now()));
-  const item = encode(
-    { schema: Job },
-    { pk: `job#${name.tenant}#${name.id}`, sk: '-' },
-    renewed,
-    'r'.repeat(12),
-  );
+  const item = encode(JOB, { pk: `job#${name.tenant}#${name.id}`, sk: '-' }, renewed, 'r'.repeat(12));
   expect(
     Object.entries(item)
       .map(([key, value]) => key + (value.S ?? value.N))

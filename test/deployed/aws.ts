@@ -9,7 +9,7 @@ import { Sha256 } from '@smithy/core/checksum';
 import { SignatureV4 } from '@smithy/signature-v4';
 import type { Backend } from '../../local/emulators/clients.ts';
 import { requestOf } from '../../local/emulators/server.ts';
-import { verify } from '../../local/emulators/signature.ts';
+import { claimOf, verify } from '../../local/emulators/signature.ts';
 import type { Json } from './assembly.ts';
 import { type Access, Iam, type Role } from './iam.ts';
 import { type Operation, operationOf, type Signed, signatureOf } from './requests.ts';
@@ -53,7 +53,8 @@ export class Aws {
     const role = this.roles.get(signed.accessKey);
     if (!role) throw new Error(`${request.method} ${url.pathname} is not signed by a function`);
     const credentials = { accessKeyId: signed.accessKey, secretAccessKey: 'test' };
-    const body = await buffer((await verify(requestOf(request), credentials)).body);
+    const sent = requestOf(request);
+    const body = await buffer((await verify(sent, claimOf(sent), credentials)).body);
     const operation = operationOf(request, url, body, signed, role.arn.split(':')[4] ?? '');
     const { name, action, resource, problems } = operation;
     const call = {
