@@ -2,6 +2,7 @@
 // leads depends on how the job's folders are laid out: in another layout it may be anywhere, the user's files included.
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
+import { pipeline } from 'node:stream';
 import { constants, createGunzip, createZstdDecompress } from 'node:zlib';
 import type { Host } from '../core/execution.ts';
 import { homeKind } from '../home/kind.ts';
@@ -40,6 +41,8 @@ async function listFiles(entry: StoredEntry, { env }: Host, signal: AbortSignal)
   await once(body, 'readable', { signal });
   const start: Buffer | null = body.read(1);
   if (start) body.unshift(start);
-  const input = body.compose(start?.[0] === GZIP_FIRST_BYTE ? createGunzip() : createZstdDecompress(ZSTD));
+  const input = start?.[0] === GZIP_FIRST_BYTE ? createGunzip() : createZstdDecompress(ZSTD);
+  // A failure reaches `capture` through `input`. With `compose`, it is an uncaught error when tar stops reading early.
+  pipeline(body, input, () => {});
   return capture('tar', ['-tPf', '-'], { cwd: '/', env: { PATH: env.PATH }, signal, input });
 }

@@ -23,7 +23,7 @@ export async function capture(file: string, args: string[], options: CaptureOpti
   signal?.addEventListener('abort', kill);
   const [closed, fed, stdout, stderr] = await Promise.allSettled([
     once(child, 'close'),
-    pipeline(chunksOf(input), child.stdin),
+    pipeline(input, child.stdin),
     text(child.stdout),
     text(child.stderr),
   ]);
@@ -42,11 +42,6 @@ export async function capture(file: string, args: string[], options: CaptureOpti
   throw new Error(
     `${file} ${args[0]} failed: ${complaint || `exit code ${child.exitCode ?? child.signalCode}`}`,
   );
-}
-
-/** Given a composed stream itself, `pipeline` raises an uncaught error on it when the tool exits early. */
-async function* chunksOf(input: NonNullable<CaptureOptions['input']>): AsyncGenerator<string | Uint8Array> {
-  yield* input;
 }
 
 const BROKEN_PIPE = ['EPIPE', 'ECONNRESET', 'ENOTCONN', 'ERR_STREAM_PREMATURE_CLOSE', 'ERR_STREAM_DESTROYED'];

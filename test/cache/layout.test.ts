@@ -56,3 +56,9 @@ test('one that cannot be read is not restored', async () => {
   await old.save({ key: 'cut', version }, archive('deps'));
   await expect(found('cut')).rejects.toThrow('unexpected end of file');
 });
+
+test('one whose end tar does not wait for is restored', async () => {
+  const { old, archive, found } = caches((bytes) => gzipSync(Buffer.concat([bytes, Buffer.alloc(50_000)])));
+  await old.save({ key: 'padded', version }, archive('deps'));
+  for (let tries = 0; tries < 10; tries++) expect(await found('padded')).toBe('padded');
+});
