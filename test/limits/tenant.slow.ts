@@ -1,6 +1,7 @@
 /** What one tenant may keep. Each test fills its tenant's share in the table, and passes the limit through the API. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { notBefore } from '../../cells/ci/checks/pace.ts';
+import { kindOf } from '../../cells/lifecycle/kinds.ts';
 import { ownedEntries } from '../../cells/platform/owned.ts';
 import { createToken } from '../../protocol/admin/admin.ts';
 import { listTokens, revokeToken } from '../../protocol/admin/tenancy.ts';
@@ -21,7 +22,7 @@ async function copy(tenant: string, kind: string, count: number, change) {
   const [{ key }] = await ownedEntries(cell, tenant, { kind, limit: 1 });
   const value = JSON.parse((await cell.table.raw.get(key)).content.S);
   await cell.table.putMany(
-    {},
+    kindOf(key),
     range(count).map((n) => change(key, value, n)),
   );
 }

@@ -1,7 +1,7 @@
 /** The limits on uploads and on what they leave. An upload takes its room by the size that it announces. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { requireRoom } from '../../cells/ci/archives/artifact-quota.ts';
-import { keep } from '../../cells/lifecycle/storage-worker.ts';
+import { maintainArchive } from '../../cells/lifecycle/storage-worker.ts';
 import { Settings } from '../../cells/platform/config/config.ts';
 import { beginArtifact, commitArtifact, deleteOwnArtifact } from '../../protocol/ci/artifacts.ts';
 import { beginCacheSave } from '../../protocol/ci/cache.ts';
@@ -57,7 +57,8 @@ describe.concurrent("a tenant's artifacts", () => {
       [7, 1],
       [8, 2],
     ]) {
-      const look = ({ id }) => keep(later(hours * HOUR_MS), { kind: 'manifest', tenant: acme.name, id });
+      const look = ({ id }) =>
+        maintainArchive(later(hours * HOUR_MS), { kind: 'manifest', tenant: acme.name, id });
       await Promise.all(ending.flatMap((manifest) => range(workers).map(() => look(manifest))));
     }
     await until(
@@ -128,7 +129,7 @@ describe.concurrent("a job's uploads", () => {
     expect(giveUpAt - begunAt).toBe(6 * HOUR_MS);
     async function lookAt(now: number) {
       const cell = cellOf(stack, { now: () => now, sleep: async () => {} });
-      await keep(cell, { kind: 'manifest', tenant: acme.name, id: staged.upload });
+      await maintainArchive(cell, { kind: 'manifest', tenant: acme.name, id: staged.upload });
       return (await manifestsOf(stack, acme.name))[0];
     }
 
