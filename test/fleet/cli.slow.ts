@@ -116,12 +116,13 @@ async function behindProxy() {
     const body = request.method === 'GET' ? undefined : await buffer(request);
     const answer = await fetch(places[place] + path, { method: request.method, headers, body });
     reply.writeHead(answer.status, { 'content-type': answer.headers.get('content-type') ?? 'text/plain' });
-    reply.end(
-      what === 'API' ? (await answer.text()).replaceAll(places[1], `${url}/1`) : await answer.bytes(),
-    );
+    reply.end(what === 'API' ? JSON.stringify(await answer.json(), viaFront) : await answer.bytes());
   });
   const port = await listen(front, '127.0.0.2');
   const url = `http://127.0.0.2:${port}`;
+  // Only whole URLs change. The body of an offer poll names its queue's URL too, and is signed.
+  const viaFront = (_, value) =>
+    typeof value === 'string' && value.startsWith(places[1]) ? value.replace(places[1], `${url}/1`) : value;
 
   const proxy = createServer().on('connect', (_, client) => {
     const server = connect(port, '127.0.0.2', () => {
