@@ -10,10 +10,13 @@ import { json, text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { Settings } from '../../cells/platform/config/config.ts';
 import { listLogSteps } from '../../protocol/ci/logs.ts';
+import { completeJob } from '../../protocol/ci/runner.ts';
 import { bundleMachine } from '../../scripts/bundle.ts';
 import { stepsOf } from '../runner/harness.ts';
 import { scratch } from '../support/scratch.ts';
 import { startTestStack, until } from '../support/stack.ts';
+
+const JOURNAL_MODULE = new URL('../../runner/lease/log-journal.ts', import.meta.url);
 
 test("the watchdog sends all that a killed runner's steps had printed, masked, and the job is queued again", async () => {
   const folder = scratch();
@@ -67,6 +70,27 @@ test("the watchdog sends all that a killed runner's steps had printed, masked, a
   expect(readdirSync(join(folder, 'work')).filter((name) => name.startsWith('log-'))).toEqual([]);
 });
 
+test('the watchdog is silent about a job that the cell has seen to its end, but not about another refusal', async () => {
+  await using stack = await startTestStack();
+  const [tenant, pool] = await Promise.all([stack.addTenant(), stack.addPool()]);
+  await tenant.start(stepsOf([{ run: 'true' }]));
+  const { lease, leaseToken } = await pool.claim();
+  await lease.call(completeJob, { outcome: { conclusion: 'success' } });
+
+  const cwd = scratch();
+  const complaintsOf = (token) => {
+    const program = `
+      import { LogJournal } from '${JOURNAL_MODULE}';
+      const journal = new LogJournal(process.cwd(), { url: '${stack.url}', token: '${token}' });
+      journal.append('{"step":0,"at":0,"text":"last"}');
+      process.kill(process.pid, 'SIGKILL');`;
+    return text(spawn(process.execPath, ['--input-type=module', '--eval', program], { cwd, env: {} }).stderr);
+  };
+  expect(await complaintsOf(leaseToken)).toBe('');
+  expect(await complaintsOf('unknown')).toMatch(/could not be sent.* answered 401/);
+  expect(readdirSync(cwd)).toEqual([]);
+});
+
 // Only Linux has a second loopback address, and the first is always reached directly.
 test.runIf(process.platform === 'linux')(
   "the watchdog goes through the runner's proxy, tries again, and leaves out a line that was half written",
@@ -90,7 +114,7 @@ test.runIf(process.platform === 'linux')(
 
     const program = `
       import { appendFileSync, readdirSync } from 'node:fs';
-      import { LogJournal } from '${new URL('../../runner/lease/log-journal.ts', import.meta.url)}';
+      import { LogJournal } from '${JOURNAL_MODULE}';
       const journal = new LogJournal(process.cwd(), { url: 'http://127.0.0.2:${cell.address().port}', token: 't' });
       journal.append('{"text":"whole"}');
       appendFileSync(readdirSync('.')[0] + '/0', '{"text":"ha');
