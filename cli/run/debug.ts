@@ -19,6 +19,8 @@ const QUESTION = '[r]etry the step, [c]ontinue with the next, let it [f]ail, or 
 
 /** A log that has run into its limit never brings the line that says the job is paused. */
 const LOG_WAIT_MS = 10_000;
+/** A job whose `if` holds in a cancelled run is never told to cancel. */
+const CANCEL_WAIT_MS = 10_000;
 const PATIENCE_MS = 7 * DAY_MS;
 
 export class Debugger {
@@ -51,9 +53,14 @@ export class Debugger {
   }
 
   /** There is one terminal, so jobs that fail together take turns. The others run on, and their output waits. */
-  pause(breakpoint: Breakpoint): Promise<Resumption> {
-    const resumption = this.#turn.then(() => this.#attend(breakpoint));
-    this.#turn = resumption.catch(() => {});
+  async pause(breakpoint: Breakpoint): Promise<Resumption> {
+    const { first: interrupt } = this.#interrupts;
+    if (interrupt.aborted) return 'fail';
+    const attended = this.#turn.then(() => this.#attend(breakpoint));
+    this.#turn = attended.catch(() => {});
+    const resumption = await attended;
+    // Let go at once, the job would run its `failure()` steps and could fail the run before that is cancelled.
+    if (interrupt.aborted) await untilCancelled(breakpoint);
     return resumption;
   }
 
@@ -90,6 +97,10 @@ export class Debugger {
       console.error(`The shell cannot be opened: ${oneLine(messageOf(error))}`);
     }
   }
+}
+
+async function untilCancelled({ cancel, kill }: Breakpoint): Promise<void> {
+  await sleep(CANCEL_WAIT_MS, undefined, { signal: AbortSignal.any([cancel, kill]) }).catch(() => {});
 }
 
 function banner({ name, step, how, command, inContainer }: Breakpoint): string {

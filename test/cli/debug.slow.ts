@@ -64,18 +64,23 @@ describe.runIf(process.platform === 'linux')('--debug', () => {
   job:
     runs-on: ubuntu-latest
     strategy: { fail-fast: false, matrix: { n: [1, 2, 3] } }
-    steps: [run: exit 1]`),
+    steps:
+      - run: exit 1
+      - if: failure()
+        run: echo "handled $((0 + \${{ matrix.n }}))"`),
     });
     const { after, screen, ended } = debug(box);
 
     await after(PROMPT, 'exit\n');
     await after(QUESTION, '\x04');
+    const [, interrupted] = await after(/job \((\d)\): step .* exited with code 1\n/);
     await after(PROMPT, 'exit\n');
     await after(QUESTION, '\x03');
 
     expect((await ended).code).toBe(1);
     expect(screen().match(/Type "exit"/g)).toHaveLength(2);
     expect(screen()).toContain('CI: cancelled');
+    expect(screen()).not.toContain(`handled ${interrupted}`);
   });
 
   test('closes its shell when the command is told to end', async () => {
