@@ -9,6 +9,7 @@ import { getUsage } from '../../protocol/ci/records.ts';
 import { getRun, listRuns, rerun } from '../../protocol/ci/runs.ts';
 import { variableRoutes } from '../../protocol/ci/secrets.ts';
 import { Client } from '../../protocol/client/client.ts';
+import { sum } from '../../protocol/core/numbers.ts';
 import { finish, matrixOf, toldToCancel, workflow } from '../cells/fixtures.ts';
 import { until } from '../support/stack.ts';
 import { startTestDeployment, type TestDeployment } from './fixtures.ts';
@@ -44,6 +45,7 @@ describe.concurrent('a tenant in two cells', () => {
     waggle = await startTestDeployment({ router: { fetch: throughWire } });
     return waggle.stop;
   });
+  const cellAt = (url) => (new URL(url).origin === new URL(waggle.cell('a').url).origin ? 'a' : 'b');
 
   test('with a cap of 1 starts a new run while an old one waits, and the old one after it', async () => {
     const solo = await waggle.team('solo', { cap: 1 });
@@ -98,16 +100,24 @@ describe.concurrent('a tenant in two cells', () => {
       const seen = { cells: [], now: 0, most: 0 };
       const overlapping = Promise.withResolvers<void>();
       const messages: Send[] = [];
-      wires.set(name, unreliable(messages));
+      const deliver = unreliable(messages);
+      const givenTo = { a: 0, b: 0 };
+      wires.set(name, (send, call) => {
+        const { slots } = call.url.endsWith('/relay') ? SyncMessage.parse(JSON.parse(call.body).letter) : {};
+        if (slots) givenTo[cellAt(call.url)] = sum(slots.given, (count) => count);
+        return deliver(send, call);
+      });
+      const newCellIsAboutToStart = () => givenTo.b > givenTo.a && !seen.cells.includes('b');
       waggle.addRunners(await waggle.addPool(`${name}-own`, { tenant: name }), 5, async ({ host }) => {
-        seen.cells.push(host.url === waggle.cell('a').url ? 'a' : 'b');
+        seen.cells.push(cellAt(host.url));
         seen.most = Math.max(seen.most, ++seen.now);
         await overlapping.promise;
-        // Each job lasts until the cells have heard of it.
+        // Each job lasts until the cells have heard of it. Runners go to the old cell while that has a slot free, so
+        // its jobs also last until the new cell has used its first slot, however slow the machine is.
         const { length } = messages;
         await until(
           () => waggle.placement(name),
-          ({ move }) => !move || messages.length > length + 3,
+          ({ move }) => !move || (messages.length > length + 3 && !newCellIsAboutToStart()),
         );
         seen.now--;
         return { outcome: { conclusion: 'success' } };
