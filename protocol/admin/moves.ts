@@ -132,6 +132,8 @@ export const SlotNews = z.object({
   need: z.int().min(0),
   /** How many it has given the other cell since the move began, by shard. */
   given: z.array(z.int().min(0)),
+  /** By the sender's clock. It tells a late message from a newer one. */
+  sentAt: Instant.optional(),
 });
 export type SlotNews = z.infer<typeof SlotNews>;
 

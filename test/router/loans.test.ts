@@ -21,10 +21,11 @@ function cellsOf(capacities: number[]) {
       message: () => ({
         need: needOf(self.running(), self.waiting),
         given: self.shares.map(({ loan }) => loan.given),
+        sentAt: clock.now,
       }),
-      read({ need, given }) {
+      read({ need, given, sentAt }) {
         const needs = { cap, own: self.message().need, theirs: need, isOldCell };
-        self.shares = afterSync(self.shares, { given, needs, now: clock.now }).map(withPromisesKept);
+        self.shares = afterSync(self.shares, { given, needs, sentAt, now: clock.now }).map(withPromisesKept);
       },
       start() {
         const share = self.shares.find(({ capacity, jobs, standIns }) => jobs + standIns < capacity);
@@ -87,6 +88,20 @@ test.each([1, 2, 7, 20])('with a cap of %i and endless queues, both cells keep s
     exchange();
   }
   expect(Math.max(old.waiting, fresh.waiting)).toBeLessThan(1000 - 25);
+});
+
+test('a late message does not withdraw the slot that a newer one was promised', () => {
+  const { old, fresh, exchange } = cellsOf([3]);
+  old.waiting = 9;
+  while (old.start());
+  const fromWhenIdle = fresh.message();
+  fresh.waiting = 9;
+  exchange();
+  old.read(fromWhenIdle);
+  old.end();
+  expect(old.start()).toBe(false);
+  exchange();
+  expect(fresh.start()).toBe(true);
 });
 
 test('a queue that no runner serves keeps one slot, and the only one for no more than a turn', () => {

@@ -83,14 +83,21 @@ interface Sync {
   /** By shard. */
   given: number[];
   needs: Needs;
+  sentAt: number;
   now: number;
 }
 
 /** What a cell's shards should become after the other cell's sync message. Promises come first, or a busy cell would take them back. */
-export function afterSync(shares: Share[], { given, needs, now }: Sync): Share[] {
+export function afterSync(shares: Share[], { given, needs, sentAt, now }: Sync): Share[] {
   const settled = shares.map((share, shard) =>
     withGiftsTaken(withPromisesKept(share), given[shard] ?? 0, now),
   );
+  // An outdated need would withdraw the promises that a newer one has led to.
+  if (settled.some(({ loan }) => sentAt < (loan.askedAt ?? 0))) return settled;
   const turnIsOver = settled.every(({ jobs, loan }) => jobs > 0 || now - loan.takenAt >= TURN_MS);
-  return withPromises(settled, slotsToKeep(needs, turnIsOver));
+  return withPromises(settled, slotsToKeep(needs, turnIsOver)).map((share, shard) =>
+    share.standIns === settled[shard]?.standIns
+      ? share
+      : { ...share, loan: { ...share.loan, askedAt: sentAt } },
+  );
 }

@@ -62,11 +62,13 @@ export async function exchangeSlots(
   const shares = shards.map(({ shard, capacity }) => shareOf(shard, capacity));
   const running = sum(shares, ({ jobs }) => jobs);
   const need = needOf(running, waiting);
+  const now = cell.clock.now();
   const wanted = theirs
     ? afterSync(shares, {
         given: theirs.given,
         needs: { cap: tenant.cap, own: need, theirs: theirs.need, isOldCell },
-        now: cell.clock.now(),
+        sentAt: theirs.sentAt ?? now,
+        now,
       })
     : shares.map(withPromisesKept);
 
@@ -86,7 +88,7 @@ export async function exchangeSlots(
   if (wanted.some(({ standIns }, n) => standIns < (shares[n]?.standIns ?? 0))) {
     await announceFreed(cell, tenant.name);
   }
-  return { need, given };
+  return { need, given, sentAt: now };
 }
 
 /** Gives the cell back the slots of moves that are over. The audit does it too, since a late call may lend again. */

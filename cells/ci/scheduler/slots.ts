@@ -34,6 +34,8 @@ const Loan = z.object({
   given: z.int(),
   taken: z.int(),
   takenAt: Instant,
+  /** When the other cell sent the sync message that last changed what this shard promises. */
+  askedAt: Instant.optional(),
 });
 export type Loan = z.infer<typeof Loan>;
 
