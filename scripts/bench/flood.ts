@@ -17,7 +17,7 @@ import { Rig } from './rig/rig.ts';
 const [CALLS, AT_ONCE, HEARTBEAT_MS] = [1500, 40, 100];
 
 export const scenario: Scenario = {
-  targets: { obeyingOverQuiet: { atMost: 10 }, ignoringOverQuiet: { atMost: 10 } },
+  targets: { obeyingOverQuiet: { atMost: 2 }, ignoringOverQuiet: { atMost: 2 } },
   async run() {
     const unlimited = await measure(AT_ONCE, true);
     const obeying = await measure(1, true);
