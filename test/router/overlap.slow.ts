@@ -76,7 +76,8 @@ describe.concurrent('a tenant in two cells', () => {
     expect((await stuck.b.claim()).run).toBe(fresh);
   });
 
-  test('has its whole cap in whichever cell needs it', async () => {
+  // Its 66 claims would be too slow beside the others in one thread.
+  test('has its whole cap in whichever cell needs it', { concurrent: false }, async () => {
     const wide = await waggle.team('wide', { cap: 22 });
     const claimAll = (pool) => Array.fromAsync({ length: 22 }, () => pool.claim());
     await wide.start(wide.flow({ gate: {}, rest: { needs: 'gate', ...matrixOf(22) } }));
