@@ -1,6 +1,8 @@
 /** The event that GitHub would send about the working tree. */
+
 import { LIMITS } from '../../protocol/core/limits.ts';
 import type { JsonObject } from '../../protocol/core/names.ts';
+import { timestamp } from '../../protocol/core/time.ts';
 import { didYouMean } from '../../workflow/core/problem.ts';
 import { isObject } from '../../workflow/core/template.ts';
 import { eventNames } from '../../workflow/parse/events.ts';
@@ -82,7 +84,7 @@ export async function describeEvent(
     },
     isNew: !named && copies.length === 0 && ref !== `refs/heads/${defaultBranch.name}`,
     number: Number(text('pull_request', 'number') ?? text('issue', 'number') ?? text('number')) || 1,
-    now: new Date().toISOString().replace(/\.\d+Z$/, 'Z'),
+    now: timestamp(Date.now()),
   };
   if (isProposal(event)) {
     const [size, merge] = await Promise.all([

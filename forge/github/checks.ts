@@ -1,5 +1,7 @@
 /** Check runs, in GitHub's spelling. */
+
 import * as z from 'zod';
+import { timestamp } from '../../protocol/core/time.ts';
 import { ForgeRefused, NotYetVisible } from '../errors.ts';
 import type { Check, CheckPublisher, PostedCheck } from '../forge.ts';
 import { type Api, expected } from './api.ts';
@@ -23,8 +25,7 @@ const CheckReply = z
 
 const Page = z.object({ check_runs: z.array(CheckReply) }).transform((page) => page.check_runs);
 
-const timestamp = (at?: number) =>
-  at === undefined ? undefined : new Date(at).toISOString().replace(/\.\d+Z$/, 'Z');
+const timestampIfAny = (at?: number) => (at === undefined ? undefined : timestamp(at));
 
 function bodyOf(check: Check) {
   return {
@@ -33,8 +34,8 @@ function bodyOf(check: Check) {
     details_url: check.url,
     status: check.status,
     conclusion: check.conclusion,
-    started_at: timestamp(check.startedAt),
-    completed_at: timestamp(check.endedAt),
+    started_at: timestampIfAny(check.startedAt),
+    completed_at: timestampIfAny(check.endedAt),
     actions: check.actions,
     output: {
       title: check.title,

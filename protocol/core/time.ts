@@ -18,3 +18,8 @@ export function sleep(ms: number, signal: AbortSignal | undefined): Promise<unde
     signal?.addEventListener('abort', abort, { once: true });
   });
 }
+
+/** As GitHub writes them, in whole seconds. */
+export function timestamp(at: number): string {
+  return new Date(at).toISOString().replace(/\.\d+Z$/, 'Z');
+}

@@ -1,6 +1,7 @@
 /** What the event that started a run says of its repository, its people and its commit. Pure. */
 import * as z from 'zod';
 import { JsonObject } from '../../../protocol/core/names.ts';
+import { timestamp } from '../../../protocol/core/time.ts';
 import { payloadText } from '../../../workflow/plan/github-context.ts';
 import { sha256 } from '../../platform/runtime/ids.ts';
 import type { Definition } from '../runs/definition.ts';
@@ -105,11 +106,6 @@ function withDates({ organization: _, ...repository }: JsonObject): JsonObject {
   const dated = (at: unknown) =>
     typeof at === 'number' && at > 0 && at < 2 ** 33 ? timestamp(at * 1000) : at;
   return { ...repository, created_at: dated(repository.created_at), pushed_at: dated(repository.pushed_at) };
-}
-
-/** As GitHub writes them, in whole seconds. */
-export function timestamp(at: number): string {
-  return new Date(at).toISOString().replace(/\.\d+Z$/, 'Z');
 }
 
 /** These two are for where only a name is known, as in an event that did not come from GitHub. */

@@ -5,6 +5,7 @@
 import type { JobAction, RunAction } from '../../../protocol/ci/announcements.ts';
 import { type JsonObject, runId, splitJobId, splitRunId } from '../../../protocol/core/names.ts';
 import { type Page, pageUrl } from '../../../protocol/core/pages.ts';
+import { timestamp } from '../../../protocol/core/time.ts';
 import { payloadText } from '../../../workflow/plan/github-context.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { findTenant } from '../../tenancy/tenants.ts';
@@ -13,7 +14,7 @@ import { getDefinition } from '../runs/definition.ts';
 import { readRun } from '../runs/store.ts';
 import { Tree } from '../runs/tree.ts';
 import { planOf } from '../views/view.ts';
-import { type Background, backgroundOf, numberFor, timestamp, userNamed } from './background.ts';
+import { type Background, backgroundOf, numberFor, userNamed } from './background.ts';
 
 /** What all payloads about one run are built from. */
 export interface Subject {
