@@ -17,7 +17,7 @@ const LAYERS = {
   functions: 'adapters endpoints .',
   lib: 'parts providers git .',
   local: 'core data emulators host . demo',
-  protocol: 'core git ci admin client',
+  protocol: 'core git pulls ci admin client',
   router: '. github',
   runner: 'core output processes git home workspace checkout gateway containers actions job steps lease .',
   scripts: '. sim bench',
