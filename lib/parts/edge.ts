@@ -134,7 +134,11 @@ export class Edge extends Construct {
       asset: { ...secure, origin: files, cachePolicy: CachePolicy.CACHING_OPTIMIZED },
       api: { ...passed, origin: api, allowedMethods: cloudfront.AllowedMethods.ALLOW_ALL },
       git: gitHost
-        ? { ...passed, origin: new HttpOrigin(gitHost, { readTimeout: Duration.seconds(60) }) }
+        ? {
+            ...passed,
+            origin: new HttpOrigin(gitHost, { readTimeout: Duration.seconds(60) }),
+            allowedMethods: cloudfront.AllowedMethods.ALLOW_ALL,
+          }
         : undefined,
       ...(stream && {
         'cached-api': { ...secure, origin: api, cachePolicy: this.#segmentCaching() },

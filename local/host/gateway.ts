@@ -51,7 +51,9 @@ export function createGateway(
     const to = destinationOf(path);
     const reads = request.method === 'GET' || request.method === 'HEAD';
     if ((to === 'page' || to === 'asset') && reads) return reply(response, await siteFile(web, to, path));
-    if (to === 'git' && reads && gitUrl) {
+    if (to === 'git' && gitUrl) {
+      // It has been checked above, and the git service would take it for another site's.
+      delete request.headers.origin;
       const [{ proxy }, left] = [await import('../../services/git/relay/proxy.ts'), new AbortController()];
       response.once('close', () => left.abort());
       return proxy(gitUrl, request, response, left.signal).catch((error: unknown) => {

@@ -44,9 +44,8 @@ export const PATHS = [
   { pattern: '/v1/*', to: 'api' },
   { pattern: '/oidc/*', to: 'api' },
   { pattern: '/health', to: 'api' },
-  // For reading, in a cell that hosts repositories: the pages may call only their own origin.
-  // A wider pattern would also match the raw files of a repository named api/v3.
-  { pattern: `${API_PATH}/repos/*`, to: 'git' },
+  // In a cell that hosts repositories, since the pages may call only their own origin.
+  { pattern: `${API_PATH}/*`, to: 'git' },
   { pattern: '/assets/*', to: 'asset' },
 ] as const;
 

@@ -88,6 +88,8 @@ export const Content = z.discriminatedUnion('kind', [
 export type Content = z.infer<typeof Content>;
 
 export interface BrowserRoute<Input extends z.ZodType = z.ZodType, Reply extends z.ZodType = z.ZodType> {
+  /** By default `GET`. Any other takes its input, but for the path's parameters, as a JSON body. */
+  method?: 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   path: `/${string}`;
   input: Input;
   reply: Reply;

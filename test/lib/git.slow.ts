@@ -136,16 +136,15 @@ test('the tasks run a pinned image without root, know their peers, and take conn
   expect(all('far', 'EC2::VPC')).toEqual([]);
 });
 
-test("the dashboard's origin passes reads of the REST API to the cell's own service, and caches none", () => {
+test("the dashboard's origin passes the REST API to the cell's own service, and caches none", () => {
   const [{ DistributionConfig: edge }] = propertiesOf('one', 'CloudFront::Distribution');
-  const [api, git] = ['/v1/*', '/api/v3/repos/*'].map((path) =>
+  const [api, git] = ['/v1/*', '/api/v3/*'].map((path) =>
     edge.CacheBehaviors.find(({ PathPattern }) => PathPattern === path),
   );
   expect(git).toEqual({
     ...api,
     PathPattern: git.PathPattern,
     TargetOriginId: git.TargetOriginId,
-    AllowedMethods: undefined,
   });
   expect(edge.Origins.find(({ Id }) => Id === git.TargetOriginId).DomainName).toBe(
     'one.cells.git.example.com',

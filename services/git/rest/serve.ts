@@ -15,16 +15,20 @@ import { ROUTES } from './routes.ts';
 const router = createRouter<RestRoute>();
 for (const route of ROUTES) addRoute(router, route.method, route.path, route);
 
+const IN_API = /^\/api\/(v3|uploads)([/?]|$)/;
+
 /** The path is taken as it was sent: resolving `..` in a file's path would lead to another route. */
 function match({ method = '', url = '' }: IncomingMessage) {
   const [path = ''] = url.split('?', 1);
   const found = findRoute(router, method === 'HEAD' ? 'GET' : method, path);
+  // The dashboard's origin passes the API on, and must not serve the raw files of a repository named api/v3.
+  if (found && IN_API.test(path) && !IN_API.test(found.data.path)) return undefined;
   return found && { ...found, path, query: new URLSearchParams(url.slice(path.length)) };
 }
 
 /** Also for the downloads that lie outside `/api`. */
 export function isRestRequest(request: IncomingMessage): boolean {
-  return /^\/api\/(v3|uploads)([/?]|$)/.test(request.url ?? '') || match(request) !== undefined;
+  return IN_API.test(request.url ?? '') || match(request) !== undefined;
 }
 
 async function answer(

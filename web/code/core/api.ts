@@ -1,10 +1,17 @@
-/** Reads a repository from the git service, which the edge serves on this origin, with the session's rights. */
-import { queryOptions, type UseQueryResult, useQuery } from '@tanstack/react-query';
+/** Calls the git service, which the edge serves on this origin, with the session's rights. */
+import {
+  queryOptions,
+  type UseMutationResult,
+  type UseQueryResult,
+  useMutation,
+  useQuery,
+} from '@tanstack/react-query';
 import * as z from 'zod';
 import { ApiError, type ErrorCode } from '../../../protocol/core/errors.ts';
 import { API_PATH } from '../../../protocol/git/addresses.ts';
 import type { BrowserRoute } from '../../../protocol/git/browse.ts';
-import { getRepository } from '../../../protocol/git/repository-routes.ts';
+import { listHostedRepositories } from '../../../protocol/git/repository-routes.ts';
+import { noticeEndedSession, queries } from '../../api/queries.ts';
 import { client, sessionKey } from '../../api/session.ts';
 import { encoded } from './addresses.ts';
 import { useRepository } from './repository.ts';
@@ -12,37 +19,52 @@ import { useRepository } from './repository.ts';
 export type Reply<R extends BrowserRoute> = z.output<R['reply']>;
 export type Input<R extends BrowserRoute> = z.input<R['input']> & { page?: number; per_page?: number };
 
-const Refusal = z.object({ message: z.string() });
+const Refusal = z.object({
+  message: z.string(),
+  errors: z.array(z.object({ message: z.string().optional() })).catch([]),
+});
 
 const CODES: Record<number, ErrorCode> = {
   400: 'invalid',
   403: 'forbidden',
   404: 'not-found',
+  405: 'conflict',
   409: 'conflict',
+  413: 'too-large',
   422: 'invalid',
   429: 'rate-limited',
 };
 
-async function refusalOf(repository: string, response: Response): Promise<ApiError> {
+async function refusalOf(response: Response): Promise<ApiError> {
   if (response.status === 401) {
     // After a move the request is relayed to a cell that does not know this session. Only this cell can say which it is.
-    const [owner = '', repo = ''] = repository.split('/');
-    await client().call(getRepository, { owner, repo });
-    return new ApiError('unavailable', 'this repository is moving to another cell');
+    await client().call(listHostedRepositories, { limit: 1 });
+    return new ApiError('unavailable', 'the repositories are moving to another cell');
   }
   const said = Refusal.safeParse(await response.json().catch(() => undefined)).data;
-  const message = said?.message ?? `the git service answered ${response.status}`;
+  // Beside its reasons, the message is only "Validation Failed".
+  const reasons = said?.errors.flatMap(({ message }) => message ?? []).join('; ');
+  const message = reasons || said?.message || `the git service answered ${response.status}`;
   return new ApiError(CODES[response.status] ?? 'unavailable', message);
 }
 
-/** `target` follows the repository's address in the API. */
+interface Sending {
+  method?: BrowserRoute['method'];
+  body?: object;
+  accept?: string;
+  signal?: AbortSignal;
+}
+
+/** `target` follows the repository's address in the API, or with no repository the API's own. */
 export async function request(
-  repository: string,
+  repository: string | undefined,
   target: string,
-  { accept = 'application/json', signal }: { accept?: string; signal?: AbortSignal },
+  { method, body, accept = 'application/json', signal }: Sending,
 ): Promise<Response> {
-  const response = await fetch(`${API_PATH}/repos/${repository}${target}`, {
+  const response = await fetch(`${API_PATH}${repository ? `/repos/${repository}` : ''}${target}`, {
+    method,
     headers: { accept, authorization: `Bearer ${sessionKey()}` },
+    body: body && new Blob([JSON.stringify(body)], { type: 'application/json' }),
     redirect: 'error',
     // Nothing of a private repository stays on the disk after signing out.
     cache: 'no-store',
@@ -51,31 +73,33 @@ export async function request(
     signal?.throwIfAborted();
     throw new ApiError('unavailable', `cannot reach ${location.origin}`, { cause });
   });
-  if (!response.ok) throw await refusalOf(repository, response);
+  if (!response.ok) throw await refusalOf(response);
   return response;
 }
 
-export async function read<R extends BrowserRoute>(
-  repository: string,
+export async function call<R extends BrowserRoute>(
+  repository: string | undefined,
   route: R,
   input: Input<R>,
   signal?: AbortSignal,
 ): Promise<Reply<R>>;
-export async function read(
-  repository: string,
-  route: BrowserRoute,
+export async function call(
+  repository: string | undefined,
+  { method, path: pattern, reply }: BrowserRoute,
   input: object,
   signal?: AbortSignal,
 ): Promise<unknown> {
-  const given = Object.entries(input).filter(([, value]) => value !== undefined);
-  const query = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
-  const path = route.path.replace(/\/:(\w+)[*+]?/g, (_, name: string) => {
-    const value = query.get(name);
-    query.delete(name);
-    return value ? `/${encoded(value)}` : '';
+  const given = new Map(Object.entries(input).filter(([, value]) => value !== undefined));
+  const path = pattern.replace(/\/:(\w+)([*+]?)/g, (_, name: string, hasSlashes: string) => {
+    const value = String(given.get(name) ?? '');
+    given.delete(name);
+    return value && `/${hasSlashes ? encoded(value) : encodeURIComponent(value.toWellFormed())}`;
   });
-  const response = await request(repository, `${path}?${query}`, { signal });
-  return route.reply.parse(await response.json());
+  const query = new URLSearchParams([...given].map(([name, value]) => [name, String(value)]));
+  const response = await (method
+    ? request(repository, path, { method, body: Object.fromEntries(given), signal })
+    : request(repository, `${path}?${query}`, { signal }));
+  return reply.parse(response.status === 204 ? undefined : await response.json());
 }
 
 interface Options<R extends BrowserRoute> {
@@ -86,19 +110,39 @@ interface Options<R extends BrowserRoute> {
   keepsLast?: boolean;
 }
 
-export function useRead<R extends BrowserRoute>(
+/** With no repository, the route's path follows the API's own address. */
+export function readOf<R extends BrowserRoute>(
+  repository: { id: number; full_name: string } | undefined,
   route: R,
   input: Input<R>,
   { every, enabled, keepsLast }: Options<R> = {},
+) {
+  return queryOptions<Reply<R>>({
+    queryKey: [route.path, repository?.id, input],
+    queryFn: ({ signal }) => call(repository?.full_name, route, input, signal),
+    refetchInterval: ({ state }) => every?.(state.data) ?? false,
+    placeholderData: (last) => (keepsLast ? last : undefined),
+    enabled,
+  });
+}
+
+export function useRead<R extends BrowserRoute>(
+  route: R,
+  input: Input<R>,
+  options?: Options<R>,
 ): UseQueryResult<Reply<R>> {
-  const { id, full_name } = useRepository();
-  return useQuery(
-    queryOptions<Reply<R>>({
-      queryKey: [route.path, id, input],
-      queryFn: ({ signal }) => read(full_name, route, input, signal),
-      refetchInterval: ({ state }) => every?.(state.data) ?? false,
-      placeholderData: (last) => (keepsLast ? last : undefined),
-      enabled,
-    }),
-  );
+  return useQuery(readOf(useRepository(), route, input, options));
+}
+
+/**
+ * It stays pending until whatever is on show has been read again, so a page never offers what has just been done.
+ * A refusal is often about something that has changed, so that is read again too.
+ */
+export function useWrite<R extends BrowserRoute>(route: R): UseMutationResult<Reply<R>, Error, Input<R>> {
+  const { full_name } = useRepository();
+  return useMutation<Reply<R>, Error, Input<R>>({
+    mutationFn: (input) => call(full_name, route, input),
+    onError: noticeEndedSession,
+    onSettled: () => queries.invalidateQueries(),
+  });
 }

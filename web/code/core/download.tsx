@@ -6,7 +6,7 @@ import { noticeEndedSession } from '../../api/queries.ts';
 import { Button } from '../../parts/buttons.tsx';
 import { download } from '../../parts/download.ts';
 import { Failure } from '../../parts/states.tsx';
-import { type Input, read } from './api.ts';
+import { call, type Input } from './api.ts';
 import { useRepository } from './repository.ts';
 
 type LinkRoute = BrowserRoute<z.ZodType, typeof DownloadLink>;
@@ -15,7 +15,7 @@ type LinkRoute = BrowserRoute<z.ZodType, typeof DownloadLink>;
 export function DownloadButton<R extends LinkRoute>(props: { route: R; input: Input<R>; children: string }) {
   const { full_name } = useRepository();
   const link = useMutation<z.infer<typeof DownloadLink>>({
-    mutationFn: () => read(full_name, props.route, props.input),
+    mutationFn: () => call(full_name, props.route, props.input),
     onSuccess: ({ url }) => download(url, ''),
     onError: noticeEndedSession,
   });

@@ -7,7 +7,7 @@ import { browse } from '../../../protocol/git/browse.ts';
 import { isRefusal } from '../../api/queries.ts';
 import { Empty } from '../../parts/states.tsx';
 import { labelOf, spelled } from '../core/addresses.ts';
-import { type Reply, read } from '../core/api.ts';
+import { call, type Reply } from '../core/api.ts';
 import { Archives } from '../core/download.tsx';
 import { Found, Title } from '../core/parts.tsx';
 import { PathBar, usePermalink } from '../core/path-bar.tsx';
@@ -30,7 +30,7 @@ export function TreePage() {
   const query = useQuery({
     queryKey: [browse.path, repository.id, at],
     queryFn: ({ signal }) =>
-      read(repository.full_name, browse, { at }, signal).catch((error: unknown) =>
+      call(repository.full_name, browse, { at }, signal).catch((error: unknown) =>
         isRefusal(error, 'conflict') ? null : Promise.reject(error),
       ),
     refetchInterval: ({ state }) => pauseOf(state.data),
