@@ -34,7 +34,15 @@ export interface GitCaller {
 /** `scope` is the entry of a job's `permissions` that the request falls under. */
 export interface GitNeed {
   role: Exclude<RepositoryRole, 'none'>;
-  scope: 'metadata' | 'contents' | 'statuses' | 'checks' | 'actions' | 'administration';
+  scope:
+    | 'metadata'
+    | 'contents'
+    | 'statuses'
+    | 'checks'
+    | 'actions'
+    | 'pull-requests'
+    | 'issues'
+    | 'administration';
 }
 
 export interface GitAccess {

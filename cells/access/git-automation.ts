@@ -75,6 +75,13 @@ interface Request {
   scope: string;
 }
 
+/** Every issue here is a pull request, so the routes of issues take either scope, as GitHub's do. */
+function levelUnder(permissions: Automation['permissions'], scope: string): RepositoryRole {
+  const own = permissions[scope] ?? 'none';
+  const other = (scope === 'issues' && permissions['pull-requests']) || 'none';
+  return includesRole(own, other) ? own : other;
+}
+
 export async function roleOfAutomation(
   cell: Cell,
   { tenant, repositoryId, permissions, uses }: Automation,
@@ -82,7 +89,7 @@ export async function roleOfAutomation(
   { name, role, scope }: Request,
 ): Promise<RepositoryRole> {
   if (repository.tenant !== tenant || repositoryId === undefined) return 'none';
-  const held = permissions[scope] ?? 'none';
+  const held = levelUnder(permissions, scope);
   if (repository.id === repositoryId) {
     if (includesRole(held, role) || (role === 'read' && repository.public)) return held;
     const isGrantable = role !== 'admin' && scope !== 'metadata' && scope in permissions;

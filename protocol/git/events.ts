@@ -13,9 +13,18 @@ const RefEvent = z.object({
 });
 export type RefEvent = z.infer<typeof RefEvent>;
 
-/** It comes from the REST API. `payload` has all but `repository` and `sender`. */
+/** Any event that is not read from the ref log. `payload` has all but `repository` and `sender`. */
 const ApiEvent = z.object({
-  event: z.enum(['release', 'repository_dispatch', 'status']),
+  event: z.enum([
+    'release',
+    'repository_dispatch',
+    'status',
+    'pull_request',
+    'pull_request_review',
+    'pull_request_review_comment',
+    'issue_comment',
+    'merge_group',
+  ]),
   sender: Pusher,
   payload: JsonObject,
 });
