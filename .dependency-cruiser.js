@@ -24,7 +24,7 @@ const LAYERS = {
   'scripts/bench': 'core rig programs warm-pool git .',
   'scripts/sim': 'core scenario world aws workload oracle .',
   'services/git/rest': 'plumbing shapes core routes browse .',
-  'services/git': 'cache core wire commands lfs rest relay http ssh .',
+  'services/git': 'cache core wire commands lfs workers rest relay http ssh .',
   web: 'styles api parts sign-in shell summary code runs run job tenant people operator .',
   'web/code': 'core highlight history repositories files refs diff .',
   workflow: 'core expressions parse plan lint',

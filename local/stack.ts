@@ -67,7 +67,7 @@ export async function startStack(options: StackOptions = {}): Promise<Stack> {
 /** Each cell has a table, buckets, queues, a key and an admin token of its own. */
 export async function startCell(ground: Ground, letter: string, options: CellOptions): Promise<Stack> {
   const { backend, clients } = ground;
-  const [{ provision, provisionGitBucket }, { hostFunctions }] = await Promise.all([
+  const [{ provision, provisionGit }, { hostFunctions }] = await Promise.all([
     import('./host/provision.ts'),
     import('./host/triggers.ts'),
   ]);
@@ -80,7 +80,7 @@ export async function startCell(ground: Ground, letter: string, options: CellOpt
     (await (await import('./host/git.ts')).prepareGit(options.git === true ? {} : options.git, place));
   const config = CellConfig.parse({
     ...resources,
-    git: hosting && { ...hosting.addresses, bucket: await provisionGitBucket(clients, resources.name) },
+    git: hosting && { ...hosting.addresses, bucket: await provisionGit(clients, resources.name) },
     key: { file: keyFile },
     adminToken: hashed(adminToken),
     adminSignIn: options.adminSignIn,

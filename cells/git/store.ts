@@ -1,7 +1,8 @@
 /** Hosted repositories, as one instance of the git service reads and changes them. docs/git-storage.md has the design. */
+import { createReadStream } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { MINUTE_MS } from '../../protocol/core/time.ts';
-import type { HostedRepository } from '../../protocol/git/repositories.ts';
+import type { RefUpdate } from '../../protocol/git/refs.ts';
 import type { Cell } from '../platform/cell.ts';
 import type { RepositoryKey } from './core/bucket.ts';
 import { addUsage } from './core/usage.ts';
@@ -11,16 +12,16 @@ import { announce } from './log/announce.ts';
 import { bytesOf, pushesIn } from './log/entry.ts';
 import type { RefLog } from './log/ref-log.ts';
 import { receivePush } from './receive/push.ts';
-import type { Gate, PushOutcome, PushRequest } from './receive/request.ts';
+import type { Gate, PushOutcome, PushRequest, StoredRepository } from './receive/request.ts';
 import { collect } from './upkeep/collect.ts';
 import { compact } from './upkeep/compact.ts';
 import { needsCompaction } from './upkeep/plan.ts';
 import { Repacker } from './upkeep/repacker.ts';
 import { type Verification, verify } from './upkeep/verify.ts';
 
-export type { Gate, LocalCopy, PushOutcome, PushRequest, Verification };
+export type { Gate, LocalCopy, PushOutcome, PushRequest, StoredRepository, Verification };
 
-export type StoredRepository = Pick<HostedRepository, 'tenant' | 'id' | 'defaultBranch'>;
+type WriteRequest = Pick<PushRequest, 'id' | 'pusher' | 'allowance' | 'signal'> & { atomic?: boolean };
 
 export class GitStore implements AsyncDisposable {
   readonly #cell: Cell;
@@ -57,10 +58,28 @@ export class GitStore implements AsyncDisposable {
   async push(repository: StoredRepository, request: PushRequest): Promise<PushOutcome> {
     await using used = this.#cache.use(repository);
     try {
-      return await receivePush(used.copy, repository.defaultBranch, request, this.#gate);
+      return await receivePush(used.copy, repository, request, this.#gate);
     } finally {
       this.#followUp(used.copy.log);
     }
+  }
+
+  /** `make` runs git on the repository as it is now. Its updates are pushed with the objects that it has made. */
+  async write(
+    repository: StoredRepository,
+    { atomic = true, ...request }: WriteRequest,
+    make: (copy: LocalCopy) => Promise<RefUpdate[]>,
+  ): Promise<PushOutcome> {
+    await using used = this.#cache.use(repository);
+    await using scratch = used.copy.scratch();
+    await using held = new AsyncDisposableStack();
+    await used.copy.log.read();
+    await using copy = await used.copy.open(repository.defaultBranch, held, scratch);
+    const updates = await make(copy);
+    if (updates.length === 0) return { results: [] };
+    const made = await scratch.pack(request.signal);
+    await using pack = made === undefined ? undefined : createReadStream(made);
+    return await this.push(repository, { ...request, updates, atomic, options: [], pack });
   }
 
   /** Replays the whole ref log, downloads every pack and runs `git fsck`. It also repairs this instance's copy. */

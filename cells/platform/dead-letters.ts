@@ -6,7 +6,8 @@ import type * as z from 'zod';
 import type { listDeadLetters as listRoute } from '../../protocol/admin/admin.ts';
 import { ApiError } from '../../protocol/core/errors.ts';
 import type { Cell } from './cell.ts';
-import { deadLetterQueueName, QUEUE_NAMES, type QueueName, queueName } from './config/topology.ts';
+import { deadLetterQueueName, type QueueName, queueName, queuesOf } from './config/topology.ts';
+import { Corrupt } from './store/errors.ts';
 import { type Attributes, CorruptItem, decode, keyOf } from './store/item.ts';
 import type { Layout, Prefix } from './store/kind.ts';
 
@@ -21,6 +22,14 @@ export const SET_ASIDE: Prefix = {
 
 const SHOWN = 50;
 const MOVED_AT_ONCE = 200;
+
+export function parseMessage<T>(body: string, schema: z.ZodType<T>): { message: T } | Corrupt {
+  try {
+    return { message: schema.parse(JSON.parse(body)) };
+  } catch (cause) {
+    return new Corrupt('the message', cause);
+  }
+}
 
 export async function setMessageAside(
   cell: Cell,
@@ -53,7 +62,7 @@ export async function copyItemAside(cell: Cell, error: CorruptItem): Promise<voi
 }
 
 export async function listDeadLetters(cell: Cell): Promise<z.infer<typeof listRoute.reply>> {
-  const queues = await pMap(QUEUE_NAMES, async (queue) => {
+  const queues = await pMap(queuesOf(cell.config), async (queue) => {
     const name = deadLetterQueueName(cell.config.name, queue);
     const count = await cell.queues.depth(name);
     const messages = new Map<string, { id: string; body: string; error?: string }>();
@@ -78,8 +87,9 @@ export async function redriveDeadLetters(
   cell: Cell,
   name: string,
 ): Promise<{ moved: number; more: boolean }> {
-  const queue = QUEUE_NAMES.find((known) => known === name);
-  if (!queue) throw new ApiError('not-found', `no queue "${name}": there are ${QUEUE_NAMES.join(', ')}`);
+  const names = queuesOf(cell.config);
+  const queue = names.find((known) => known === name);
+  if (!queue) throw new ApiError('not-found', `no queue "${name}": there are ${names.join(', ')}`);
   const deadLetters = deadLetterQueueName(cell.config.name, queue);
   // A message that is still bad comes straight back, and must not go round for ever.
   const startedAt = cell.clock.now();

@@ -4,7 +4,7 @@ import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import type * as z from 'zod';
 import type { Cell } from '../../cells/platform/cell.ts';
 import type { QueueName } from '../../cells/platform/config/topology.ts';
-import { setMessageAside } from '../../cells/platform/dead-letters.ts';
+import { parseMessage, setMessageAside } from '../../cells/platform/dead-letters.ts';
 import { Turns } from '../../cells/platform/runtime/turns.ts';
 import { Corrupt } from '../../cells/platform/store/errors.ts';
 import type { Messages } from '../../cells/platform/store/queues.ts';
@@ -23,7 +23,9 @@ interface Consumer<Q extends QueueName> {
 /** What can never succeed is set aside at once. Anything else that fails is left for SQS to bring back. */
 export function queueHandler<Q extends QueueName>(cell: Cell, consumer: Consumer<Q>): QueueHandler {
   return withTelemetry(cell, (event: SQSEvent, context) => {
-    const parsed = new Map(event.Records.map((record) => [record, parse(record, consumer.schema)]));
+    const parsed = new Map(
+      event.Records.map((record) => [record, parseMessage(record.body, consumer.schema)]),
+    );
     const readable = [...parsed.values()].flatMap((result) =>
       result instanceof Corrupt ? [] : [result.message],
     );
@@ -52,12 +54,4 @@ export function queueHandler<Q extends QueueName>(cell: Cell, consumer: Consumer
       throwOnFullBatchFailure: false,
     });
   });
-}
-
-function parse<Message>({ body }: SQSRecord, schema: z.ZodType<Message>): { message: Message } | Corrupt {
-  try {
-    return { message: schema.parse(JSON.parse(body)) };
-  } catch (cause) {
-    return new Corrupt('the message', cause);
-  }
 }

@@ -2,6 +2,7 @@
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import {
   type FunctionSpec,
+  GIT_QUEUE_NAMES,
   QUEUE_NAMES,
   type QueueName,
   TABLE,
@@ -57,11 +58,17 @@ export function statementsFor(spec: User, storage: CellStorage): PolicyStatement
 }
 
 function onQueues({ triggers, uses }: User, { queues, readyQueueArns }: CellStorage): PolicyStatement[] {
-  const live = (names: readonly QueueName[] = []) => names.map((name) => queues[name].queue.queueArn);
-  const dead = (names: readonly QueueName[]) => names.map((name) => queues[name].deadLetters.queueArn);
-  const consumed = triggers.flatMap((trigger) => (trigger.kind === 'queue' ? [trigger.queue] : []));
-  const redriven = uses.redrives ? QUEUE_NAMES : [];
+  const existing = (names: readonly QueueName[] = []) => names.flatMap((name) => queues[name] ?? []);
+  const live = (names?: readonly QueueName[]) => existing(names).map(({ queue }) => queue.queueArn);
+  const dead = (names: readonly QueueName[]) =>
+    existing(names).map(({ deadLetters }) => deadLetters.queueArn);
+  const consumed = [
+    ...triggers.flatMap((trigger) => (trigger.kind === 'queue' ? [trigger.queue] : [])),
+    ...(uses.polls ?? []),
+  ];
+  const redriven = uses.redrives ? [...QUEUE_NAMES, ...GIT_QUEUE_NAMES] : [];
   return [
+    ...allow(['sqs:ChangeMessageVisibility'], live(uses.polls)),
     ...allow(CONSUME, [...live(consumed), ...dead(redriven)]),
     ...allow(['sqs:SendMessage'], [...live([...new Set([...uses.sendsTo, ...redriven])]), ...dead(consumed)]),
     ...allow(['sqs:GetQueueAttributes'], live(uses.measures)),

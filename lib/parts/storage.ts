@@ -5,13 +5,18 @@ import { Key } from 'aws-cdk-lib/aws-kms';
 import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
 import { DeduplicationScope, FifoThroughputLimit, Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
+import { pick } from 'es-toolkit';
 import {
   BUCKETS,
   type CommonBucketName,
+  type CommonQueueName,
   deadLetterQueueName,
+  GIT_QUEUE_NAMES,
   MESSAGE_RETENTION_SECONDS,
+  QUEUE_NAMES,
   QUEUES,
   type QueueName,
+  type QueueSpec,
   queueName,
   readyQueueName,
   TABLE,
@@ -33,7 +38,7 @@ export interface CellStorage {
   buckets: Record<CommonBucketName, Bucket>;
   /** In a cell with `git`. */
   gitBucket: Bucket | undefined;
-  queues: Record<QueueName, QueuePair>;
+  queues: Record<CommonQueueName, QueuePair> & Partial<Record<QueueName, QueuePair>>;
   /** A queue's URL is this and its name. */
   queueUrlPrefix: string;
   /** The pattern that matches the ready queue of every pool of this cell, and of no other. */
@@ -42,13 +47,16 @@ export interface CellStorage {
 }
 
 export function createCellStorage(scope: Construct, cell: Owner & { git?: object }): CellStorage {
-  const queues = mapRecord(QUEUES, (id, spec) =>
+  const create = <Name extends QueueName>(id: Name, spec: QueueSpec) =>
     createQueues(scope, id, {
       ...spec,
       name: queueName(cell.name, id),
       deadLetterName: deadLetterQueueName(cell.name, id),
-    }),
-  );
+    });
+  const queues = {
+    ...mapRecord(pick(QUEUES, QUEUE_NAMES), create),
+    ...(cell.git && mapRecord(pick(QUEUES, GIT_QUEUE_NAMES), create)),
+  };
   return {
     table: createCellTable(scope, cell),
     buckets: mapRecord(BUCKETS, (name, { expiry }) => createBucket(scope, cell, name, expiry)),

@@ -11,6 +11,7 @@ import { CreateQueueCommand, type SQSClient } from '@aws-sdk/client-sqs';
 import type { CellConfig } from '../../cells/platform/config/config.ts';
 import {
   deadLetterQueueName,
+  GIT_QUEUE_NAMES,
   MESSAGE_RETENTION_SECONDS,
   QUEUE_NAMES,
   QUEUES,
@@ -42,10 +43,13 @@ export async function provision(clients: Clients, cell: string, sqsUrl: string):
   return { name: cell, table, buckets, queueUrlPrefix: `${sqsUrl}/${ACCOUNT}/` };
 }
 
-/** For a cell that hosts repositories. Returns its name. */
-export async function provisionGitBucket(clients: Clients, cell: string): Promise<string> {
+/** For a cell that hosts repositories. Returns the name of its bucket. */
+export async function provisionGit(clients: Clients, cell: string): Promise<string> {
   const bucket = `waggle-${cell}-git`;
-  await createBucket(clients.s3, bucket);
+  await Promise.all([
+    createBucket(clients.s3, bucket),
+    ...GIT_QUEUE_NAMES.map((queue) => createQueue(clients.sqs, cell, queue)),
+  ]);
   return bucket;
 }
 

@@ -1,6 +1,7 @@
 /** The repositories that a cell hosts. Each is named `TENANT/NAME`. */
 import * as z from 'zod';
 import { Instant, Repository } from '../core/names.ts';
+import { Protection } from './protection.ts';
 
 export const RepositoryName = z
   .string()
@@ -30,6 +31,7 @@ export const HostedRepository = z.object({
   shared: z.boolean().optional(),
   /** The repository on GitHub, or of uploaded runs, whose secrets, caches and rights a tenant's admin gave it. */
   inherits: Repository.optional(),
+  protections: z.array(Protection).optional(),
   createdAt: Instant,
   updatedAt: Instant,
 });

@@ -17,6 +17,7 @@ import { createUploads } from './relay/uploads.ts';
 import { localBackend } from './ssh/commands.ts';
 import { hostKeyOf } from './ssh/host-key.ts';
 import { serveSsh } from './ssh/server.ts';
+import { runWorkers } from './workers/workers.ts';
 
 export interface GitServiceOptions extends Pick<HttpOptions, 'guard'> {
   /** They are listening, and the service closes them. */
@@ -65,6 +66,8 @@ export async function startGitService(cell: Cell, options: GitServiceOptions): P
     local,
     relay,
   });
+  const working = new AbortController();
+  const workers = runWorkers({ cell, store, signal: working.signal });
   const publish = () => metrics.publish({ http: http.load, ssh: ssh.load });
   const upkeep = setInterval(() => {
     publish();
@@ -76,10 +79,12 @@ export async function startGitService(cell: Cell, options: GitServiceOptions): P
     const closed = Promise.all([once(listeners.http.close(), 'close'), once(listeners.ssh.close(), 'close')]);
     addAbortListener(deadline, () => ended.abort(STOPPING));
     drainSsh(deadline);
+    working.abort(STOPPING);
     await Promise.all([http.drain(deadline), ssh.drain(deadline)]);
     listeners.http.closeAllConnections();
     await closed;
     ended.abort(STOPPING);
+    await workers;
     await responses.close();
     await store.close();
     clearInterval(upkeep);

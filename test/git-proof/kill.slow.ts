@@ -1,7 +1,7 @@
 /** The service is killed with SIGKILL, and the next one starts with an empty disk. */
 import { DeleteMessageCommand, ReceiveMessageCommand } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { Consumer, pushesIn } from '../../cells/git/log/entry.ts';
+import { pushesIn } from '../../cells/git/log/entry.ts';
 import { queueName } from '../../cells/platform/config/topology.ts';
 import type { WorkTree } from '../support/git-service.ts';
 import { until } from '../support/until.ts';
@@ -73,7 +73,8 @@ async function expectAnnounced(repositories) {
     for (const entry of await cluster.entriesOf(repository))
       for (const { id } of pushesIn(entry)) owed.add(`${repository.id} ${entry.sequence} ${id}`);
   }
-  for (const consumer of Consumer.options) {
+  // The services take the other consumers' messages themselves.
+  for (const consumer of ['triggers', 'hooks']) {
     const QueueUrl = config.queueUrlPrefix + queueName(config.name, consumer);
     const sent = new Set();
     await until(async () => {

@@ -140,13 +140,13 @@ test('a queue that fails delays no other, and alone gets the push again from the
     return send();
   };
   const { repository } = await seeded(a);
-  expect(sent).toEqual([['triggers', 1]]);
+  expect(sent.splice(0).sort()).toEqual(['pulls', 'search', 'triggers'].map((queue) => [queue, 1]));
   broken = undefined;
   for (let sweeps = 0; sweeps < 2; sweeps++) {
     storage.time.aheadMs += MINUTE_MS;
     await sweepEntry(a.cell, repository, 1);
   }
-  expect(sent.slice(1)).toEqual([['hooks', 1]]);
+  expect(sent).toEqual([['hooks', 1]]);
 });
 
 const cached = ({ dir }, pattern) => globSync(join(dir, pattern))[0];

@@ -13,7 +13,7 @@ import { putTenant } from '../../cells/tenancy/tenants.ts';
 import { connectCell } from '../../functions/adapters/connect.ts';
 import { createClients, destroyClients } from '../../local/emulators/clients.ts';
 import { prepareGround } from '../../local/ground.ts';
-import { provision, provisionGitBucket } from '../../local/host/provision.ts';
+import { provision, provisionGit } from '../../local/host/provision.ts';
 import { TenantSettings } from '../../protocol/admin/admin.ts';
 import { NO_OBJECT } from '../../protocol/git/refs.ts';
 
@@ -34,7 +34,7 @@ export async function startStorage() {
   const { backend, clients, cellPrefix } = await prepareGround({}, cleanup);
   const resources = await provision(clients, `${cellPrefix}a`, backend.url);
   const git = {
-    bucket: await provisionGitBucket(clients, resources.name),
+    bucket: await provisionGit(clients, resources.name),
     url: 'http://git',
     sshHost: 'git',
   };

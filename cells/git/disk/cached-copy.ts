@@ -20,8 +20,8 @@ export class LocalCopy extends Git implements Refs, AsyncDisposable {
   readonly refs: RefMap;
   readonly #held: AsyncDisposableStack;
 
-  constructor(dir: string, objects: HeldObjects, held: AsyncDisposableStack) {
-    super(dir, { onDamage: objects.suspect });
+  constructor(dir: string, objects: HeldObjects, held: AsyncDisposableStack, scratch?: Scratch) {
+    super(dir, { env: scratch?.envOver(objects.dir), onDamage: objects.suspect });
     this.sequence = objects.state.sequence;
     this.refs = objects.state.refs;
     this.#held = held;
@@ -45,8 +45,11 @@ export class CachedCopy {
     this.#work = places.work;
   }
 
-  /** At the latest state that the log knows. Once this has succeeded, the copy owns what `held` holds. */
-  async open(defaultBranch: string, held: AsyncDisposableStack): Promise<LocalCopy> {
+  /**
+   * At the latest state that the log knows. Once this has succeeded, the copy owns what `held` holds. Only with a
+   * `scratch` to take them may git make objects.
+   */
+  async open(defaultBranch: string, held: AsyncDisposableStack, scratch?: Scratch): Promise<LocalCopy> {
     const objects = held.use(await this.objects.hold());
     const shows = [objects.state.checksum, objects.dir, defaultBranch].join(' ');
     let view = this.#view;
@@ -57,7 +60,7 @@ export class CachedCopy {
       held.defer(() => outdated?.release());
     }
     const folder = held.adopt(view.folder.hold(), (folder) => folder.release());
-    return new LocalCopy(folder.dir, objects, held.move());
+    return new LocalCopy(folder.dir, objects, held.move(), scratch);
   }
 
   scratch(): Scratch {

@@ -22,9 +22,24 @@ export class Scratch implements AsyncDisposable {
 
   /** Git, seeing the repository's objects too. */
   over({ dir, suspect }: { dir: string; suspect(): void }): Git {
+    return new Git(this.dir, { env: this.envOver(dir), onDamage: suspect });
+  }
+
+  /** Makes git write its objects here, and read those in `objects` too. */
+  envOver(objects: string): Record<string, string> {
     // In quotes, a path may have a colon.
-    const env = { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(dir) };
-    return new Git(this.dir, { env, onDamage: suspect });
+    return { GIT_OBJECT_DIRECTORY: this.objects, GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(objects) };
+  }
+
+  /** The path of a pack of all the objects that were made here. Nothing if there are none. */
+  async pack(signal?: AbortSignal): Promise<string | undefined> {
+    const git = this.alone();
+    const input = await git.git(['cat-file', '--batch-all-objects', '--batch-check=%(objectname)'], {
+      signal,
+    });
+    if (input.length === 0) return undefined;
+    const hash = await git.git(['pack-objects', '--quiet', 'made'], { input, signal });
+    return join(this.dir, `made-${hash.toString().trim()}.pack`);
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -6,7 +6,7 @@ import { ObjectId, Pusher, RefUpdate } from '../../../protocol/git/refs.ts';
 import type { Kind } from '../../platform/store/kind.ts';
 
 /** Each is told of every push, on a queue of its own. */
-export const Consumer = z.enum(['triggers', 'hooks']);
+export const Consumer = z.enum(['triggers', 'hooks', 'pulls', 'search']);
 export type Consumer = z.infer<typeof Consumer>;
 
 /** `name` is its path in git's `objects` folder. */
@@ -43,7 +43,7 @@ export const LoggedPush = z.object({
   pack: Pack.optional(),
   /** One that is too long for an item lies in the bucket, under its hash. */
   detail: z.union([PushDetail, z.object({ sha256: z.string() })]),
-  /** It moved no ref, so no consumer is told. */
+  /** It moved no ref but those of pull requests, so no consumer is told. */
   silent: z.literal(true).optional(),
   /** It brought the repository's first branches, and the default was not among them. */
   defaultBranch: z.object({ from: z.string(), to: z.string() }).optional(),

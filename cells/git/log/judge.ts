@@ -3,7 +3,7 @@ import { NO_OBJECT, type Pusher, type RefUpdate } from '../../../protocol/git/re
 import { uploadTime } from '../core/bucket.ts';
 import type { LoggedPush, Pack, PushDetail } from './entry.ts';
 import type { RefMap } from './ref-map.ts';
-import { BRANCHES } from './ref-names.ts';
+import { BRANCHES, PULLS } from './ref-names.ts';
 import type { LogState } from './state.ts';
 
 /** The reason for each ref that is refused. */
@@ -56,7 +56,7 @@ export function judgeAll(
     const { updates, refusals } = judge(refs, proposal, maxRefs);
     if (updates.length === 0 && !keep) return { kind: 'unchanged', refusals };
     const defaultBranch = newDefaultBranch(refs, updates, proposal.defaultBranch);
-    const silent = updates.length === 0 || undefined;
+    const silent = updates.every(({ ref }) => ref.startsWith(PULLS)) || undefined;
     accepted.push({ id, pusher, pack, detail: { updates, options, keep }, silent, defaultBranch });
     refs = refs.with(updates);
     return { kind: 'committed', sequence, refusals, defaultBranch };

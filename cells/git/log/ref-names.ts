@@ -3,9 +3,13 @@ import { isRefName } from '../../../protocol/git/ref-names.ts';
 import { NO_OBJECT, type RefUpdate } from '../../../protocol/git/refs.ts';
 
 export const BRANCHES = 'refs/heads/';
+export const PULLS = 'refs/pull/';
+
+/** A push to this opens a pull request, and no ref is ever stored there. */
+export const PROPOSALS = 'refs/for/';
 
 /** Only Waggle writes under these: pull requests, and the merge queue's branches. */
-const RESERVED = ['refs/pull/', `${BRANCHES}gh-readonly-queue/`];
+const RESERVED = [PULLS, `${BRANCHES}gh-readonly-queue/`];
 
 /** As on GitHub. A longer one could not be a file in a clone. */
 export const MAX_NAME_BYTES = 255;
@@ -14,11 +18,16 @@ export function isReserved(ref: string): boolean {
   return RESERVED.some((prefix) => `${ref}/`.startsWith(prefix));
 }
 
-export function whyForbidden({ ref, after }: RefUpdate, defaultBranch: string): string | undefined {
+export function whyForbidden(
+  { ref, after }: RefUpdate,
+  defaultBranch: string,
+  isWaggle = false,
+): string | undefined {
   if (Buffer.byteLength(ref) > MAX_NAME_BYTES) return `a ref's name may have ${MAX_NAME_BYTES} bytes at most`;
   if (!/^refs\/[^/]+\/./s.test(ref) || !isRefName(ref)) return 'not a valid name for a ref';
   if (ref.includes('\ufffd') || !ref.isWellFormed()) return "a ref's name must be UTF-8";
-  if (isReserved(ref)) return 'this namespace is reserved for pull requests and the merge queue';
+  if ((isReserved(ref) && !isWaggle) || `${ref}/`.startsWith(PROPOSALS))
+    return 'this namespace is reserved for pull requests and the merge queue';
   // Git would take such a short name for something else.
   if (/^refs\/(heads|tags)\/(HEAD$|refs\/|[0-9a-f]{40}$)/.test(ref)) {
     return 'a branch or a tag cannot be named HEAD, or like a full ref or an object id';

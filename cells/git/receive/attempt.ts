@@ -10,7 +10,8 @@ import { packFilesOf, upload } from '../disk/transfer.ts';
 import { judge, type Proposal, type Refusals, refusalsOf, type Verdict } from '../log/judge.ts';
 import { whyForbidden, whyUnfit } from '../log/ref-names.ts';
 import { checkObjects } from './check-objects.ts';
-import type { PushRequest } from './request.ts';
+import { refusedChanges, refusedCreations } from './protection.ts';
+import type { PushRequest, StoredRepository } from './request.ts';
 import { PackRefused } from './scan-pack.ts';
 import type { SpooledPack } from './spool.ts';
 import { findNewWorkflow } from './workflow-changes.ts';
@@ -20,12 +21,16 @@ const RECENT_MS = 10 * SECOND_MS;
 /** Checking more than this twice would cost more than the query. */
 const SMALL_PACK_BYTES = 1024 ** 2;
 const MOST_TRIES = 5;
+/** A push that has taken longer reads the repository's protection again. */
+const RULES_MS = 2 * SECOND_MS;
 
 const OUTDATED: Verdict = { kind: 'outdated' };
 
 export interface ReceivedPush {
   copy: CachedCopy;
-  defaultBranch: string;
+  /** As it was at `startedAt`. */
+  repository: StoredRepository;
+  startedAt: number;
   request: PushRequest;
   /** Absent too if it is empty. */
   pack?: SpooledPack;
@@ -47,9 +52,10 @@ export async function settle(push: ReceivedPush): Promise<Settled> {
 }
 
 async function attempt(push: ReceivedPush, isCurrent: boolean): Promise<Verdict> {
-  const { copy, defaultBranch, request } = push;
-  const { cell, repository, known } = copy.log;
-  const { id, pusher, updates, atomic, options, signal } = request;
+  const { copy, repository, request } = push;
+  const { cell, known } = copy.log;
+  const { id, pusher, updates, atomic, options, allowance, signal } = request;
+  const { defaultBranch } = repository;
   const limits = cell.settings.git;
 
   /** Saves checking and uploading a pack that nothing would use. */
@@ -63,11 +69,10 @@ async function attempt(push: ReceivedPush, isCurrent: boolean): Promise<Verdict>
   if (earlier) return { kind: 'repeated', sequence: earlier.sequence };
   await copy.log.passGate(known);
   // A push may take longer to arrive than a removed repository takes to be purged.
-  if (known.sequence === 0 && !(await hostedWithId(cell, repository.tenant, repository.id))) {
-    throw new ApiError('not-found', 'the repository has been removed');
-  }
-  const forbidden = refusalsOf(updates, (update) => whyForbidden(update, defaultBranch));
-  const early = ifHopeless(forbidden);
+  if (known.sequence === 0) await reread(push);
+  const isWaggle = allowance === 'reserved' || allowance === 'merge';
+  const forbidden = refusalsOf(updates, (update) => whyForbidden(update, defaultBranch, isWaggle));
+  const early = ifHopeless(new Map([...refusedChanges(repository, request), ...forbidden]));
   if (early) return early;
 
   await using held = await copy.objects.hold();
@@ -92,18 +97,38 @@ async function attempt(push: ReceivedPush, isCurrent: boolean): Promise<Verdict>
     () =>
       `a job's token cannot create or update the workflow ${workflow}: push with a person's token or a service token`,
   );
-  const refusals = new Map([...unauthorized, ...unfit, ...forbidden]);
+  // A rule holds for a push that was still arriving when it was made.
+  const rules = cell.clock.now() - push.startedAt > RULES_MS ? await reread(push) : repository;
+  const refusals = new Map([
+    ...(await refusedCreations(scratch.over(held), held.state.refs, rules, request)),
+    ...refusedChanges(rules, request),
+    ...unauthorized,
+    ...unfit,
+    ...forbidden,
+  ]);
   const late = ifHopeless(refusals);
   if (late) return late;
 
   signal?.throwIfAborted();
   const proposal: Proposal = {
-    ...{ id, pusher, updates, atomic, options, refusals, defaultBranch },
+    id,
+    pusher,
+    updates,
+    atomic,
+    options,
+    refusals,
+    defaultBranch,
     keep: updates.length === 0 ? checked.ids : undefined,
     collection: held.state.collection.sequence,
   };
   if (!pack) return await copy.log.commit(proposal);
   return await commitWithPack(push, proposal, { ...pack, objects: checked.objects }, scratch.objects);
+}
+
+async function reread({ copy, repository: { tenant, id } }: ReceivedPush): Promise<StoredRepository> {
+  const repository = await hostedWithId(copy.log.cell, tenant, id);
+  if (!repository) throw new ApiError('not-found', 'the repository has been removed');
+  return repository;
 }
 
 /** The pack lies indexed in `dir`. */

@@ -10,17 +10,18 @@ import { type Refusals, refusalsOf } from '../log/judge.ts';
 import type { RefLog } from '../log/ref-log.ts';
 import { readDetail, readEntry } from '../log/stored.ts';
 import { type Settled, settle } from './attempt.ts';
-import type { Gate, PushOutcome, PushRequest } from './request.ts';
+import type { Gate, PushOutcome, PushRequest, StoredRepository } from './request.ts';
 import { PackRefused } from './scan-pack.ts';
 import { spool } from './spool.ts';
 
 export async function receivePush(
   copy: CachedCopy,
-  defaultBranch: string,
+  repository: StoredRepository,
   request: PushRequest,
   gate?: Gate,
 ): Promise<PushOutcome> {
-  const { id, pusher, updates, atomic, options, signal } = request;
+  const { id, pusher, updates, atomic, options, allowance, signal } = request;
+  const startedAt = copy.log.cell.clock.now();
   // An entry that could not be read again would end the log.
   if (!updates.every((update) => RefUpdate.safeParse(update).success)) {
     throw new ApiError('invalid', 'a ref update must have two object ids of 40 hexadecimal digits');
@@ -31,7 +32,8 @@ export async function receivePush(
     const received = request.pack && (await spool(request.pack, path, copy.log.cell.settings.git, signal));
     const verdict = await settle({
       copy,
-      defaultBranch,
+      repository,
+      startedAt,
       request,
       pack: received?.objects ? received : undefined,
     });
@@ -45,6 +47,7 @@ export async function receivePush(
         updates,
         atomic,
         options,
+        allowance,
         signal,
         packFile,
       });

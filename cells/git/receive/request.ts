@@ -1,7 +1,10 @@
 import type { Readable } from 'node:stream';
-import type { Pusher, RefUpdate } from '../../../protocol/git/refs.ts';
+import type { Allowance, Pusher, RefUpdate } from '../../../protocol/git/refs.ts';
+import type { HostedRepository } from '../../../protocol/git/repositories.ts';
 import type { RepositoryKey } from '../core/bucket.ts';
 import type { LogGate } from '../log/fence.ts';
+
+export type StoredRepository = Pick<HostedRepository, 'tenant' | 'id' | 'defaultBranch' | 'protections'>;
 
 export interface PushRequest {
   /** A request that repeats a committed one's id changes nothing, and gets the same answer. */
@@ -11,6 +14,7 @@ export interface PushRequest {
   updates: RefUpdate[];
   atomic: boolean;
   options: string[];
+  allowance?: Allowance;
   pack?: Readable;
   /** It has no effect once the push is being committed. */
   signal?: AbortSignal;

@@ -1,10 +1,11 @@
 /** The git service's part of the topology: what it uses, and how each cell's is named. */
-import type { FunctionSpec } from './topology.ts';
+import { type FunctionSpec, GIT_QUEUE_NAMES } from './topology.ts';
 
 export const GIT_SERVICE: Pick<FunctionSpec, 'triggers' | 'uses'> = {
   triggers: [],
   uses: {
-    sendsTo: ['triggers', 'hooks', 'intake'],
+    polls: GIT_QUEUE_NAMES,
+    sendsTo: ['triggers', 'hooks', 'intake', ...GIT_QUEUE_NAMES],
     buckets: { git: 'read-write-delete', runs: 'read-write' },
   },
 };

@@ -53,11 +53,20 @@ export const QUEUE_NAMES = [
   'triggers',
   'records',
 ] as const;
-export type QueueName = (typeof QUEUE_NAMES)[number];
+export type CommonQueueName = (typeof QUEUE_NAMES)[number];
 
-interface QueueSpec {
+/** The git service consumes these, so only a cell that hosts repositories has them. */
+export const GIT_QUEUE_NAMES = ['pulls', 'search'] as const;
+export type GitQueueName = (typeof GIT_QUEUE_NAMES)[number];
+export type QueueName = CommonQueueName | GitQueueName;
+
+export function queuesOf({ git }: { git?: object }): QueueName[] {
+  return [...QUEUE_NAMES, ...(git ? GIT_QUEUE_NAMES : [])];
+}
+
+export interface QueueSpec {
   fifo: boolean;
-  /** Six times the consumer's time-out, as Lambda advises. */
+  /** Six times a function's time-out, as Lambda advises. The git service renews it while it works. */
   visibilitySeconds: number;
   /** A message that fails this often moves to the queue's dead-letter queue. */
   maxReceives: number;
@@ -75,6 +84,8 @@ export const QUEUES: Record<QueueName, QueueSpec> = {
   checks: { fifo: false, visibilitySeconds: 180, maxReceives: 8 },
   triggers: { fifo: false, visibilitySeconds: 360, maxReceives: 5 },
   records: { fifo: false, visibilitySeconds: 180, maxReceives: 20 },
+  pulls: { fifo: false, visibilitySeconds: 60, maxReceives: 10 },
+  search: { fifo: false, visibilitySeconds: 60, maxReceives: 10 },
 };
 
 /** SQS's longest, for every queue and dead-letter queue. */
@@ -103,9 +114,9 @@ type Trigger =
   /** A function URL that streams its response, behind the edge at the path that protocol/ci/edge.ts gives. */
   | { kind: 'stream' }
   /** With `ReportBatchItemFailures`, and no batching window. */
-  | { kind: 'queue'; queue: QueueName; batchSize: number; maxConcurrency: number }
+  | { kind: 'queue'; queue: CommonQueueName; batchSize: number; maxConcurrency: number }
   /** An EventBridge rule that sends `message` to a queue. */
-  | { kind: 'every-minute'; queue: QueueName; message: object };
+  | { kind: 'every-minute'; queue: CommonQueueName; message: object };
 
 export interface FunctionSpec {
   timeoutSeconds: number;
@@ -116,6 +127,8 @@ export interface FunctionSpec {
   /** Besides the table, which all use, and the dead-letter queue of a queue that triggers it. */
   uses: {
     sendsTo: QueueName[];
+    /** Receives from the queue by itself, and not through a trigger. */
+    polls?: readonly QueueName[];
     /** Reads the queue's depth. */
     measures?: QueueName[];
     buckets: Partial<Record<BucketName, 'read' | 'read-write' | 'read-delete' | 'read-write-delete'>>;
@@ -134,7 +147,18 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
     memoryMb: 1024,
     triggers: [{ kind: 'http', prefixes: ['/'] }],
     uses: {
-      sendsTo: ['triggers', 'records', 'hooks', 'checks', 'deliveries', 'intake', 'runs', 'schedule'],
+      sendsTo: [
+        'triggers',
+        'records',
+        'hooks',
+        'checks',
+        'deliveries',
+        'intake',
+        'runs',
+        'schedule',
+        'pulls',
+        'search',
+      ],
       // It writes logs, archives and Git's objects, opens keys and recalls runners for a tenant's move alone.
       buckets: { runs: 'read-write', logs: 'read-write', cache: 'read-write', git: 'read-write-delete' },
       readyQueues: ['create', 'send', 'measure'],
@@ -212,6 +236,8 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
         'schedule',
         'archives',
         'hooks',
+        'pulls',
+        'search',
       ],
       buckets: { runs: 'read-write' },
     },
@@ -241,7 +267,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
     timeoutSeconds: 30,
     memoryMb: 512,
     triggers: [{ kind: 'queue', queue: 'checks', batchSize: 10, maxConcurrency: 30 }],
-    uses: { sendsTo: ['checks'], buckets: { runs: 'read-write' }, key: ['open'] },
+    uses: { sendsTo: ['checks', 'pulls'], buckets: { runs: 'read-write' }, key: ['open'] },
   },
   autoscaler: {
     timeoutSeconds: 60,

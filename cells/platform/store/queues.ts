@@ -16,6 +16,7 @@ import type {
   ScheduleMessage,
   TimerMessage,
 } from '../../../protocol/ci/messages.ts';
+import type { PullsMessage, SearchMessage } from '../../../protocol/git/work.ts';
 import type { CellConfig } from '../config/config.ts';
 import { type QueueName, queueName } from '../config/topology.ts';
 import { batches, FAN_OUT } from '../runtime/batches.ts';
@@ -34,6 +35,8 @@ export interface Messages {
   checks: CheckMessage;
   triggers: TriggerMessage;
   records: RecordMessage;
+  pulls: PullsMessage;
+  search: SearchMessage;
 }
 
 interface Envelope<Message> {

@@ -9,6 +9,7 @@ import {
 } from '@aws-sdk/client-sqs';
 import {
   deadLetterQueueName,
+  GIT_QUEUE_NAMES,
   QUEUE_NAMES,
   QUEUES,
   queueName,
@@ -24,7 +25,7 @@ export class Sqs {
 
   constructor(world: World, cell: string) {
     this.#world = world;
-    for (const name of QUEUE_NAMES) {
+    for (const name of [...QUEUE_NAMES, ...GIT_QUEUE_NAMES]) {
       const to = this.#add(new Queue(world, deadLetterQueueName(cell, name)));
       this.#add(new Queue(world, queueName(cell, name), { to, maxReceives: QUEUES[name].maxReceives }));
     }

@@ -1,7 +1,7 @@
 /** What the oracle knows of a repository: its own sum of the entries that the table has committed. */
 import { gunzipSync } from 'node:zlib';
 import { repositoryFolder, uploadsFolder } from '../../../cells/git/core/bucket.ts';
-import { Entry, GIT_LOG, type LoggedPush, PushDetail } from '../../../cells/git/log/entry.ts';
+import { Consumer, Entry, GIT_LOG, type LoggedPush, PushDetail } from '../../../cells/git/log/entry.ts';
 import type { Verdict } from '../../../cells/git/log/judge.ts';
 import type { LogState } from '../../../cells/git/log/state.ts';
 import { queueName } from '../../../cells/platform/config/topology.ts';
@@ -73,7 +73,7 @@ export class RefLogOracle implements Witness {
   /** What the cell has yet to do. */
   pending(): string[] {
     const { cell, repository } = this.#hosting;
-    const untold = (['triggers', 'hooks'] as const).flatMap((queue) => {
+    const untold = Consumer.options.flatMap((queue) => {
       const bodies = cell.sqs.queue(queueName(cell.name, queue)).bodies.join();
       return [...this.#pushes.keys()]
         .filter((id) => !bodies.includes(id))

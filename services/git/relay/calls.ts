@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { Asset } from '../../../cells/git/releases/release.ts';
 import { TenantName } from '../../../protocol/core/names.ts';
 import { GitStanding } from '../../../protocol/git/addresses.ts';
-import { Pusher, RefUpdate } from '../../../protocol/git/refs.ts';
+import { Allowance, Pusher, RefUpdate } from '../../../protocol/git/refs.ts';
 
 export interface PeerCall<Input = unknown, Reply = unknown> {
   path: `/relay/${string}`;
@@ -66,6 +66,7 @@ export const FINISH_PUSH = {
       updates: z.array(RefUpdate),
       atomic: z.boolean(),
       options: z.array(z.string()),
+      allowance: Allowance.optional(),
     }),
     hasPack: z.boolean(),
   }),

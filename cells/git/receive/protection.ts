@@ -1,0 +1,65 @@
+/** What protection refuses of a push. Every way of changing a ref comes through here. */
+import pMap from 'p-map';
+import { isBranch, isTag } from '../../../protocol/git/events.ts';
+import { BYPASS, rulesFor } from '../../../protocol/git/protection.ts';
+import { NO_OBJECT, type RefUpdate } from '../../../protocol/git/refs.ts';
+import type { Git } from '../disk/git.ts';
+import { type Refusals, refusalsOf } from '../log/judge.ts';
+import type { RefMap } from '../log/ref-map.ts';
+import { BRANCHES, isReserved } from '../log/ref-names.ts';
+import type { PushRequest, StoredRepository } from './request.ts';
+
+const HOW_TO_BYPASS = `An admin can bypass that with "git push -o ${BYPASS}"`;
+
+function protectedUpdates(repository: StoredRepository, { updates, allowance }: PushRequest): RefUpdate[] {
+  if (allowance === 'bypass' || !repository.protections?.length) return [];
+  return updates.filter(({ ref, before, after }) => before !== after && isProtected(repository, ref));
+}
+
+function isProtected(repository: StoredRepository, ref: string): boolean {
+  return !isReserved(ref) && rulesFor(repository, ref) !== undefined;
+}
+
+/** For the refs that exist. It needs none of the push's objects. */
+export function refusedChanges(repository: StoredRepository, request: PushRequest): Refusals {
+  return refusalsOf(protectedUpdates(repository, request), ({ ref, before, after }) => {
+    if (before === NO_OBJECT) return undefined;
+    if (isTag(ref)) return `this tag is protected, and cannot be moved or deleted. ${HOW_TO_BYPASS}`;
+    if (after === NO_OBJECT) return `this branch is protected, and cannot be deleted. ${HOW_TO_BYPASS}`;
+    if (request.allowance === 'merge') return undefined;
+    return `this branch is protected: push another branch, and open a pull request. ${HOW_TO_BYPASS}`;
+  });
+}
+
+/**
+ * A protected ref begins at a commit that has landed already, or a new name would be a way around the rules. Only the
+ * push that brings the default branch is free, since nothing can have landed before it.
+ */
+export async function refusedCreations(
+  git: Git,
+  refs: RefMap,
+  repository: StoredRepository,
+  request: PushRequest,
+): Promise<Refusals> {
+  const created = protectedUpdates(repository, request).filter(({ before }) => before === NO_OBJECT);
+  const main = BRANCHES + repository.defaultBranch;
+  if (created.length === 0 || !refs.has(main)) return new Map();
+
+  const landed = [...refs].filter(([ref]) => ref === main || (isBranch(ref) && isProtected(repository, ref)));
+  const exclusions = landed.map(([, tip]) => `^${tip}\n`).join('');
+  const hasLanded = async (id: string) => {
+    const input = `${id}\n${exclusions}`;
+    const options = { input, signal: request.signal };
+    return (
+      (await git.git(['rev-list', '--max-count=1', '--ignore-missing', '--stdin'], options)).length === 0
+    );
+  };
+  const tips = [...new Set(created.map(({ after }) => after))];
+  const answers = await pMap(tips, hasLanded, { concurrency: 2 });
+  const unlanded = new Set(tips.filter((_, n) => !answers[n]));
+  return refusalsOf(created, ({ after }) =>
+    unlanded.has(after)
+      ? `this name is protected, so it must begin at a commit of ${repository.defaultBranch} or of another protected branch. ${HOW_TO_BYPASS}`
+      : undefined,
+  );
+}

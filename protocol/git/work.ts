@@ -1,0 +1,20 @@
+/** The messages of the queues that the git service consumes. Each is a hint: it comes at least once, in any order. */
+import * as z from 'zod';
+import { TenantName } from '../core/names.ts';
+import { PushMessage } from './pushes.ts';
+import { ObjectId } from './refs.ts';
+
+const about = { tenant: TenantName, repositoryId: z.int() };
+
+export const PullsMessage = z.discriminatedUnion('kind', [
+  PushMessage,
+  /** Something has happened that may alter its test merge, or let it land. */
+  z.object({ kind: z.literal('pull-changed'), ...about, number: z.int() }),
+  z.object({ kind: z.literal('check-ended'), ...about, sha: ObjectId }),
+  /** Its protection has changed. */
+  z.object({ kind: z.literal('rules-changed'), ...about }),
+]);
+export type PullsMessage = z.infer<typeof PullsMessage>;
+
+export const SearchMessage = z.discriminatedUnion('kind', [PushMessage]);
+export type SearchMessage = z.infer<typeof SearchMessage>;
