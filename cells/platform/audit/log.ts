@@ -8,6 +8,7 @@ import pMap from 'p-map';
 import { removeTenant } from '../../../protocol/admin/tenancy.ts';
 import { type AuditPage, AuditRecord } from '../../../protocol/ci/records.ts';
 import { ApiError, strayCursor } from '../../../protocol/core/errors.ts';
+import type { JsonObject } from '../../../protocol/core/names.ts';
 import type { Route } from '../../../protocol/core/route.ts';
 import type { Cell } from '../cell.ts';
 import { FAN_OUT } from '../runtime/batches.ts';
@@ -35,18 +36,18 @@ function prefixOf(tenant: string | undefined): string {
   return tenant === undefined ? CELL_AUDIT.name : pathOf(AUDIT, tenant);
 }
 
+type Caller = object & {
+  actor?: string;
+  tenant?: string;
+  user?: { id: string };
+  tokenId?: string;
+  tokenName?: string;
+};
+
 export interface Request {
   route: Route;
   /** A runner has no name, and calls no audited route. */
-  caller:
-    | (object & {
-        actor?: string;
-        tenant?: string;
-        user?: { id: string };
-        tokenId?: string;
-        tokenName?: string;
-      })
-    | undefined;
+  caller: Caller | undefined;
   input: object;
 }
 
@@ -63,21 +64,32 @@ export async function beginAudit(
 ): Promise<OpenRecord | undefined> {
   if (!isAudited(route)) return undefined;
   if (!caller?.actor) throw new Error(`${route.path} is audited, but its caller has no name`);
+  const record = recordOf({ route, input }, { actor: caller.actor, tenant: caller.tenant }, cell.clock.now());
+  return begin(cell, caller, record, route === removeTenant);
+}
 
+/** For what a member does through the git service, where the API's routes do not say what is audited. */
+export function beginAction(
+  cell: Cell,
+  caller: Caller & { actor: string; tenant: string },
+  action: string,
+  details: JsonObject,
+): Promise<OpenRecord> {
+  const { actor, tenant } = caller;
+  return begin(cell, caller, { at: cell.clock.now(), actor, tenant, action, details, outcome: 'unknown' });
+}
+
+function begin(cell: Cell, caller: Caller, about: AuditRecord, endsTenant = false): Promise<OpenRecord> {
   const own = caller.tenant;
   const person = caller.user && { id: caller.user.id, token: caller.tokenId };
-  const record = {
-    ...recordOf({ route, input }, { actor: caller.actor, tenant: own }, cell.clock.now()),
-    person,
-    tokenName: caller.tokenName,
-  };
+  const record = { ...about, person, tokenName: caller.tokenName };
   const name = nameFor(record, cell.random);
   const keysWith = (tenant?: string) =>
     [...new Set([prefixOf(undefined), prefixOf(tenant)])].map((prefix) => prefix + name);
   const open = () => Promise.all(keysWith(own).map((key) => cell.buckets.runs.create(key, record)));
   const close = (closed: AuditRecord) => {
     // The platform admin's action joins a tenant's log only once the tenant is known to be there.
-    const tenant = closed.outcome === 'done' && route !== removeTenant ? record.tenant : own;
+    const tenant = closed.outcome === 'done' && !endsTenant ? record.tenant : own;
     return Promise.all(keysWith(tenant).map((key) => cell.buckets.runs.put(key, closed)));
   };
   return openRecord(record, { open, close, log: cell.log });
