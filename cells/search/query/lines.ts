@@ -1,0 +1,86 @@
+/** Turns the lines that match into what a reply says of them: numbers, highlights and context. */
+import { type Line, type LineMatch, type Range, SEARCH_LIMITS } from '../../../protocol/search/search.ts';
+import type { Text } from './patterns/text.ts';
+
+/** `start` and `end` are the name's columns. */
+export interface Definition {
+  name: string;
+  kind: string;
+  /** The class, or the like, that it is in. */
+  container?: string;
+  line: number;
+  start: number;
+  end: number;
+}
+
+/** `range` is in the file, and `marks` are in the line. */
+export interface MarkedLine {
+  range: Range;
+  marks: Range[];
+}
+
+/** What is kept of a long line before its first match. */
+const LEAD = 100;
+
+export function describeLines(
+  text: Text,
+  marked: MarkedLine[],
+  { limit, context, symbols }: { limit: number; context: number; symbols: readonly Definition[] },
+): LineMatch[] {
+  const definedOn = Map.groupBy(symbols, ({ line }) => line);
+  let [number, counted, shown] = [1, 0, 0];
+  return marked.slice(0, limit).map(({ range, marks }, n) => {
+    for (; counted < range[0]; number++) counted = text.raw.indexOf('\n', counted) + 1;
+    const ranges = merged(marks);
+    const line = excerpt(text, number, range, ranges[0]?.[0]);
+    const skipped = line.omitted?.[0] ?? 0;
+    const match: LineMatch = {
+      ...line,
+      ranges: ranges
+        .map(([start, end]): Range => [start - skipped, Math.min(end - skipped, line.text.length)])
+        .filter(([start, end]) => start < end),
+    };
+
+    const covered = ({ start, end }: Definition): boolean =>
+      ranges.some(([from, to]) => from <= start && end <= to);
+    const definition = definedOn.get(number)?.find(covered);
+    if (definition) match.definition = definition.kind;
+    if (context === 0) return match;
+
+    const around: Line[] = [];
+    for (let at = range[0]; around.length < context && at > shown; ) {
+      const before = text.lineAt(at - 1).range;
+      around.unshift(excerpt(text, number - around.length - 1, before));
+      at = before[0];
+    }
+    shown = text.lineAt(range[0]).next;
+    const until = marked[n + 1]?.range[0] ?? text.raw.length;
+    for (let count = 1; count <= context && shown < until; count++) {
+      const after = text.lineAt(shown);
+      around.push(excerpt(text, number + count, after.range));
+      shown = after.next;
+    }
+    return { ...match, context: around };
+  });
+}
+
+function merged(marks: Range[]): Range[] {
+  const ranges: Range[] = [];
+  for (const [start, end] of marks.toSorted((a, b) => a[0] - b[0])) {
+    const last = ranges.at(-1);
+    if (last && start <= last[1]) last[1] = Math.max(last[1], end);
+    else ranges.push([start, end]);
+  }
+  return ranges.slice(0, SEARCH_LIMITS.rangesPerLine);
+}
+
+function excerpt({ raw }: Text, line: number, [start, end]: Range, column = 0): Line {
+  const most = SEARCH_LIMITS.lineCharacters;
+  if (end - start <= most) return { line, text: raw.slice(start, end) };
+  const splitsPair = (offset: number): number => Number((raw.codePointAt(offset - 1) ?? 0) > 0xffff);
+  let from = Math.min(start + Math.max(0, column - LEAD), end - most);
+  from += splitsPair(from);
+  let to = Math.min(from + most, end);
+  to -= splitsPair(to);
+  return { line, text: raw.slice(from, to), omitted: [from - start, end - to] };
+}
