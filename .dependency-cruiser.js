@@ -8,7 +8,7 @@ const LAYERS = {
   'cells/ci': `secrets scheduler groups runs jobs fleet usage oidc github-token archives artifacts cache views logs checks
     payloads dispatch orchestrator intake`,
   'cells/ci/fleet': 'policy providers .',
-  'cells/git': 'core log disk receive lfs upkeep . releases',
+  'cells/git': 'core log disk merge receive lfs upkeep . releases',
   'cells/identity': 'people . sign-in',
   'cells/repositories': 'hosted .',
   'cells/search/query': 'patterns files .',

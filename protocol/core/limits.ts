@@ -59,4 +59,6 @@ export const LIMITS = {
   waitTimerDays: 30,
   /** Cache entries and artifacts that one job has begun to upload, and not finished. */
   openUploads: 100,
+  /** That one pull request may have, to be merged by a rebase. */
+  rebasedCommits: 250,
 } as const;

@@ -5,8 +5,8 @@ import { Readable } from 'node:stream';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { size } from '../../../protocol/core/numbers.ts';
 
-/** The first that writes a bitmap for several packs. */
-export const LEAST_GIT_VERSION = '2.34';
+/** The first that merges many pairs of commits in one process, with no working copy. */
+export const LEAST_GIT_VERSION = '2.39';
 
 export interface SpawnOptions {
   env?: Record<string, string>;

@@ -1,15 +1,8 @@
 /** The text of commits and annotated tags, read and written. */
 import { attempt } from 'es-toolkit';
+import { type Identity, type NewCommit, spell } from '../../../../protocol/git/commit-text.ts';
 import { type ObjectType, readObjects } from './objects.ts';
 import type { GitReader } from './reader.ts';
-
-export interface Identity {
-  name: string;
-  email: string;
-  at: number;
-  /** Such as `+0100`. */
-  zone: string;
-}
 
 /** `payload` is the text that was signed. */
 export interface Signed {
@@ -17,13 +10,10 @@ export interface Signed {
   payload: string;
 }
 
-export interface Commit {
+export type { Identity };
+
+export interface Commit extends NewCommit {
   id: string;
-  tree: string;
-  parents: string[];
-  author: Identity;
-  committer: Identity;
-  message: string;
   signed?: Signed;
 }
 
@@ -117,22 +107,6 @@ export async function readTag(git: GitReader, id: string): Promise<Tag> {
 
 export function subjectOf({ message }: Commit): string {
   return message.split('\n', 1)[0] ?? '';
-}
-
-function spell({ name, email, at, zone }: Identity): string {
-  return `${name} <${email}> ${Math.floor(at / 1000)} ${zone}`;
-}
-
-/** The message stays as it is given, since a signature covers each byte. */
-export function formatCommit(commit: Omit<Commit, 'id' | 'signed'>, signature?: string): Buffer {
-  const header = [
-    `tree ${commit.tree}`,
-    ...commit.parents.map((parent) => `parent ${parent}`),
-    `author ${spell(commit.author)}`,
-    `committer ${spell(commit.committer)}`,
-    ...(signature ? [`gpgsig ${signature.trimEnd().replaceAll('\n', '\n ')}`] : []),
-  ];
-  return Buffer.from(`${header.join('\n')}\n\n${commit.message}`);
 }
 
 export function formatTag(tag: Omit<Tag, 'id' | 'signed'> & { type: ObjectType }): Buffer {

@@ -1,12 +1,13 @@
 /** Files and folders by their paths, and commits that change one file. */
 import * as z from 'zod';
+import { formatCommit } from '../../../../protocol/git/commit-text.ts';
 import { notFound, RestError, unprocessable } from '../core/errors.ts';
 import { LoosePath, omissible, Sha } from '../core/input.ts';
 import { commitOf } from '../core/lookups.ts';
 import { asMedia, json, type Reply } from '../core/replies.ts';
 import { type RepositoryCall, reads, repositoryRoute } from '../core/route.ts';
 import { bytesOf, changeRef, FILES_BYTES, identityOf, Message, Person, PUSHES } from '../core/writes.ts';
-import { formatCommit, parseCommit, readCommit } from '../plumbing/commits.ts';
+import { parseCommit, readCommit } from '../plumbing/commits.ts';
 import { readBlob, streamBlob } from '../plumbing/objects.ts';
 import type { GitReader } from '../plumbing/reader.ts';
 import { BRANCHES } from '../plumbing/revisions.ts';

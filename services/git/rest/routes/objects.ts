@@ -1,5 +1,6 @@
 /** Git's own objects: blobs, trees, commits and annotated tags. */
 import * as z from 'zod';
+import { formatCommit } from '../../../../protocol/git/commit-text.ts';
 import { nodeId } from '../../../../protocol/git/github-objects.ts';
 import { isRefName } from '../../../../protocol/git/ref-names.ts';
 import { ObjectId } from '../../../../protocol/git/refs.ts';
@@ -8,7 +9,7 @@ import { omissible, Sha } from '../core/input.ts';
 import { asMedia, created, JSON_TYPE, json } from '../core/replies.ts';
 import { reads, repositoryRoute } from '../core/route.ts';
 import { bytesOf, FILES_BYTES, identityOf, Message, Person, PUSHES, storeObjects } from '../core/writes.ts';
-import { formatCommit, formatTag, parseCommit, parseTag, readCommit, readTag } from '../plumbing/commits.ts';
+import { formatTag, parseCommit, parseTag, readCommit, readTag } from '../plumbing/commits.ts';
 import {
   describeObject,
   describeObjects,

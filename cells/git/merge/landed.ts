@@ -1,0 +1,43 @@
+/**
+ * A squash or a rebase lands a branch's changes without its commits. Git does not know that, and would take those
+ * commits for changes of any branch that was built on them. This tells it.
+ */
+import type { Git } from '../disk/git.ts';
+import { contains, mergeBaseOf } from './ancestry.ts';
+import { writeStandIn } from './commits.ts';
+
+/** Whatever contains the commit `as` has the changes of `heads`. */
+export interface Landed {
+  heads: string[];
+  as: string;
+}
+
+/** A head, and the commit that it is to be merged into. */
+export interface Change {
+  onto: string;
+  head: string;
+  landed?: Landed;
+}
+
+/** The commits whose history is not the change's own. */
+export async function foundationsOf(git: Git, { onto, landed }: Change): Promise<string[]> {
+  // A base that has been rewound no longer has those changes.
+  return landed && (await contains(git, onto, landed.as)) ? [onto, ...landed.heads] : [onto];
+}
+
+/** A head that has taken in the landed commit has a later base than any of those heads. */
+async function candidatesOf(git: Git, change: Change): Promise<string[]> {
+  const { onto, head, landed } = change;
+  return landed && (await contains(git, head, landed.as)) ? [onto] : foundationsOf(git, change);
+}
+
+/** Where the change's own work begins. Nothing if it has no history in common with `onto`. */
+export async function forkPointOf(git: Git, change: Change): Promise<string | undefined> {
+  return mergeBaseOf(git, change.head, await candidatesOf(git, change));
+}
+
+/** What to merge the head with: `onto`, as it would be had the landed heads been merged into it. */
+export async function oursFor(git: Git, change: Change): Promise<string> {
+  const parents = await candidatesOf(git, change);
+  return parents.length === 1 ? change.onto : writeStandIn(git, change.onto, parents);
+}
