@@ -35,6 +35,8 @@ export type FileChange = z.infer<typeof FileChange>;
 
 /** One page of the files. */
 export const Changes = z.object({
+  /** The commit or the tree that has the files as they were before. */
+  base: ObjectId,
   files: z.array(FileChange),
   /** Of all pages. With `truncated`, more files have changed than these count. */
   totals: z.object({ files: z.int(), additions: z.int(), deletions: z.int(), truncated: z.boolean() }),

@@ -10,11 +10,20 @@ import type { GitReader } from '../plumbing/reader.ts';
 import { COMMIT_FILES, COMPARED_COMMITS } from '../routes/commits.ts';
 import { serve, summaryOf } from './serve.ts';
 
-async function changesOf(git: GitReader, sides: Sides, url: URL): Promise<routes.Changes> {
-  const page = new Page(url, { usual: 100 });
-  const { files, truncated } = await readChanges(git, sides, COMMIT_FILES, page.range);
+/** By default, with all of the files. */
+export async function changesOf(
+  git: GitReader,
+  sides: Sides,
+  { range = [0, COMMIT_FILES], only }: { range?: [number, number]; only?: string[] } = {},
+): Promise<routes.Changes> {
+  const { files, truncated } = await readChanges(git, sides, COMMIT_FILES, range, only);
   const [additions, deletions] = [sum(files, (file) => file.additions), sum(files, (file) => file.deletions)];
-  return { files: page.of(files), totals: { files: files.length, additions, deletions, truncated } };
+  const totals = { files: files.length, additions, deletions, truncated };
+  return { base: sides[0], files: files.slice(...range), totals };
+}
+
+function pageIn(url: URL): Page {
+  return new Page(url, { usual: 100 });
 }
 
 /** Nothing for the parent of a first commit. */
@@ -31,7 +40,7 @@ export const changeRoutes = [
       ...commit,
       ...summaryOf(commit),
       signed: commit.signed !== undefined,
-      ...(await changesOf(git, sidesOf(commit), url)),
+      ...(await changesOf(git, sidesOf(commit), pageIn(url))),
     };
   }),
 
@@ -45,7 +54,7 @@ export const changeRoutes = [
       ahead: await countCommits(git, head, base),
       behind: base ? await countCommits(git, base, head) : 0,
       commits: commits.map(summaryOf),
-      ...(await changesOf(git, [fork ?? base ?? EMPTY_TREE, head], url)),
+      ...(await changesOf(git, [fork ?? base ?? EMPTY_TREE, head], pageIn(url))),
     };
   }),
 ];

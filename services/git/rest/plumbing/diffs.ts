@@ -3,7 +3,7 @@ import { ApiError } from '../../../../protocol/core/errors.ts';
 import type { FileChange } from '../../../../protocol/git/browse.ts';
 import { EMPTY_TREE, NO_OBJECT } from '../../../../protocol/git/refs.ts';
 import type { Commit } from './commits.ts';
-import type { GitReader } from './reader.ts';
+import { type GitReader, literal } from './reader.ts';
 import { split } from './split.ts';
 
 /** GitHub's limit for one file. */
@@ -28,9 +28,9 @@ export function sidesOf({ id, parents }: Commit): Sides {
   return [parents[0] ?? EMPTY_TREE, id];
 }
 
-async function listChanges(git: GitReader, sides: Sides, most: number): Promise<FileChange[]> {
+async function listChanges(git: GitReader, compared: string[], most: number): Promise<FileChange[]> {
   const changes: FileChange[] = [];
-  const fields = split(git.stream([...DIFF, '-z', '--raw', ...sides]), '\0');
+  const fields = split(git.stream([...DIFF, '-z', '--raw', ...compared]), '\0');
   const next = async () => String((await fields.next()).value);
   for await (const field of fields) {
     const [, , before = '', after = '', letters = ''] = field.toString().split(' ');
@@ -59,19 +59,23 @@ function count(text: Buffer, part: string): number {
 
 /**
  * The first `most` files, of which those from `start` up to `end` get their patches. Lines are counted here, as the
- * diff arrives: git's own count comes only once it has compared every file.
+ * diff arrives: git's own count comes only once it has compared every file. With `only`, it is just those paths,
+ * and one patch may be as large as all may be together.
  */
 export async function readChanges(
   git: GitReader,
   sides: Sides,
   most: number,
   [start, end]: [number, number] = [0, most],
+  only?: string[],
 ): Promise<{ files: FileChange[]; truncated: boolean }> {
-  const listed = await listChanges(git, sides, most + 1);
+  const compared = [...sides, '--', ...(only ?? []).map(literal)];
+  const patchBytes = only ? ALL_PATCHES_BYTES : PATCH_BYTES;
+  const listed = await listChanges(git, compared, most + 1);
   const files = listed.slice(0, most);
   let [position, room] = [-1, ALL_PATCHES_BYTES];
   let lastTitle = '';
-  for await (const section of split(git.stream([...DIFF, '--patch', ...sides]), '\ndiff --git ')) {
+  for await (const section of split(git.stream([...DIFF, '--patch', ...compared]), '\ndiff --git ')) {
     const title = section.toString('latin1', 0, section.indexOf('\n')).replace(/^diff --git /, '');
     // A file that changes its type has two sections: its removal and its addition.
     if (title !== lastTitle) position++;
@@ -85,7 +89,7 @@ export async function readChanges(
     const hunks = section.subarray(firstHunk + 1);
     file.additions += count(hunks, '\n+');
     file.deletions += count(hunks, '\n-');
-    if (position < start || position >= end || hunks.length > Math.min(PATCH_BYTES, room)) continue;
+    if (position < start || position >= end || hunks.length > Math.min(patchBytes, room)) continue;
     room -= hunks.length;
     file.patch = (file.patch ? `${file.patch}\n` : '') + hunks.toString().replace(/\n$/, '');
   }
