@@ -38,7 +38,9 @@ import { PERMIT_KEY } from '../ci/logs/permits.ts';
 import { RETENTION, sweepRetention } from '../ci/logs/retention.ts';
 import { VIEWERS } from '../ci/logs/viewers.ts';
 import { KEY_PAIR } from '../ci/oidc/keys.ts';
+import { ABANDONED } from '../ci/runs/abandoned.ts';
 import { RUN_FILES } from '../ci/runs/definition.ts';
+import { COMMIT_RUN } from '../ci/runs/of-commit.ts';
 import { RUN, RUN_TRANSFER, sweepRun } from '../ci/runs/store.ts';
 import { SAMPLE } from '../ci/runs/unfinished.ts';
 import { INBOX, wakeScheduler } from '../ci/scheduler/inbox.ts';
@@ -152,6 +154,8 @@ export const KINDS: ListedKind[] = [
   latestCopy(CHECK_OUTPUT),
   latestCopy(CHECK_ANNOTATION),
   latestCopy(COMMIT_STATUS),
+  latestCopy(COMMIT_RUN),
+  ABANDONED,
   latestCopy(LFS_OBJECT, (item) => lfsPath(repositoryOf(item), keyOf(item).sk)),
   LFS_RESERVATION,
   {

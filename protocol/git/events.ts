@@ -44,6 +44,10 @@ export const SKIP_CI = 'ci.skip';
 export const isBranch = (ref: string): boolean => ref.startsWith('refs/heads/');
 export const isTag = (ref: string): boolean => ref.startsWith('refs/tags/');
 
+/** Where the merge queue keeps the commits that it tests. */
+export const QUEUE_BRANCHES = 'refs/heads/gh-readonly-queue/';
+export const isQueueBranch = (ref: string): boolean => ref.startsWith(QUEUE_BRANCHES);
+
 /** The updates of one push that make events, and what to tell the pusher of the branches and tags that make none. */
 export function reportedUpdates(
   updates: RefUpdate[],

@@ -3,6 +3,7 @@ import { beforeAll, expect, test } from 'vitest';
 import * as z from 'zod';
 import { pauseChecks } from '../../cells/ci/checks/pace.ts';
 import { admitViewer } from '../../cells/ci/logs/viewers.ts';
+import { cancelRunsOf } from '../../cells/ci/orchestrator/abandon.ts';
 import { KINDS, kindOf, PREFIXES, prefixOf } from '../../cells/lifecycle/kinds.ts';
 import { open, Sealed, seal } from '../../cells/platform/crypto/keyring.ts';
 import { jsonIn, soleKey } from '../../cells/platform/store/item.ts';
@@ -142,6 +143,7 @@ async function fillRepository(team) {
     output: { title: 't', summary: 's', annotations },
   });
   await post(`/statuses/${sha}`, { state: 'success' });
+  await cancelRunsOf(connect('a'), { tenant: team.name, id: 1 }, { ref: 'refs/heads/gone', sha }, 'unwanted');
   await post(`/releases/${(await post('/releases', { tag_name: 'v1' })).id}/assets?name=a.json`, {});
 }
 

@@ -9,8 +9,8 @@ import type { Cell } from '../../platform/cell.ts';
 import { derivedId } from '../../platform/runtime/ids.ts';
 import { soleKey } from '../../platform/store/item.ts';
 import type { Kind } from '../../platform/store/kind.ts';
+import { withPlace } from './naming.ts';
 import { KEPT_MS } from './store.ts';
-import { clipBytes } from './text.ts';
 
 const Holder = z.object({
   /** Which job of its workflow, the same in every run. */
@@ -54,5 +54,5 @@ export async function takeName(
     holder && (holder.job !== mine.job || holder.since >= mine.since) ? holder : mine,
   );
   if (holder.job === mine.job) return { name, outdated: holder.since > mine.since };
-  return takeName(cell, commit, `${name} [${clipBytes(mine.job, 40)}]`, mine);
+  return takeName(cell, commit, withPlace(name, mine.job), mine);
 }

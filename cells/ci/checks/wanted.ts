@@ -13,6 +13,7 @@ import { readRun } from '../runs/store.ts';
 import { Tree } from '../runs/tree.ts';
 import { planOf, viewOf } from '../views/view.ts';
 import { type Holder, isTaken } from './names.ts';
+import { placeOf } from './naming.ts';
 import type { CheckId } from './store.ts';
 import { brokenCheck, jobCheck, runCheck, type Wording } from './wording.ts';
 
@@ -66,16 +67,6 @@ async function wordRun(cell: Cell, { run, root }: Tree, forge: ForgeLink): Promi
   const wording = runCheck(run, root);
   if (!wording?.routine) return wording;
   return (await isTaken(cell, { tenant: run.tenant, ...forge }, wording.name)) ? wording : undefined;
-}
-
-/** The job's key, and its place in each matrix around it unless that is the first. */
-function placeOf(tree: Tree, address: LegAddress): string {
-  const legsTo = ({ node, leg }: LegAddress): number[] => {
-    const { parent } = tree.node(node);
-    return parent ? [...legsTo(parent), leg + 1] : [];
-  };
-  const [{ key }, legs] = [tree.node(address.node), legsTo(address)];
-  return legs.some((leg) => leg > 1) ? `${legs.join('.')} of ${key}` : key;
 }
 
 /** The router's address outlasts a move. */

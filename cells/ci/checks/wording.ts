@@ -5,6 +5,7 @@ import type { Annotation, Report } from '../../../protocol/ci/runner.ts';
 import type { JobView } from '../../../protocol/ci/runs.ts';
 import { type Conclusion, splitRunId } from '../../../protocol/core/names.ts';
 import type { Leg, Run } from '../runs/run.ts';
+import { checkName, shortName } from './naming.ts';
 import { clipBytes, code, oneLine } from './text.ts';
 
 /** A check goes only to a later stage, whatever its job does: a requeued one stays in progress. */
@@ -33,20 +34,6 @@ const ACTIONS = {
   },
 };
 
-/**
- * GitHub shows only the App's latest check of each name, so the name tells workflows and events apart. A
- * pull request and a merge queue share theirs, since one required check has to serve both.
- */
-function nameOf({ file, event, ref }: Run, job?: string): string {
-  const cause = event === 'push' && ref.startsWith('refs/tags/') ? 'tag' : event;
-  const suffix = event === 'pull_request' || event === 'merge_group' ? '' : ` (${cause})`;
-  return `${shortName(file)}${job === undefined ? '' : ` / ${clipBytes(oneLine(job), 120)}`}${suffix}`;
-}
-
-function shortName(file: string): string {
-  return clipBytes(oneLine(file.slice(file.lastIndexOf('/') + 1)), 60);
-}
-
 function aboutRun({ id, number, workflow, title, ref }: Run): string {
   const { attempt } = splitRunId(id);
   const which = `Run ${number}${attempt > 1 ? `, attempt ${attempt},` : ''}`;
@@ -67,7 +54,7 @@ function ending(run: Run, conclusion: Conclusion, reason: string | undefined) {
 /** Nothing for a job that is still waiting for others. */
 export function jobCheck(run: Run, job: JobView, report: Report): Wording | undefined {
   const { startedAt, endedAt, conclusion } = job;
-  const plain = { name: nameOf(run, job.name), summary: aboutRun(run), annotations: [], actions: [] };
+  const plain = { name: checkName(run, job.name), summary: aboutRun(run), annotations: [], actions: [] };
   switch (job.state) {
     case 'waiting': {
       if (job.awaitsApproval === undefined) return undefined;
@@ -99,7 +86,7 @@ export function jobCheck(run: Run, job: JobView, report: Report): Wording | unde
 export function runCheck(run: Run, root: Leg): (Wording & { routine?: true }) | undefined {
   // GitHub shows buttons only on a completed check, and lets none become unfinished again.
   const plain = {
-    name: nameOf(run),
+    name: checkName(run),
     status: 'completed',
     annotations: [],
     actions: [],

@@ -22,12 +22,12 @@ import { withheld } from '../orchestrator/approval.ts';
 import { groupOf } from '../orchestrator/planner.ts';
 import { GITHUB_AUDIENCE } from '../runs/announce.ts';
 import { createDefinition, type Definition } from '../runs/definition.ts';
-import { emptyOutbox, rootNode } from '../runs/run.ts';
-import { createRun } from '../runs/store.ts';
+import { emptyOutbox, type Run, rootNode } from '../runs/run.ts';
 import { captionOf } from '../runs/summary.ts';
 import { workflowIn } from '../runs/workflows.ts';
 import { upperCased, variablesOf } from '../secrets/values.ts';
 import { type AcceptedEvent, type Progress, workflowsDone } from './events.ts';
+import { createListedRun } from './hosted-runs.ts';
 import { counterOf, nextRunNumber } from './run-numbers.ts';
 
 type Result = { run: string } | Processed['passedOver'][number];
@@ -153,7 +153,7 @@ async function startRun(
   const { title, concurrency } = turn.take(() => planRun(workflow, definition));
   const { repository, scope, hostedId, number, file, ref, sha, forge } = definition;
   const root = rootNode(concurrency ? [groupOf(definition, concurrency)] : []);
-  await createRun(cell, {
+  const run: Run = {
     ...{ tenant, id, number, repository, scope, hostedId, file, title, ref, sha, forge },
     ...captionOf(definition.github),
     audience: forge && GITHUB_AUDIENCE,
@@ -164,7 +164,8 @@ async function startRun(
     nodes: [event.fromForge?.needsApproval ? withheld(root, event.receivedAt) : root],
     nextNode: 1,
     ...emptyOutbox(),
-  });
+  };
+  await createListedRun(cell, run, workflow, event.payload);
   return id;
 }
 

@@ -16,8 +16,13 @@ import { reviewRefusal } from '../views/reviews.ts';
 import { review } from './approval.ts';
 import { nextAttempt } from './rerun.ts';
 
-export async function cancelRun(cell: Cell, run: Run, force: boolean): Promise<void> {
-  await edit(cell, run, (draft) => draft.cancel(ROOT, { reason: 'the run was cancelled', force }));
+export async function cancelRun(
+  cell: Cell,
+  run: Run,
+  force: boolean,
+  reason = 'the run was cancelled',
+): Promise<void> {
+  await edit(cell, run, (draft) => draft.cancel(ROOT, { reason, force }));
 }
 
 export async function reviewJob(

@@ -27,16 +27,15 @@ export async function viewRun(cell: Cell, run: Run): Promise<RunView> {
       run.tenant,
       started.map((address) => tree.jobId(address)),
     ),
-    pMap(run.nodes, async (node) => [node.number, await planOf(cell, tree, node)] as const, FAN_OUT),
+    plansOf(cell, tree),
   ]);
 
-  const planByNode = new Map(plans);
   let room = OUTPUT_CHARACTERS;
   const views = await pMap(
     shown,
     async (address): Promise<JobView> => {
       const job = jobs.get(tree.jobId(address));
-      const view = viewOf(tree, address, planByNode.get(address.node), job);
+      const view = viewOf(tree, address, plans.get(address.node), job);
       if (job?.state !== 'completed' || !job.reported) return view;
       if (room <= 0) return { ...view, hasNotes: true, outputsOmitted: true };
       const { outputs, annotations, summary } = await getReport(cell, job);
@@ -57,13 +56,19 @@ export async function viewJob(cell: Cell, run: Run, id: string): Promise<z.infer
 }
 
 /** In the order of the files. A call shows as a job only while its callee's jobs do not. */
-function shownUnder(tree: Tree, call: LegAddress): LegAddress[] {
+export function shownUnder(tree: Tree, call: LegAddress): LegAddress[] {
   return tree.children(call).flatMap((node) => {
     if (node.legs.length === 0) return { node: node.number, leg: 0 };
     return addressesOf(node).flatMap((address) =>
       tree.children(address).length > 0 ? shownUnder(tree, address) : address,
     );
   });
+}
+
+/** By the number of their node. */
+export async function plansOf(cell: Cell, tree: Tree): Promise<Map<number, Plan | undefined>> {
+  const entry = async (node: Node) => [node.number, await planOf(cell, tree, node)] as const;
+  return new Map(await pMap(tree.run.nodes, entry, FAN_OUT));
 }
 
 /** A damaged plan has failed its job, which says so. It must not hide the run. */

@@ -5,7 +5,7 @@ export const GIT_SERVICE: Pick<FunctionSpec, 'triggers' | 'uses'> = {
   triggers: [],
   uses: {
     polls: GIT_QUEUE_NAMES,
-    sendsTo: ['triggers', 'hooks', 'intake', ...GIT_QUEUE_NAMES],
+    sendsTo: ['triggers', 'hooks', 'intake', 'runs', ...GIT_QUEUE_NAMES],
     buckets: { git: 'read-write-delete', runs: 'read-write' },
   },
 };
