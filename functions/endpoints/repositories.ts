@@ -10,8 +10,10 @@ import {
   removeRepository,
   viewOf,
 } from '../../cells/repositories/hosted-admin.ts';
+import { removeProtection, setProtection } from '../../cells/repositories/protections.ts';
 import { inspectAutomationToken } from '../../protocol/ci/automation.ts';
 import * as deployKeys from '../../protocol/git/deploy-keys.ts';
+import * as protections from '../../protocol/git/protection-routes.ts';
 import * as routes from '../../protocol/git/repository-routes.ts';
 import { endpoint } from '../adapters/endpoint.ts';
 import type { Endpoint } from '../adapters/http.ts';
@@ -31,6 +33,16 @@ export const repositoryEndpoints: Endpoint[] = [
   ),
   endpoint(routes.removeRepository, (path, { cell, caller }) => removeRepository(cell, caller, path)),
   endpoint(routes.getGitAddresses, async (_, { cell, caller }) => gitAddressesOf(cell, caller.tenant)),
+
+  endpoint(protections.protect, ({ owner: _owner, repo: _repo, ...rule }, { cell, subject }) =>
+    setProtection(cell, subject.repository, rule),
+  ),
+  endpoint(protections.listProtections, async (_, { subject }) => ({
+    protections: subject.repository.protections ?? [],
+  })),
+  endpoint(protections.unprotect, ({ pattern }, { cell, subject }) =>
+    removeProtection(cell, subject.repository, pattern),
+  ),
 
   endpoint(deployKeys.addDeployKey, (order, { cell, caller, subject }) =>
     addDeployKey(cell, subject.repository, order, caller.actor),

@@ -47,6 +47,10 @@ export const LIMITS = {
   keysPerUser: 50,
   /** Of one repository. */
   deployKeys: 100,
+  /** The rules of one repository, the checks that they name in all, and the approvals that one may ask for. */
+  protections: 100,
+  requiredChecks: 200,
+  requiredApprovals: 10,
   grantsPerUser: 1000,
   /** A tenant's teams and all their grants are one item. */
   teams: 1000,

@@ -33,6 +33,14 @@ export const CheckRun = z.object({
 });
 export type CheckRun = z.infer<typeof CheckRun>;
 
+/**
+ * Whether it is named as the checks of Waggle's own runs are: for a workflow's file, which may be cut short. Nothing
+ * that is posted counts for a required check of such a name.
+ */
+export function isOwnCheckName(name: string): boolean {
+  return /^[^/]*(\.ya?ml|…)( \/ | \(|$)/i.test(name);
+}
+
 export const CommitStatus = z.object({
   id: z.int(),
   context: z.string(),

@@ -9,7 +9,7 @@ import type { RefMap } from '../log/ref-map.ts';
 import { BRANCHES, isReserved } from '../log/ref-names.ts';
 import type { PushRequest, StoredRepository } from './request.ts';
 
-const HOW_TO_BYPASS = `An admin can bypass that with "git push -o ${BYPASS}"`;
+const HOW_TO_BYPASS = `An admin can ask to bypass that: "git push -o ${BYPASS}", or "?${BYPASS}=true" in the API`;
 
 function protectedUpdates(repository: StoredRepository, { updates, allowance }: PushRequest): RefUpdate[] {
   if (allowance === 'bypass' || !repository.protections?.length) return [];

@@ -45,6 +45,7 @@ const RECORDED = new Set([
   ...['reviewers', 'reviewerTeams', 'preventSelfReview', 'waitSeconds'],
   ...['releases', 'defaultBranch', 'hook', 'delivery', 'events'],
   ...['owner', 'repo', 'public', 'archived', 'inherits', 'shared', 'write'],
+  ...['pattern', 'approvals', 'checks', 'codeOwners'],
 ]);
 
 export function detailsOf(input: object): JsonObject {

@@ -1,6 +1,7 @@
 /** The commands that read a repository's ref log, go back in it, and check what it holds. */
 import type { Command } from 'commander';
 import { VERIFY_PATH, Verification } from '../../../protocol/git/browse.ts';
+import { BYPASS } from '../../../protocol/git/protection.ts';
 import { HistoryPage, RestoreOrder } from '../../../protocol/git/ref-log.ts';
 import { NO_OBJECT, RefUpdate } from '../../../protocol/git/refs.ts';
 import { EXIT, type ExitCode, validated } from '../../core/bad-input.ts';
@@ -25,6 +26,7 @@ export function registerHistory(repo: Command, exit: Exit): void {
       '--to <ID>',
       'any value that "repo history" shows for it (default: the one before its last update)',
     )
+    .option('--bypass', "as the repository's admin, restore a protected ref. That is audited")
     .action(restore);
   onRepository(repo, 'verify')
     .description('build a fresh copy from storage, and check every object and ref in it')
@@ -58,10 +60,15 @@ async function history(name: string, ref: string | undefined, options: Paged): P
   ]);
 }
 
-async function restore(name: string, ref: string, options: RequestOptions & { to?: string }): Promise<void> {
+async function restore(
+  name: string,
+  ref: string,
+  options: RequestOptions & { to?: string; bypass?: true },
+): Promise<void> {
   const order = validated(RestoreOrder, { ref, to: options.to });
   const api = await gitApiOf(options, name);
-  const update = await api.call({ method: 'POST', path: '/waggle/restore' }, order, RefUpdate);
+  const path = options.bypass ? (`/waggle/restore?${BYPASS}=true` as const) : '/waggle/restore';
+  const update = await api.call({ method: 'POST', path }, order, RefUpdate);
   const was = update.before === NO_OBJECT ? 'deleted' : `at ${short(update.before)}`;
   answer(options, update, [`Restored ${update.ref} to ${short(update.after)}. It was ${was}`]);
 }

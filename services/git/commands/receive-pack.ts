@@ -9,10 +9,11 @@ import { NO_OBJECT } from '../../../protocol/git/refs.ts';
 import type { HostedRepository } from '../../../protocol/git/repositories.ts';
 import { accountOf, Overloaded } from '../core/budget.ts';
 import type { Call } from '../core/call.ts';
+import { pushAs } from '../core/pushing.ts';
 import type { Peer } from '../wire/peer.ts';
 import { AGENT, FLUSH, oneLine, section, sideband } from '../wire/pkt-line.ts';
 import { type PushRequest, readPushRequest } from '../wire/push-request.ts';
-import { noticesOfRuns, statusOf } from './push-report.ts';
+import { noticesOfPulls, noticesOfRuns, statusOf } from './push-report.ts';
 
 const CAPABILITIES = `report-status delete-refs side-band-64k quiet atomic ofs-delta push-options object-format=sha1 ${AGENT}`;
 const PUSH_ID_LENGTH = 20;
@@ -52,6 +53,7 @@ export async function receivePack(
   const notices = [
     // Git shows this at once, and the status only when it has sent the whole pack.
     ...(outcome.unpackError ? [`error: ${oneLine(outcome.unpackError)}`] : []),
+    ...noticesOfPulls(call.cell.config.dashboardUrl, access, request, outcome),
     ...noticesOfRuns(call.cell.config.dashboardUrl, access, request, outcome),
   ].map((line) => sideband('progress', `${line}\n`));
   await peer.finish(
@@ -61,18 +63,19 @@ export async function receivePack(
 
 async function store(
   call: Call,
-  { repository, caller }: GitAccess,
+  access: GitAccess,
   { updates, capabilities, options }: PushRequest,
   peer: Peer,
 ): Promise<PushOutcome> {
+  const { caller } = access;
   if (!caller) throw new ApiError('unauthenticated', 'a push needs a token');
   const { cell, signal } = call;
   const startedAt = cell.clock.now();
   const tell = (chunk: Buffer) => capabilities.has('side-band-64k') && peer.offer(chunk);
   using _keepAlive = setInterval(() => tell(sideband('data', '')), cell.settings.gitService.keepAliveMs);
-  await call.admit(accountOf({ repository, caller }), 'push');
+  await call.admit(accountOf(access), 'push');
   const hasPack = updates.some(({ after }) => after !== NO_OBJECT);
-  const outcome = await call.store.push(repository, {
+  const outcome = await pushAs(call, access, {
     id: randomId(cell.random, PUSH_ID_LENGTH),
     pusher: caller.pusher,
     updates,

@@ -3,7 +3,9 @@ import { Readable } from 'node:stream';
 import * as z from 'zod';
 import { randomId } from '../../../../cells/platform/runtime/ids.ts';
 import { NewObjects } from '../../../../protocol/git/new-objects.ts';
+import { BYPASS } from '../../../../protocol/git/protection.ts';
 import { NO_OBJECT, type RefUpdate } from '../../../../protocol/git/refs.ts';
+import { pushAs } from '../../core/pushing.ts';
 import type { Identity } from '../plumbing/commits.ts';
 import type { GitReader } from '../plumbing/reader.ts';
 import { RestError, unprocessable } from './errors.ts';
@@ -62,15 +64,16 @@ async function push(
   updates: RefUpdate[],
 ): Promise<string | undefined> {
   const { cell, store, signal } = call.context;
-  const { unpackError, results } = await store.push(call.repository, {
+  const request = {
     id: randomId(cell.random, 26),
     pusher: signedIn(call).pusher,
     signal,
     updates,
     atomic: true,
-    options: [],
+    options: call.query.get(BYPASS) === 'true' ? [BYPASS] : [],
     pack: Readable.from(objects.pack()),
-  });
+  };
+  const { unpackError, results } = await pushAs({ cell, store }, call, request);
   return unpackError ? unprocessable(unpackError) : results[0]?.refusal;
 }
 

@@ -14,6 +14,7 @@ import {
 } from '../../../../cells/repositories/hosted/check-runs.ts';
 import { ANNOTATIONS_PER_CALL } from '../../../../forge/forge.ts';
 import { CheckConclusion, type CheckRun, CheckStatus } from '../../../../protocol/git/checks.ts';
+import type { Pusher } from '../../../../protocol/git/refs.ts';
 import { notFound, RestError, unprocessable } from '../core/errors.ts';
 import { Id, ofBytes, omissible, Sha, Time, WebAddress } from '../core/input.ts';
 import { commitIdOf } from '../core/lookups.ts';
@@ -116,6 +117,11 @@ async function find({ context, repository }: RepositoryCall, id: number): Promis
   return (await readCheckRun(context.cell, repository, id)) ?? notFound();
 }
 
+/** As on GitHub, all jobs' tokens are one poster, so a later job can end a check that an earlier one began. */
+function isSamePoster(one: Pusher, other: Pusher): boolean {
+  return one.kind === other.kind && (one.kind === 'job' || one.id === other.id);
+}
+
 async function show({ context, repository, links }: RepositoryCall, check: StoredCheck) {
   const [output] = await readOutputs(context.cell, repository, [check]);
   return checkRunObject(links, check, output);
@@ -171,6 +177,8 @@ export const checkRunRoutes = [
       const check = await find(call, change.id);
       if (check.source === 'waggle')
         throw new RestError(403, "A check run of Waggle's own is changed only by its job");
+      if (!isSamePoster(check.source, signedIn(call).pusher))
+        throw new RestError(403, `This check run is changed only by ${check.source.login}, who created it`);
       const edit = (stored: StoredCheck) => changed(stored, change, cell.clock.now());
       // A change that is refused must not have stored its output.
       edit(check);

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { Nothing } from '../../../../protocol/core/route.ts';
 import { nodeId } from '../../../../protocol/git/github-objects.ts';
+import { rulesFor } from '../../../../protocol/git/protection.ts';
 import { isRefName } from '../../../../protocol/git/ref-names.ts';
 import { NO_OBJECT } from '../../../../protocol/git/refs.ts';
 import { notFound, unprocessable } from '../core/errors.ts';
@@ -63,26 +64,34 @@ export const refRoutes = [
   repositoryRoute(
     'GET /branches',
     { ...reads('contents'), input: z.object({ protected: z.stringbool().optional() }) },
-    async (input, { open, links, url }) => {
-      const branches = input.protected ? [] : refsBelow(await open(), BRANCHES);
-      return new Page(url).list(branches, (branch) => branchObject(links, branch));
+    async (input, { open, links, url, repository }) => {
+      const isProtected = ({ ref }: { ref: string }) => rulesFor(repository, ref) !== undefined;
+      const branches = refsBelow(await open(), BRANCHES).filter(
+        (branch) => input.protected === undefined || input.protected === isProtected(branch),
+      );
+      return new Page(url).list(branches, (branch) => branchObject({ links, repository }, branch));
     },
   ),
 
   repositoryRoute(
     'GET /branches/:branch+',
     { ...reads('contents'), input: z.object({ branch: z.string() }) },
-    async ({ branch }, { open, links }) => {
-      const git = await open();
+    async ({ branch }, { open, links, repository }) => {
+      const [git, rules] = [await open(), rulesFor(repository, BRANCHES + branch)];
+      const contexts = rules?.checks ?? [];
       const commit = await readCommit(git, git.refs.get(BRANCHES + branch) ?? notFound('Branch not found'));
       return json({
         name: branch,
         commit: commitObject(links, commit),
         _links: { self: links.api('branches', branch), html: links.web('tree', branch) },
-        protected: false,
+        protected: rules !== undefined,
         protection: {
-          enabled: false,
-          required_status_checks: { enforcement_level: 'off', contexts: [], checks: [] },
+          enabled: rules !== undefined,
+          required_status_checks: {
+            enforcement_level: contexts.length > 0 ? 'everyone' : 'off',
+            contexts,
+            checks: contexts.map((context) => ({ context, app_id: null })),
+          },
         },
         protection_url: links.api('branches', branch, 'protection'),
       });

@@ -3,6 +3,8 @@ import { timestamp } from '../../../../protocol/core/time.ts';
 import type { FileChange } from '../../../../protocol/git/browse.ts';
 import { nodeId } from '../../../../protocol/git/github-objects.ts';
 import type { Links } from '../../../../protocol/git/links.ts';
+import { rulesFor } from '../../../../protocol/git/protection.ts';
+import type { HostedRepository } from '../../../../protocol/git/repositories.ts';
 import type { Commit, Identity, Signed, Tag } from '../plumbing/commits.ts';
 import { BRANCHES } from '../plumbing/revisions.ts';
 
@@ -56,11 +58,14 @@ export function refObject(links: Links, ref: string, type: string, sha: string) 
   return { ref, node_id, url: links.api('git', ref), object: objectPointer(links, type, sha) };
 }
 
-export function branchObject(links: Links, { ref, id }: { ref: string; id: string }) {
+export function branchObject(
+  { links, repository }: { links: Links; repository: HostedRepository },
+  { ref, id }: { ref: string; id: string },
+) {
   return {
     name: ref.slice(BRANCHES.length),
     commit: { sha: id, url: links.api('commits', id) },
-    protected: false,
+    protected: rulesFor(repository, ref) !== undefined,
   };
 }
 
