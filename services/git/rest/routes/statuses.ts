@@ -61,7 +61,7 @@ function statusEvent(
     sha: commit.id,
     name: fullNameOf(repository),
     commit: commitObject(links, commit),
-    branches: branches.slice(0, EVENT_BRANCHES).map((branch) => branchObject(call, branch)),
+    branches: branches.slice(0, EVENT_BRANCHES).map((branch) => branchObject({ links, repository }, branch)),
   };
 }
 
