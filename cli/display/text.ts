@@ -56,8 +56,11 @@ export function columns(heads: string[], rows: string[][]): string[] {
   );
 }
 
+/** JSON escapes only the first 32 control characters, and a terminal obeys others too. */
 export function printJson(value: unknown): void {
-  console.log(JSON.stringify(value, null, 2));
+  const escaped = (character: string) =>
+    character === '\n' ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  console.log(JSON.stringify(value, null, 2).replace(INVISIBLE, escaped));
 }
 
 export function count(number: number, noun: string): string {

@@ -41,11 +41,12 @@ async function refusalOf(response: Response): Promise<ApiError> {
     await client().call(listHostedRepositories, { limit: 1 });
     return new ApiError('unavailable', 'the repositories are moving to another cell');
   }
-  const said = Refusal.safeParse(await response.json().catch(() => undefined)).data;
+  const body: unknown = await response.json().catch(() => undefined);
+  const said = Refusal.safeParse(body).data;
   // Beside its reasons, the message is only "Validation Failed".
   const reasons = said?.errors.flatMap(({ message }) => message ?? []).join('; ');
   const message = reasons || said?.message || `the git service answered ${response.status}`;
-  return new ApiError(CODES[response.status] ?? 'unavailable', message);
+  return new ApiError(CODES[response.status] ?? 'unavailable', message, { cause: body });
 }
 
 interface Sending {

@@ -1,0 +1,43 @@
+/** A reply's matches as the command line and the dashboard show them. Pure. */
+import type { Line, LineMatch, Match } from './search.ts';
+
+/** One with no `ranges` is context. */
+export type ResultLine = Line & Partial<Pick<LineMatch, 'ranges' | 'definition'>>;
+
+export interface FileResult extends Pick<Match, 'repository' | 'commit' | 'path' | 'language'> {
+  /** Its lines in order, split where some are left out. */
+  runs: ResultLine[][];
+}
+
+export function filesOf(matches: Match[]): FileResult[] {
+  const files = new Map<string, FileResult>();
+  for (const { repository, commit, path, language, context = [], ...match } of matches) {
+    const file = files.get(`${repository}/${path}`) ?? { repository, commit, path, language, runs: [] };
+    files.set(`${repository}/${path}`, file);
+    for (const line of [match, ...context].sort((a, b) => a.line - b.line)) {
+      const run = file.runs.at(-1);
+      if (run?.at(-1)?.line === line.line - 1) run.push(line);
+      else file.runs.push([line]);
+    }
+  }
+  return [...files.values()];
+}
+
+/** A line's text, safe to show, and split where a match starts or ends. */
+export function piecesOf({ text, ranges = [], omitted }: ResultLine): { text: string; marked: boolean }[] {
+  const edges = [0, ...ranges.flat()];
+  const pieces = edges.map((start, n) => ({
+    text: spelledOut(text.slice(start, edges[n + 1])),
+    marked: n % 2 === 1,
+  }));
+  const ellipsis = (characters = 0) => ({ text: characters > 0 ? '…' : '', marked: false });
+  return [ellipsis(omitted?.[0]), ...pieces, ellipsis(omitted?.[1])].filter((piece) => piece.text);
+}
+
+/** Code may hold characters that drive a terminal or reverse the direction of text. They are shown by their numbers. */
+export function spelledOut(text: string): string {
+  return text.replace(
+    /(?!\t)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu,
+    (control) => `‹U+${control.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}›`,
+  );
+}
