@@ -8,6 +8,7 @@ import { type InputOptions, type OutputOptions, type Plugin, type RolldownBuild,
 import { FUNCTIONS } from '../cells/platform/config/topology.ts';
 import { ROUTER_FUNCTIONS } from '../router/topology.ts';
 import { pureConstants } from './bundle-pure.ts';
+import { embeddedWasm } from './bundle-wasm.ts';
 
 export const ROOT = join(import.meta.dirname, '..');
 export const DIST = join(ROOT, 'dist');
@@ -29,8 +30,10 @@ const COMMON = {
     alias: { yaml: join(ROOT, 'node_modules/yaml/browser/index.js') },
   },
   external: SSH2_ADDONS,
-  plugins: [pureConstants],
+  plugins: [pureConstants, embeddedWasm],
   logLevel: 'warn',
+  // Tree-sitter's loader evaluates the JavaScript that a grammar may hold, and none does.
+  checks: { eval: false },
 } satisfies InputOptions;
 
 const COMPACT = {
@@ -71,9 +74,26 @@ export function bundleMachine(dir: string): Promise<Inputs> {
   return bundleForLambda('runner/machine.ts', dir, false);
 }
 
-/** One file, which is all that a task downloads. */
-export function bundleServices(outdir = join(DIST, 'services')): Promise<Inputs> {
-  return bundleForLambda('services/git/main.ts', join(outdir, 'git'), false);
+/** The git service's worker threads. Each is a file of this name beside the program that starts it. */
+const THREADS = {
+  'symbols-thread': 'cells/search/symbols/symbols-thread.ts',
+};
+
+/** One file, and one for each thread, which are all that a task downloads. */
+export async function bundleServices(outdir = join(DIST, 'services')): Promise<Inputs> {
+  const dir = join(outdir, 'git');
+  const main = await bundleForLambda('services/git/main.ts', dir, false);
+  const threads = Object.entries(THREADS).map(([name, input]) =>
+    bundleThread(input, join(dir, `${name}.mjs`)),
+  );
+  return [main, ...(await Promise.all(threads))].flat();
+}
+
+async function bundleThread(input: string, file: string): Promise<Inputs> {
+  const define = { __dirname: 'import.meta.dirname', __filename: 'import.meta.filename' };
+  await using bundle = await rolldown({ ...COMMON, input, transform: { define } });
+  await bundle.write({ ...COMPACT, file, codeSplitting: false });
+  return await inputsOf(bundle);
 }
 
 /** `waggle-ci/cdk` and its types. It lies directly in dist/, from where it finds the functions. */
@@ -97,6 +117,7 @@ const PROGRAMS = {
   main: 'cli/main.ts',
   'emulator-thread': 'local/emulators/emulator-thread.ts',
   machine: 'runner/machine.ts',
+  ...THREADS,
 };
 
 const BUILTIN = '\0builtin:';
@@ -160,7 +181,9 @@ async function inputsOf(bundle: RolldownBuild): Promise<Inputs> {
   return (await bundle.watchFiles).map((path) => relative(ROOT, path));
 }
 
-const BUILD_SCRIPTS = ['bundle', 'bundle-pure', 'bundle-web'].map((name) => `scripts/${name}.ts`);
+const BUILD_SCRIPTS = ['bundle', 'bundle-pure', 'bundle-wasm', 'bundle-web'].map(
+  (name) => `scripts/${name}.ts`,
+);
 
 /** What a build read, each with its modification time. By this the launcher knows a stale one. */
 export async function sourcesOf(inputs: string[], startedAt: number): Promise<Record<string, number>> {

@@ -101,7 +101,8 @@ async function installWaggle(shell: Shell, source: string): Promise<void> {
   for (const unwanted of ['aws-cdk-lib', 'esbuild', 'rolldown', '@aws-sdk'])
     assert(!has(unwanted), `${unwanted} came along`);
   assert(has('waggle-ci/dist/NOTICES.txt'), 'the notices of what is bundled are missing');
-  assert(has('waggle-ci/dist/services/git/index.mjs'), "the git service's bundle is missing");
+  for (const file of ['services/git/index.mjs', 'services/git/symbols-thread.mjs', 'cli/symbols-thread.js'])
+    assert(has(`waggle-ci/dist/${file}`), `${file} is missing`);
 
   await mkdir(join(shell.cwd, '.github/workflows'), { recursive: true });
   await writeFile(join(shell.cwd, '.github/workflows/ci.yml'), WORKFLOW);

@@ -17,6 +17,11 @@ const PERMISSIVE = new Set([
   'Unlicense',
 ]);
 
+/** Packages that hold other projects' code without its notices, each with a file that has those. */
+const ADDED_NOTICES: Record<string, string> = {
+  '@vscode/tree-sitter-wasm': join(import.meta.dirname, '../cells/search/symbols/NOTICE.txt'),
+};
+
 /** Old packages name theirs in an object, or in a list of those. */
 const Licence = z.union([z.string(), z.object({ type: z.string() }).transform(({ type }) => type)]);
 const Manifest = z.object({
@@ -47,7 +52,8 @@ async function describe(folder: string): Promise<{ title: string; notice: string
     license = licenses?.join(' AND '),
   } = Manifest.parse(JSON.parse(await readFile(join(folder, 'package.json'), 'utf8')));
   const files = (await readdir(folder)).filter((file) => /^(licen[cs]e|copying|notice)/i.test(file)).sort();
-  const texts = await Promise.all(files.map((file) => readFile(join(folder, file), 'utf8')));
+  const paths = files.map((file) => join(folder, file)).concat(ADDED_NOTICES[name] ?? []);
+  const texts = await Promise.all(paths.map((path) => readFile(path, 'utf8')));
   if (!license?.split(' AND ').every((id) => PERMISSIVE.has(id))) {
     throw new Error(`${name} would be bundled, and its licence is ${license ?? 'not stated'}`);
   }

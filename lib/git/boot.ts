@@ -1,6 +1,6 @@
 /** The command of a git service's task. The image is a public one, so the bundle comes from CDK's assets. */
 import { hash } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Asset } from 'aws-cdk-lib/aws-s3-assets';
 import type { Construct } from 'constructs';
@@ -21,25 +21,31 @@ ${AS_CURL_OPTIONS}
 END
 fetch() { curl --fail --silent --show-error --retry 5 --retry-all-errors --max-time 60 "$@"; }
 cd "$HOME"
-fetch "${CREDENTIALS}" | node --print "$options" |
+credentials=$(fetch "${CREDENTIALS}" | node --print "$options")
+while read -r file sha256 url; do
   fetch --config - --aws-sigv4 "aws:amz:$AWS_REGION:s3" --header 'x-amz-content-sha256: ${hash('sha256', '')}' \\
-    --output index.mjs "$WAGGLE_BUNDLE_URL"
-sha256sum --check --quiet <<<"$WAGGLE_BUNDLE_SHA256  index.mjs"
+    --output "$file" "$url" <<<"$credentials"
+  sha256sum --check --quiet <<<"$sha256  $file"
+done <<<"$WAGGLE_BUNDLE"
 exec node index.mjs
 `;
 
-/** Returns the bundle's ARN, and the variables that the script reads. */
+/** Returns the ARNs of the bundle's files, and the variable that the script reads, which has a line for each. */
 export function publishBundle(
   scope: Construct,
   cell: Owner,
-): { arn: string; environment: Record<string, string> } {
-  const path = join(cell.bundles ?? BUNDLES, '../services/git/index.mjs');
-  if (!existsSync(path))
-    throw new ConfigError(`there is no ${path}. In a checkout, "npm run build" makes it`);
-  const sha256 = hash('sha256', readFileSync(path));
-  const asset = new Asset(scope, 'bundle', { path, assetHash: sha256 });
+): { arns: string[]; environment: Record<string, string> } {
+  const folder = join(cell.bundles ?? BUNDLES, '../services/git');
+  if (!existsSync(join(folder, 'index.mjs')))
+    throw new ConfigError(`${folder} has no index.mjs. In a checkout, "npm run build" makes it`);
+  const files = readdirSync(folder).map((file) => {
+    const path = join(folder, file);
+    const sha256 = hash('sha256', readFileSync(path));
+    const asset = new Asset(scope, `bundle-${file}`, { path, assetHash: sha256 });
+    return { arn: asset.bucket.arnForObjects(asset.s3ObjectKey), line: `${file} ${sha256} ${asset.httpUrl}` };
+  });
   return {
-    arn: asset.bucket.arnForObjects(asset.s3ObjectKey),
-    environment: { WAGGLE_BUNDLE_URL: asset.httpUrl, WAGGLE_BUNDLE_SHA256: sha256 },
+    arns: files.map(({ arn }) => arn),
+    environment: { WAGGLE_BUNDLE: files.map(({ line }) => line).join('\n') },
   };
 }

@@ -61,7 +61,7 @@ export function defineTask(scope: Construct, cell: Owner, plan: TaskPlan): CfnTa
     cpu: String(options.cpus * 1024),
     memory: String(options.cpus * 4096),
     ephemeralStorage: { sizeInGiB: options.diskGb },
-    taskRoleArn: createRole('task', [...plan.statements, ...allow(['s3:GetObject'], [bundle.arn])]),
+    taskRoleArn: createRole('task', [...plan.statements, ...allow(['s3:GetObject'], bundle.arns)]),
     // Fargate's own agent holds this one, out of the container's reach.
     executionRoleArn: createRole('execution', [
       ...allow(['logs:CreateLogStream', 'logs:PutLogEvents'], [logs.logGroupArn]),

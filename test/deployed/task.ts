@@ -71,6 +71,11 @@ export async function startTask(cloud: Cloud, template: Template, balancer: Bala
   };
   const ecs = createHttpServer((_request, response) => response.end(JSON.stringify(credentials)));
   const { path: home } = cleanup.use(mkdtempDisposableSync(join(tmpdir(), 'waggle-test-')));
+  const bundle = [];
+  for (const line of env.WAGGLE_BUNDLE.split('\n')) {
+    const [file, sha256, url] = line.split(' ');
+    bundle.push(`${file} ${sha256} ${awsUrl}${await publish(cloud, template, url)}`);
+  }
   const child = spawn(container.EntryPoint[0], [...container.EntryPoint.slice(1), ...container.Command], {
     env: {
       ...env,
@@ -83,7 +88,7 @@ export async function startTask(cloud: Cloud, template: Template, balancer: Bala
       AWS_ENDPOINT_URL: awsUrl,
       AWS_EC2_METADATA_DISABLED: 'true',
       NODE_OPTIONS: `--import=${join(import.meta.dirname, 'loopback-only.ts')}`,
-      WAGGLE_BUNDLE_URL: awsUrl + (await publish(cloud, template, env.WAGGLE_BUNDLE_URL)),
+      WAGGLE_BUNDLE: bundle.join('\n'),
       WAGGLE_GIT_BIND: '127.0.0.1',
       WAGGLE_GIT_HTTP_PORT: '0',
       WAGGLE_GIT_SSH_PORT: '0',

@@ -1,9 +1,9 @@
 /** Parses a file and finds its definitions. It blocks its thread, so only `symbols-thread.ts` calls it. */
-import { readFile } from 'node:fs/promises';
 import TreeSitter, { type Language, type Node, type Query } from '@vscode/tree-sitter-wasm';
-import { memoize, uniqBy } from 'es-toolkit';
+import { identity, memoize, noop, once, uniqBy } from 'es-toolkit';
 import * as z from 'zod';
-import { type Grammar, SYMBOL_KINDS } from './languages.ts';
+import { type Grammar, RUNTIME_FILE, SYMBOL_KINDS } from './languages.ts';
+import { readWasm } from './wasm.ts';
 
 const Kind = z.enum(SYMBOL_KINDS);
 
@@ -46,17 +46,20 @@ const wasmMemory = new WebAssembly.Memory({
 
 export const heapBytes = (): number => wasmMemory.buffer.byteLength;
 
-/** The build points this at its own copy of the files. */
-const WASM_FOLDER = new URL('.', import.meta.resolve('@vscode/tree-sitter-wasm'));
-
-const load = memoize(async ({ file, query }: Grammar): Promise<{ language: Language; query: Query }> => {
+const startRuntime = once(async () => {
+  // The package's types know only `locateFile`.
   const options = {
     wasmMemory,
-    printErr() {},
-    locateFile: (name: string) => new URL(name, WASM_FOLDER).href,
+    wasmBinary: await readWasm(RUNTIME_FILE),
+    locateFile: identity<string>,
+    printErr: noop,
   };
   await TreeSitter.Parser.init(options);
-  const language = await TreeSitter.Language.load(await readFile(new URL(file, WASM_FOLDER)));
+});
+
+const load = memoize(async ({ file, query }: Grammar): Promise<{ language: Language; query: Query }> => {
+  await startRuntime();
+  const language = await TreeSitter.Language.load(await readWasm(file));
   return { language, query: new TreeSitter.Query(language, query) };
 });
 

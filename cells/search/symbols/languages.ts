@@ -188,6 +188,8 @@ const SHELL = `
 (program (variable_assignment name: (variable_name) @variable))
 (program (declaration_command (variable_assignment name: (variable_name) @variable)))`;
 
+export const RUNTIME_FILE = 'tree-sitter.wasm';
+
 export interface Grammar {
   file: string;
   query: string;
