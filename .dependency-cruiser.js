@@ -3,13 +3,14 @@ import { readdirSync } from 'node:fs';
 
 /** Each folder's layers, from the bottom up. A layer imports only from those before it. `.` is the folder's own files. */
 const LAYERS = {
-  cells: 'platform tenancy identity repositories git search ci sources webhooks access lifecycle',
+  cells: 'platform tenancy identity repositories git search ci sources pulls webhooks access lifecycle',
   'cells/platform': 'runtime crypto network config store . audit',
   'cells/ci': `secrets scheduler groups runs jobs fleet usage oidc github-token archives artifacts cache views logs checks
     payloads dispatch orchestrator intake`,
   'cells/ci/fleet': 'policy providers .',
   'cells/git': 'core log disk merge receive lfs upkeep . releases',
   'cells/identity': 'people . sign-in',
+  'cells/pulls': 'core reviews requirements merging queue .',
   'cells/repositories': 'hosted .',
   'cells/search/query': 'patterns files .',
   'cells/sources': 'schedules triggers github hosted .',

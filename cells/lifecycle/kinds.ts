@@ -78,6 +78,11 @@ import { type Key, keyOf } from '../platform/store/item.ts';
 import type { Kind, PlainKind, Prefix } from '../platform/store/kind.ts';
 import { pathOf } from '../platform/store/ownership.ts';
 import type { Transfer } from '../platform/transfer.ts';
+import { PULL_ENTRY } from '../pulls/core/entries.ts';
+import { LABELS } from '../pulls/core/labels.ts';
+import { OPEN_PULLS } from '../pulls/core/open-pulls.ts';
+import { sweepPull } from '../pulls/core/outbox.ts';
+import { PULL } from '../pulls/core/record.ts';
 import { DEPLOY_KEY } from '../repositories/deploy-keys.ts';
 import { APP } from '../repositories/github-app.ts';
 import { HOSTED, HOSTED_NAME } from '../repositories/hosted/catalog.ts';
@@ -167,6 +172,13 @@ export const KINDS: ListedKind[] = [
     ...latestCopy(RELEASE_ASSET, (item) => assetObjectKey(repositoryOf(item), Number(keyOf(item).sk))),
     whenDue: (cell, tenant, id, { sk }) => handOverAsset(cell, { tenant, id: Number(id) }, Number(sk)),
   },
+  {
+    ...latestCopy(PULL),
+    whenDue: (cell, tenant, id, { sk }) => sweepPull(cell, { tenant, id: Number(id) }, Number(sk)),
+  },
+  latestCopy(OPEN_PULLS),
+  latestCopy(PULL_ENTRY),
+  latestCopy(LABELS),
   RECEIVED,
   { ...REPOSITORY, whenDue: sweepRepository },
 

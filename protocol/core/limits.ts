@@ -63,6 +63,15 @@ export const LIMITS = {
   waitTimerDays: 30,
   /** Cache entries and artifacts that one job has begun to upload, and not finished. */
   openUploads: 100,
+  /** Of one hosted repository. */
+  openPulls: 3000,
+  labels: 1000,
+  /** Of one pull request: its labels, and the people and teams whose review it waits for. */
+  pullLabels: 100,
+  pullReviewers: 100,
+  /** Its comments, reviews and events together, and the text of its comments and reviews. */
+  pullEntries: 10_000,
+  pullTextBytes: 16 * MiB,
   /** That one pull request may have, to be merged by a rebase. */
   rebasedCommits: 250,
 } as const;

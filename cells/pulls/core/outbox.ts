@@ -1,0 +1,92 @@
+/** Does what the changes of a pull request still owe. Their writer does it at once, and the sweeper after a crash. */
+import { Links } from '../../../protocol/git/links.ts';
+import type { Cell } from '../../platform/cell.ts';
+import { putOff } from '../../platform/due.ts';
+import { gitAddressesOf } from '../../repositories/hosted/addresses.ts';
+import { hostedWithId, type RepositoryRecord } from '../../repositories/hosted/catalog.ts';
+import type { RepositoryKey } from '../../repositories/hosted/keys.ts';
+import { raiseEvent } from '../../sources/hosted/raise.ts';
+import { changeGitItem, servesRepositories } from '../../tenancy/git-writes.ts';
+import { readEntry, storeEntries } from './entries.ts';
+import { listLabels } from './labels.ts';
+import { releaseClaims } from './open-pulls.ts';
+import { ENTRY_TYPES, payloadOf } from './payloads.ts';
+import type { Pull } from './pull.ts';
+import { type Owed, PULL, type PullRecord, pullKey } from './record.ts';
+
+export function linksOf(cell: Cell, repository: RepositoryRecord): Links {
+  return new Links(gitAddressesOf(cell, repository.tenant), repository);
+}
+
+/** The pull request as a change left it, with the test merge of that head if there has been one. */
+function asOf({ pull: then }: Owed, now: Pull): Pull {
+  const isSameBase = now.base.branch === then.base.branch;
+  const testMerge = [isSameBase ? now.testMerge : undefined, then.testMerge].find(
+    (merge) => merge?.head === then.head.sha,
+  );
+  return { ...then, body: now.body, testMerge };
+}
+
+/** Workflows run on the test merge, so their events wait for it, unless it will never be made. */
+function awaitsTestMerge(owed: Owed, now: Pull): boolean {
+  const then = asOf(owed, now);
+  const isCurrent =
+    now.state === 'open' && now.head.sha === then.head.sha && now.base.branch === then.base.branch;
+  return (
+    isCurrent &&
+    then.state === 'open' &&
+    !then.testMerge &&
+    owed.events.some(({ event }) => event !== 'issue_comment')
+  );
+}
+
+async function raiseEvents(cell: Cell, repository: RepositoryRecord, owed: Owed, now: Pull): Promise<void> {
+  const pull = asOf(owed, now);
+  const labels = pull.labels.length > 0 ? await listLabels(cell, repository) : [];
+  const view = { links: linksOf(cell, repository), repository, labels };
+  for (const [n, each] of owed.events.entries()) {
+    const { event, entry: id = 0 } = each;
+    const own = [...owed.entries, ...owed.deleted].find((entry) => entry.id === id);
+    const entry = event && (own ?? (await readEntry(cell, repository, ENTRY_TYPES[event], id)));
+    // It has been deleted since, which has an event of its own.
+    if (event && !entry) continue;
+    await raiseEvent(cell, repository, {
+      id: `${pull.number} ${owed.id} ${n}`,
+      event: event ?? 'pull_request',
+      sender: owed.by,
+      payload: payloadOf(view, pull, each, entry),
+    });
+  }
+}
+
+/** Safe to repeat, also in the other cell of a move. */
+export async function sendOutbox(
+  cell: Cell,
+  repository: RepositoryRecord,
+  record: PullRecord,
+): Promise<void> {
+  const { pull, outbox } = record;
+  const ready = outbox.filter((owed) => !awaitsTestMerge(owed, pull));
+  for (const owed of outbox) await storeEntries(cell, repository, owed);
+  if (outbox.some(({ releases }) => releases)) await releaseClaims(cell, repository, record);
+  if (ready.length < outbox.length || outbox.some(({ wakes }) => wakes)) {
+    const { tenant, id: repositoryId } = repository;
+    const message = { kind: 'pull-changed', tenant, repositoryId, number: pull.number } as const;
+    await cell.queues.send('pulls', [{ message, group: tenant }]);
+  }
+  if (ready.length === 0) return;
+  for (const owed of ready) await raiseEvents(cell, repository, owed, pull);
+  const isSent = ({ id }: Owed) => ready.some((owed) => owed.id === id);
+  await changeGitItem(cell, PULL, pullKey(repository, pull.number), (stored) =>
+    stored?.outbox.some(isSent)
+      ? { ...stored, outbox: stored.outbox.filter((owed) => !isSent(owed)) }
+      : stored,
+  );
+}
+
+export async function sweepPull(cell: Cell, key: RepositoryKey, number: number): Promise<void> {
+  const record = await putOff(cell, PULL, pullKey(key, number));
+  if (!record || !(await servesRepositories(cell, key.tenant))) return;
+  const repository = await hostedWithId(cell, key.tenant, key.id);
+  if (repository) await sendOutbox(cell, repository, record);
+}
