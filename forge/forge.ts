@@ -19,9 +19,17 @@ export interface Forge {
   describeCovered(name: string): Promise<RepositoryInfo | undefined>;
   reader(name: string): RepositoryReader;
   /** Another repository, if a workflow may call those that it has. */
-  callable(name: string, caller: { private: boolean }): Promise<RepositoryReader | undefined>;
+  callable(name: string, caller: Caller): Promise<RepositoryReader | undefined>;
+  /** Absent where the host's rules are not read. */
+  isProtected?(ref: string): boolean;
   checks(name: string): CheckPublisher;
   tokens(repositoryId: number): TokenIssuer;
+}
+
+export interface Caller {
+  private: boolean;
+  /** A fork may have written its workflows. */
+  restricted: boolean;
 }
 
 export interface RepositoryReader {

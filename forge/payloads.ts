@@ -21,6 +21,8 @@ const Pull = z.object({
   head: z.object({ sha: Sha }),
   base: z.object({ ref: z.string() }),
   updated_at: maybe(z.string()),
+  state: maybe(z.string()),
+  mergeable: maybe(z.boolean()),
   merged: maybe(z.boolean()),
   merge_commit_sha: maybe(Sha),
   user: maybe(z.object({ login: z.string() })),
@@ -130,10 +132,14 @@ export function withHead(payload: JsonObject, sha: string): JsonObject {
 
 const KNOWN_AUTHORS = ['OWNER', 'MEMBER', 'COLLABORATOR', 'CONTRIBUTOR'];
 
+export function isKnownAuthor({ author_association = '' }: Pull): boolean {
+  return KNOWN_AUTHORS.includes(author_association);
+}
+
 /** Those behind a fork's run whom the payload does not show to be trusted. Each needs write access, or the run an approval. */
-export function untrustedUsers({ user, author_association = '' }: Pull, sender: string): string[] {
-  const author = user?.login ?? 'ghost';
+export function untrustedUsers(pull: Pull, sender: string): string[] {
+  const author = pull.user?.login ?? 'ghost';
   const people = new Set([author, sender]);
-  if (KNOWN_AUTHORS.includes(author_association)) people.delete(author);
+  if (isKnownAuthor(pull)) people.delete(author);
   return [...people];
 }

@@ -1,5 +1,6 @@
 /** Publishes check runs to GitHub, and revokes the tokens of jobs that have ended. */
 
+import { relayEnding } from '../cells/ci/checks/ended.ts';
 import { publish } from '../cells/ci/checks/publish.ts';
 import { revokeTokens } from '../cells/ci/github-token/revoke.ts';
 import { handleOrPark } from '../cells/ci/intake/parked.ts';
@@ -13,9 +14,10 @@ function idOf(message: CheckMessage): string {
   return message.kind === 'run-changed' ? message.run : message.job;
 }
 
-function act(cell: Cell, message: CheckMessage, all: CheckMessage[]): Promise<void> {
+async function act(cell: Cell, message: CheckMessage, all: CheckMessage[]): Promise<void> {
   const about = { tenant: message.tenant, id: idOf(message) };
   if (message.kind === 'revoke') return revokeTokens(cell, about);
+  await relayEnding(cell, all);
   const [broken] = all.flatMap((each) => (each.kind === 'check' && each.broken) || []);
   return publish(cell, about, { broken, again: all.some((each) => each.kind !== 'revoke' && each.again) });
 }

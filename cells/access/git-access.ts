@@ -43,6 +43,8 @@ export interface GitNeed {
     | 'pull-requests'
     | 'issues'
     | 'administration';
+  /** It changes something that a person who may only read can change, such as a conversation. A job must hold `write`. */
+  changes?: boolean;
 }
 
 export interface GitAccess {
@@ -93,10 +95,11 @@ export async function authorizeGit(
   cell: Cell,
   caller: GitCaller | undefined,
   fullName: string,
-  need: GitNeed,
+  asked: GitNeed,
 ): Promise<GitAccess> {
+  const need: GitNeed = asked.changes && caller?.automation ? { ...asked, role: 'write' } : asked;
   // Git begins each push without its credential, and that needs no read of the table.
-  if (!caller && need.role !== 'read') throw needsToken();
+  if (!caller && (need.role !== 'read' || need.changes)) throw needsToken();
   const [owner = ''] = fullName.toLowerCase().split('/');
   const tenant = TenantName.safeParse(owner).success ? await findTenant(cell, owner) : undefined;
   const repository = isGone(tenant) ? undefined : await findHosted(cell, owner, fullName);
@@ -110,7 +113,7 @@ export async function authorizeGit(
   if (!caller && role === 'none') throw needsToken();
   if (!tenant || !repository) throw noRepository(fullName);
   requireRole(role, need.role, fullNameOf(repository), noRepository(fullName));
-  if (need.role === 'write') {
+  if (need.role === 'write' || need.changes) {
     const why = repository.archived ? `${fullNameOf(repository)} is archived` : whyHeld(tenant);
     if (why) throw new ApiError('forbidden', `${why}, and so read-only`);
   }

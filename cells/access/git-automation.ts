@@ -41,13 +41,15 @@ export async function inspectToken(cell: Cell, token: string): Promise<Automatio
   const ofRunner = readCredential('job', token);
   if (ofRunner) {
     const job = await identifyJob(cell, ofRunner);
-    return { ...automationOf(job), permissions: READING, uses: repositoriesNamedBy(job) };
+    // Anybody who can read a repository can propose a change to it, and so have its run print what it fetches.
+    const uses = job.definition.restricted ? undefined : repositoriesNamedBy(job);
+    return { ...automationOf(job), permissions: READING, uses };
   }
   const { tenant, id } = (await findReadToken(cell, token)) ?? refuseUnknown(token);
   return {
     tenant,
     repositoryId: id,
-    permissions: READING,
+    permissions: { ...READING, 'pull-requests': 'read' },
     pusher: { kind: 'token', id: 'cell', login: 'waggle' },
   };
 }

@@ -38,7 +38,7 @@ import { PERMIT_KEY } from '../ci/logs/permits.ts';
 import { RETENTION, sweepRetention } from '../ci/logs/retention.ts';
 import { VIEWERS } from '../ci/logs/viewers.ts';
 import { KEY_PAIR } from '../ci/oidc/keys.ts';
-import { ABANDONED } from '../ci/runs/abandoned.ts';
+import { ABANDONED } from '../ci/orchestrator/abandon.ts';
 import { RUN_FILES } from '../ci/runs/definition.ts';
 import { COMMIT_RUN } from '../ci/runs/of-commit.ts';
 import { RUN, RUN_TRANSFER, sweepRun } from '../ci/runs/store.ts';
@@ -93,6 +93,7 @@ import { LINK } from '../repositories/links.ts';
 import { REPOSITORY_USE } from '../repositories/repository-limit.ts';
 import { RECEIVED } from '../sources/github/records.ts';
 import { sweepRelease } from '../sources/hosted/releases.ts';
+import { sweepStatus } from '../sources/hosted/statuses.ts';
 import { REPOSITORY, sweepRepository } from '../sources/schedules/default-branches.ts';
 import { FORWARD } from '../tenancy/forwards.ts';
 import { ARRIVING, MOVE_NOTES } from '../tenancy/move-notes.ts';
@@ -158,7 +159,10 @@ export const KINDS: ListedKind[] = [
   latestCopy(CHECK_RUN),
   latestCopy(CHECK_OUTPUT),
   latestCopy(CHECK_ANNOTATION),
-  latestCopy(COMMIT_STATUS),
+  {
+    ...latestCopy(COMMIT_STATUS),
+    whenDue: (cell, tenant, id, { sk }) => sweepStatus(cell, { tenant, id: Number(id) }, sk),
+  },
   latestCopy(COMMIT_RUN),
   ABANDONED,
   latestCopy(LFS_OBJECT, (item) => lfsPath(repositoryOf(item), keyOf(item).sk)),

@@ -9,6 +9,7 @@ import { readerOf } from '../../forge/github/reader.ts';
 import { signerOf } from '../../forge/github/signers.ts';
 import { GITHUB_COM } from '../../protocol/ci/github.ts';
 import { repositoryObject } from '../../protocol/git/github-objects.ts';
+import { rulesFor } from '../../protocol/git/protection.ts';
 import { JOB_LOGIN } from '../../protocol/git/refs.ts';
 import { fullNameOf } from '../../protocol/git/repositories.ts';
 import { perCell } from '../platform/cached.ts';
@@ -44,14 +45,15 @@ export function hostedForge(cell: Cell, record: RepositoryRecord): Forge {
     identity: refOf(record),
     describeCovered: own.describe,
     reader: () => own,
-    async callable(name) {
+    async callable(name, { restricted }) {
       // Whoever has the tenant's name on GitHub may be a stranger, so that is never asked for it.
       if (!name.toLowerCase().startsWith(`${tenant}/`)) return publicOnGitHub(cell, name);
       const used = await findHosted(cell, tenant, name);
-      return used && (await mayUse(cell, record, used, { isNamed: true }))
+      return used && (await mayUse(cell, record, used, { isNamed: true, restricted }))
         ? hostedReader(cell, used)
         : undefined;
     },
+    isProtected: (ref) => rulesFor(record, ref) !== undefined,
     checks: () => hostedChecks(cell, record),
     tokens: () => ({
       // A job's token comes with its assignment, so only a runner that does not know that asks for one.

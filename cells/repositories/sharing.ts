@@ -16,16 +16,16 @@ import { scopeOf } from './scope.ts';
 
 /**
  * `isNamed` says that a workflow names `used` itself. Without that, any program that a job runs could go through all
- * that the job's authors may read.
+ * that the job's authors may read. A `restricted` run's workflows may be written by anybody who can read `user`.
  */
 export async function mayUse(
   cell: Cell,
   user: RepositoryRecord,
   used: RepositoryRecord,
-  { isNamed }: { isNamed: boolean },
+  { isNamed, restricted = false }: { isNamed: boolean; restricted?: boolean },
 ): Promise<boolean> {
   if (used.public || used.id === user.id) return true;
-  if (user.public) return false;
+  if (user.public || restricted) return false;
   if (used.shared || !isNamed) return used.shared ?? false;
   // A deploy key reads no other repository.
   if ((await deployKeysOf(cell, user)).some(({ write }) => write)) return false;

@@ -32,7 +32,7 @@ async function runs(options: Paged & Omit<RunFilter, 'repository'> & { repo?: st
     run.awaitsCaller ? 'waiting for you' : (run.conclusion ?? run.state),
     moment(run.createdAt),
     run.repository,
-    run.ref.replace(/^refs\/heads\//, ''),
+    run.pull === undefined ? run.ref.replace(/^refs\/heads\//, '') : `#${run.pull}`,
     `${run.title ?? run.workflow} #${run.number}`,
   ]);
   answer(

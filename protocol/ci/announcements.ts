@@ -34,7 +34,19 @@ export const Announcement = z.discriminatedUnion('kind', [RunChanged, JobChanged
 export type Announcement = z.infer<typeof Announcement>;
 
 /** What a tenant's hooks can subscribe to. */
-export const HookEvent = z.enum(['push', 'create', 'delete', 'release', 'workflow_run', 'workflow_job']);
+export const HookEvent = z.enum([
+  'push',
+  'create',
+  'delete',
+  'release',
+  'pull_request',
+  'pull_request_review',
+  'pull_request_review_comment',
+  'issue_comment',
+  'merge_group',
+  'workflow_run',
+  'workflow_job',
+]);
 export type HookEvent = z.infer<typeof HookEvent>;
 
 /** The payload of a git host's event is stored, as the delivery with that id. The kind is older than the other events. */

@@ -58,6 +58,8 @@ export const RunSummary = z.object({
   title: z.string().optional(),
   /** The pull request's title, or the first line of the commit's message. */
   subject: z.string().optional(),
+  /** The number of the pull request that it is about. A merge group's is that of its last entry. */
+  pull: z.int().optional(),
   actor: z.string().optional(),
   event: z.string(),
   ref: z.string(),

@@ -42,6 +42,8 @@ export function fullNameOf({ tenant, name }: Pick<HostedRepository, 'tenant' | '
 }
 
 /** For a job that was refused another of its tenant's repositories. It does not tell whether that one exists. */
-export function shareAdvice(fullName: string): string {
+export function shareAdvice(fullName: string, { restricted }: { restricted: boolean }): string {
+  if (restricted)
+    return 'The run of a change that was proposed through refs/for/ can use only public repositories';
   return `If ${fullName} is private, "waggle repo share ${fullName}" lets the tenant's private repositories use it`;
 }

@@ -90,12 +90,12 @@ export class Repositories {
   #sourceOf(repository: string): RemoteSource {
     const { assignment, host } = this.#execution;
     const { env, stateDir } = host;
-    const { fromGitHub, hosted, jobToken } = assignment;
+    const { fromGitHub, hosted, jobToken, frame } = assignment;
     const cell = cellHosting(repository, hosted);
     if (cell) {
       const config = fromGitHub ? sending(jobToken, cell.server) : {};
       const advice = fromGitHub
-        ? shareAdvice(repository)
+        ? shareAdvice(repository, { restricted: frame.contexts.github.secret_source === 'None' })
         : 'An uploaded run can use only public repositories';
       // It may be private, and must not stay where the runner's next job can read it.
       return { env, actionsUrl: cell.server, config, advice, stateDir: this.#folders.scratch };

@@ -11,12 +11,14 @@ import { fetchTarget, localName, requireHistory } from './fetch.ts';
 import type { CheckoutInputs } from './inputs.ts';
 import { redirectFetches, redirectKey } from './later-fetches.ts';
 import { downloadLfsObjects, installLfs, linkLfsObjects } from './lfs.ts';
+import { withProposalResolved } from './proposals.ts';
 import { type Source, sourceOf } from './source.ts';
 import { checkOutSubmodules } from './submodules.ts';
 import { targetOf } from './target.ts';
 
 /** Returns the action's outputs. */
-export async function checkout(inputs: CheckoutInputs, context: CheckoutContext): Promise<Strings> {
+export async function checkout(given: CheckoutInputs, context: CheckoutContext): Promise<Strings> {
+  const inputs = withProposalResolved(given, context);
   const directory = resolve(context.workspace, inputs.path);
   if (`${relative(context.workspace, directory)}/`.startsWith('../'))
     throw new Error(`the path "${inputs.path}" is outside the workspace`);

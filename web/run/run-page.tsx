@@ -80,7 +80,13 @@ function Heading({ run }: { run: RunView }) {
           <Badge tone={LOOKS[status].tone}>
             {LOOKS[status].label} · <Elapsed from={run.createdAt} to={run.endedAt} />
           </Badge>
-          <Ref name={run.ref} />
+          {run.hostedAs && run.pull !== undefined ? (
+            <Link className="fact" to={codePath(run.hostedAs, 'pull', String(run.pull))}>
+              <Ref run={run} />
+            </Link>
+          ) : (
+            <Ref run={run} />
+          )}
           {run.hostedAs ? (
             <Link className="fact" to={codePath(run.hostedAs, 'commit', run.sha)}>
               <Commit sha={run.sha} />

@@ -10,13 +10,14 @@ export function numberOf({ workflow, number, attempt }: RunSummary): string {
   return `${workflow} #${number}${attempt > 1 ? `, attempt ${attempt}` : ''}`;
 }
 
-export function Ref({ name }: { name: string }) {
+/** The run's pull request, or else its branch or tag. */
+export function Ref({ run: { ref: name, pull } }: { run: RunSummary }) {
   const other = name.startsWith('refs/tags/') ? Tag : GitBranch;
-  const Icon = name.startsWith('refs/pull/') ? GitPullRequest : other;
+  const Icon = pull !== undefined || name.startsWith('refs/pull/') ? GitPullRequest : other;
   return (
     <span className="fact" title={name}>
       <Icon size={14} />
-      <span>{refName(name)}</span>
+      <span>{pull === undefined ? refName(name) : `#${pull}`}</span>
     </span>
   );
 }

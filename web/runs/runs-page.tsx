@@ -138,7 +138,7 @@ function Row({ run }: { run: RunSummary }) {
           </span>
         </span>
         <span className="run-repository">{run.repository}</span>
-        <Ref name={run.ref} />
+        <Ref run={run} />
         <Commit sha={run.sha} />
         <Elapsed from={run.createdAt} to={run.endedAt} />
         <Ago at={run.createdAt} />

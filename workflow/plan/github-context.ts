@@ -6,6 +6,7 @@ interface RunFacts {
   event: string;
   payload: Record<string, unknown>;
   ref: string;
+  refProtected?: boolean;
   sha: string;
   actor: string;
   /** The outermost workflow. A `Workflow` will do. */
@@ -41,7 +42,7 @@ export function githubContext(facts: RunFacts): Record<string, unknown> {
     ref,
     ref_name: ref.replace(/^refs\/[^/]+\//, ''),
     ref_type: ref.startsWith('refs/tags/') ? 'tag' : 'branch',
-    ref_protected: false,
+    ref_protected: facts.refProtected ?? false,
     head_ref: branch('head'),
     base_ref: branch('base'),
     sha,

@@ -32,11 +32,6 @@ export function placeOf(tree: Tree, address: LegAddress): string {
   return legs.some((leg) => leg > 1) ? `${legs.join('.')} of ${key}` : key;
 }
 
-/** Whether it has the form of one of Waggle's, which begin with a workflow's file. A long file name is cut short. */
-export function isOwnCheck(name: string): boolean {
-  return /^[^/]*(\.ya?ml|…)($| \/ | \()/.test(name);
-}
-
 /** The events besides `pull_request` and `merge_group` whose runs are about a change. */
 const CHANGE_SUFFIX = / \((push|pull_request_(?:target|review|review_comment))\)(?: \[[^\]]*\])?$/;
 

@@ -2,13 +2,11 @@
  * The state of Waggle's own required checks on a hosted commit. It is read from the runs. Check runs would not do: they
  * are posted later, show one job of each name, and are shared by all pull requests that have the commit as their head.
  */
-import { filterAsync, memoize } from 'es-toolkit';
+import { maxBy, memoize } from 'es-toolkit';
 import pMap from 'p-map';
-import { isQueueBranch } from '../../../protocol/git/events.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import type { RepositoryKey } from '../../repositories/hosted/keys.ts';
-import { whyAbandoned } from '../runs/abandoned.ts';
 import { type CommitRun, latestAttempt, runsOfCommit } from '../runs/of-commit.ts';
 import { ROOT } from '../runs/run.ts';
 import { Tree } from '../runs/tree.ts';
@@ -24,41 +22,40 @@ export interface TestedPull {
   draft: boolean;
 }
 
-/** With `pull`, the commit is that pull request's head. Without it, the commit is a merge group's. */
+/** A pull request, or a merge group by its branch's full name. */
+export type TestedChange = TestedPull | { ref: string };
+
+/** `sha` is the pull request's head, or the group's commit. */
 export async function ownChecksOn(
   cell: Cell,
   repository: RepositoryKey,
   sha: string,
   names: string[],
-  pull?: TestedPull,
+  change: TestedChange,
 ): Promise<(Verdict & { name: string })[]> {
   if (names.length === 0) return [];
-  const listed = await runsOfCommit(cell, repository, sha);
-  const entries = pull
-    ? listed.filter((entry) => isOfPull(entry, pull))
-    : await filterAsync(
-        listed.filter((entry) => isQueueBranch(entry.ref) && !entry.pull),
-        async (entry) => (await whyAbandoned(cell, repository, { ...entry, sha })) === undefined,
-      );
+  const entries = (await runsOfCommit(cell, repository, sha)).filter((entry) => tests(entry, change));
   const read = memoize((id: string) => readTestRun(cell, repository.tenant, id));
-  return pMap(names, async (name): Promise<Verdict & { name: string }> => {
+
+  async function judge(name: string): Promise<Verdict> {
     const own = entries.filter((entry) => isNameOf(entry, name));
-    const runs = await pMap(own, ({ run }) => read(run), FAN_OUT);
-    if (!runs.every((run) => run !== undefined)) return { name, state: 'pending' };
-    return {
-      name,
-      ...verdictOf(
-        name,
-        runs.sort((a, b) => b.tree.run.createdAt - a.tree.run.createdAt),
-      ),
-    };
-  });
+    const problem = maxBy(own, ({ createdAt }) => createdAt)?.problem;
+    if (problem !== undefined) return { state: 'failed', reason: problem };
+    const started = own.filter(({ problem }) => problem === undefined);
+    const runs = await pMap(started, ({ run }) => read(run), FAN_OUT);
+    if (!runs.every((run) => run !== undefined)) return { state: 'pending' };
+    const newestFirst = runs.sort((a, b) => b.tree.run.createdAt - a.tree.run.createdAt);
+    return verdictOf(name, newestFirst);
+  }
+  return pMap(names, async (name) => ({ name, ...(await judge(name)) }));
 }
 
 /** A pull request's workflows come from its merge with its base, so a run for another base may have had other jobs. */
-function isOfPull({ event, ref, pull: tested }: CommitRun, pull: TestedPull): boolean {
-  if (event === 'push') return pull.headBranch !== undefined && ref === `refs/heads/${pull.headBranch}`;
-  return tested?.number === pull.number && tested.base === pull.base && (pull.draft || !tested.untilReady);
+function tests({ event, ref, pull }: CommitRun, change: TestedChange): boolean {
+  if ('ref' in change) return ref === change.ref && !pull;
+  const { number, base, headBranch, draft } = change;
+  if (event === 'push') return headBranch !== undefined && ref === `refs/heads/${headBranch}`;
+  return pull?.number === number && pull.base === base && (draft || !pull.untilReady);
 }
 
 async function readTestRun(cell: Cell, tenant: string, id: string): Promise<TestRun | undefined> {

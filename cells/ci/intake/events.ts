@@ -33,7 +33,13 @@ import { asSentBy } from './sender.ts';
 export const Cause = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('delivery'), delivery: DeliveryId, event: z.string() }),
   z.object({ kind: z.literal('tick'), place: Location, file: z.string(), cron: z.string() }),
-  z.object({ kind: z.literal('hosted'), repositoryId: z.int(), report: HostedEvent }),
+  z.object({
+    kind: z.literal('hosted'),
+    repositoryId: z.int(),
+    report: HostedEvent,
+    /** The name under `on` that it is for, since a pull request's event has two. */
+    trigger: z.string().optional(),
+  }),
 ]);
 export type Cause = z.infer<typeof Cause>;
 
@@ -56,6 +62,7 @@ export const AcceptedEvent = z.object({
       addresses: z.object({ server: z.string(), api: z.string(), graphql: z.string() }),
       /** Its runs wait for a maintainer. */
       needsApproval: z.boolean(),
+      refProtected: z.boolean().optional(),
       /** Of `workflows`, those whose text is not in `files`. */
       tooLarge: z.array(z.string()),
     })

@@ -1,7 +1,6 @@
-/** Creates a run so that the rules of a hosted repository can find it, if it tests a change. */
+/** Lists the runs that test a change to a hosted repository, so that its rules and its merge queue can find them. */
 import * as z from 'zod';
 import { hostedIdOf } from '../../../protocol/ci/links.ts';
-import type { JsonObject } from '../../../protocol/core/names.ts';
 import { isBranch, isQueueBranch } from '../../../protocol/git/events.ts';
 import type { Workflow } from '../../../workflow/parse/model.ts';
 import type { Cell } from '../../platform/cell.ts';
@@ -9,34 +8,50 @@ import { cancelIfAbandoned } from '../orchestrator/abandon.ts';
 import { type CommitRun, noteRun } from '../runs/of-commit.ts';
 import type { Run } from '../runs/run.ts';
 import { createRun } from '../runs/store.ts';
+import type { AcceptedEvent } from './events.ts';
 
 const OfPull = z.object({
-  pull_request: z.object({
-    number: z.int(),
-    draft: z.boolean().default(false),
-    base: z.object({ ref: z.string() }),
-  }),
+  pull_request: z.object({ number: z.int(), draft: z.boolean(), base: z.object({ ref: z.string() }) }),
 });
 
+/** The entry comes first, so that there is never a run which an earlier one's result could stand in for. */
 export async function createListedRun(
   cell: Cell,
-  run: Run,
+  event: AcceptedEvent,
   workflow: Workflow,
-  payload: JsonObject,
+  run: Run,
 ): Promise<void> {
-  const { tenant, file, event, ref, forge, createdAt } = run;
-  // Only the trigger sets a link, so a run that was uploaded is never listed.
-  const id = hostedIdOf(forge);
-  const pull = testedPull(workflow, event, payload);
-  const testsChange = pull || event === 'merge_group' || (event === 'push' && isBranch(ref));
-  if (!forge || id === undefined || !testsChange) return createRun(cell, run);
-  await noteRun(cell, { tenant, id }, forge.headSha, { run: run.id, file, event, ref, pull, createdAt });
+  const runsWhenReady = workflow.on.get(event.event)?.types?.includes('ready_for_review');
+  await listRun(cell, run.tenant, event, { run: run.id, file: run.file, runsWhenReady });
   await createRun(cell, run);
-  if (isQueueBranch(ref)) await cancelIfAbandoned(cell, { tenant, id }, run);
+  const id = hostedIdOf(run.forge);
+  if (id !== undefined && isQueueBranch(run.ref))
+    await cancelIfAbandoned(cell, { tenant: run.tenant, id }, run);
 }
 
-function testedPull({ on }: Workflow, event: string, payload: JsonObject): CommitRun['pull'] {
-  const pull = OfPull.safeParse(payload).data?.pull_request;
-  const runsWhenReady = on.get(event)?.types?.includes('ready_for_review') ?? false;
-  return pull && { number: pull.number, base: pull.base.ref, untilReady: pull.draft && runsWhenReady };
+/** Does nothing for an event that tests no hosted change. Only the trigger sets a link, so an upload is never listed. */
+export async function listRun(
+  cell: Cell,
+  tenant: string,
+  { event, payload, ref, sha, fromForge, receivedAt: createdAt }: AcceptedEvent,
+  {
+    runsWhenReady = false,
+    ...entry
+  }: Pick<CommitRun, 'run' | 'file' | 'problem'> & { runsWhenReady?: boolean },
+): Promise<void> {
+  const id = hostedIdOf(fromForge?.link);
+  if (!fromForge || id === undefined) return;
+  const { headSha } = fromForge.link;
+  const tested = OfPull.safeParse(payload).data?.pull_request;
+  // Without a test merge, a pull request's run is at its bare head, and so lacks the base's workflows.
+  const testsChange = tested
+    ? sha !== headSha
+    : event === 'merge_group' || (event === 'push' && isBranch(ref));
+  if (!testsChange) return;
+  const pull = tested && {
+    number: tested.number,
+    base: tested.base.ref,
+    untilReady: tested.draft && runsWhenReady,
+  };
+  await noteRun(cell, { tenant, id }, headSha, { ...entry, event, ref, pull, createdAt });
 }

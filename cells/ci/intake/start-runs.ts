@@ -27,7 +27,7 @@ import { captionOf } from '../runs/summary.ts';
 import { workflowIn } from '../runs/workflows.ts';
 import { upperCased, variablesOf } from '../secrets/values.ts';
 import { type AcceptedEvent, type Progress, workflowsDone } from './events.ts';
-import { createListedRun } from './hosted-runs.ts';
+import { createListedRun, listRun } from './hosted-runs.ts';
 import { counterOf, nextRunNumber } from './run-numbers.ts';
 
 type Result = { run: string } | Processed['passedOver'][number];
@@ -82,12 +82,14 @@ export async function startRuns(
         return { run: await startRun(cell, tenant, event, chosen.workflow, definition, turn) };
       } catch (error) {
         if (!(error instanceof WorkflowError)) throw error;
+        const reason = error.message.slice(0, 1000);
+        await listRun(cell, tenant, event, { run: runIdOf(tenant, event, file), file, problem: reason });
         if (event.fromForge) {
           const { repository, id, fromForge } = event;
           const { problems } = error;
           await reportBroken(cell, { tenant, repository, forge: fromForge.link, event: id, file, problems });
         }
-        return { file, broken: true, reason: error.message.slice(0, 1000) };
+        return { file, broken: true, reason };
       }
     },
     { concurrency: 5 },
@@ -119,10 +121,15 @@ function choose(cell: Cell, event: AcceptedEvent, file: string, budget: Budget):
   return { workflow, called: [...calls.keys()], dispatch };
 }
 
-function adviceOnCalling(key: string, { repository, fromForge }: AcceptedEvent): string | undefined {
+function adviceOnCalling(
+  key: string,
+  { repository, event, payload, fromForge }: AcceptedEvent,
+): string | undefined {
   const called = remoteFile(key)?.repository;
   const isSibling = called?.toLowerCase().split('/')[0] === repository.split('/')[0];
-  return called && isSibling && hostedIdOf(fromForge?.link) ? shareAdvice(called) : undefined;
+  return called && isSibling && hostedIdOf(fromForge?.link)
+    ? shareAdvice(called, originOf(repository, event, payload))
+    : undefined;
 }
 
 function workflowOf(cell: Cell, { files, fromForge }: AcceptedEvent, file: string): Workflow {
@@ -140,6 +147,8 @@ function whyNot(workflow: Workflow, event: AcceptedEvent, budget: Budget): strin
     : undefined;
 }
 
+const runIdOf = (tenant: string, event: AcceptedEvent, file: string) => derivedId(16, tenant, event.id, file);
+
 async function startRun(
   cell: Cell,
   tenant: string,
@@ -148,7 +157,7 @@ async function startRun(
   wanted: Definition,
   turn: Turn,
 ): Promise<string> {
-  const id = derivedId(16, tenant, event.id, workflow.file);
+  const id = runIdOf(tenant, event, workflow.file);
   const definition = await createDefinition(cell, tenant, id, wanted);
   const { title, concurrency } = turn.take(() => planRun(workflow, definition));
   const { repository, scope, hostedId, number, file, ref, sha, forge } = definition;
@@ -165,7 +174,7 @@ async function startRun(
     nextNode: 1,
     ...emptyOutbox(),
   };
-  await createListedRun(cell, run, workflow, event.payload);
+  await createListedRun(cell, event, workflow, run);
   return id;
 }
 
@@ -192,6 +201,7 @@ async function define(
     payload: dispatch ? { ...event.payload, inputs: dispatch.eventInputs } : event.payload,
     workflow,
     addresses: event.fromForge?.addresses,
+    refProtected: event.fromForge?.refProtected,
     runId: numericRunId(event, workflow.file),
     runNumber: number,
     runAttempt: 1,

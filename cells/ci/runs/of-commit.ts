@@ -23,6 +23,8 @@ const CommitRun = z.object({
       untilReady: z.boolean(),
     })
     .optional(),
+  /** Why the workflow could not be started. There is then no such run. */
+  problem: z.string().optional(),
   createdAt: Instant,
 });
 export type CommitRun = z.infer<typeof CommitRun>;
@@ -37,7 +39,6 @@ export const COMMIT_RUN = {
   expiresAt: ({ createdAt }) => createdAt + RETENTION_MS,
 } satisfies Kind<CommitRun>;
 
-/** Before the run is created, so that there is never a run which an earlier one's result could stand in for. */
 export function noteRun(cell: Cell, repository: RepositoryKey, sha: string, entry: CommitRun): Promise<void> {
   return cell.table.put(
     COMMIT_RUN,

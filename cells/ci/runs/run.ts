@@ -96,6 +96,7 @@ export const Run = z.object({
   file: z.string(),
   title: z.string().optional(),
   subject: z.string().optional(),
+  pull: z.int().optional(),
   actor: z.string().optional(),
   /** Who asked for this attempt, if it is a re-run. */
   rerunBy: z.string().optional(),

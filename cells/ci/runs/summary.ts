@@ -1,8 +1,9 @@
 /** A run without its jobs. Pure. */
 
 import * as z from 'zod';
+import { maybe } from '../../../forge/payloads.ts';
 import { RunSummary } from '../../../protocol/ci/runs.ts';
-import { type JsonObject, splitRunId } from '../../../protocol/core/names.ts';
+import { JsonObject, splitRunId } from '../../../protocol/core/names.ts';
 import { HOSTED_FIELDS } from '../../repositories/scope.ts';
 import type { Leg, Run } from './run.ts';
 import { Tree } from './tree.ts';
@@ -27,6 +28,7 @@ export function summaryOf(run: Run): RunSummary {
   return {
     ...{ id, number, repository, workflow, file, title, event, ref, sha, createdAt, endedAt },
     subject: run.subject,
+    pull: run.pull,
     actor: run.actor,
     attempt: splitRunId(id).attempt,
     state: runState(root),
@@ -52,19 +54,30 @@ function runState({ state, cancel }: Leg): RunSummary['state'] {
 /** A run's item is rewritten often, and billed by its size. */
 const SUBJECT_CHARACTERS = 100;
 
+const Pull = z.object({ title: z.string(), number: maybe(z.int()) });
+const Commit = z.object({ message: z.string() });
+
 const Context = z.object({
-  actor: z.string().optional().catch(undefined),
+  actor: maybe(z.string()),
   event: z
     .object({
-      pull_request: z.object({ title: z.string() }).optional().catch(undefined),
-      head_commit: z.object({ message: z.string() }).optional().catch(undefined),
+      pull_request: maybe(Pull),
+      issue: maybe(Pull.extend({ pull_request: JsonObject })),
+      merge_group: maybe(z.object({ head_ref: z.string(), head_commit: Commit })),
+      head_commit: maybe(Commit),
     })
     .catch({}),
 });
 
 /** What a list says of a run besides its workflow: who started it, and with which change. */
-export function captionOf(github: JsonObject): { actor?: string; subject?: string } {
+export function captionOf(github: JsonObject): Pick<Run, 'actor' | 'subject' | 'pull'> {
   const { actor, event } = Context.parse(github);
-  const [line] = (event.pull_request?.title ?? event.head_commit?.message ?? '').split('\n', 1);
-  return { actor, subject: line?.slice(0, SUBJECT_CHARACTERS).toWellFormed() || undefined };
+  const [pull, group] = [event.pull_request ?? event.issue, event.merge_group];
+  const [line] = (pull?.title ?? (group ?? event).head_commit?.message ?? '').split('\n', 1);
+  const queued = /\/pr-(\d{1,9})-[^/]*$/.exec(group?.head_ref ?? '')?.[1];
+  return {
+    actor,
+    subject: line?.slice(0, SUBJECT_CHARACTERS).toWellFormed() || undefined,
+    pull: queued ? Number(queued) : pull?.number,
+  };
 }

@@ -24,6 +24,11 @@ export const HookSettings = z.strictObject({
       create: day,
       delete: day,
       release: day,
+      pull_request: day,
+      pull_request_review: day,
+      pull_request_review_comment: day,
+      issue_comment: day,
+      merge_group: day,
       workflow_run: day,
       workflow_job: ms(HOUR_MS),
     })

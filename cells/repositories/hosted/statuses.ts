@@ -1,8 +1,11 @@
 /** The statuses of a repository's commits. One is never changed: a later one of the same context stands in its place. */
 import { uniqBy } from 'es-toolkit';
+import * as z from 'zod';
 import { ApiError } from '../../../protocol/core/errors.ts';
+import { Instant, JsonObject } from '../../../protocol/core/names.ts';
 import { CommitStatus } from '../../../protocol/git/checks.ts';
 import type { Cell } from '../../platform/cell.ts';
+import type { Key } from '../../platform/store/item.ts';
 import type { Kind } from '../../platform/store/kind.ts';
 import { CHECKS_KEPT_MS } from './check-runs.ts';
 import { nextId, partitionOf, type RepositoryKey } from './keys.ts';
@@ -11,15 +14,25 @@ import { nextId, partitionOf, type RepositoryKey } from './keys.ts';
 const MOST_OF_A_CONTEXT = 1000;
 const MOST_OF_A_COMMIT = 5000;
 
+/** Its event, until that has been raised. */
+const Outbox = z.object({ payload: JsonObject, dueAt: Instant });
+const StoredStatus = CommitStatus.extend({ outbox: Outbox.optional() });
+
+export type NewStatus = Omit<CommitStatus, 'id' | 'createdAt'>;
+
 export const COMMIT_STATUS = {
   name: 'commit-status',
   owner: 'tenant',
   move: { pass: 'git-items', as: 'custom' },
   sealed: 'nothing',
-  dueAt: 'never',
-  schema: CommitStatus,
+  dueAt: ({ outbox }) => outbox?.dueAt,
+  schema: StoredStatus,
   expiresAt: ({ createdAt }) => createdAt + CHECKS_KEPT_MS,
-} satisfies Kind<CommitStatus>;
+} satisfies Kind<z.infer<typeof StoredStatus>>;
+
+export function statusKey(repository: RepositoryKey, sha: string, id: number): Key {
+  return { pk: partitionOf(COMMIT_STATUS, repository), sk: `${sha}#${id}` };
+}
 
 const contextOf = ({ context }: Pick<CommitStatus, 'context'>): string => context.toLowerCase();
 
@@ -47,7 +60,8 @@ export async function addStatus(
   cell: Cell,
   repository: RepositoryKey,
   sha: string,
-  fields: Omit<CommitStatus, 'id' | 'createdAt'>,
+  fields: NewStatus,
+  outboxOf: (status: CommitStatus) => z.infer<typeof Outbox>,
 ): Promise<CommitStatus> {
   for (;;) {
     const earlier = await listStatuses(cell, repository, sha);
@@ -57,7 +71,8 @@ export async function addStatus(
       throw new ApiError('too-large', `a commit has at most ${limit}`);
     }
     const status = { ...fields, id: nextId(cell, earlier[0]?.id), createdAt: cell.clock.now() };
-    const key = { pk: partitionOf(COMMIT_STATUS, repository), sk: `${sha}#${status.id}` };
-    if (await cell.table.swap(COMMIT_STATUS, key, status, undefined)) return status;
+    const stored = { ...status, outbox: outboxOf(status) };
+    if (await cell.table.swap(COMMIT_STATUS, statusKey(repository, sha, status.id), stored, undefined))
+      return status;
   }
 }

@@ -1,11 +1,12 @@
 /** Which of Waggle's checks a merge group can get, as far as its workflows tell before they run. */
+import { isOwnCheckName } from '../../../protocol/git/checks.ts';
 import { QUEUE_BRANCHES } from '../../../protocol/git/events.ts';
 import { fullNameOf } from '../../../protocol/git/repositories.ts';
 import { expressionsIn, sourceText } from '../../../workflow/core/template.ts';
 import type { Job, Workflow } from '../../../workflow/parse/model.ts';
 import { expandStrategy, jobName } from '../../../workflow/plan/plan.ts';
 import { matchTrigger } from '../../../workflow/plan/trigger.ts';
-import { checkName, isNameOf, isOwnCheck } from '../../ci/checks/naming.ts';
+import { checkName, isNameOf, shortName } from '../../ci/checks/naming.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { alone } from '../../platform/runtime/turns.ts';
 import { hostedForgeOf } from '../../repositories/forges.ts';
@@ -15,6 +16,10 @@ import { unlessBroken, workflowsAt } from '../triggers/workflows.ts';
 export interface ExpectedChecks {
   /** Those that can be told beforehand. */
   names: string[];
+  /** The names of the whole runs that `merge_group` starts, and of the files that are too broken to tell. */
+  workflows: string[];
+  /** Whether the commit has any workflow file. */
+  hasWorkflows: boolean;
   /** False only where it is certain. Somebody may post a status of any name that is not Waggle's. */
   mayReport(name: string): boolean;
 }
@@ -27,17 +32,20 @@ export async function expectedChecks(
 ): Promise<ExpectedChecks> {
   const forge = await hostedForgeOf(cell, repository);
   const context = { cell, tenant: repository.tenant, forge, compute: alone };
-  return checksOfGroup((await workflowsAt(context, fullNameOf(repository), sha)).parsed, base);
+  return checksOfGroup(await workflowsAt(context, fullNameOf(repository), sha), base);
 }
 
-export function checksOfGroup(workflows: Workflow[], base: string): ExpectedChecks {
+export function checksOfGroup(
+  { parsed, broken }: { parsed: Workflow[]; broken: string[] },
+  base: string,
+): ExpectedChecks {
   const ref = `${QUEUE_BRANCHES}${base}/pr-1-${'0'.repeat(40)}`;
   const payloads = {
     merge_group: { action: 'checks_requested', merge_group: { base_ref: `refs/heads/${base}` } },
     push: {},
   };
   const runs = Object.entries(payloads).flatMap(([event, payload]) =>
-    workflows
+    parsed
       .filter(
         (workflow) =>
           unlessBroken(() => matchTrigger(workflow, { event, payload, ref, ignoreFilters: false }))?.matched,
@@ -48,8 +56,13 @@ export function checksOfGroup(workflows: Workflow[], base: string): ExpectedChec
     names: runs.flatMap((run) =>
       run.jobs.flatMap((job) => ('all' in job ? job.all.map((name) => checkName(run, name)) : [])),
     ),
+    workflows: [
+      ...runs.filter(({ event }) => event === 'merge_group').map(({ file }) => file),
+      ...broken,
+    ].map(shortName),
+    hasWorkflows: parsed.length + broken.length > 0,
     mayReport: (name) =>
-      !isOwnCheck(name) ||
+      !isOwnCheckName(name) ||
       runs.some((run) => {
         // The same with a job's place, which one has whose name another has taken.
         const is = (job?: string) =>

@@ -1,7 +1,11 @@
 /** Hands an event of a hosted repository to workflows and to webhooks. */
+
+import { triggersOf } from '../../../forge/github/events.ts';
 import { type Delivered, HookEvent } from '../../../protocol/ci/announcements.ts';
-import type { JsonObject } from '../../../protocol/core/names.ts';
-import type { ApiEvent, HostedEvent } from '../../../protocol/git/events.ts';
+import { JsonObject } from '../../../protocol/core/names.ts';
+import { type ApiEvent, type HostedEvent, isQueueBranch } from '../../../protocol/git/events.ts';
+import { NO_OBJECT } from '../../../protocol/git/refs.ts';
+import { payloadText } from '../../../workflow/plan/github-context.ts';
 import { admitEvent } from '../../ci/intake/events.ts';
 import { eventIdOf, storeDelivery } from '../../ci/intake/github-deliveries.ts';
 import { subscribes } from '../../ci/runs/announce.ts';
@@ -28,12 +32,34 @@ export async function raiseEvent(
   { id, ...event }: ApiEvent & { id: string },
 ): Promise<void> {
   const raised = { ...event, id: raisedId(repository, event.event, id), at: cell.clock.now() };
-  await Promise.all([queueForWorkflows(cell, repository, raised), queueForHooks(cell, repository, raised)]);
+  const retest = retestOf(event);
+  await Promise.all([
+    queueForWorkflows(cell, repository, raised),
+    retest &&
+      queueForWorkflows(cell, repository, { ...raised, ...retest, id: raisedId(repository, raised.id) }),
+    queueForHooks(cell, repository, raised),
+  ]);
 }
 
-/** A job asks for a dispatch on purpose. Whatever else its token causes starts nothing, or a job that pushes would loop. */
-function startsWorkflows({ event, sender }: HostedEvent): boolean {
-  return sender.kind !== 'job' || event === 'repository_dispatch';
+/**
+ * What workflows hear of a change of base, besides its `edited`. The checks that ran against the old base no longer
+ * count, and workflows with a filter on branches may apply for the first time. On GitHub that takes another push.
+ */
+function retestOf({ event, sender, payload }: ApiEvent): ApiEvent | undefined {
+  const { changes, ...rest } = payload;
+  if (event !== 'pull_request' || !JsonObject.safeParse(changes).data?.base) return undefined;
+  const head = payloadText(payload, 'pull_request', 'head', 'sha');
+  return { event, sender, payload: { ...rest, action: 'synchronize', before: head, after: head } };
+}
+
+/** A job's token causes these on purpose, or they are tested all the same. Whatever else it causes starts nothing, or a job that pushes would loop. */
+const HEARD_FROM_JOBS = ['repository_dispatch', 'pull_request', 'merge_group'];
+
+/** The merge queue's branches come and go with every group. */
+function startsWorkflows(report: HostedEvent): boolean {
+  if (report.sender.kind === 'job') return HEARD_FROM_JOBS.includes(report.event);
+  if (!('update' in report && isQueueBranch(report.update.ref))) return true;
+  return report.event === 'push' && report.update.after !== NO_OBJECT;
 }
 
 export async function queueForWorkflows(
@@ -49,7 +75,9 @@ export async function queueForWorkflows(
   const subject = 'update' in report ? { ref: report.update.ref } : { action: actionOf(report.payload) };
   const cause = { kind: 'hosted' as const, repositoryId: repository.id, report };
   await Promise.all([
-    admitEvent(cell, tenant, { ...facts, id: eventIdOf(id, event), cause }),
+    ...triggersOf(event).map((trigger) =>
+      admitEvent(cell, tenant, { ...facts, id: eventIdOf(id, trigger), cause: { ...cause, trigger } }),
+    ),
     putReceived(cell, tenant, { ...facts, ...subject, id, event, sender: sender.login }),
   ]);
 }

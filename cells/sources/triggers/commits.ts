@@ -107,7 +107,7 @@ export async function namedCommit(repository: RepositoryReader, sha: string): Pr
 }
 
 const nameOf = ({ number }: Pull) => `pull request #${number}`;
-const mergeRef = ({ number }: Pull) => `refs/pull/${number}/merge`;
+export const mergeRef = ({ number }: Pull) => `refs/pull/${number}/merge`;
 
 async function currentMerge(repository: RepositoryReader, pull: Pull, now: PullRequest): Promise<Located> {
   const [name, ref] = [nameOf(pull), mergeRef(pull)];

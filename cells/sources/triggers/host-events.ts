@@ -2,6 +2,7 @@
 import { Push } from '../../../forge/payloads.ts';
 import { JsonObject } from '../../../protocol/core/names.ts';
 import { payloadText } from '../../../workflow/plan/github-context.ts';
+import type { NotStarted } from './commits.ts';
 import type { ForgeContext } from './context.ts';
 import { hasNewCommits, type Prepared, prepare, type SourceEvent } from './prepare.ts';
 import { scan } from './scan.ts';
@@ -10,7 +11,7 @@ import { scan } from './scan.ts';
 const DELIBERATE = ['workflow_dispatch', 'repository_dispatch'];
 
 export async function prepareHostEvent(context: ForgeContext, source: SourceEvent): Promise<Prepared> {
-  const { event, payload, actor, location, receivedAt } = source;
+  const { event, payload, location, receivedAt } = source;
   // First, so that a workflow which follows this push's runs is known when they begin.
   const push = event === 'push' ? Push.safeParse(payload).data : undefined;
   if (
@@ -22,16 +23,24 @@ export async function prepareHostEvent(context: ForgeContext, source: SourceEven
     await scan(context, location, { push: { ref, before, after, at: receivedAt } });
   }
 
-  const byJob = actor === context.forge.jobActor;
-  // As on GitHub, a job's pull request is tested once a maintainer agrees, which also keeps it from looping.
-  const needsApproval = byJob && event === 'pull_request' && hasNewCommits(source);
-  if (byJob && !needsApproval && !DELIBERATE.includes(event))
-    return { reason: "a job's GITHUB_TOKEN caused it, and that starts no run" };
+  const ruling = ruleOnJobs(context, source);
+  if ('reason' in ruling) return ruling;
   return prepare(context, {
     ...source,
-    needsApproval,
+    ...ruling,
     ...(event === 'workflow_dispatch' && dispatchOf(payload)),
   });
+}
+
+/** What becomes of the event if a job's token caused it. */
+export function ruleOnJobs(
+  { forge }: ForgeContext,
+  source: SourceEvent,
+): { needsApproval?: true } | NotStarted {
+  if (source.actor !== forge.jobActor || DELIBERATE.includes(source.event)) return {};
+  // As on GitHub, a job's pull request is tested once a maintainer agrees, which also keeps it from looping.
+  if (source.event === 'pull_request' && hasNewCommits(source)) return { needsApproval: true };
+  return { reason: "a job's GITHUB_TOKEN caused it, and that starts no run" };
 }
 
 function dispatchOf(payload: JsonObject) {

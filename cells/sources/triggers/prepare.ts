@@ -36,9 +36,11 @@ export interface SourceEvent {
   actor: string;
   /** The one workflow that it is meant for. */
   file?: string;
+  /** Picks those that it is meant for. */
+  only?(workflow: Workflow): boolean;
   inputs?: Strings;
   chain?: number;
-  /** Its runs wait for a maintainer, whoever wrote the change. */
+  /** Whether its runs wait for a maintainer, where that is settled without asking the host who wrote the change. */
   needsApproval?: boolean;
   /** How often a delivery has been put off to wait for the host. Nothing else waits. */
   polls?: number;
@@ -81,7 +83,7 @@ export async function prepareAt(
   target: Target,
 ): Promise<Prepared> {
   const { forge, compute } = context;
-  const { id, receivedAt, location, event, actor, file: only, inputs, chain, polls = GRACE_POLLS } = source;
+  const { id, receivedAt, location, event, actor, file: named, inputs, chain, polls = GRACE_POLLS } = source;
   const { ref, sha, pull, laterHead } = target;
   const sent = workflowPayload(event, source.payload);
   const payload = pull && laterHead ? withHead(sent, pull.head.sha) : sent;
@@ -91,10 +93,12 @@ export async function prepareAt(
   const { repository: name, ...link } = location;
   const repository = forge.reader(name);
   const found = await workflowsAt(context, name, sha);
-  const tried = found.parsed.filter(({ file }) => file === (only ?? file));
+  const tried = found.parsed.filter(
+    (each) => each.file === (named ?? each.file) && (source.only?.(each) ?? true),
+  );
   const asked: TriggerEvent = { event, payload, ref, ignoreFilters: false };
   // A file that cannot be parsed names no event. It is reported with new commits, and not with every comment.
-  const broken = found.broken.filter((file) => file === only || hasNewCommits(source));
+  const broken = found.broken.filter((file) => file === named || hasNewCommits(source));
   // What costs a call is asked for only if the answer can matter. Intake has the last word.
   const matching = (event: TriggerEvent) => compute(() => matchAll(tried, event));
   let matches = matching(asked);
@@ -113,11 +117,15 @@ export async function prepareAt(
 
   if (starting.length + reported.length === 0) {
     if (passedOver.length > 0) return { state: 'processed', runs: [], passedOver };
-    return { reason: `${ref} has no workflow${only ? ` ${only}` : ''} to run` };
+    return { reason: `${ref} has no workflow${named ? ` ${named}` : ''} to run` };
   }
 
   const isPrivate = OfPrivateRepository.safeParse(payload).success;
-  const { files, unknownRef } = await withCalled(context, found, starting, isPrivate);
+  const { restricted } = originOf(name, event, payload);
+  const { files, unknownRef } = await withCalled(context, found, starting, {
+    private: isPrivate,
+    restricted,
+  });
   if (unknownRef && polls < GRACE_POLLS)
     return { reason: `a workflow calls ${unknownRef}, which was not found`, polls: GRACE_POLLS };
   const prepared = AcceptedEvent.safeParse({
@@ -130,7 +138,8 @@ export async function prepareAt(
     fromForge: {
       link: { ...link, headSha: pull?.head.sha ?? sha, chain },
       addresses: forge.addresses,
-      needsApproval: source.needsApproval || (await needsApproval(repository, source, target)),
+      needsApproval: source.needsApproval ?? (await needsApproval(repository, source, target)),
+      refProtected: forge.isProtected?.(ref),
       tooLarge: found.tooLarge,
     },
   } satisfies z.input<typeof AcceptedEvent>);

@@ -1,6 +1,6 @@
 /** Reads workflows from a host: a commit's own, and those that they call in other repositories. */
 import { ForgeRefused } from '../../../forge/errors.ts';
-import type { RepositoryReader } from '../../../forge/forge.ts';
+import type { Caller, RepositoryReader } from '../../../forge/forge.ts';
 import { LIMITS } from '../../../protocol/core/limits.ts';
 import type { Strings } from '../../../protocol/core/names.ts';
 import { LIMITS as WORKFLOW_LIMITS } from '../../../workflow/core/limits.ts';
@@ -89,7 +89,7 @@ export async function withCalled(
   { cell, forge, compute }: ForgeContext,
   found: Workflows,
   callers: Workflow[],
-  isPrivate: boolean,
+  caller: Caller,
 ): Promise<{ files: Strings; unknownRef?: string }> {
   const commits = new Map<string, { repository: RepositoryReader; sha: string } | undefined>();
   let unknownRef: string | undefined;
@@ -98,7 +98,7 @@ export async function withCalled(
   const commitOf = async ({ repository: name, ref }: RemoteFile) => {
     const key = `${name}@${ref}`;
     if (!commits.has(key)) {
-      const repository = await forge.callable(name, { private: isPrivate });
+      const repository = await forge.callable(name, caller);
       const sha = repository && (await calledCommit(repository, ref));
       commits.set(key, repository && sha ? { repository, sha } : undefined);
       if (repository && !sha) unknownRef ??= key;
@@ -139,7 +139,7 @@ export async function withCalled(
     }
     return Object.hasOwn(all, key) ? compute(() => reader.read(all, key)) : undefined;
   };
-  for (const caller of callers) await followCalls(caller, load);
+  for (const workflow of callers) await followCalls(workflow, load);
   return { files: all, unknownRef };
 }
 

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { sendCheckEnded } from '../../../../cells/ci/checks/ended.ts';
 import {
   annotationCount,
   type CheckDetails,
@@ -127,6 +128,11 @@ async function show({ context, repository, links }: RepositoryCall, check: Store
   return checkRunObject(links, check, output);
 }
 
+async function showWritten(call: RepositoryCall, check: StoredCheck) {
+  if (check.status === 'completed') await sendCheckEnded(call.context.cell, call.repository, check.sha);
+  return show(call, check);
+}
+
 async function list(
   call: RepositoryCall,
   all: StoredCheck[],
@@ -162,7 +168,7 @@ export const checkRunRoutes = [
         changed(blank, change, cell.clock.now()),
         detailsOf(change),
       );
-      return created(await show(call, check));
+      return created(await showWritten(call, check));
     },
   ),
 
@@ -182,7 +188,9 @@ export const checkRunRoutes = [
       const edit = (stored: StoredCheck) => changed(stored, change, cell.clock.now());
       // A change that is refused must not have stored its output.
       edit(check);
-      return json(await show(call, await updateCheckRun(cell, repository, check, edit, detailsOf(change))));
+      return json(
+        await showWritten(call, await updateCheckRun(cell, repository, check, edit, detailsOf(change))),
+      );
     },
   ),
 

@@ -1,15 +1,14 @@
 import * as z from 'zod';
 import {
-  addStatus,
   combinedState,
   latestStatuses,
   listStatuses,
 } from '../../../../cells/repositories/hosted/statuses.ts';
+import { postStatus } from '../../../../cells/sources/hosted/statuses.ts';
 import type { JsonObject } from '../../../../protocol/core/names.ts';
 import { CommitStatus } from '../../../../protocol/git/checks.ts';
 import { repositoryObject } from '../../../../protocol/git/github-objects.ts';
 import { fullNameOf } from '../../../../protocol/git/repositories.ts';
-import { raise } from '../core/events.ts';
 import { omissible, Sha, WebAddress } from '../core/input.ts';
 import { commitIdOf, commitOf } from '../core/lookups.ts';
 import { Page } from '../core/paging.ts';
@@ -71,8 +70,9 @@ export const statusRoutes = [
     const git = await call.open();
     const commit = await commitOf(git, input.sha, 422);
     const fields = { state, context, description, url, creator: signedIn(call).pusher };
-    const status = await addStatus(call.context.cell, call.repository, commit.id, fields);
-    await raise(call, 'status', statusEvent(call, git, commit, status));
+    const status = await postStatus(call.context.cell, call.repository, commit.id, fields, (status) =>
+      statusEvent(call, git, commit, status),
+    );
     return created(statusObject(call.links, commit.id, status));
   }),
 
