@@ -8,6 +8,12 @@ export interface Identity {
   zone: string;
 }
 
+/** For a login of the server at `hostname`, with an address that gives nothing away. */
+export function noreplyIdentity(login: string, hostname: string, at: number): Identity {
+  const name = login.replace(/[<>\n\0]/g, '');
+  return { name, email: `${name.replaceAll(' ', '-')}@users.noreply.${hostname}`, at, zone: '+0000' };
+}
+
 export interface NewCommit {
   tree: string;
   parents: string[];

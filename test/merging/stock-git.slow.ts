@@ -14,11 +14,10 @@ async function compare(h, change, seen, base?) {
   const treeOf = (commit) => h.git('rev-parse', `${commit}^{tree}`);
   const logOf = (commit) => h.git('log', '--format=%T %an %ae %ad %B', `${onto}..${commit}`);
   const made = {};
-  let stock;
   for (const method of METHODS) {
     const ours = await mergeCommits(h.bare, { ...change, ...SIGNED, method });
     made[method] = ours.commit;
-    if (method !== 'rebase') stock = h.stockMerge(method, onto, head, base);
+    const stock = h.stockMerge(method, onto, head, base);
     const rebased = method === 'rebase' && stock.tree && h.stockRebase(onto, head, base);
     const conflicts = stock.conflicts ?? rebased?.conflicts;
     if (conflicts) {

@@ -1,12 +1,14 @@
 /** Questions about how commits are related. Every commit is given by its id. */
 import { type Git, GitFailed } from '../disk/git.ts';
 
-/** Some commands answer "no" with the exit code 1. */
+/** Git answers "no" with the exit code 1. A commit that has been collected is no part of any history. */
 async function answerOf(git: Git, args: string[]): Promise<string | undefined> {
   try {
     return (await git.git(args)).toString().trim();
   } catch (error) {
-    if (error instanceof GitFailed && error.exitCode === 1) return undefined;
+    const isNo =
+      error instanceof GitFailed && (error.exitCode === 1 || /Not a valid commit/.test(error.stderr));
+    if (isNo) return undefined;
     throw error;
   }
 }

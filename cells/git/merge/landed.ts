@@ -5,6 +5,7 @@
 import type { Git } from '../disk/git.ts';
 import { contains, mergeBaseOf } from './ancestry.ts';
 import { writeStandIn } from './commits.ts';
+import type { Sides } from './trees.ts';
 
 /** Whatever contains the commit `as` has the changes of `heads`. */
 export interface Landed {
@@ -36,8 +37,9 @@ export async function forkPointOf(git: Git, change: Change): Promise<string | un
   return mergeBaseOf(git, change.head, await candidatesOf(git, change));
 }
 
-/** What to merge the head with: `onto`, as it would be had the landed heads been merged into it. */
-export async function oursFor(git: Git, change: Change): Promise<string> {
+/** Ours is `onto`, as it would be had the landed heads been merged into it. */
+export async function sidesOf(git: Git, change: Change): Promise<Sides> {
   const parents = await candidatesOf(git, change);
-  return parents.length === 1 ? change.onto : writeStandIn(git, change.onto, parents);
+  const ours = parents.length === 1 ? change.onto : await writeStandIn(git, change.onto, parents);
+  return { ours, theirs: change.head };
 }

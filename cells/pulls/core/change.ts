@@ -46,6 +46,7 @@ function settled(before: Pull | undefined, after: Pull, now: number): Pull {
   return {
     ...after,
     testMerge: isOutdated ? undefined : after.testMerge,
+    autoMerge: after.state === 'open' ? after.autoMerge : undefined,
     closedAt: after.state === 'open' ? undefined : (after.closedAt ?? now),
   };
 }

@@ -133,6 +133,16 @@ function pullFields(links: Links, { number, merged, closedAt }: Pull) {
   return { ...urls, merged_at: timeOrNull(merged && closedAt) };
 }
 
+function autoMergeObject(links: Links, { autoMerge, mergeOptions }: Pull) {
+  if (!autoMerge) return null;
+  return {
+    enabled_by: userObject(links.addresses, autoMerge.by),
+    merge_method: autoMerge.method,
+    commit_title: mergeOptions?.title ?? null,
+    commit_message: mergeOptions?.message ?? null,
+  };
+}
+
 /** As a list has it. */
 export function pullObject(view: View, pull: Pull) {
   const [{ links }, { number }] = [view, pull];
@@ -153,7 +163,7 @@ export function pullObject(view: View, pull: Pull) {
     merge_commit_sha: pull.merged?.commit ?? pull.testMerge?.commit ?? null,
     requested_reviewers: reviewersOf(links, pull, 'user'),
     requested_teams: reviewersOf(links, pull, 'team'),
-    auto_merge: null,
+    auto_merge: autoMergeObject(links, pull),
   };
 }
 

@@ -12,7 +12,7 @@ import { listLabels } from './labels.ts';
 import { releaseClaims } from './open-pulls.ts';
 import { ENTRY_TYPES, payloadOf } from './payloads.ts';
 import type { Pull } from './pull.ts';
-import { type Owed, PULL, type PullRecord, pullKey } from './record.ts';
+import { AUTO_MERGE_MS, type Owed, PULL, type PullRecord, pullKey } from './record.ts';
 
 export function linksOf(cell: Cell, repository: RepositoryRecord): Links {
   return new Links(gitAddressesOf(cell, repository.tenant), repository);
@@ -59,6 +59,12 @@ async function raiseEvents(cell: Cell, repository: RepositoryRecord, owed: Owed,
   }
 }
 
+/** Has the git service look at a pull request. */
+export async function wake(cell: Cell, { tenant, id }: RepositoryKey, number: number): Promise<void> {
+  const message = { kind: 'pull-changed', tenant, repositoryId: id, number } as const;
+  await cell.queues.send('pulls', [{ message, group: tenant }]);
+}
+
 /** Safe to repeat, also in the other cell of a move. */
 export async function sendOutbox(
   cell: Cell,
@@ -69,11 +75,8 @@ export async function sendOutbox(
   const ready = outbox.filter((owed) => !awaitsTestMerge(owed, pull));
   for (const owed of outbox) await storeEntries(cell, repository, owed);
   if (outbox.some(({ releases }) => releases)) await releaseClaims(cell, repository, record);
-  if (ready.length < outbox.length || outbox.some(({ wakes }) => wakes)) {
-    const { tenant, id: repositoryId } = repository;
-    const message = { kind: 'pull-changed', tenant, repositoryId, number: pull.number } as const;
-    await cell.queues.send('pulls', [{ message, group: tenant }]);
-  }
+  if (ready.length < outbox.length || outbox.some(({ wakes }) => wakes))
+    await wake(cell, repository, pull.number);
   if (ready.length === 0) return;
   for (const owed of ready) await raiseEvents(cell, repository, owed, pull);
   const isSent = ({ id }: Owed) => ready.some((owed) => owed.id === id);
@@ -85,8 +88,12 @@ export async function sendOutbox(
 }
 
 export async function sweepPull(cell: Cell, key: RepositoryKey, number: number): Promise<void> {
-  const record = await putOff(cell, PULL, pullKey(key, number));
+  const record = await putOff(cell, PULL, pullKey(key, number), ({ outbox }) =>
+    outbox.length > 0 ? cell.settings.followUpMs : AUTO_MERGE_MS,
+  );
   if (!record || !(await servesRepositories(cell, key.tenant))) return;
   const repository = await hostedWithId(cell, key.tenant, key.id);
-  if (repository) await sendOutbox(cell, repository, record);
+  if (!repository) return;
+  await sendOutbox(cell, repository, record);
+  if (record.pull.autoMerge) await wake(cell, repository, number);
 }

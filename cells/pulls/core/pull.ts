@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { Instant } from '../../../protocol/core/names.ts';
 import { ObjectId, Pusher } from '../../../protocol/git/refs.ts';
+import { MergeMethod } from '../../../protocol/pulls/merging.ts';
 import { Association, PullState } from '../../../protocol/pulls/objects.ts';
 
 export const Label = z.object({
@@ -45,6 +46,8 @@ export const Pull = z.object({
       base: ObjectId,
       commit: ObjectId.optional(),
       conflicts: z.array(z.string()).optional(),
+      refusal: z.string().optional(),
+      at: Instant.optional(),
     })
     .optional(),
   /** Of its own changes, by GitHub's names, when they were last counted. */
@@ -53,6 +56,22 @@ export const Pull = z.object({
     .optional(),
   /** The pull request that this one was stacked on has landed. */
   landedParents: z.object({ branch: z.string(), heads: z.array(ObjectId), as: ObjectId }).optional(),
+  /** Somebody has asked for it to merge into `base` once it may. Each push up to `head` was by one who may merge. */
+  autoMerge: z
+    .object({
+      by: Pusher,
+      method: MergeMethod,
+      urgent: z.boolean().optional(),
+      head: ObjectId,
+      base: z.string(),
+      at: Instant,
+    })
+    .optional(),
+  /** What was asked for with the merge that is under way, or that waits. */
+  mergeOptions: z
+    .object({ title: z.string(), message: z.string(), deleteBranch: z.boolean() })
+    .partial()
+    .optional(),
   /** Its last entry into a merge queue. */
   mergeQueue: z.object({ branch: z.string(), serial: z.int(), queued: z.boolean() }).optional(),
   conversation: z.object({

@@ -5,6 +5,7 @@
 import * as z from 'zod';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { Instant, JsonObject } from '../../../protocol/core/names.ts';
+import { MINUTE_MS } from '../../../protocol/core/time.ts';
 import { ObjectId, Pusher } from '../../../protocol/git/refs.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { decode, type Key } from '../../platform/store/item.ts';
@@ -66,12 +67,15 @@ export const PullFacets = z.object({
 });
 export type PullFacets = z.infer<typeof PullFacets>;
 
+/** How often auto-merge is looked at, in case a message was lost or its owner has lost the right. */
+export const AUTO_MERGE_MS = 2 * MINUTE_MS;
+
 export const PULL = {
   name: 'pull',
   owner: 'tenant',
   move: { pass: 'git-items', as: 'custom' },
   sealed: 'nothing',
-  dueAt: ({ outbox }) => outbox[0]?.dueAt,
+  dueAt: ({ outbox, pull }) => outbox[0]?.dueAt ?? (pull.autoMerge && pull.autoMerge.at + AUTO_MERGE_MS),
   schema: PullRecord,
   packed: true,
   listing: ({ pull }) => ({

@@ -2,11 +2,11 @@
 import { Readable } from 'node:stream';
 import * as z from 'zod';
 import { randomId } from '../../../../cells/platform/runtime/ids.ts';
+import { type Identity, noreplyIdentity } from '../../../../protocol/git/commit-text.ts';
 import { NewObjects } from '../../../../protocol/git/new-objects.ts';
 import { BYPASS } from '../../../../protocol/git/protection.ts';
 import { NO_OBJECT, type RefUpdate } from '../../../../protocol/git/refs.ts';
 import { pushAs } from '../../core/pushing.ts';
-import type { Identity } from '../plumbing/commits.ts';
 import type { GitReader } from '../plumbing/reader.ts';
 import { RestError, unprocessable } from './errors.ts';
 import { omissible } from './input.ts';
@@ -47,13 +47,12 @@ export function bytesOf(base64: string): Buffer {
 
 /** What is not given is the caller's, and now. */
 export function identityOf(call: RepositoryCall, given: z.infer<typeof Person> = {}): Identity {
-  const { login } = signedIn(call).pusher;
-  const name = login.replace(/[<>\n\0]/g, '');
+  const own = noreplyIdentity(signedIn(call).pusher.login, call.url.hostname, call.context.cell.clock.now());
   return {
-    name: given.name ?? name,
-    email: given.email ?? `${name.replaceAll(' ', '-')}@users.noreply.${call.url.hostname}`,
-    at: given.date ? Date.parse(given.date) : call.context.cell.clock.now(),
-    zone: /[+-]\d\d:\d\d$/.exec(given.date ?? '')?.[0].replace(':', '') ?? '+0000',
+    name: given.name ?? own.name,
+    email: given.email ?? own.email,
+    at: given.date ? Date.parse(given.date) : own.at,
+    zone: /[+-]\d\d:\d\d$/.exec(given.date ?? '')?.[0].replace(':', '') ?? own.zone,
   };
 }
 

@@ -1,0 +1,24 @@
+/** What is a pull request's own, also after the one that it was stacked on has been squashed or rebased. */
+import { EMPTY_TREE } from '../../../protocol/git/refs.ts';
+import { type Change, forkPointOf, foundationsOf } from '../../git/merge/landed.ts';
+import type { LocalCopy } from '../../git/store.ts';
+import type { Pull } from './pull.ts';
+import { withTips } from './refs.ts';
+
+/** The record's head, on `onto`. */
+export function changeOf({ head, base, landedParents }: Pull, onto = base.sha): Change {
+  return { onto, head: head.sha, landed: landedParents?.branch === base.branch ? landedParents : undefined };
+}
+
+const changeIn = (copy: LocalCopy, pull: Pull): Change => changeOf(pull, withTips(copy.refs, pull).base.sha);
+
+/** Where its own changes begin. For a history that is unrelated to its base's, that is the empty tree. */
+export async function diffBaseOf(copy: LocalCopy, pull: Pull): Promise<string> {
+  return (await forkPointOf(copy, changeIn(copy, pull))) ?? EMPTY_TREE;
+}
+
+/** The arguments with which `git rev-list` lists its own commits. */
+export async function ownCommitsOf(copy: LocalCopy, pull: Pull): Promise<string[]> {
+  const foundations = await foundationsOf(copy, changeIn(copy, pull));
+  return [pull.head.sha, ...foundations.map((commit) => `^${commit}`)];
+}
