@@ -1,6 +1,6 @@
 /** Turns the lines that match into what a reply says of them: numbers, highlights and context. */
 import { type Line, type LineMatch, type Range, SEARCH_LIMITS } from '../../../protocol/search/search.ts';
-import type { Text } from './patterns/text.ts';
+import { lineAt } from './patterns/line-at.ts';
 
 /** `start` and `end` are the name's columns. */
 export interface Definition {
@@ -23,14 +23,14 @@ export interface MarkedLine {
 const LEAD = 100;
 
 export function describeLines(
-  text: Text,
+  text: string,
   marked: MarkedLine[],
   { limit, context, symbols }: { limit: number; context: number; symbols: readonly Definition[] },
 ): LineMatch[] {
   const definedOn = Map.groupBy(symbols, ({ line }) => line);
   let [number, counted, shown] = [1, 0, 0];
   return marked.slice(0, limit).map(({ range, marks }, n) => {
-    for (; counted < range[0]; number++) counted = text.raw.indexOf('\n', counted) + 1;
+    for (; counted < range[0]; number++) counted = text.indexOf('\n', counted) + 1;
     const ranges = merged(marks);
     const line = excerpt(text, number, range, ranges[0]?.[0]);
     const skipped = line.omitted?.[0] ?? 0;
@@ -49,14 +49,14 @@ export function describeLines(
 
     const around: Line[] = [];
     for (let at = range[0]; around.length < context && at > shown; ) {
-      const before = text.lineAt(at - 1).range;
+      const before = lineAt(text, at - 1).range;
       around.unshift(excerpt(text, number - around.length - 1, before));
       at = before[0];
     }
-    shown = text.lineAt(range[0]).next;
-    const until = marked[n + 1]?.range[0] ?? text.raw.length;
+    shown = lineAt(text, range[0]).next;
+    const until = marked[n + 1]?.range[0] ?? text.length;
     for (let count = 1; count <= context && shown < until; count++) {
-      const after = text.lineAt(shown);
+      const after = lineAt(text, shown);
       around.push(excerpt(text, number + count, after.range));
       shown = after.next;
     }
@@ -74,13 +74,13 @@ function merged(marks: Range[]): Range[] {
   return ranges.slice(0, SEARCH_LIMITS.rangesPerLine);
 }
 
-function excerpt({ raw }: Text, line: number, [start, end]: Range, column = 0): Line {
+function excerpt(text: string, line: number, [start, end]: Range, column = 0): Line {
   const most = SEARCH_LIMITS.lineCharacters;
-  if (end - start <= most) return { line, text: raw.slice(start, end) };
-  const splitsPair = (offset: number): number => Number((raw.codePointAt(offset - 1) ?? 0) > 0xffff);
+  if (end - start <= most) return { line, text: text.slice(start, end) };
+  const splitsPair = (offset: number): number => Number((text.codePointAt(offset - 1) ?? 0) > 0xffff);
   let from = Math.min(start + Math.max(0, column - LEAD), end - most);
   from += splitsPair(from);
   let to = Math.min(from + most, end);
   to -= splitsPair(to);
-  return { line, text: raw.slice(from, to), omitted: [from - start, end - to] };
+  return { line, text: text.slice(from, to), omitted: [from - start, end - to] };
 }

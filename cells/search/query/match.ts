@@ -2,7 +2,7 @@
 import type { LineMatch, Range } from '../../../protocol/search/search.ts';
 import { isGeneratedPath, isGeneratedText } from './files/rank.ts';
 import { type Definition, describeLines, type MarkedLine } from './lines.ts';
-import { Text } from './patterns/text.ts';
+import { type LinePosition, lineAt } from './patterns/line-at.ts';
 import type { Condition, Place, Query, Term } from './query.ts';
 
 export interface SearchedFile extends Place {
@@ -25,12 +25,12 @@ export function matchFile(
   file: SearchedFile,
   { limit = Infinity, context = 0 }: { limit?: number; context?: number } = {},
 ): FileMatch | undefined {
-  const text = new Text(file.text);
-  const reasons = evaluate(condition, file, text);
+  const { text } = file;
+  const reasons = evaluate(condition, file);
   if (!reasons) return undefined;
   // One more than the limit tells whether there are more.
   const marked = markLines(reasons, text, limit + 1);
-  if (marked.length === 0) marked.push({ range: text.lineAt(0).range, marks: [] });
+  if (marked.length === 0) marked.push({ range: lineAt(text, 0).range, marks: [] });
   const lines = describeLines(text, marked, { limit, context, symbols: file.symbols });
   const defines = lines.some(({ definition }) => definition !== undefined);
   return { lines, more: marked.length > limit, defines, generated: isGenerated(file) };
@@ -41,11 +41,11 @@ function isGenerated({ path, text }: SearchedFile): boolean {
 }
 
 /** The matches of each term by which the file satisfies the condition, or undefined if it does not. */
-function evaluate(condition: Condition, file: SearchedFile, text: Text): Iterable<Range>[] | undefined {
+function evaluate(condition: Condition, file: SearchedFile): Iterable<Range>[] | undefined {
   switch (condition.kind) {
     case 'content':
     case 'symbol': {
-      const matches = matchesOf(condition, file, text);
+      const matches = matchesOf(condition, file);
       const first = matches.next();
       return first.done ? undefined : [prepended(first.value, matches)];
     }
@@ -56,11 +56,11 @@ function evaluate(condition: Condition, file: SearchedFile, text: Text): Iterabl
     case 'generated':
       return isGenerated(file) ? [] : undefined;
     case 'not':
-      return evaluate(condition.of, file, text) ? undefined : [];
+      return evaluate(condition.of, file) ? undefined : [];
     case 'and': {
       const reasons: Iterable<Range>[] = [];
       for (const part of condition.of) {
-        const found = evaluate(part, file, text);
+        const found = evaluate(part, file);
         if (!found) return undefined;
         reasons.push(...found);
       }
@@ -68,7 +68,7 @@ function evaluate(condition: Condition, file: SearchedFile, text: Text): Iterabl
     }
     case 'or': {
       const satisfied = condition.of
-        .map((part) => evaluate(part, file, text))
+        .map((part) => evaluate(part, file))
         .filter((found) => found !== undefined);
       return satisfied.length > 0 ? satisfied.flat() : undefined;
     }
@@ -80,19 +80,19 @@ function* prepended<T>(first: T, rest: Iterable<T>): Generator<T> {
   yield* rest;
 }
 
-function* matchesOf({ kind, pattern }: Term, file: SearchedFile, text: Text): Generator<Range> {
+function* matchesOf({ kind, pattern }: Term, { text, symbols }: SearchedFile): Generator<Range> {
   if (kind === 'content') return yield* pattern.find(text);
   let [number, offset] = [1, 0];
-  for (const { name, container, line, start, end } of file.symbols) {
+  for (const { name, container, line, start, end } of symbols) {
     const names = container ? [name, `${container}.${name}`, `${container}::${name}`] : [name];
     if (!names.some(pattern.test)) continue;
-    for (; number < line; number++) offset = text.lineAt(offset).next;
+    for (; number < line; number++) offset = lineAt(text, offset).next;
     yield [offset + start, offset + end];
   }
 }
 
 /** The first lines that the matches touch, in order. A match that spans lines marks each of them. */
-function markLines(reasons: Iterable<Range>[], text: Text, most: number): MarkedLine[] {
+function markLines(reasons: Iterable<Range>[], text: string, most: number): MarkedLine[] {
   const lines = new Map<number, MarkedLine>();
   for (const matches of reasons) {
     const touched = new Set<number>();
@@ -106,16 +106,16 @@ function markLines(reasons: Iterable<Range>[], text: Text, most: number): Marked
   return [...lines.values()].sort((a, b) => a.range[0] - b.range[0]).slice(0, most);
 }
 
-function* splitByLine(matches: Iterable<Range>, text: Text): Generator<{ range: Range; mark: Range }> {
-  let line: ReturnType<Text['lineAt']> | undefined;
+function* splitByLine(matches: Iterable<Range>, text: string): Generator<{ range: Range; mark: Range }> {
+  let line: LinePosition | undefined;
   for (const [start, end] of matches) {
-    if (!line || start >= line.next) line = text.lineAt(start);
+    if (!line || start >= line.next) line = lineAt(text, start);
     for (;;) {
       const [from, to] = line.range;
       const column = (offset: number): number => Math.min(Math.max(offset, from), to) - from;
       yield { range: line.range, mark: [column(start), column(end)] };
       if (end <= line.next) break;
-      line = text.lineAt(line.next);
+      line = lineAt(text, line.next);
     }
   }
 }

@@ -8,5 +8,7 @@ export function find(q: string, text: string, options = {}) {
 }
 
 export function marked(q: string, text: string, options = {}) {
-  return find(q, text, options)?.lines.flatMap((line) => line.ranges.map((range) => line.text.slice(...range)));
+  return find(q, text, options)?.lines.flatMap((line) =>
+    line.ranges.map((range) => line.text.slice(...range)),
+  );
 }

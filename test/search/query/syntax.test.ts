@@ -8,9 +8,48 @@ import { seeded } from '../../support/seeded.ts';
 import { find, marked } from './fixtures.ts';
 
 test.each([
-  ...['parse_pin(', 'foo()', 'a::b', 'http://x', '->', '()', '(int)x', '()=>{', 'f(g(x))', 'x)', ');', '"name":'],
-  ...['/usr/bin', '/api/v3/', '//', '/*', '*/', '/>', '/', 'path::new', 'a|b', '-x', 'and', 'ORDER', 'C:\\dir', "'a'"],
-  ...['printf("hello world\\n");', 'class="', '5"', 'é', '検索', '🐝', 'key:value', 'NOT_FOUND', '[a-z]+', '$&'],
+  ...[
+    'parse_pin(',
+    'foo()',
+    'a::b',
+    'http://x',
+    '->',
+    '()',
+    '(int)x',
+    '()=>{',
+    'f(g(x))',
+    'x)',
+    ');',
+    '"name":',
+  ],
+  ...[
+    '/usr/bin',
+    '/api/v3/',
+    '//',
+    '/*',
+    '*/',
+    '/>',
+    '/',
+    'path::new',
+    'a|b',
+    '-x',
+    'and',
+    'ORDER',
+    'C:\\dir',
+    "'a'",
+  ],
+  ...[
+    'printf("hello world\\n");',
+    'class="',
+    '5"',
+    'é',
+    '検索',
+    '🐝',
+    'key:value',
+    'NOT_FOUND',
+    '[a-z]+',
+    '$&',
+  ],
 ])('%s is found as it stands, with no quotes', (term) => {
   expect(marked(term, `1 ${term} 2`)).toEqual([term]);
 });
@@ -56,7 +95,11 @@ test.each([
   ['lang:c# OR language:golang', ['A.cs', 'a.go'], ['a.c']],
   ['language:"protocol buffers"', ['a.proto'], ['a.pb']],
   ['language:xml', ['a.xml'], ['a.ts', 'a.rs']],
-  ['is:test', ['test/a.c', 'a_test.go', 'a.spec.ts', 'FooTest.java', 'test_a.py'], ['latest.ts', 'contest/a']],
+  [
+    'is:test',
+    ['test/a.c', 'a_test.go', 'a.spec.ts', 'FooTest.java', 'test_a.py'],
+    ['latest.ts', 'contest/a'],
+  ],
   ['is:vendored', ['node_modules/a/b.js', 'x/third_party/a.c'], ['src/vendor.ts']],
 ])('%s chooses files by their path', (q, chosen, others) => {
   const query = parseQuery({ q });
@@ -115,7 +158,9 @@ test.each([
   [' ', 1, '', /what to search for/],
 ])('the mistake in %.40s is pointed at', (q, start, culprit, advice) => {
   const range = [start, start + culprit.length];
-  expect(() => parseQuery({ q })).toThrow(expect.objectContaining({ range, message: expect.stringMatching(advice) }));
+  expect(() => parseQuery({ q })).toThrow(
+    expect.objectContaining({ range, message: expect.stringMatching(advice) }),
+  );
 });
 
 test('any text is a query or a mistake within it', () => {
@@ -133,7 +178,19 @@ test('any text is a query or a mistake within it', () => {
 });
 
 test('a name that several languages claim goes to the common one', () => {
-  const paths = ['a.ts', 'a.tsx', 'a.h', 'a.rs', 'README.md', 'a.cs', 'x/Makefile', 'a.yml', 'a.JSON', 'a.sh', 'a.zzz'];
+  const paths = [
+    'a.ts',
+    'a.tsx',
+    'a.h',
+    'a.rs',
+    'README.md',
+    'a.cs',
+    'x/Makefile',
+    'a.yml',
+    'a.JSON',
+    'a.sh',
+    'a.zzz',
+  ];
   expect(paths.map(languageOf).join()).toBe('TypeScript,TSX,C,Rust,Markdown,C#,Makefile,YAML,JSON,Shell,');
 });
 
