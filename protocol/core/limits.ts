@@ -51,6 +51,7 @@ export const LIMITS = {
   protections: 100,
   requiredChecks: 200,
   requiredApprovals: 10,
+  codeOwnersBytes: 3 * MiB,
   grantsPerUser: 1000,
   /** A tenant's teams and all their grants are one item. */
   teams: 1000,

@@ -8,7 +8,11 @@ export function wildcard(pattern: string): (text: string) => boolean {
   const literals = parts.filter((part) => !/^[*?]/.test(part));
   return (text) => {
     if (!literals.every((literal) => text.includes(literal))) return false;
-    const ends = parts.reduce((starts, part) => after(part, starts, text), [0]);
+    let ends = [0];
+    for (const part of parts) {
+      ends = after(part, ends, text);
+      if (ends.length === 0) return false;
+    }
     return ends.includes(text.length);
   };
 }

@@ -51,6 +51,18 @@ function settled(before: Pull | undefined, after: Pull, now: number): Pull {
   };
 }
 
+/** A pull request that follows its parent to the parent's base still has the same changes. */
+function revised(before: Pull | undefined, after: Pull, by: Pusher, now: number): Pull {
+  if (!before) return after;
+  const isRetargeted =
+    before.base.branch !== after.base.branch && isDeepStrictEqual(before.landedParents, after.landedParents);
+  return {
+    ...after,
+    lastPusher: before.head.sha === after.head.sha ? after.lastPusher : by,
+    retargetedAt: isRetargeted ? now : after.retargetedAt,
+  };
+}
+
 function wakes(before: Pull | undefined, after: Pull, { events }: Effects): boolean {
   const decisive = (pull?: Pull) => pull && [pull.state, pull.draft, pull.head.sha, pull.base.branch];
   return (
@@ -72,7 +84,10 @@ async function recordOf(
     : await listLabels(cell, repository);
   const effects = effectsOf(linksOf(cell, repository), labels, before, wanted, { events, timeline });
   const isNews = effects.events.length + effects.timeline.length > 0;
-  const updated = { ...settled(before, wanted, now), updatedAt: isNews ? now : wanted.updatedAt };
+  const updated = {
+    ...settled(before, revised(before, wanted, by, now), now),
+    updatedAt: isNews ? now : wanted.updatedAt,
+  };
   const { pull, first } = takeIds(updated, effects.timeline.length);
   const noted = effects.timeline.map(
     ({ event, fields = {} }, n): Entry => ({

@@ -14,6 +14,7 @@ import { refLogRoutes } from './routes/ref-log.ts';
 import { refRoutes } from './routes/refs.ts';
 import { releaseRoutes } from './routes/releases.ts';
 import { repositoryRoutes } from './routes/repositories.ts';
+import { requirementsRoute } from './routes/requirements.ts';
 import { statusRoutes } from './routes/statuses.ts';
 import { verifyRoute } from './routes/verify.ts';
 
@@ -36,4 +37,5 @@ export const ROUTES = [
   ...refLogRoutes,
   pushedRoute,
   verifyRoute,
+  requirementsRoute,
 ];
