@@ -28,7 +28,7 @@ const LAYERS = {
   'services/git/rest': 'plumbing shapes core routes browse .',
   'services/git': 'cache core wire commands lfs workers rest relay http ssh .',
   web: 'styles api parts sign-in shell summary code runs run job tenant people operator .',
-  'web/code': 'core highlight history repositories files refs diff .',
+  'web/code': 'core highlight search history repositories files refs diff .',
   workflow: 'core expressions parse plan lint',
 };
 

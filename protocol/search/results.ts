@@ -1,5 +1,5 @@
 /** A reply's matches as the command line and the dashboard show them. Pure. */
-import type { Line, LineMatch, Match } from './search.ts';
+import type { Line, LineMatch, Match, Range } from './search.ts';
 
 /** One with no `ranges` is context. */
 export type ResultLine = Line & Partial<Pick<LineMatch, 'ranges' | 'definition'>>;
@@ -40,4 +40,23 @@ export function spelledOut(text: string): string {
     /(?!\t)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu,
     (control) => `‹U+${control.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}›`,
   );
+}
+
+/** At most `most` characters of a line, of which `lead` stand before its first match. No character is cut in two. */
+export function narrowed<T extends ResultLine>(line: T, most: number, lead: number): T {
+  const { text, ranges, omitted: [before, after] = [0, 0] } = line;
+  if (text.length <= most) return line;
+  const splitsPair = (offset: number): number => Number((text.codePointAt(offset - 1) ?? 0) > 0xffff);
+  let from = Math.min(Math.max(0, (ranges?.[0]?.[0] ?? 0) - lead), text.length - most);
+  from += splitsPair(from);
+  let to = Math.min(from + most, text.length);
+  to -= splitsPair(to);
+  return {
+    ...line,
+    text: text.slice(from, to),
+    omitted: [before + from, after + text.length - to],
+    ranges: ranges?.flatMap(([start, end]): Range[] =>
+      start < to ? [[start - from, Math.min(end, to) - from]] : [],
+    ),
+  };
 }

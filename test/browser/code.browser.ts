@@ -96,7 +96,7 @@ test('a repository is created, pushed to and read on every page', { timeout: 300
   await sees(page, 'Deep down');
   await expect.poll(() => page.evaluate('scrollY')).toBeGreaterThan(500);
   await press(page, 'Switch from main');
-  await page.getByRole('searchbox').fill('größe');
+  await page.getByRole('dialog').getByRole('searchbox').fill('größe');
   await isAccessible(page, BRANCH);
   await page.keyboard.press('Enter');
   await page.waitForURL(stack.url + codePath('acme/shop', 'blob', BRANCH, ODD));

@@ -8,6 +8,7 @@ export { ReleasePage, ReleasesPage } from './refs/releases-page.tsx';
 export { ActionsPage } from './repositories/actions-page.tsx';
 export { RepositoriesPage } from './repositories/repositories-page.tsx';
 export { RepositoryFrame } from './repositories/repository-frame.tsx';
+export { SearchPage } from './search/search-page.tsx';
 
 export const BranchesPage = () => <RefsPage kind="branches" />;
 export const TagsPage = () => <RefsPage kind="tags" />;

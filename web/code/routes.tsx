@@ -11,6 +11,7 @@ function page(path: string, name: keyof Pages): RouteObject & { index?: false } 
 
 export const codeRoutes: RouteObject[] = [
   page('code', 'RepositoriesPage'),
+  page('search', 'SearchPage'),
   { path: 'code/:owner', element: <Navigate replace to="/code" /> },
   {
     ...page('code/:owner/:repo', 'RepositoryFrame'),

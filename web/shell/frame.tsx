@@ -8,6 +8,7 @@ import { endSession, tenantOf, useViewer } from '../api/session.ts';
 import { IconButton } from '../parts/buttons.tsx';
 import { Failure } from '../parts/states.tsx';
 import { Person } from './person.tsx';
+import { SEARCH_PATH, SearchBox } from './search-box.tsx';
 import { SECTIONS } from './sections.ts';
 import { Shortcuts, useGlobalKeys } from './shortcuts.tsx';
 import { applyTheme, savedTheme, THEMES } from './theme.ts';
@@ -63,6 +64,7 @@ export function Frame({ linkError }: { linkError: Error | null }) {
             </NavLink>
           ))}
         </nav>
+        {may.read && pathname !== SEARCH_PATH && <SearchBox key={pathname} />}
         <div className="tools">
           <Person />
           <IconButton icon={Keyboard} label="Keyboard shortcuts" onClick={() => setHelping(true)} wideOnly />

@@ -7,7 +7,8 @@ import type { Section } from './sections.ts';
 const ANYWHERE = {
   'j k': 'Next and previous row',
   '↵': 'Open it',
-  '/': 'Search or filter',
+  '/': 'Filter this page, or else search code',
+  'Ctrl k': 'Search code',
   b: 'Up to the run, list or folder',
   '?': 'This list',
 };
@@ -23,10 +24,13 @@ const IN_A_LOG = {
 const IN_CODE = {
   y: 'Make the address a permalink',
   l: 'Go to a line',
+  n: 'Find a name’s definitions and uses',
 };
 
 const marked = (name: string): HTMLElement[] =>
   [...document.querySelectorAll<HTMLElement>(`[data-${name}]`)].filter((each) => each.checkVisibility());
+
+const codeSearch = (): HTMLElement | undefined => marked('code-search')[0];
 
 function moveFocus(by: number): void {
   const rows = marked('row');
@@ -45,10 +49,11 @@ export function useGlobalKeys(sections: Section[], showHelp: () => void): void {
   useHotkeys('j', () => moveFocus(1));
   useHotkeys('k', () => moveFocus(-1));
   useHotkeys('b', () => marked('up').at(-1)?.click());
+  useHotkeys(['ctrl+k', 'meta+k'], () => codeSearch()?.focus(), { preventDefault: true });
   // By the character, since layouts differ in the keys that make these two.
   useHotkeys(
     ['/', 'shift+/', '?', 'shift+?'],
-    (event) => (event.key === '?' ? showHelp() : marked('search')[0]?.focus()),
+    (event) => (event.key === '?' ? showHelp() : (marked('search')[0] ?? codeSearch())?.focus()),
     { useKey: true, preventDefault: true },
   );
 }

@@ -1,4 +1,5 @@
 /** Turns the lines that match into what a reply says of them: numbers, highlights and context. */
+import { narrowed, type ResultLine } from '../../../protocol/search/results.ts';
 import { type Line, type LineMatch, type Range, SEARCH_LIMITS } from '../../../protocol/search/search.ts';
 import { lineAt } from './patterns/line-at.ts';
 
@@ -32,14 +33,8 @@ export function describeLines(
   return marked.slice(0, limit).map(({ range, marks }, n) => {
     for (; counted < range[0]; number++) counted = text.indexOf('\n', counted) + 1;
     const ranges = merged(marks);
-    const line = excerpt(text, number, range, ranges[0]?.[0]);
-    const skipped = line.omitted?.[0] ?? 0;
-    const match: LineMatch = {
-      ...line,
-      ranges: ranges
-        .map(([start, end]): Range => [start - skipped, Math.min(end - skipped, line.text.length)])
-        .filter(([start, end]) => start < end),
-    };
+    const match: LineMatch = shortened({ line: number, text: text.slice(...range), ranges });
+    match.ranges = match.ranges.filter(([start, end]) => start < end);
 
     const covered = ({ start, end }: Definition): boolean =>
       ranges.some(([from, to]) => from <= start && end <= to);
@@ -50,14 +45,14 @@ export function describeLines(
     const around: Line[] = [];
     for (let at = range[0]; around.length < context && at > shown; ) {
       const before = lineAt(text, at - 1).range;
-      around.unshift(excerpt(text, number - around.length - 1, before));
+      around.unshift(shortened({ line: number - around.length - 1, text: text.slice(...before) }));
       at = before[0];
     }
     shown = lineAt(text, range[0]).next;
     const until = marked[n + 1]?.range[0] ?? text.length;
     for (let count = 1; count <= context && shown < until; count++) {
       const after = lineAt(text, shown);
-      around.push(excerpt(text, number + count, after.range));
+      around.push(shortened({ line: number + count, text: text.slice(...after.range) }));
       shown = after.next;
     }
     return { ...match, context: around };
@@ -74,13 +69,6 @@ function merged(marks: Range[]): Range[] {
   return ranges.slice(0, SEARCH_LIMITS.rangesPerLine);
 }
 
-function excerpt(text: string, line: number, [start, end]: Range, column = 0): Line {
-  const most = SEARCH_LIMITS.lineCharacters;
-  if (end - start <= most) return { line, text: text.slice(start, end) };
-  const splitsPair = (offset: number): number => Number((text.codePointAt(offset - 1) ?? 0) > 0xffff);
-  let from = Math.min(start + Math.max(0, column - LEAD), end - most);
-  from += splitsPair(from);
-  let to = Math.min(from + most, end);
-  to -= splitsPair(to);
-  return { line, text: text.slice(from, to), omitted: [from - start, end - to] };
+function shortened<T extends ResultLine>(line: T): T {
+  return narrowed(line, SEARCH_LIMITS.lineCharacters, LEAD);
 }

@@ -100,7 +100,7 @@ export function FileBody({ at, file, plain }: Props & { plain?: boolean }) {
       </Empty>
     );
   }
-  if (!isMarkdown(path) || plain) return <Source at={{ sha, path }} text={text} />;
+  if (!isMarkdown(path) || plain) return <Source at={at} text={text} />;
   return <Document id={`${sha}:${path}`} text={text} place={{ ref: spelled(ref), commit: sha, path }} />;
 }
 

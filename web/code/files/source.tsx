@@ -12,10 +12,11 @@ import { number } from '../../parts/format.ts';
 import { Scroller } from '../../parts/page.tsx';
 import { Notice } from '../../parts/states.tsx';
 import { hashOf, type LineRange, rangeIn, rangeOf } from '../core/addresses.ts';
-import { linesOf } from '../core/text.ts';
+import { isMarkdown, linesOf } from '../core/text.ts';
 import { useNear } from '../core/use-near.ts';
 import { Tokens, useTokens } from '../highlight/highlighted.tsx';
 import type { Token } from '../highlight/tokens.ts';
+import { useNames, withNames } from '../search/names.tsx';
 
 const BLOCK_LINES = 100;
 const MOST_LINES = 100_000;
@@ -23,16 +24,26 @@ const MOST_LINES = 100_000;
 const [LINE_PIXELS, BAR_PIXELS] = [20, 48];
 
 interface Props {
-  at: Pick<Location, 'sha' | 'path'>;
+  at: Location;
   text: string;
   /** What stands before a line's number. */
   aside?: (line: number) => ReactNode;
 }
 
-export function Source({ at: { sha, path }, text, aside }: Props) {
+export function Source({ at, text, aside }: Props) {
+  const { sha, path } = at;
   const all = useMemo(() => linesOf(text), [text]);
   const lines = useMemo(() => all.slice(0, MOST_LINES), [all]);
   const tokens = useTokens(`${sha}:${path}`, { path, lines });
+  const names = useNames(at);
+  const isCode = useMemo(
+    () => !isMarkdown(path) && tokens?.some((line) => line.some(({ className }) => className)),
+    [path, tokens],
+  );
+  const tokensAt = (index: number): Token[] | undefined => {
+    const line = tokens?.[index];
+    return line && isCode ? withNames(line, names.chosen) : line;
+  };
   const [{ hash, search }, navigate] = [useLocation(), useNavigate()];
   const chosen = rangeIn(hash);
   const [asking, setAsking] = useState(false);
@@ -53,12 +64,14 @@ export function Source({ at: { sha, path }, text, aside }: Props) {
   return (
     <>
       <Scroller label="The file’s lines">
-        <div className={`source ${aside ? 'with-aside' : ''}`}>
+        {/* biome-ignore lint/a11y: the key n does the same, where a stop at every name would be too many */}
+        <div className={`source ${aside ? 'with-aside' : ''}`} onClick={names.onClick}>
           {starts.map((start) => (
-            <Block key={start} {...{ start, lines, tokens, chosen, aside, onNumber }} />
+            <Block key={start} {...{ start, lines, tokensAt, chosen, aside, onNumber }} />
           ))}
         </div>
       </Scroller>
+      {names.overlay}
       {all.length > lines.length && (
         <Notice>
           These are the first {number(lines.length)} of {number(all.length)} lines. The raw file has them all.
@@ -82,12 +95,12 @@ export function Source({ at: { sha, path }, text, aside }: Props) {
 interface BlockProps extends Pick<Props, 'aside'> {
   start: number;
   lines: string[];
-  tokens: Token[][] | undefined;
+  tokensAt: (index: number) => Token[] | undefined;
   chosen: LineRange | undefined;
   onNumber: (event: MouseEvent, line: number) => void;
 }
 
-function Block({ start, lines, tokens, chosen, aside, onNumber }: BlockProps) {
+function Block({ start, lines, tokensAt, chosen, aside, onNumber }: BlockProps) {
   const own = lines.slice(start, start + BLOCK_LINES);
   const target = chosen && chosen.first > start && chosen.first <= start + own.length ? chosen.first : 0;
   const [watch, near] = useNear(start === 0);
@@ -99,7 +112,7 @@ function Block({ start, lines, tokens, chosen, aside, onNumber }: BlockProps) {
   }, [target]);
 
   function rowOf(text: string, index: number): ReactNode {
-    const [line, coloured] = [start + index + 1, tokens?.[start + index]];
+    const [line, coloured] = [start + index + 1, tokensAt(start + index)];
     const isChosen = chosen && chosen.first <= line && line <= chosen.last;
     return (
       <div key={line} ref={line === target ? row : undefined} className={isChosen ? 'chosen' : undefined}>
