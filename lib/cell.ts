@@ -65,6 +65,7 @@ export class Cell extends Construct {
         options: options.git,
         config: this.#config('git'),
         statements: statementsFor(GIT_SERVICE, this.storage),
+        keyArn: this.storage.key.keyArn,
       });
     // API Gateway's own address, since a custom domain may not point here yet.
     new Canary(this, options, this.gateway.api.apiEndpoint, this.adminToken);

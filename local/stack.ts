@@ -80,7 +80,7 @@ export async function startCell(ground: Ground, letter: string, options: CellOpt
     (await (await import('./host/git.ts')).prepareGit(options.git === true ? {} : options.git, place));
   const config = CellConfig.parse({
     ...resources,
-    git: hosting && { ...hosting.addresses, bucket: await provisionGit(clients, resources.name) },
+    git: hosting && { ...hosting.config, bucket: await provisionGit(clients, resources.name) },
     key: { file: keyFile },
     adminToken: hashed(adminToken),
     adminSignIn: options.adminSignIn,

@@ -8,6 +8,7 @@ import { AddressRange } from '../../protocol/ci/hooks.ts';
 import { Client } from '../../protocol/client/client.ts';
 import { tenantNamedBy } from '../../protocol/core/tokens.ts';
 import { fingerprintOf } from '../../protocol/git/ssh-keys.ts';
+import { OpenSearchUrl } from '../../protocol/search/opensearch-url.ts';
 import { BadInput, EXIT, type ExitCode, validated } from '../core/bad-input.ts';
 import { cacheFolder, stateFolder } from '../core/folders.ts';
 import { catchInterrupts } from '../core/interrupts.ts';
@@ -34,6 +35,7 @@ interface UpOptions {
   gitPort?: number;
   sshPort?: number;
   gitHost?: string;
+  opensearch?: string;
   cells: number;
   runners?: number;
   lease?: number;
@@ -66,12 +68,16 @@ export function register(program: Command, exit: Exit): void {
       '--git-host <NAME>',
       "the host in repositories' addresses, which must lead to 127.0.0.1 (default: that address)",
     )
+    .option(
+      '--opensearch <URL>',
+      'keep the search index in this OpenSearch cluster (default: in the data folder)',
+    )
     .option('--cells <N>', 'how many cells, named a, b and so on', wholeNumber(1, 26), 2)
     .option('--runners <N>', `in each cell, ${RUNNERS}`, wholeNumber(0, 256))
     .option('--lease <SECONDS>', 'how long a silent runner keeps its job (default: 20)', wholeNumber(3, 3600))
     .option(
       '--allow-hooks-to <RANGE>',
-      'let webhooks and sign-in providers be in a range that is not public, such as 127.0.0.1/32 (repeatable)',
+      'let webhooks, sign-in providers and the sources of mirrors be in a range that is not public, such as 127.0.0.1/32 (repeatable)',
       repeatable,
     )
     .option('--real-home', REAL_HOME)
@@ -86,6 +92,7 @@ async function up({
   gitPort,
   sshPort,
   gitHost,
+  opensearch,
   cells,
   runners,
   lease,
@@ -108,6 +115,7 @@ async function up({
       host: gitHost === undefined ? undefined : validated(HostName, gitHost),
       httpPort: gitPort,
       sshPort,
+      openSearch: opensearch === undefined ? undefined : validated(OpenSearchUrl, opensearch),
       // One that was given another port is likely to run beside one that was not.
       usualPorts: port === DEFAULT_PORT && dataDir ? USUAL_GIT_PORTS : undefined,
     },

@@ -11,6 +11,7 @@ import { mapRecord } from '../parts/map-record.ts';
 import { createVpc, VPCS_IN_REGION } from '../providers/network.ts';
 import { GitBalancer, PORTS, type Vpc } from './balancer.ts';
 import { GitDomain } from './domain.ts';
+import { SearchDomain } from './opensearch.ts';
 import { CONTAINER, defineTask, type TaskPlan } from './tasks.ts';
 
 /** In percent, of the processors and of each transport's budget. Full clones are held back from 60. */
@@ -20,10 +21,11 @@ const TARGET_LOAD = 40;
 export class GitService extends Construct {
   readonly balancer: GitBalancer;
   readonly service: CfnService;
+  readonly search: SearchDomain | undefined;
 
-  constructor(scope: Construct, cell: CellOptions, plan: Omit<TaskPlan, 'shared'>) {
+  constructor(scope: Construct, cell: CellOptions, plan: Omit<TaskPlan, 'shared'> & { keyArn: string }) {
     super(scope, 'Git');
-    const { options } = plan;
+    const { options, keyArn } = plan;
     const shared = cell.sharedGit ?? {
       secretArn: new GitDomain(this, cell, options, cell.name).secret.arn,
       peers: [],
@@ -34,6 +36,16 @@ export class GitService extends Construct {
     // A load balancer cannot face the internet before its VPC does.
     this.balancer.resource.node.addDependency(network);
 
+    const securityGroup = this.#createSecurityGroup(cell.name, vpc);
+    this.search =
+      options.openSearch &&
+      new SearchDomain(this, options.openSearch, {
+        cell: cell.name,
+        vpc,
+        clientGroup: securityGroup,
+        keyArn,
+      });
+
     const cluster = new CfnCluster(this, 'cluster', { clusterName: `waggle-${cell.name}-git` });
     acknowledgeFor(
       cluster,
@@ -42,7 +54,7 @@ export class GitService extends Construct {
     );
     this.service = new CfnService(this, 'service', {
       cluster: cluster.ref,
-      taskDefinition: defineTask(this, cell, { ...plan, shared }).ref,
+      taskDefinition: defineTask(this, cell, { ...withSearch(plan, this.search), shared }).ref,
       launchType: 'FARGATE',
       // With no `desiredCount`, a release keeps as many tasks as the load has called for.
       deploymentConfiguration: {
@@ -55,7 +67,7 @@ export class GitService extends Construct {
       networkConfiguration: {
         awsvpcConfiguration: {
           subnets: vpc.subnetIds,
-          securityGroups: [this.#createSecurityGroup(cell.name, vpc)],
+          securityGroups: [securityGroup],
           // In place of a NAT gateway. Only the load balancer can connect to it.
           assignPublicIp: 'ENABLED',
         },
@@ -81,7 +93,7 @@ export class GitService extends Construct {
         ...{ ipProtocol: 'tcp', fromPort: inner, toPort: inner },
         sourceSecurityGroupId: this.balancer.securityGroup,
       })),
-      // AWS's own services, and the other cells.
+      // AWS's own services, the other cells, and the sources of mirrors.
       securityGroupEgress: [{ ipProtocol: 'tcp', fromPort: 443, toPort: 443, cidrIp: '0.0.0.0/0' }],
     }).attrGroupId;
   }
@@ -127,6 +139,14 @@ export class GitService extends Construct {
       });
     }
   }
+}
+
+/** Only the git service calls the domain, so only its config names it. */
+function withSearch(plan: Omit<TaskPlan, 'shared'>, search?: SearchDomain): Omit<TaskPlan, 'shared'> {
+  const { options, config, statements } = plan;
+  if (!search || !config.git) return plan;
+  const git = { ...config.git, openSearch: { url: search.url, signed: true } };
+  return { options, config: { ...config, git }, statements: [...statements, ...search.statements] };
 }
 
 /** Apart from that of the machines, which run tenants' code. */

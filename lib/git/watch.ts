@@ -1,7 +1,8 @@
 /** What CloudWatch watches of a git service. */
-import { Duration } from 'aws-cdk-lib';
+import { Duration, Stack } from 'aws-cdk-lib';
 import { GraphWidget, type IMetric, Metric, type MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
 import type { AlarmPlan } from '../parts/alarms.ts';
+import type { SearchDomain } from './opensearch.ts';
 import type { GitService } from './service.ts';
 
 /** One of the cell's own metrics. */
@@ -53,6 +54,29 @@ export function gitAlarms(git: GitService, own: Own): AlarmPlan[] {
       means: 'A task of the git service is nearly out of memory.',
       metric: used(git, 'MemoryUtilization', 'Maximum'),
       when: { above: 90 },
+      periods: 2,
+    },
+    ...(git.search ? domainAlarms(git.search) : []),
+  ];
+}
+
+function domainAlarms(domain: SearchDomain): AlarmPlan[] {
+  const dimensionsMap = { DomainName: domain.domainName, ClientId: Stack.of(domain).account };
+  const metric = (metricName: string, statistic: string) =>
+    new Metric({ namespace: 'AWS/ES', metricName, dimensionsMap, statistic });
+  return [
+    {
+      runbook: 'git-opensearch-red',
+      means: 'OpenSearch lacks a shard of some index.',
+      metric: metric('ClusterStatus.red', 'Maximum'),
+      when: { above: 0 },
+      periods: 3,
+    },
+    {
+      runbook: 'git-opensearch-disk',
+      means: 'A node of OpenSearch has less than a quarter of its disk free.',
+      metric: metric('FreeStorageSpace', 'Minimum'),
+      when: { below: (domain.diskGb * 1024) / 4 },
       periods: 2,
     },
   ];

@@ -10,6 +10,22 @@ const NODE_IMAGE =
 /** Leaves room for a tenant's name in the 253 characters of a host name. */
 const MAX_DOMAIN = 200;
 
+const InstanceType = z
+  .string()
+  .regex(/^[a-z0-9-]+\.[a-z0-9]+\.search$/, 'an instance type is written like r7g.large.search');
+
+const OpenSearchOptions = z.strictObject({
+  /** The data nodes, half of them in each of two zones. @default 2 */
+  nodes: z.int().min(2).max(80).multipleOf(2, 'two zones need an even number of nodes').default(2),
+  /** Of the data nodes. It must take EBS volumes. @default r7g.large.search */
+  instanceType: InstanceType.default('r7g.large.search'),
+  /** Of each data node. The index is kept twice. @default 100 */
+  diskGb: z.int().min(10).default(100),
+  /** Of the three nodes that manage the cluster. @default m7g.large.search */
+  managerType: InstanceType.default('m7g.large.search'),
+});
+export type OpenSearchOptions = z.output<typeof OpenSearchOptions>;
+
 export const GitOptions = z.strictObject({
   /** Tenant acme is at `acme.DOMAIN`. It is part of every repository's address, and the same in every cell. */
   domain: z
@@ -42,6 +58,8 @@ export const GitOptions = z.strictObject({
       subnetIds: z.array(resourceId('subnet')).min(2, 'the service needs subnets in two zones').max(6),
     })
     .optional(),
+  /** Keeps the search index in a domain of Amazon OpenSearch Service. `{}` will do. @default the embedded engine */
+  openSearch: OpenSearchOptions.optional(),
 });
 export type GitOptions = z.output<typeof GitOptions>;
 

@@ -12,6 +12,7 @@ import { CannotStart } from '../core/cannot-start.ts';
 import { readLastPort, writeLastPort } from '../core/last-port.ts';
 import { isOwnRequest, LOOPBACK, listenOnLoopback } from '../core/loopback.ts';
 import type { Cell } from './handlers.ts';
+import { requireOpenSearch } from './opensearch.ts';
 
 export interface GitOptions {
   /** The name in repositories' addresses, which must lead to 127.0.0.1. By default, that address. */
@@ -20,15 +21,19 @@ export interface GitOptions {
   httpPort?: number;
   sshPort?: number;
   usualPorts?: { http: number; ssh: number };
-  /** In a deployment, every cell has the addresses and the host key of the first. */
+  /** The address of a cluster that is to hold the search index. */
+  openSearch?: string;
+  /** In a deployment, every cell has the addresses, the host key and the search engine of the first. */
   like?: LocalGit;
 }
 
-type Addresses = Pick<NonNullable<CellConfig['git']>, 'url' | 'sshHost' | 'serviceUrl'>;
+type GitConfig = NonNullable<CellConfig['git']>;
+type Addresses = Pick<GitConfig, 'url' | 'sshHost' | 'serviceUrl'>;
 
 export interface LocalGit extends Pick<GitService, 'url' | 'sshPort'> {
   /** What repositories' addresses begin with. `url` and `sshPort` are this cell's own. */
   addresses: Addresses;
+  openSearch?: string;
   secret: Uint8Array;
   /** The URLs of all the deployment's services. They share the list. */
   services: string[];
@@ -49,8 +54,9 @@ interface Place {
 export async function prepareGit(
   options: GitOptions,
   { folder, letter, keyFile, cleanup }: Place,
-): Promise<{ addresses: Addresses; start(cell: Cell): Promise<LocalGit> }> {
-  const { host = LOOPBACK, like } = options;
+): Promise<{ config: Omit<GitConfig, 'bucket'>; start(cell: Cell): Promise<LocalGit> }> {
+  const { host = LOOPBACK, like, openSearch = like?.openSearch } = options;
+  if (openSearch && !like) await requireOpenSearch(openSearch);
   const problem = await whyGitWillNotDo();
   const warnings = problem ? [`Git is not served: ${problem}. Everything else works.`] : [];
   const listeners = createListeners(problem);
@@ -88,7 +94,7 @@ export async function prepareGit(
   // The folder keeps the cell's key for good, and so this.
   const secret =
     like?.secret ?? hash('sha256', Buffer.concat([Buffer.from('git'), await readFile(keyFile)]), 'buffer');
-  const local = { url, sshPort, addresses, secret, services, warnings };
+  const local = { url, sshPort, addresses, openSearch, secret, services, warnings };
 
   async function start(cell: Cell): Promise<LocalGit> {
     if (problem) return local;
@@ -109,5 +115,5 @@ export async function prepareGit(
     cleanup.defer(() => service.stop());
     return { ...local, service };
   }
-  return { addresses, start };
+  return { config: { ...addresses, openSearch: openSearch ? { url: openSearch } : undefined }, start };
 }

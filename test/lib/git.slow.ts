@@ -33,7 +33,7 @@ beforeAll(() => {
         name: 'far',
         account: ABROAD,
         region: 'eu-west-1',
-        git: { ...git, certificateArn, network, tasks: { min: 12 } },
+        git: { ...git, certificateArn, network, tasks: { min: 12 }, openSearch: {} },
       },
     ],
   });
@@ -216,7 +216,7 @@ test('a cell with no router has a host key and the wildcard of its own', () => {
 });
 
 test("the git service's alarms and their entries in the runbook match", () => {
-  const entries = ['one', 'router']
+  const entries = ['far', 'router']
     .flatMap((name) => propertiesOf(name, 'CloudWatch::Alarm'))
     .map(({ AlarmDescription }) => AlarmDescription.split('.md#')[1]);
   const runbook = readFileSync(join(import.meta.dirname, '../../docs/operations.md'), 'utf8');

@@ -27,7 +27,7 @@ const CLEAN_ENV = {
 
 /** A cell with the git service, the tenant `acme`, and folders that go when it stops. */
 export async function startGitHost(options: StackOptions = {}) {
-  const stack = await startTestStack({ git: true, ...options });
+  const stack = await startTestStack({ git: { openSearch: process.env.WAGGLE_TEST_OPENSEARCH }, ...options });
   const tenant = await stack.addTenant({ name: 'acme' });
   const clients = gitClients();
   let made = 0;

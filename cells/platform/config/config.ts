@@ -134,6 +134,8 @@ export const CellConfig = z.strictObject({
       sshHost: z.string(),
       /** This cell's own service, where `url` may lead to another's. */
       serviceUrl: z.url().optional(),
+      /** The cluster that holds the search index, in place of the embedded engine. Amazon's takes only signed calls. */
+      openSearch: z.strictObject({ url: z.url(), signed: z.boolean().optional() }).optional(),
     })
     .optional(),
   settings: Settings.prefault({}),
