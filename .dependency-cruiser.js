@@ -25,7 +25,7 @@ const LAYERS = {
   scripts: '. sim bench',
   'scripts/bench': 'core rig programs warm-pool git .',
   'scripts/sim': 'core scenario world aws workload oracle .',
-  'services/git/rest': 'plumbing shapes core routes browse .',
+  'services/git/rest': 'plumbing shapes core routes pulls browse .',
   'services/git': 'cache core wire commands lfs workers rest relay http ssh .',
   web: 'styles api parts sign-in shell summary code runs run job tenant people operator .',
   'web/code': 'core highlight search history repositories files refs diff .',

@@ -1,6 +1,7 @@
 /** The items of conversations. Each is a copy of what a pull request's outbox held, and so may lag behind that. */
 import pMap from 'p-map';
 import * as z from 'zod';
+import { Instant } from '../../../protocol/core/names.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import { decode, type Key } from '../../platform/store/item.ts';
@@ -11,8 +12,11 @@ import { Entry, type EntryOf, idRangeOf, pullNumberOf } from './entry.ts';
 import { type Owed, readRecord, sortable } from './record.ts';
 
 /** `version` is that of the pull request which wrote it. A deleted entry leaves its item, so that no late write brings it back. */
-const EntryItem = z.object({ id: z.int(), version: z.int(), entry: Entry.optional() });
+const EntryItem = z.object({ repositoryId: z.int(), id: z.int(), version: z.int(), entry: Entry.optional() });
 type EntryItem = z.infer<typeof EntryItem>;
+
+export const EntryFacets = z.object({ id: z.int(), updatedAt: Instant });
+export type EntryFacets = z.infer<typeof EntryFacets>;
 
 export const PULL_ENTRY = {
   name: 'pull-entry',
@@ -22,18 +26,28 @@ export const PULL_ENTRY = {
   dueAt: 'never',
   schema: EntryItem,
   packed: true,
+  // By this, the comments of a whole repository are listed in the order in which they were written.
+  listing: ({ repositoryId, entry }) => ({
+    as: entry ? `${entry.type}#${repositoryId}#${sortable(Math.floor(entry.createdAt))}` : 'deleted',
+    facets: JSON.stringify(EntryFacets.safeParse(entry).data),
+  }),
 } satisfies Kind<EntryItem>;
 
 function entryKey(repository: RepositoryKey, type: Entry['type'], id: number): Key {
   return { pk: partitionOf(PULL_ENTRY, repository), sk: `${type}#${sortable(id)}` };
 }
 
-type Writes = Pick<Owed, 'version' | 'entries' | 'deleted'>;
+type Writes = Pick<Owed, 'pull' | 'version' | 'entries' | 'deleted'>;
 
-function itemsOf({ version, entries, deleted }: Writes): (EntryItem & Pick<Entry, 'type'>)[] {
+function itemsOf({
+  pull: { repositoryId },
+  version,
+  entries,
+  deleted,
+}: Writes): (EntryItem & Pick<Entry, 'type'>)[] {
   return [
-    ...entries.map((entry) => ({ type: entry.type, id: entry.id, version, entry })),
-    ...deleted.map(({ type, id }) => ({ type, id, version })),
+    ...entries.map((entry) => ({ type: entry.type, repositoryId, id: entry.id, version, entry })),
+    ...deleted.map(({ type, id }) => ({ type, repositoryId, id, version })),
   ];
 }
 
@@ -47,7 +61,7 @@ export async function storeEntries(cell: Cell, repository: RepositoryKey, writes
 }
 
 /** Those with an id in the range, the oldest first, with the changes that are still in `outbox`. */
-export async function entriesBetween<Type extends Entry['type']>(
+async function entriesBetween<Type extends Entry['type']>(
   cell: Cell,
   repository: RepositoryKey,
   type: Type,

@@ -44,10 +44,12 @@ type Proposal = Pick<Pull, 'head' | 'base' | 'author'>;
 
 export class PullExists extends ApiError {
   readonly number: number;
+  readonly head: string;
 
   constructor(proposal: Proposal, number: number) {
     super('invalid', `#${number} is open already for ${headNameOf(proposal)} into ${proposal.base.branch}`);
     this.number = number;
+    this.head = headNameOf(proposal);
   }
 }
 
@@ -113,8 +115,4 @@ export async function listOpenPulls(cell: Cell, repository: RepositoryKey): Prom
   const { claims } = (await cell.table.get(OPEN_PULLS, keyOf(repository))) ?? NONE;
   const numbers = [...new Set(claims.map(({ number }) => number))].sort((a, b) => a - b);
   return (await readPulls(cell, repository, numbers)).filter(({ state }) => state === 'open');
-}
-
-export async function lastPullNumber(cell: Cell, repository: RepositoryKey): Promise<number> {
-  return (await cell.table.get(OPEN_PULLS, keyOf(repository)))?.lastNumber ?? 0;
 }

@@ -1,6 +1,7 @@
 import { changeRoutes } from './browse/changes.ts';
 import { linkRoutes } from './browse/links.ts';
 import { readingRoutes } from './browse/reading.ts';
+import { pullRequestRoutes } from './pulls/routes.ts';
 import { accountRoutes } from './routes/accounts.ts';
 import { assetRoutes } from './routes/assets.ts';
 import { checkRunRoutes } from './routes/check-runs.ts';
@@ -31,6 +32,7 @@ export const ROUTES = [
   ...releaseRoutes,
   ...assetRoutes,
   ...dispatchRoutes,
+  ...pullRequestRoutes,
   ...readingRoutes,
   ...changeRoutes,
   ...linkRoutes,

@@ -41,7 +41,12 @@ export function decoded(params: Record<string, string> = {}): Record<string, str
 }
 
 /** It is JSON whatever its type says, since `curl -d` calls it a form. */
-export async function bodyOf(context: GitContext, request: IncomingMessage, most: number): Promise<object> {
+export async function bodyOf(
+  context: GitContext,
+  request: IncomingMessage,
+  most: number,
+  list?: string,
+): Promise<object> {
   const tooLarge = () => new RestError(413, `This request's body may take ${most} bytes`);
   if (Number(request.headers['content-length']) > most) throw tooLarge();
   const chunks: Buffer[] = [];
@@ -53,7 +58,9 @@ export async function bodyOf(context: GitContext, request: IncomingMessage, most
     chunks.push(chunk);
   }
   try {
-    return objectIn(Buffer.concat(chunks));
+    const bytes = Buffer.concat(chunks);
+    const isList = list !== undefined && /^\s*\[/.test(bytes.toString());
+    return objectIn(isList ? Buffer.from(`{"${list}":${bytes}}`) : bytes);
   } catch (error) {
     const isMalformed = error instanceof ApiError && error.code === 'invalid';
     throw isMalformed ? new RestError(400, `Problems parsing JSON: ${error.message}`) : error;

@@ -65,6 +65,8 @@ interface Options<Input> {
   operation?: Operation;
   /** The most bytes of JSON, or `stream` if the handler reads the body itself. */
   body?: number | 'stream';
+  /** The field that a body which is a bare list stands for. */
+  list?: string;
 }
 
 type Declared = `${Method} /${string}` | Method;
@@ -84,9 +86,9 @@ function placed(declared: Declared, below: string): Omit<RestRoute, 'answer'> {
 
 async function inputOf<Input>(
   { context, http, params, query }: Request,
-  { input, body }: Options<Input>,
+  { input, body, list }: Options<Input>,
 ): Promise<Input> {
-  const given = body === 'stream' ? {} : await bodyOf(context, http, body ?? LIMITS.requestBytes);
+  const given = body === 'stream' ? {} : await bodyOf(context, http, body ?? LIMITS.requestBytes, list);
   const parsed = input.safeParse(
     { ...Object.fromEntries(query), ...given, ...params },
     { reportInput: true },

@@ -1,4 +1,5 @@
 /** What differs between two commits. */
+import { DIFF, LIMITED } from '../../../../cells/git/disk/diff-options.ts';
 import { ApiError } from '../../../../protocol/core/errors.ts';
 import type { FileChange } from '../../../../protocol/git/browse.ts';
 import { EMPTY_TREE, NO_OBJECT } from '../../../../protocol/git/refs.ts';
@@ -11,9 +12,6 @@ const PATCH_BYTES = 500_000;
 const ALL_PATCHES_BYTES = 5_000_000;
 const WHOLE_DIFF_BYTES = 20_000_000;
 
-/** Git compares in memory, and takes a file above this size for binary. */
-const LIMITED = ['-c', 'core.bigFileThreshold=8m'];
-const DIFF = [...LIMITED, 'diff-tree', '-r', '--find-renames'];
 const STATUSES: Record<string, FileChange['status']> = {
   A: 'added',
   D: 'removed',
@@ -121,6 +119,7 @@ export function readPatch(git: GitReader, commit: string): Promise<Buffer> {
   return whole(git, [...LIMITED, 'log', '--max-count=1', ...options, commit, '--']);
 }
 
-export function readPatches(git: GitReader, [base, head]: Sides): Promise<Buffer> {
-  return whole(git, [...LIMITED, 'format-patch', '--stdout', '--no-signature', `${base}..${head}`, '--']);
+/** `range` is as `git rev-list` takes it. */
+export function readPatches(git: GitReader, range: string[]): Promise<Buffer> {
+  return whole(git, [...LIMITED, 'format-patch', '--stdout', '--no-signature', ...range, '--']);
 }

@@ -80,7 +80,7 @@ async function compare(
     (await mergeBase(git, base, head)) ?? notFound(`No common ancestor between ${baseName} and ${headName}.`);
   const sides: Sides = [fork, head];
   if (media === 'diff') return asMedia(media, await readDiff(git, sides));
-  if (media === 'patch') return asMedia(media, await readPatches(git, [base, head]));
+  if (media === 'patch') return asMedia(media, await readPatches(git, [head, `^${base}`]));
 
   const [ahead, behind] = [await countCommits(git, head, base), await countCommits(git, base, head)];
   const page = new Page(url, { usual: COMPARED_COMMITS, most: COMPARED_COMMITS });

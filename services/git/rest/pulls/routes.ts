@@ -1,0 +1,19 @@
+import { changeRoutes } from './changes.ts';
+import { commentRoutes } from './comments.ts';
+import { labelRoutes } from './labels.ts';
+import { listRoutes } from './lists.ts';
+import { pullRoutes } from './pulls.ts';
+import { reviewerRoutes } from './reviewers.ts';
+import { reviewRoutes } from './reviews.ts';
+import { threadRoutes } from './threads.ts';
+
+export const pullRequestRoutes = [
+  ...pullRoutes,
+  ...listRoutes,
+  ...changeRoutes,
+  ...labelRoutes,
+  ...commentRoutes,
+  ...reviewRoutes,
+  ...reviewerRoutes,
+  ...threadRoutes,
+];
