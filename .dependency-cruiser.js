@@ -12,6 +12,7 @@ const LAYERS = {
   'cells/identity': 'people . sign-in',
   'cells/pulls': 'core reviews requirements merging queue .',
   'cells/repositories': 'hosted .',
+  'cells/search': 'query symbols . core embedded opensearch places state indexing answering instance',
   'cells/search/query': 'patterns files .',
   'cells/sources': 'schedules triggers github hosted .',
   cli: 'core display session repository snapshot event run commands .',

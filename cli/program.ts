@@ -31,6 +31,7 @@ export const COMMANDS: Record<string, CommandFile[]> = {
     { names: ['repo'], load: () => import('./commands/repositories.ts') },
     { names: ['protect'], load: () => import('./commands/protect.ts') },
     { names: ['search'], load: () => import('./commands/search.ts') },
+    { names: ['search-index'], load: () => import('./commands/search-index.ts') },
     { names: ['git-credential'], load: () => import('./commands/git-credential.ts') },
   ],
   "A tenant's settings:": [

@@ -76,6 +76,7 @@ export function bundleMachine(dir: string): Promise<Inputs> {
 
 /** The git service's worker threads. Each is a file of this name beside the program that starts it. */
 const THREADS = {
+  'search-thread': 'cells/search/instance/search-thread.ts',
   'symbols-thread': 'cells/search/symbols/symbols-thread.ts',
 };
 

@@ -91,6 +91,8 @@ import { READ_TOKEN } from '../repositories/hosted/read-tokens.ts';
 import { COMMIT_STATUS } from '../repositories/hosted/statuses.ts';
 import { LINK } from '../repositories/links.ts';
 import { REPOSITORY_USE } from '../repositories/repository-limit.ts';
+import { SEARCH_SEGMENTS } from '../search/core/bucket.ts';
+import { SEARCH_INDEX, sweepIndex } from '../search/state/store.ts';
 import { RECEIVED } from '../sources/github/records.ts';
 import { sweepRelease } from '../sources/hosted/releases.ts';
 import { sweepStatus } from '../sources/hosted/statuses.ts';
@@ -183,6 +185,7 @@ export const KINDS: ListedKind[] = [
   latestCopy(OPEN_PULLS),
   latestCopy(PULL_ENTRY),
   latestCopy(LABELS),
+  { ...SEARCH_INDEX, whenDue: sweepIndex },
   RECEIVED,
   { ...REPOSITORY, whenDue: sweepRepository },
 
@@ -263,7 +266,7 @@ export const PREFIXES: Record<BucketName, [ListedPrefix, ...ListedPrefix[]]> = {
   ],
   logs: [{ ...LOGS, successor: compactedKeyOf }],
   cache: [ARCHIVES],
-  git: [{ ...REPOSITORY_FILES, isDeleted: isDeletedAsset }],
+  git: [{ ...REPOSITORY_FILES, isDeleted: isDeletedAsset }, SEARCH_SEGMENTS],
 };
 
 export function kindNameOf({ pk }: Pick<Key, 'pk'>): string {

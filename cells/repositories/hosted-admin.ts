@@ -128,6 +128,7 @@ export async function changeRepository(
     const message = { kind: SCAN, tenant, ...hostedLocation(changed) } as const;
     await cell.queues.send('triggers', [{ message, group: tenant }]);
   }
+  if (change.defaultBranch !== undefined || change.searchBranches) await tellSearch(cell, changed);
   return { repository: changed, role };
 }
 
@@ -141,6 +142,13 @@ export async function removeRepository(cell: Cell, member: Member, path: Reposit
   }
   await removeHosted(cell, repository);
   await noteRevocation(cell, member.tenant);
+  await tellSearch(cell, repository);
+}
+
+function tellSearch({ queues }: Cell, { tenant, id: repositoryId }: RepositoryRecord): Promise<void> {
+  return queues.send('search', [
+    { message: { kind: 'repository-changed', tenant, repositoryId }, group: tenant },
+  ]);
 }
 
 /**

@@ -108,8 +108,8 @@ export function* gitConflicts(router: Omit<Stack, 'name'>, cells: Cell[]): Gener
     if ((region && region !== certificateRegion) || (account && account !== certificateAccount)) {
       yield `the git.certificateArn of "${name}" must be in that cell's account and Region`;
     }
-    const neededGb =
-      Math.ceil((settings.git.cacheBytes + settings.gitService.responseCacheBytes) / 2 ** 30) + SPARE_GB;
+    const cacheBytes = settings.git.cacheBytes + settings.gitService.responseCacheBytes + settings.search.cacheBytes;
+    const neededGb = Math.ceil(cacheBytes / 2 ** 30) + SPARE_GB;
     if (git.diskGb < neededGb) yield `the caches of "${name}" need a git.diskGb of ${neededGb} or more`;
     if (!git.certificateArn && account !== router.account) {
       yield `"${name}" needs a git.certificateArn: CloudFormation cannot validate one in a zone of another account`;

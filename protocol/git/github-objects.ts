@@ -152,6 +152,7 @@ export function repositoryObject(
     owner: ownerObject(addresses, tenant),
     description: description || null,
     default_branch: repository.defaultBranch,
+    search_branches: repository.searchBranches,
     private: !repository.public,
     visibility: repository.public ? 'public' : 'private',
     archived,

@@ -25,6 +25,8 @@ export const HostedRepository = z.object({
   name: RepositoryName,
   description: z.string(),
   defaultBranch: z.string(),
+  /** Those that search covers besides the default branch. */
+  searchBranches: z.array(z.string()).optional(),
   public: z.boolean(),
   archived: z.boolean(),
   /** The jobs of the tenant's other private repositories may use it. */

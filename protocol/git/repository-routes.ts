@@ -12,6 +12,8 @@ export const RepositoryObject = z.looseObject({
   full_name: z.string(),
   description: z.string().nullable(),
   default_branch: z.string(),
+  /** Waggle's own: those that search covers besides the default branch. */
+  search_branches: z.array(z.string()).optional(),
   private: z.boolean(),
   archived: z.boolean(),
   clone_url: z.string(),
@@ -28,15 +30,18 @@ export const RepositoryPath = z.strictObject({
 });
 export type RepositoryPath = z.infer<typeof RepositoryPath>;
 
+const BranchName = z
+  .string()
+  .refine(
+    (branch) => isRefName(`refs/heads/${branch}`) && !/^(-|refs\/|HEAD$)/.test(branch),
+    'not a branch name',
+  );
+
+const SEARCH_BRANCHES = 20;
+
 const Options = z.object({
   description: z.string().max(350).optional(),
-  defaultBranch: z
-    .string()
-    .refine(
-      (branch) => isRefName(`refs/heads/${branch}`) && !/^(-|refs\/|HEAD$)/.test(branch),
-      'not a branch name',
-    )
-    .optional(),
+  defaultBranch: BranchName.optional(),
   /** Whoever can reach the git service may then read it. Only a tenant's admin may set this. */
   public: z.boolean().optional(),
 });
@@ -87,6 +92,11 @@ export const RepositoryChange = Options.extend({
   archived: z.boolean().optional(),
   /** Let the jobs of the tenant's other private repositories use its actions, workflows and commits. */
   shared: z.boolean().optional(),
+  /** All the branches that search is to cover besides the default one. They need not exist yet. */
+  searchBranches: z
+    .array(BranchName)
+    .max(SEARCH_BRANCHES, `search covers at most ${SEARCH_BRANCHES} further branches of a repository`)
+    .optional(),
 });
 export type RepositoryChange = z.infer<typeof RepositoryChange>;
 

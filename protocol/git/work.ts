@@ -16,5 +16,11 @@ export const PullsMessage = z.discriminatedUnion('kind', [
 ]);
 export type PullsMessage = z.infer<typeof PullsMessage>;
 
-export const SearchMessage = z.discriminatedUnion('kind', [PushMessage]);
+export const SearchMessage = z.discriminatedUnion('kind', [
+  PushMessage,
+  /** It has been removed, or other branches of it are to be searched. */
+  z.object({ kind: z.literal('repository-changed'), ...about }),
+  /** The tenant's index has work that is ready, or is yet to be made. */
+  z.object({ kind: z.literal('index-due'), tenant: TenantName }),
+]);
 export type SearchMessage = z.infer<typeof SearchMessage>;

@@ -3,6 +3,7 @@ import { addAbortListener, once, setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { GitStore } from '../../cells/git/store.ts';
 import type { Cell } from '../../cells/platform/cell.ts';
+import { CodeSearch } from '../../cells/search/instance/code-search.ts';
 import { MINUTE_MS } from '../../protocol/core/time.ts';
 import { ResponseCache } from './cache/response-cache.ts';
 import { GitMetrics } from './core/metrics.ts';
@@ -55,7 +56,8 @@ export async function startGitService(cell: Cell, options: GitServiceOptions): P
   const metrics = new GitMetrics(cell.metrics);
   const { privateKey, publicKey: hostKey } = hostKeyOf(secret);
   const uploads = createUploads(cell, peers, locator);
-  const instance = { cell, store, responses, metrics, secret, hostKey, uploads };
+  const search = new CodeSearch(cell, store, join(cacheDir, 'search'));
+  const instance = { cell, store, search, responses, metrics, secret, hostKey, uploads };
   const [http, ssh] = [new Transport(instance, 'http'), new Transport(instance, 'ssh')];
   const local = localBackend(ssh);
   const relay = createRelay(cell, peers, locator, local);
@@ -67,7 +69,7 @@ export async function startGitService(cell: Cell, options: GitServiceOptions): P
     relay,
   });
   const working = new AbortController();
-  const workers = runWorkers({ cell, store, signal: working.signal });
+  const workers = runWorkers({ cell, store, signal: working.signal }, search);
   const publish = () => metrics.publish({ http: http.load, ssh: ssh.load });
   const upkeep = setInterval(() => {
     publish();
@@ -85,6 +87,7 @@ export async function startGitService(cell: Cell, options: GitServiceOptions): P
     await closed;
     ended.abort(STOPPING);
     await workers;
+    await search.close();
     await responses.close();
     await store.close();
     clearInterval(upkeep);

@@ -12,7 +12,13 @@ import { enforceAwsLimits } from '../support/aws-limits.ts';
 import { poolOf, tenantOf, until } from '../support/stack.ts';
 
 /** Leases outlast any test, since those that play the runner send no heartbeats. */
-const SETTINGS = { cacheMs: 100, settleMs: 500, removalQuietMs: 500, leaseMs: 120_000 };
+const SETTINGS = {
+  cacheMs: 100,
+  settleMs: 500,
+  removalQuietMs: 500,
+  leaseMs: 120_000,
+  search: { enabled: false },
+};
 
 export type TestDeployment = Awaited<ReturnType<typeof startTestDeployment>>;
 

@@ -36,6 +36,8 @@ export async function startTestStack(options: StackOptions = {}) {
   const stack: Stack = await startStack({
     endpoint: process.env.WAGGLE_AWS_ENDPOINT,
     ...options,
+    // Indexing each push would start threads and parsers in every test of Git.
+    settings: { search: { enabled: false }, ...options.settings },
     instrument(clients, name) {
       enforceAwsLimits(clients, name, (message) => violations.push(message));
       options.instrument?.(clients, name);

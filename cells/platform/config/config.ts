@@ -6,6 +6,7 @@ import { AdminSignIn } from './admin-sign-in.ts';
 import { GitSettings } from './git.ts';
 import { GitServiceSettings } from './git-service.ts';
 import { BootConfig, ProvidersConfig } from './providers.ts';
+import { SearchSettings } from './search.ts';
 import { HookSettings } from './webhooks.ts';
 
 /** The defaults suit a cell on AWS, where every call costs money. */
@@ -84,6 +85,7 @@ export const Settings = z.strictObject({
   gitService: GitServiceSettings.prefault({}),
   hooks: HookSettings.prefault({}),
   git: GitSettings.prefault({}),
+  search: SearchSettings.prefault({}),
   breaker: z
     .strictObject({
       /** A table call that takes longer counts as a bad one. */

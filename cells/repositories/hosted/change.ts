@@ -21,6 +21,7 @@ export function changeHosted(
       name: change.name ?? stored.name,
       description: change.description ?? stored.description,
       defaultBranch: change.defaultBranch ?? stored.defaultBranch,
+      searchBranches: change.searchBranches ?? stored.searchBranches,
       public: change.public ?? stored.public,
       shared: change.shared ?? stored.shared,
       archived: change.archived ?? stored.archived,

@@ -46,11 +46,20 @@ export function registerCatalog(repo: Command): void {
     .action(list);
   onRepository(repo, 'view').description("show a repository's settings and addresses").action(view);
   onRepository(repo, 'edit')
-    .description('change its description, its default branch or who may read it')
+    .description('change its description, its default branch, who may read it or which branches are searched')
     .option('--description <TEXT>', 'what it is for')
     .option('--default-branch <BRANCH>', 'the branch that a clone checks out, and whose schedules run')
     .addOption(new Option('--public', 'let anybody who can reach the server read it').conflicts('private'))
     .option('--private', 'let only those with a right read it')
+    .option(
+      '--search-branches <BRANCH,...>',
+      'all the branches that search covers besides the default one, or "" for none',
+      (list) =>
+        list
+          .split(',')
+          .map((branch) => branch.trim())
+          .filter(Boolean),
+    )
     .action(edit);
   onRepository(repo, 'rename')
     .description('give it another name. The old one leads to it until another repository takes that')
@@ -125,10 +134,11 @@ async function list(options: Paged): Promise<void> {
 }
 
 function summaryOf(repository: routes.RepositoryObject): string[] {
-  const { full_name, default_branch, description } = repository;
+  const { full_name, default_branch, description, search_branches = [] } = repository;
   return [
     `${full_name} is ${standingOf(repository)}. Its default branch is ${default_branch}, and your role is ${roleOn(repository)}`,
     ...(description ? [description] : []),
+    ...(search_branches.length > 0 ? [`Search also covers ${search_branches.join(', ')}`] : []),
     ...addressesOf(repository),
   ];
 }
@@ -138,11 +148,21 @@ async function view(name: string, options: RequestOptions): Promise<void> {
   answer(options, repository, summaryOf(repository));
 }
 
-async function edit(name: string, options: CreateOptions & { private?: boolean }): Promise<void> {
-  const { description, defaultBranch } = options;
-  const settings = { description, defaultBranch, public: options.private ? false : options.public };
+async function edit(
+  name: string,
+  options: CreateOptions & { private?: boolean; searchBranches?: string[] },
+): Promise<void> {
+  const { description, defaultBranch, searchBranches } = options;
+  const settings = {
+    description,
+    defaultBranch,
+    searchBranches,
+    public: options.private ? false : options.public,
+  };
   if (Object.values(settings).every((value) => value === undefined))
-    throw new BadInput('say what to change: --description, --default-branch, --public or --private');
+    throw new BadInput(
+      'say what to change: --description, --default-branch, --search-branches, --public or --private',
+    );
   await change(name, settings, options, summaryOf);
 }
 

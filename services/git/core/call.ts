@@ -3,6 +3,7 @@ import { setMaxListeners } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { GitStore } from '../../../cells/git/store.ts';
 import type { Cell } from '../../../cells/platform/cell.ts';
+import type { CodeSearch } from '../../../cells/search/instance/code-search.ts';
 import { refusalFor } from '../../../functions/adapters/http.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { HOUR_MS, SECOND_MS } from '../../../protocol/core/time.ts';
@@ -17,6 +18,7 @@ import type { Uploads } from './relay.ts';
 export interface Instance {
   cell: Cell;
   store: GitStore;
+  search: CodeSearch;
   responses: ResponseCache;
   metrics: GitMetrics;
   uploads: Uploads;

@@ -1,5 +1,6 @@
 import type { GitStore } from '../../../cells/git/store.ts';
 import type { Cell } from '../../../cells/platform/cell.ts';
+import type { CodeSearch } from '../../../cells/search/instance/code-search.ts';
 import type { ApiError } from '../../../protocol/core/errors.ts';
 import type { Operation } from './operations.ts';
 import type { Uploads } from './relay.ts';
@@ -9,7 +10,7 @@ export interface GitContext {
   cell: Cell;
   store: GitStore;
   /** Its `secret` and `hostKey` are the same in every instance of a deployment. */
-  instance: { secret: Uint8Array; hostKey: string; uploads: Uploads };
+  instance: { secret: Uint8Array; hostKey: string; uploads: Uploads; search: CodeSearch };
   /** Aborts when the client has left, the time is up, or the service has ended. Give it to every git process. */
   signal: AbortSignal;
   /**

@@ -1,6 +1,7 @@
 import { changeRoutes } from './browse/changes.ts';
 import { linkRoutes } from './browse/links.ts';
 import { readingRoutes } from './browse/reading.ts';
+import { searchRoutes } from './browse/search.ts';
 import { pullRequestRoutes } from './pulls/routes.ts';
 import { accountRoutes } from './routes/accounts.ts';
 import { assetRoutes } from './routes/assets.ts';
@@ -36,6 +37,7 @@ export const ROUTES = [
   ...readingRoutes,
   ...changeRoutes,
   ...linkRoutes,
+  ...searchRoutes,
   ...refLogRoutes,
   pushedRoute,
   verifyRoute,

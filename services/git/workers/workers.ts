@@ -1,6 +1,9 @@
 /** The work that needs git and answers no request. */
-import { PullsMessage, SearchMessage } from '../../../protocol/git/work.ts';
+
+import type { CodeSearch } from '../../../cells/search/instance/code-search.ts';
+import { PullsMessage } from '../../../protocol/git/work.ts';
 import { Consumer } from './consumer.ts';
+import { patrolIndexes, searchWorker } from './search.ts';
 import type { WorkContext, Worker } from './worker.ts';
 
 const byRepository = ({ repositoryId }: { repositoryId: number }): string => String(repositoryId);
@@ -13,15 +16,11 @@ const PULLS: Worker<'pulls'> = {
   async handle() {},
 };
 
-const SEARCH: Worker<'search'> = {
-  queue: 'search',
-  schema: SearchMessage,
-  concurrency: 2,
-  subject: byRepository,
-  async handle() {},
-};
-
 /** Until the context's signal aborts. */
-export async function runWorkers(context: WorkContext): Promise<void> {
-  await Promise.all([new Consumer(PULLS, context).run(), new Consumer(SEARCH, context).run()]);
+export async function runWorkers(context: WorkContext, search: CodeSearch): Promise<void> {
+  await Promise.all([
+    new Consumer(PULLS, context).run(),
+    new Consumer(searchWorker(search), context).run(),
+    patrolIndexes(search, context),
+  ]);
 }

@@ -1,0 +1,138 @@
+/**
+ * Goes through the candidates of one search. A candidate's best possible rank is known before it is read, so the best
+ * are read first, and none is read that could no longer be among the results.
+ */
+import { sum } from '../../../protocol/core/numbers.ts';
+import type { SearchRequest } from '../../../protocol/search/search.ts';
+import { batches } from '../../platform/runtime/batches.ts';
+import type { Run } from '../core/threads.ts';
+import type { Workspace } from '../core/workspace.ts';
+import { type Index, IndexDamaged, type TermQuery } from '../engine.ts';
+import type { Head, Places } from '../places/places.ts';
+import { rankOf } from '../query/files/rank.ts';
+import type { Candidate, MATCH_TASKS, Plan, Scope } from './matching.ts';
+import type { Results } from './results.ts';
+
+export interface ScanOrder {
+  request: SearchRequest;
+  plan: Plan;
+  index: Index;
+  places: Places;
+  /** The branches that are searched. */
+  heads: Head[];
+  scope: Scope;
+  results: Results;
+}
+
+const READ = { first: 16, largest: 64 };
+/** Once the results are full, how many more files are read for definitions that the index cannot point out. */
+const FURTHER_FILES = 1000;
+/** Candidates that wait for better ones, and so take memory. */
+const MOST_WAITING = 200_000;
+/** A search of less than this part of the index begins from its own files, and so never walks through the others'. */
+const NARROW = 1 / 10;
+
+export class Scan {
+  readonly #workspace: Workspace;
+  readonly #order: ScanOrder;
+  readonly #run: Run<typeof MATCH_TASKS>;
+  readonly #seen = new Set<string>();
+  /** By rank. */
+  readonly #waiting: Candidate[][] = [];
+  #readAtOnce = READ.first;
+  #further = Infinity;
+  /** A file has so many copies that some were not looked at. */
+  isCut = false;
+
+  constructor(workspace: Workspace, order: ScanOrder) {
+    this.#workspace = workspace;
+    this.#order = order;
+    this.#run = workspace.threads.for(workspace.tenant, workspace.signal);
+  }
+
+  async run(): Promise<void> {
+    const { terms, names, spellsAllNames } = this.#order.plan;
+    if (names) await this.#pass(terms ? { and: [names, terms] } : names, 'named');
+    await this.#pass(terms, spellsAllNames ? 'no' : 'perhaps');
+    await this.#matchWaiting();
+  }
+
+  /** `defines` says whether the documents that the query selects can define what is sought. */
+  async #pass(query: TermQuery | undefined, defines: 'named' | 'perhaps' | 'no'): Promise<void> {
+    const best = rankOf({ path: '', defines: defines !== 'no' });
+    if (defines === 'perhaps') this.#further = FURTHER_FILES;
+    if (!this.#wants(best)) return;
+    for await (const candidates of this.#candidates(query, defines !== 'no')) {
+      for (const candidate of candidates) {
+        this.#waiting[candidate.rank] ??= [];
+        this.#waiting[candidate.rank]?.push(candidate);
+      }
+      const isCrowded = sum(this.#waiting, (rank) => rank.length) > MOST_WAITING;
+      await this.#matchWaiting(isCrowded ? Infinity : best);
+      if (!this.#wants(best)) return;
+    }
+  }
+
+  /** Once the further files are used up, a candidate counts as what it is if it defines nothing. */
+  #wants(rank: number): boolean {
+    return this.#order.results.wants(this.#further > 0 ? rank : rank + 1);
+  }
+
+  async *#candidates(query: TermQuery | undefined, defines: boolean): AsyncGenerator<Candidate[]> {
+    const { request, places, scope } = this.#order;
+    for await (const page of this.#documents(query)) {
+      const ids = page.filter((id) => !this.#seen.has(id));
+      for (const id of ids) this.#seen.add(id);
+      while (ids.length > 0) {
+        const { candidates, done, isCut } = await places.use((paths) =>
+          this.#run('placeDocuments', request, { paths, scope, ids, defines }),
+        );
+        ids.splice(0, done);
+        this.isCut ||= isCut;
+        yield candidates;
+      }
+    }
+  }
+
+  async *#documents(query: TermQuery | undefined): AsyncGenerator<string[]> {
+    const { engine, signal } = this.#workspace;
+    const { index, places, heads } = this.#order;
+    const filesIn = (some: Head[]) => sum(some, ({ files }) => files);
+    if (filesIn(heads) >= NARROW * filesIn(await places.heads()))
+      return yield* engine.find(index, { query }, signal);
+    for await (const listed of places.documentsOf(heads))
+      for (const among of batches(listed, 10_000)) yield* engine.find(index, { query, among }, signal);
+  }
+
+  async #matchWaiting(worst = Infinity): Promise<void> {
+    for (const [rank, candidates = []] of this.#waiting.entries()) {
+      if (rank > worst) return;
+      while (candidates.length > 0 && this.#wants(rank))
+        await this.#match(candidates.splice(0, this.#readAtOnce));
+      candidates.length = 0;
+    }
+  }
+
+  /** They are of one rank. */
+  async #match(candidates: Candidate[]): Promise<void> {
+    const { engine, signal } = this.#workspace;
+    const { request, index, scope, results } = this.#order;
+    const ids = [...new Set(candidates.map(({ id }) => id))];
+    const documents = await engine.read(index, ids, signal);
+    if (documents.length < ids.length)
+      throw new IndexDamaged('the engine finds documents that it cannot read');
+    this.#readAtOnce = Math.min(this.#readAtOnce * 2, READ.largest);
+    while (candidates[0] && this.#wants(candidates[0].rank)) {
+      const room = results.cutBy ? request.limit : results.room;
+      const { files, done } = await this.#run('matchCandidates', request, {
+        scope,
+        candidates,
+        documents,
+        room,
+      });
+      if (results.cutBy) this.#further -= done;
+      for (const file of files) results.add(file);
+      candidates.splice(0, done);
+    }
+  }
+}
