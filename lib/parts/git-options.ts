@@ -108,7 +108,8 @@ export function* gitConflicts(router: Omit<Stack, 'name'>, cells: Cell[]): Gener
     if ((region && region !== certificateRegion) || (account && account !== certificateAccount)) {
       yield `the git.certificateArn of "${name}" must be in that cell's account and Region`;
     }
-    const cacheBytes = settings.git.cacheBytes + settings.gitService.responseCacheBytes + settings.search.cacheBytes;
+    const cacheBytes =
+      settings.git.cacheBytes + settings.gitService.responseCacheBytes + settings.search.cacheBytes;
     const neededGb = Math.ceil(cacheBytes / 2 ** 30) + SPARE_GB;
     if (git.diskGb < neededGb) yield `the caches of "${name}" need a git.diskGb of ${neededGb} or more`;
     if (!git.certificateArn && account !== router.account) {
