@@ -83,6 +83,7 @@ import { LABELS } from '../pulls/core/labels.ts';
 import { OPEN_PULLS } from '../pulls/core/open-pulls.ts';
 import { sweepPull } from '../pulls/core/outbox.ts';
 import { PULL } from '../pulls/core/record.ts';
+import { MERGE_QUEUE, sweepQueue } from '../pulls/queue/worker/store.ts';
 import { DEPLOY_KEY } from '../repositories/deploy-keys.ts';
 import { APP } from '../repositories/github-app.ts';
 import { HOSTED, HOSTED_NAME } from '../repositories/hosted/catalog.ts';
@@ -186,6 +187,10 @@ export const KINDS: ListedKind[] = [
   latestCopy(PULL_ENTRY),
   latestCopy(LABELS),
   { ...SEARCH_INDEX, whenDue: sweepIndex },
+  {
+    ...latestCopy(MERGE_QUEUE),
+    whenDue: (cell, tenant, id, { sk }) => sweepQueue(cell, { tenant, id: Number(id) }, sk),
+  },
   RECEIVED,
   { ...REPOSITORY, whenDue: sweepRepository },
 

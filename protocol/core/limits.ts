@@ -64,6 +64,8 @@ export const LIMITS = {
   waitTimerDays: 30,
   /** Cache entries and artifacts that one job has begun to upload, and not finished. */
   openUploads: 100,
+  /** In the merge queue of one branch, which is one item. */
+  mergeQueueEntries: 500,
   /** Of one hosted repository. */
   openPulls: 3000,
   labels: 1000,

@@ -13,6 +13,8 @@ export const PullsMessage = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('check-ended'), ...about, sha: ObjectId }),
   /** Its protection has changed. */
   z.object({ kind: z.literal('rules-changed'), ...about }),
+  /** One of its merge queues has changed, or has waited for a while. */
+  z.object({ kind: z.literal('queue-due'), ...about }),
 ]);
 export type PullsMessage = z.infer<typeof PullsMessage>;
 

@@ -30,5 +30,15 @@ export const GitSettings = z.strictObject({
   upkeepMs: Duration.positive().default(DAY_MS),
   /** The longest that a move makes pushes wait while it copies the last of them. */
   movePauseMs: Duration.positive().default(5 * SECOND_MS),
+  mergeQueue: z
+    .strictObject({
+      /** How many merge groups of one queue are tested at once. */
+      runs: z.int().min(1).max(20).default(5),
+      /** The most entries that share a run. With one more than `runs`, one round of runs finds the cause of a failure. */
+      batchSize: z.int().min(1).max(20).default(6),
+      /** From when a group's checks are asked for. */
+      timeoutMs: Duration.positive().default(2 * HOUR_MS),
+    })
+    .prefault({}),
 });
 export type GitSettings = z.infer<typeof GitSettings>;

@@ -1,5 +1,6 @@
 import { changeRoutes } from './browse/changes.ts';
 import { linkRoutes } from './browse/links.ts';
+import { mergeQueueRoutes } from './browse/merge-queue.ts';
 import { readingRoutes } from './browse/reading.ts';
 import { searchRoutes } from './browse/search.ts';
 import { pullRequestRoutes } from './pulls/routes.ts';
@@ -38,6 +39,7 @@ export const ROUTES = [
   ...changeRoutes,
   ...linkRoutes,
   ...searchRoutes,
+  ...mergeQueueRoutes,
   ...refLogRoutes,
   pushedRoute,
   verifyRoute,
