@@ -20,6 +20,7 @@ const options = new Command('npm run sim --')
   .option('--seed <first>', 'the first of them', wholeNumber(0), 1)
   .option('--move', 'add a second cell and a router, and move a tenant')
   .addOption(new Option('--git', 'push to a hosted repository, in place of running jobs').conflicts('move'))
+  .addOption(new Option('--queue', 'run a merge queue, in place of jobs').conflicts(['move', 'git']))
   .option('--bail', 'stop at the first seed with a violation')
   .option('--json', 'print only the counts; violations go to standard error')
   .addOption(new Option('--trace', 'print every call, fault and change of a job').conflicts('json'))
@@ -33,6 +34,7 @@ const options = new Command('npm run sim --')
     seed: number;
     move?: true;
     git?: true;
+    queue?: true;
     bail?: true;
     json?: true;
     trace?: true;
@@ -50,6 +52,7 @@ for (let seed = options.seed; seed < options.seed + options.seeds; seed++) {
     withoutSweeper: options.without === 'sweeper',
     move: options.move,
     git: options.git,
+    queue: options.queue,
     print: options.trace && console.log,
   });
   results.push(result);
@@ -59,6 +62,7 @@ for (let seed = options.seed; seed < options.seed + options.seeds; seed++) {
       describeFailure(result, [
         ...(options.move ? ['--move'] : []),
         ...(options.git ? ['--git'] : []),
+        ...(options.queue ? ['--queue'] : []),
         ...(options.without ? ['--without', options.without] : []),
       ]),
     );

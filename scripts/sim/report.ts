@@ -30,10 +30,10 @@ export function summarize(results: Result[]): string {
   const { seeds, jobs, faults, violations } = countsOf(results);
   const kinds = [...new Set(results.flatMap((result) => [...result.faults.keys()]))].sort();
   const hours = sum(results, ({ virtualMs }) => virtualMs) / HOUR_MS;
-  const pushes = sum(results, (result) => result.pushes);
+  const played = (['pushes', 'merges'] as const).find((what) => results.some((result) => result[what] > 0));
   const rows: [string, string | number][] = [
     ['seeds', seeds],
-    pushes > 0 ? ['pushes', pushes] : ['jobs', jobs],
+    played ? [played, sum(results, (result) => result[played])] : ['jobs', jobs],
     ['AWS calls', sum(results, ({ calls }) => calls)],
     ['virtual hours', hours.toFixed(1)],
     ['faults', faults],

@@ -122,6 +122,36 @@ export const CUTS = new Map<string, Cut>(
       text: 'uploadTime(upload) < horizon.before',
       becomes: 'false',
     },
+    'own-result': {
+      file: 'cells/pulls/queue/worker/advance.ts',
+      text: 'snapshot.resultOf(group)',
+      becomes: 'snapshot.resultOf(queue.groups[0])',
+    },
+    'chain-check': {
+      file: 'cells/pulls/queue/decisions/edits.ts',
+      text: ' || built.onto !== tip',
+      becomes: '',
+    },
+    'landing-record': {
+      file: 'cells/pulls/queue/decisions/landing.ts',
+      text: 'if (tip === undefined)',
+      becomes: 'if (tip === undefined && refs.get(refOf(queue)) === group.sha)',
+    },
+    'batch-split': {
+      file: 'cells/pulls/queue/decisions/decide.ts',
+      text: ' && others.length === 0',
+      becomes: '',
+    },
+    'run-cancelling': {
+      file: 'cells/pulls/queue/decisions/edits.ts',
+      text: 'group.failure ? [destroyed]',
+      becomes: 'true ? [destroyed]',
+    },
+    'push-deadline': {
+      file: 'cells/pulls/queue/decisions/decide.ts',
+      text: ' && now < group.createdAt + PUSH_MS',
+      becomes: '',
+    },
     'wake-up': { file: 'cells/ci/dispatch/follow-up.ts', text: 'if (!wasFull) return;', becomes: 'return;' },
   }),
 );

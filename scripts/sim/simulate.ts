@@ -12,6 +12,7 @@ import type { Invariant } from './oracle/invariant.ts';
 import { leftovers } from './oracle/leftovers.ts';
 import { caps, groups, maxParallel, routing } from './oracle/limits.ts';
 import { machines } from './oracle/machines.ts';
+import { MergeQueueOracle } from './oracle/merge-queue.ts';
 import { moves } from './oracle/moves.ts';
 import { order } from './oracle/order.ts';
 import { noSpinning, promptness } from './oracle/promptness.ts';
@@ -24,6 +25,7 @@ import { awaitWebCrypto, moving, plantKey, withMove } from './workload/moving.ts
 import { poolChanges, setUp } from './workload/operator.ts';
 import { people } from './workload/people.ts';
 import { GIT_SETTINGS, hostRepository, startPushing } from './workload/pushing.ts';
+import { setUpQueue, startQueueing } from './workload/queueing.ts';
 import { runners } from './workload/runners.ts';
 import type { Stage, Workload } from './workload/stage.ts';
 import { subscribe } from './workload/subscribing.ts';
@@ -67,6 +69,8 @@ interface Options {
   move?: boolean;
   /** Pushes to a hosted repository, in place of jobs. */
   git?: boolean;
+  /** A merge queue on a hosted repository, in place of jobs. */
+  queue?: boolean;
   print?(line: string): void;
 }
 
@@ -75,6 +79,8 @@ export interface Result {
   jobs: number;
   /** Those that committed. */
   pushes: number;
+  /** The pull requests that a queue landed. */
+  merges: number;
   calls: number;
   virtualMs: number;
   faults: FaultCounts;
@@ -85,7 +91,7 @@ export interface Result {
 
 export async function simulate(
   seed: number,
-  { withoutSweeper, move = false, git = false, print }: Options = {},
+  { withoutSweeper, move = false, git = false, queue = false, print }: Options = {},
 ): Promise<Result> {
   const world = new World(seed, print);
   const drawn = drawScenario(world.dice);
@@ -97,10 +103,10 @@ export async function simulate(
     // A push's messages stay in their queues, where the oracle looks for them.
     omit: [
       ...(withoutSweeper ? (['sweeper'] as const) : []),
-      ...(git ? (['trigger', 'hooks'] as const) : []),
+      ...(git || queue ? (['trigger', 'hooks'] as const) : []),
     ],
     moves: move,
-    git,
+    git: git || queue,
   };
   const cell = deploy(world, 'sim', options);
   const others = move ? [deploy(world, 'new', options)] : [];
@@ -108,11 +114,12 @@ export async function simulate(
 
   using _crypto = move ? awaitWebCrypto(world.timeline) : undefined;
   let finished = false;
-  let pushes = 0;
+  let [pushes, merges] = [0, 0];
   world.spawn('the simulation', async () => {
     if (move) await plantKey(cell);
     const stage = { world, scenario, history, cell, cells, tokens: await setUp(cell, others, scenario) };
     if (git) pushes = await playPushes(stage);
+    else if (queue) merges = await playQueue(stage);
     else await play(stage, move);
     finished = true;
   });
@@ -123,6 +130,7 @@ export async function simulate(
     seed,
     jobs: history.jobs.size,
     pushes,
+    merges,
     calls: sum(cells, ({ network }) => network.calls),
     virtualMs: world.timeline.elapsed,
     faults: world.faults.counts,
@@ -154,13 +162,24 @@ async function playPushes(stage: Stage): Promise<number> {
   return oracle.pushes;
 }
 
+/** Returns how many pull requests landed. */
+async function playQueue(stage: Stage): Promise<number> {
+  const queueing = setUpQueue(await hostRepository(stage));
+  const oracle = new MergeQueueOracle(queueing);
+  await drain(stage.world, [
+    startQueueing(queueing, (entry) => oracle.withdrawn(entry)),
+    () => oracle.pending(),
+  ]);
+  return oracle.merges;
+}
+
 /** Starts the faults, and waits until they are over and nothing is left to do. False if that never happens. */
 async function drain(world: World, askers: (() => string[])[]): Promise<boolean> {
   const { timeline, faults } = world;
   let movedAt = timeline.now;
   world.listen((fact) => {
     if (fact.kind === 'job' && fact.before?.state !== fact.job.status.state) movedAt = timeline.now;
-    if (fact.kind === 'move-advanced' || fact.kind === 'posted') movedAt = timeline.now;
+    if (['move-advanced', 'queue-advanced', 'posted'].includes(fact.kind)) movedAt = timeline.now;
   });
 
   faults.start();

@@ -31,6 +31,26 @@ export interface Hosting {
   contents: Map<string, string[]>;
 }
 
+/** Up to three at once. One that has crashed is replaced. */
+export class Instances {
+  readonly #hosting: Hosting;
+  readonly #count: number;
+  readonly #services: Service[] = [];
+  #started = 0;
+
+  constructor(hosting: Hosting) {
+    this.#hosting = hosting;
+    this.#count = hosting.world.dice.between(1, 3);
+  }
+
+  any(): Service {
+    const place = this.#hosting.world.dice.between(0, this.#count - 1);
+    if (this.#services[place]?.isDead !== false)
+      this.#services[place] = new Service(this.#hosting, `git.${++this.#started}`);
+    return this.#services[place];
+  }
+}
+
 export class Service {
   isDead = false;
   readonly #hosting: Hosting;

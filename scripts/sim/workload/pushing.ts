@@ -12,7 +12,7 @@ import { DAY_MS } from '../../../protocol/core/time.ts';
 import { NO_OBJECT } from '../../../protocol/git/refs.ts';
 import type { Dice } from '../core/dice.ts';
 import { SECOND } from '../core/timeline.ts';
-import { type Hosting, type Push, Service } from './git-service.ts';
+import { type Hosting, Instances, type Push, Service } from './git-service.ts';
 import type { Stage } from './stage.ts';
 
 export const GIT_SETTINGS = { graceMs: 10 * SECOND, upkeepMs: 15 * SECOND };
@@ -47,18 +47,11 @@ export async function hostRepository({ world, cell, scenario }: Stage): Promise<
 export function startPushing(hosting: Hosting, witness: Witness): () => string[] {
   const { world } = hosting;
   const { dice, faults, timeline } = world;
-  const instances = dice.between(1, 3);
-  const services: Service[] = [];
-  let started = 0;
-  function anyService(): Service {
-    const place = dice.between(0, instances - 1);
-    if (services[place]?.isDead !== false) services[place] = new Service(hosting, `git.${++started}`);
-    return services[place];
-  }
+  const instances = new Instances(hosting);
 
   async function read(): Promise<LogState | undefined> {
     const floor = witness.sequence;
-    const state = await anyService().read();
+    const state = await instances.any().read();
     if (state) witness.checkRead(state, floor);
     return state;
   }
@@ -70,7 +63,7 @@ export function startPushing(hosting: Hosting, witness: Witness): () => string[]
     const request = drawPush(dice, name, state, seen.slice(-20));
     for (let isSole = true; ; await timeline.sleep(dice.spread(10, 3 * SECOND))) {
       const floor = witness.sequence;
-      const verdict = await anyService().push(request);
+      const verdict = await instances.any().push(request);
       if (verdict) witness.checkVerdict(request, verdict, floor, isSole);
       if (verdict && verdict.kind !== 'outdated') return;
       isSole &&= verdict !== undefined;
@@ -93,9 +86,11 @@ export function startPushing(hosting: Hosting, witness: Witness): () => string[]
     const seen: string[] = [];
     keepDoing(`person-${person}`, 60 * SECOND, () => push(`person-${person}`, seen));
   }
-  keepDoing('compaction', 90 * SECOND, () => anyService().compact());
-  keepDoing('collection', 90 * SECOND, () => anyService().collect());
-  keepDoing('fences', 120 * SECOND, () => anyService().run((cell) => appendFence(cell, hosting.repository)));
+  keepDoing('compaction', 90 * SECOND, () => instances.any().compact());
+  keepDoing('collection', 90 * SECOND, () => instances.any().collect());
+  keepDoing('fences', 120 * SECOND, () =>
+    instances.any().run((cell) => appendFence(cell, hosting.repository)),
+  );
   return () => Array.from(busy, (name) => `${name} is still busy`);
 }
 

@@ -45,5 +45,5 @@ export type Fact =
   /** A hook's destination has a request, which stays open for `ms`. */
   | { kind: 'posted'; cell: string; hookRequest: HookRequest; ms: number; taken: boolean }
   | { kind: 'launched' | 'terminating'; box: Box }
-  | { kind: 'move-advanced' }
+  | { kind: 'move-advanced' | 'queue-advanced' }
   | { kind: 'second' };
