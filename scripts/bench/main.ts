@@ -20,6 +20,7 @@ const SCENARIOS: Record<string, () => Promise<{ scenario: Scenario }>> = {
   'idle-cost': () => import('./idle-cost.ts'),
   git: () => import('./git.ts'),
   'warm-pool': () => import('./warm-pool.ts'),
+  'merge-queue': () => import('./merge-queue.ts'),
 };
 
 program
