@@ -1,7 +1,9 @@
 import { changeRoutes } from './browse/changes.ts';
+import { checkRoutes } from './browse/checks.ts';
 import { linkRoutes } from './browse/links.ts';
 import { mergeQueueRoutes } from './browse/merge-queue.ts';
 import { readingRoutes } from './browse/reading.ts';
+import { reviewRoutes } from './browse/reviewing.ts';
 import { searchRoutes } from './browse/search.ts';
 import { pullRequestRoutes } from './pulls/routes.ts';
 import { accountRoutes } from './routes/accounts.ts';
@@ -37,6 +39,8 @@ export const ROUTES = [
   ...pullRequestRoutes,
   ...readingRoutes,
   ...changeRoutes,
+  ...checkRoutes,
+  ...reviewRoutes,
   ...linkRoutes,
   ...searchRoutes,
   ...mergeQueueRoutes,

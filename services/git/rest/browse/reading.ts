@@ -1,11 +1,8 @@
 /** What the dashboard shows of files, history and refs. */
-import { latestCheckRuns, listCheckRuns } from '../../../../cells/repositories/hosted/check-runs.ts';
-import { latestStatuses, listStatuses } from '../../../../cells/repositories/hosted/statuses.ts';
 import * as routes from '../../../../protocol/git/browse.ts';
 import { notFound, unprocessable } from '../core/errors.ts';
 import { refuseEmpty } from '../core/lookups.ts';
 import { Page } from '../core/paging.ts';
-import { authorize, reads } from '../core/route.ts';
 import { readCommit, readCommits } from '../plumbing/commits.ts';
 import { blame, listCommits } from '../plumbing/history.ts';
 import { describeObjects } from '../plumbing/objects.ts';
@@ -115,21 +112,6 @@ export const readingRoutes = [
     const ranges = await blame(git, location.sha, location.path);
     const commits = await readCommits(git, [...new Set(ranges.map(({ sha }) => sha))]);
     return { ...location, text, ranges, commits: commits.map(summaryOf) };
-  }),
-
-  serve(routes.getChecks, async ({ sha }, call) => {
-    const {
-      context: { cell },
-      repository,
-      params,
-    } = call;
-    for (const scope of ['checks', 'statuses'] as const)
-      await authorize(call, `${params.owner}/${params.repo}`, reads(scope).need);
-    const [checks, statuses] = await Promise.all([
-      listCheckRuns(cell, repository, sha),
-      listStatuses(cell, repository, sha),
-    ]);
-    return { checks: latestCheckRuns(checks), statuses: latestStatuses(statuses) };
   }),
 
   serve(routes.listRefs, async ({ kind, search }, { open, url }) => {

@@ -1,0 +1,42 @@
+/** The diffs that the dashboard shows of a pull request. */
+import { randomUUID } from 'node:crypto';
+import { EMPTY_TREE, WAGGLE } from '../../../../protocol/git/refs.ts';
+import { getDiff } from '../../../../protocol/pulls/browse.ts';
+import { commitIdOf } from '../core/lookups.ts';
+import type { RepositoryCall } from '../core/route.ts';
+import { isAncestor } from '../plumbing/history.ts';
+import { GitReader } from '../plumbing/reader.ts';
+import { changesOf } from './changes.ts';
+import { serve } from './serve.ts';
+
+/** Some versions of git take a bare repository's attributes from its `HEAD`, where they would choose how files merge. */
+const MERGE = ['-c', `attr.tree=${EMPTY_TREE}`, 'merge-tree', '--stdin', '--allow-unrelated-histories'];
+
+/** `read` may make objects. They are dropped afterwards, since no ref is updated. */
+async function withScratch<T>(
+  { context: { store, signal }, repository }: RepositoryCall,
+  read: (git: GitReader) => Promise<T>,
+): Promise<T> {
+  const { promise, resolve } = Promise.withResolvers<T>();
+  await store.write(repository, { id: randomUUID(), pusher: WAGGLE, signal }, async (copy) => {
+    resolve(await read(new GitReader(copy, repository.defaultBranch, signal)));
+    return [];
+  });
+  return promise;
+}
+
+export const reviewRoutes = [
+  serve(getDiff, async ({ base, head, since, path, previousPath }, call) => {
+    const git = await call.open();
+    for (const commit of [base, head, since ?? base]) await commitIdOf(git, commit, 404);
+    const only = path === undefined ? undefined : [path, previousPath ?? path];
+    if (since === undefined || (await isAncestor(git, base, since)))
+      return { ...(await changesOf(git, [since ?? base, head], { only })), conflicted: false };
+
+    // The base has moved. What the earlier head would be on today's base differs from the head only by the author's changes.
+    return withScratch(call, async (scratch) => {
+      const [isClean, tree = ''] = (await scratch.read(MERGE, `${base} ${since}\n`)).toString().split('\0');
+      return { ...(await changesOf(scratch, [tree, head], { only })), conflicted: isClean !== '1' };
+    });
+  }),
+];
