@@ -29,8 +29,9 @@ const LAYERS = {
   'scripts/sim': 'core merge-queue scenario world aws workload oracle .',
   'services/git/rest': 'plumbing shapes core routes pulls browse .',
   'services/git': 'cache core wire commands lfs workers rest relay http ssh .',
-  web: 'styles api parts sign-in shell summary code runs run job tenant people operator .',
+  web: 'styles api parts sign-in shell summary code pulls runs run job tenant people operator .',
   'web/code': 'core highlight search history repositories files refs diff .',
+  'web/pulls': 'core comments merging conversation files lists .',
   workflow: 'core expressions parse plan lint',
 };
 

@@ -9,6 +9,7 @@ import { AccessPage } from './people/access-page.tsx';
 import { AccountPage } from './people/account-page.tsx';
 import { MembersPage } from './people/members-page.tsx';
 import { TeamsPage } from './people/teams-page.tsx';
+import { myPullsRoute, pullRoutes } from './pulls/routes.ts';
 import { RunPage } from './run/run-page.tsx';
 import { RunsPage } from './runs/runs-page.tsx';
 import { Crashed, NotFound, Only } from './shell/dead-ends.tsx';
@@ -28,7 +29,8 @@ const forMembers: RouteObject[] = [
   { path: 'runs/:run', Component: RunPage },
   { path: 'jobs/:job', Component: JobPage },
   { path: 'cache', Component: CachePage },
-  ...codeRoutes,
+  ...codeRoutes(pullRoutes),
+  myPullsRoute,
 ];
 
 const forTenantAdmins: RouteObject[] = [

@@ -226,6 +226,7 @@ test('a secret reaches a job as it was typed, a cache entry is removed, and a we
   expect(await reader.page.getByLabel('Sections').getByRole('link').allTextContents()).toEqual([
     'Runs',
     'Code',
+    'Pulls',
     'Cache',
   ]);
   await press(page, 'Remove npm-1');

@@ -73,7 +73,7 @@ test('an admin lets a person in through a team, who then approves a deployment, 
 
   await bob.page.reload();
   await isAccessible(bob.page, '1 run waits for your approval');
-  expect(await sections(bob.page)).toEqual(['Runs', 'Code', 'Cache']);
+  expect(await sections(bob.page)).toEqual(['Runs', 'Code', 'Pulls', 'Cache']);
   expect(await bob.page.getByRole('button', { name: 'Run a workflow' }).count()).toBe(0);
   await bob.page.getByText('1 run waits').click();
   await bob.page.getByRole('link', { name: /waits for you/ }).click();
@@ -99,7 +99,7 @@ test("a repository's admin gets its pages and no others, and a new admin gets th
   await using viewer = await visit(await linkFor('cy', '/secrets'));
   const { page } = viewer;
   await sees(page, `of ${repository}`);
-  expect(await sections(page)).toEqual(['Runs', 'Code', 'Cache', 'Secrets', 'Webhooks', 'Access']);
+  expect(await sections(page)).toEqual(['Runs', 'Code', 'Pulls', 'Cache', 'Secrets', 'Webhooks', 'Access']);
   await goTo(page, 'Access');
   await press(page, 'Remove the role of di');
   await press(page, 'Remove');

@@ -71,6 +71,8 @@ export function updateViewer(viewer: Viewer): void {
 
 export async function endSession(): Promise<void> {
   await client().call(signOut, {});
+  // It has the comments that were not sent. They outlast only a session that ends by itself.
+  sessionStorage.clear();
   store(undefined);
 }
 

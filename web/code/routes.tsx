@@ -9,7 +9,8 @@ function page(path: string, name: keyof Pages): RouteObject & { index?: false } 
   return { path, lazy: { Component: async () => (await import('./pages.tsx'))[name] } };
 }
 
-export const codeRoutes: RouteObject[] = [
+/** `others` are more pages of a repository. */
+export const codeRoutes = (others: RouteObject[]): RouteObject[] => [
   page('code', 'RepositoriesPage'),
   page('search', 'SearchPage'),
   { path: 'code/:owner', element: <Navigate replace to="/code" /> },
@@ -34,6 +35,7 @@ export const codeRoutes: RouteObject[] = [
       ...['actions/*', 'actions/runs/:id/*', 'actions/runs/:id/attempts/:attempt'].map((path) =>
         page(path, 'ActionsPage'),
       ),
+      ...others,
       { path: '*', element: <Empty icon={Compass} title="A repository has no page at this address" /> },
     ],
   },

@@ -11,6 +11,7 @@ export interface Section {
 export const SECTIONS: Section[] = [
   { path: '/runs', label: 'Runs', key: 'r', needs: 'read' },
   { path: '/code', label: 'Code', key: 'd', needs: 'read' },
+  { path: '/pulls', label: 'Pulls', key: 'p', needs: 'read' },
   { path: '/usage', label: 'Usage', key: 'u', needs: 'tenant-admin' },
   { path: '/cache', label: 'Cache', key: 'c', needs: 'read' },
   { path: '/secrets', label: 'Secrets', key: 's', needs: 'repository-admin' },

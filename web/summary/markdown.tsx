@@ -54,7 +54,7 @@ export function Markdown({ id, text, noun, components, children }: Props) {
   const { data: tree } = useQuery({
     queryKey: ['markdown', id],
     queryFn: ({ signal }) => parseAside(text, signal),
-    staleTime: Infinity,
+    staleTime: 'static',
   });
   const formatted = useMemo(
     () => tree && toJsxRuntime(tree, { ...runtime, components: { ...HARMLESS, ...components } }),

@@ -38,14 +38,14 @@ export function ComparePage() {
   );
 }
 
-function Comparison({ comparison }: { comparison: Reply<typeof compare> }) {
+export function Comparison({ comparison }: { comparison: Reply<typeof compare> }) {
   const { ahead, behind, commits, totals, head } = comparison;
   const lag = behind > 0 && `The base has ${count(behind, 'commit')} that the head lacks.`;
   if (ahead === 0 && totals.files === 0) {
     return (
       <div className="card">
         <Empty icon={GitCompare} title="The head has nothing that the base lacks">
-          {lag} Choose another branch or tag above.
+          {lag} Choose another head above.
         </Empty>
       </div>
     );

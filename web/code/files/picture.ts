@@ -45,7 +45,7 @@ export function usePicture(commit: string, path: string, enabled = true): UseQue
       }
       return dataUrlOf(new Blob([await response.arrayBuffer()], { type: pictureTypeOf(path) }));
     },
-    staleTime: Infinity,
+    staleTime: 'static',
     gcTime: MINUTE_MS,
     enabled,
   });

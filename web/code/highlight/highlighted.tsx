@@ -12,7 +12,7 @@ const highlight = stoppableThread<Source, Token[][]>(
 );
 
 /** For a query whose answer a worker has computed, which is large and never changes. */
-export const COMPUTED = { staleTime: Infinity, gcTime: MINUTE_MS, structuralSharing: false };
+export const COMPUTED = { staleTime: 'static', gcTime: MINUTE_MS, structuralSharing: false } as const;
 
 /** `id` must change when the source does. */
 export function useTokens(id: string, source: Source, enabled = true): Token[][] | undefined {

@@ -6,13 +6,13 @@ import { getChecks } from '../../../protocol/git/browse.ts';
 import type { CheckRun, CommitStatus } from '../../../protocol/git/checks.ts';
 import { Card } from '../../parts/page.tsx';
 import { Failure } from '../../parts/states.tsx';
-import { LOOKS, type Status, StatusIcon, urgency } from '../../parts/status.tsx';
+import { Badge, LOOKS, type Status, StatusIcon, urgency } from '../../parts/status.tsx';
 import { isOutward, Outward } from '../../summary/markdown.tsx';
 import { type Reply, useRead } from '../core/api.ts';
 import { usePathTo } from '../core/repository.ts';
 import { revealed } from '../core/text.ts';
 
-interface Check {
+export interface Check {
   key: string;
   name: string;
   status: Status;
@@ -22,6 +22,7 @@ interface Check {
   url?: string;
   job?: string;
   run?: string;
+  required?: boolean;
 }
 
 const STATUSES = {
@@ -58,7 +59,7 @@ function fromStatus({ id, context, state, description, creator, url }: CommitSta
 }
 
 /** What needs a look comes first. */
-function checksIn(reply: Reply<typeof getChecks> | undefined): Check[] {
+export function checksIn(reply: Reply<typeof getChecks> | undefined): Check[] {
   const checks = reply ? [...reply.checks.map(fromRun), ...reply.statuses.map(fromStatus)] : [];
   return checks.sort((a, b) => urgency(a.status) - urgency(b.status) || a.name.localeCompare(b.name));
 }
@@ -67,9 +68,9 @@ function pauseOf(reply: Reply<typeof getChecks> | undefined): number {
   return checksIn(reply).some(({ status }) => status === 'queued' || status === 'running') ? 3000 : 15_000;
 }
 
-function useChecks(sha: string): { checks: Check[]; error: Error | null } {
-  const { data, error } = useRead(getChecks, { sha }, { every: pauseOf });
-  return { checks: checksIn(data), error };
+export function useChecks(sha: string): { checks: Check[]; error: Error | null; isPending: boolean } {
+  const { data, error, isPending } = useRead(getChecks, { sha }, { every: pauseOf });
+  return { checks: checksIn(data), error, isPending };
 }
 
 /** All of a commit's checks in one sign. */
@@ -87,26 +88,36 @@ export function CheckMark({ sha }: { sha: string }) {
 export function Checks({ sha }: { sha: string }) {
   const { checks, error } = useChecks(sha);
   if (checks.length === 0) return <Failure error={error} />;
-  const groups = [...Map.groupBy(checks, ({ status }) => status)];
-  const tally = groups.map(([status, { length }]) => `${length} ${LOOKS[status].label.toLowerCase()}`);
   return (
-    <Card title="Checks" note={tally.join(', ')}>
-      <ul className="code-rows checks">
-        {checks.map(({ key, name, status, says, by, url, job, run }) => (
-          <li key={key} className="code-row">
-            <StatusIcon status={status} />
-            <div className="run-title">
-              <strong>{revealed(name)}</strong>
-              <span className="muted">
-                {revealed([by && `Posted by ${by}`, says].filter(Boolean).join(' · '))}
-              </span>
-            </div>
-            {job && <Link to={pagePath({ job })}>Log</Link>}
-            {run && <Link to={pagePath({ run })}>Run</Link>}
-            {isOutward(url) && <Outward href={url}>Details</Outward>}
-          </li>
-        ))}
-      </ul>
+    <Card title="Checks" note={tallyOf(checks)}>
+      <CheckList checks={checks} />
     </Card>
+  );
+}
+
+export function tallyOf(checks: Check[]): string {
+  const groups = [...Map.groupBy(checks, ({ status }) => status)];
+  return groups.map(([status, { length }]) => `${length} ${LOOKS[status].label.toLowerCase()}`).join(', ');
+}
+
+export function CheckList({ checks }: { checks: Check[] }) {
+  return (
+    <ul className="code-rows checks">
+      {checks.map(({ key, name, status, says, by, url, job, run, required }) => (
+        <li key={key} className="code-row">
+          <StatusIcon status={status} />
+          <div className="run-title">
+            <strong>{revealed(name)}</strong>
+            <span className="muted">
+              {revealed([by && `Posted by ${by}`, says].filter(Boolean).join(' · '))}
+            </span>
+          </div>
+          {required && <Badge tone="quiet">Required</Badge>}
+          {job && <Link to={pagePath({ job })}>Log</Link>}
+          {run && <Link to={pagePath({ run })}>Run</Link>}
+          {isOutward(url) && <Outward href={url}>Details</Outward>}
+        </li>
+      ))}
+    </ul>
   );
 }

@@ -96,7 +96,10 @@ function Row({ kind, listed }: { kind: Kind; listed: Reply<typeof listRefs>['ref
         (name === default_branch ? (
           <Badge tone="quiet">Default</Badge>
         ) : (
-          <Link to={to('compare', ref)}>Compare</Link>
+          <>
+            <Link to={to('pull/new', name)}>Pull request</Link>
+            <Link to={to('compare', ref)}>Compare</Link>
+          </>
         ))}
       <CommitLink sha={commit.sha} />
     </li>

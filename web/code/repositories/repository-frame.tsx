@@ -13,11 +13,13 @@ import { Standing } from './repositories-page.tsx';
 /** Each tab's label, and the pages that belong to it. It leads to the first. */
 const TABS = {
   Files: ['', 'tree', 'blob', 'blame'],
+  'Pull requests': ['pulls', 'pull', 'queue'],
   Commits: ['commits', 'commit'],
   Branches: ['branches'],
   Tags: ['tags'],
   Releases: ['releases'],
   Compare: ['compare'],
+  Protection: ['settings/branches', 'settings'],
 };
 
 export function RepositoryFrame() {

@@ -1,0 +1,55 @@
+/** What waits for the viewer, in all repositories. */
+import { useQuery } from '@tanstack/react-query';
+import { GitPullRequest, Inbox } from 'lucide-react';
+import { Link } from 'react-router';
+import { SECOND_MS } from '../../../protocol/core/time.ts';
+import { listHostedRepositories } from '../../../protocol/git/repository-routes.ts';
+import { listMyPulls } from '../../../protocol/pulls/routes.ts';
+import { useApi } from '../../api/queries.ts';
+import { readOf } from '../../code/core/api.ts';
+import { Card, Page } from '../../parts/page.tsx';
+import { Empty, Loaded } from '../../parts/states.tsx';
+import { PullRows } from './pull-rows.tsx';
+
+export const LIST_POLL_MS = 30 * SECOND_MS;
+
+export function useMyPulls(enabled = true) {
+  return useQuery(readOf(undefined, listMyPulls, {}, { every: () => LIST_POLL_MS, enabled }));
+}
+
+export function MyPullsPage() {
+  // A cell that hosts no repositories has no git service to ask.
+  const hosted = useApi(listHostedRepositories, { limit: 1 });
+  return (
+    <Page title="Pull requests" about="The open ones that concern you, in all hosted repositories">
+      <Loaded query={hosted}>
+        {({ repositories }) =>
+          repositories.length > 0 ? (
+            <Lists />
+          ) : (
+            <Empty icon={GitPullRequest} title="You can read no hosted repository">
+              Pull requests are for the repositories under <Link to="/code">Code</Link>.
+            </Empty>
+          )
+        }
+      </Loaded>
+    </Page>
+  );
+}
+
+function Lists() {
+  return (
+    <Loaded query={useMyPulls()}>
+      {({ review_requested, authored }) =>
+        [
+          { title: 'Waiting for your review', pulls: review_requested, none: 'Nobody is waiting for you' },
+          { title: 'Opened by you', pulls: authored, none: 'You have no open pull request' },
+        ].map(({ title, pulls, none }) => (
+          <Card key={title} title={title} note={pulls.length || undefined}>
+            {pulls.length > 0 ? <PullRows pulls={pulls} mixed /> : <Empty icon={Inbox} title={none} />}
+          </Card>
+        ))
+      }
+    </Loaded>
+  );
+}
