@@ -29,6 +29,7 @@ export const COMMANDS: Record<string, CommandFile[]> = {
   ],
   'Repositories:': [
     { names: ['repo'], load: () => import('./commands/repositories.ts') },
+    { names: ['pr'], load: () => import('./commands/pr/pr.ts') },
     { names: ['protect'], load: () => import('./commands/protect.ts') },
     { names: ['search'], load: () => import('./commands/search.ts') },
     { names: ['search-index'], load: () => import('./commands/search-index.ts') },

@@ -6,7 +6,8 @@ export class BadInput extends Error {
   override readonly name = 'BadInput';
 }
 
-export const EXIT = { success: 0, failure: 1, badInput: 2 } as const;
+/** `pending` is the status of `gh pr checks`. */
+export const EXIT = { success: 0, failure: 1, badInput: 2, pending: 8 } as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 
 export interface Fault {

@@ -1,13 +1,12 @@
 /** Copies a repository from another host. It passes through this machine, so the user's own credentials open the source. */
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { mkdtempDisposable } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { RepositoryObject } from '../../protocol/git/repository-routes.ts';
 import { BadInput } from '../core/bad-input.ts';
-import { type Git, gitEnv, gitIn, orNothing } from './git.ts';
+import { type Git, gitIn, orNothing } from './git.ts';
+import { showGit } from './show-git.ts';
 
 /** A host's own refs, such as `refs/pull/`, stay behind. */
 const NAMESPACES = ['refs/heads/', 'refs/tags/', 'refs/notes/'];
@@ -37,14 +36,14 @@ export async function fetchSource(url: string, signal: AbortSignal): Promise<Sou
   await using cleanup = new AsyncDisposableStack();
   const { path } = cleanup.use(await mkdtempDisposable(join(tmpdir(), 'waggle-import-')));
   const folder = join(path, 'source.git');
-  await showing(['clone', '--bare', '--origin=origin', '--', url, folder], { cwd: '.', signal });
+  await showGit(['clone', '--bare', '--origin=origin', '--', url, folder], { cwd: '.', signal });
   const git = gitIn(folder);
   if ((await git(['rev-parse', '--is-shallow-repository'])) === 'true') {
     throw new BadInput(
       'the source is a shallow clone. Import from a complete one, or run "git fetch --unshallow" in it',
     );
   }
-  await showing(['fetch', '--quiet', 'origin', 'refs/notes/*:refs/notes/*'], { cwd: folder, signal });
+  await showGit(['fetch', '--quiet', 'origin', 'refs/notes/*:refs/notes/*'], { cwd: folder, signal });
 
   const usesLfs = Boolean(
     await git(['log', '--all', '-1', '--format=%H', '-Sfilter=lfs', '--', '*.gitattributes']),
@@ -55,7 +54,7 @@ export async function fetchSource(url: string, signal: AbortSignal): Promise<Sou
         'the source keeps files in Git LFS. Install git-lfs, so that they can be imported too',
       );
     }
-    await showing(['lfs', 'fetch', '--all', 'origin'], { cwd: folder, signal });
+    await showGit(['lfs', 'fetch', '--all', 'origin'], { cwd: folder, signal });
   }
   const hasHead = await orNothing(git(['rev-parse', '--verify', '--quiet', 'HEAD']));
   const head = hasHead && (await orNothing(git(['symbolic-ref', 'HEAD'])));
@@ -79,22 +78,17 @@ export async function pushSource(
   if (!refs) return 0;
 
   await git(['remote', 'add', 'waggle', clone_url]);
-  // The token stays out of the arguments and the files, and goes to this one origin. The empty value drops other helpers.
-  const helper = `credential.${new URL(clone_url).origin}.helper`;
-  const answer = '!f() { echo username=token; echo "password=$WAGGLE_IMPORT_TOKEN"; }; f';
   // The source's own .lfsconfig could name another server for the objects.
   const settings = [
-    `${helper}=`,
-    `${helper}=${answer}`,
     `lfs.url=${clone_url}/info/lfs`,
     `lfs.pushurl=${clone_url}/info/lfs`,
     'lfs.locksverify=false',
   ];
   const send = (args: string[]) =>
-    showing([...settings.flatMap((setting) => ['-c', setting]), ...args], {
+    showGit([...settings.flatMap((setting) => ['-c', setting]), ...args], {
       cwd: folder,
       signal,
-      env: { WAGGLE_IMPORT_TOKEN: token },
+      login: { token, url: clone_url },
     });
   const push = (refspecs: string[]) => send(['push', '--no-verify', '-o', 'ci.skip', 'waggle', ...refspecs]);
 
@@ -128,17 +122,4 @@ async function stepsOf(git: Git, stepBytes: number): Promise<string[]> {
     later = later.slice(count);
   }
   return steps;
-}
-
-/** Runs git with its progress and its prompts on the terminal. Standard output stays free for `--json`. */
-async function showing(
-  args: string[],
-  { cwd, signal, env }: { cwd: string; signal: AbortSignal; env?: Record<string, string> },
-): Promise<void> {
-  const child = spawn('git', args, { cwd, signal, env: { ...gitEnv(), ...env }, stdio: ['inherit', 2, 2] });
-  const [code] = await once(child, 'close').catch((error: unknown) => {
-    if (signal.aborted) throw new BadInput('the import was interrupted');
-    throw error;
-  });
-  if (code !== 0) throw new BadInput('git could not finish, and has said why above');
 }

@@ -5,7 +5,7 @@
  */
 import * as z from 'zod';
 import { Instant } from '../core/names.ts';
-import { CheckRun, CommitStatus } from './checks.ts';
+import { CheckRun, CommitStatus, WorkflowState } from './checks.ts';
 import { ObjectId } from './refs.ts';
 
 const Person = z.object({ name: z.string(), email: z.string(), at: Instant });
@@ -153,6 +153,13 @@ export const getChecks = {
   path: '/waggle/checks/:sha',
   input: z.object({ sha: ObjectId }),
   reply: z.object({ checks: z.array(CheckRun), statuses: z.array(CommitStatus) }),
+} satisfies BrowserRoute;
+
+/** The runs that test a commit as a branch's, or as the head of the pull request with that number. */
+export const getWorkflowStates = {
+  path: '/waggle/check-workflows/:sha',
+  input: z.object({ sha: ObjectId, pull: z.coerce.number<number>().int().optional() }),
+  reply: z.array(WorkflowState),
 } satisfies BrowserRoute;
 
 /** The default branch first, and then the newest. `search` is part of a name. */

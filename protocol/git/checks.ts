@@ -51,3 +51,12 @@ export const CommitStatus = z.object({
   createdAt: Instant,
 });
 export type CommitStatus = z.infer<typeof CommitStatus>;
+
+/** Of a workflow's whole run. `name` is that of the run's own check, such as `ci.yml (push)`. */
+export const WorkflowState = z.object({
+  name: z.string(),
+  state: z.enum(['missing', 'pending', 'passed', 'failed']),
+  reason: z.string().optional(),
+  run: z.string().optional(),
+});
+export type WorkflowState = z.infer<typeof WorkflowState>;

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { sendCheckEnded } from '../../../../cells/ci/checks/ended.ts';
+import { workflowStates } from '../../../../cells/ci/checks/workflow-states.ts';
 import {
   annotationCount,
   type CheckDetails,
@@ -14,6 +15,7 @@ import {
   updateCheckRun,
 } from '../../../../cells/repositories/hosted/check-runs.ts';
 import { ANNOTATIONS_PER_CALL } from '../../../../forge/forge.ts';
+import { getWorkflowStates } from '../../../../protocol/git/browse.ts';
 import { CheckConclusion, type CheckRun, CheckStatus } from '../../../../protocol/git/checks.ts';
 import type { Pusher } from '../../../../protocol/git/refs.ts';
 import { notFound, RestError, unprocessable } from '../core/errors.ts';
@@ -238,5 +240,12 @@ export const checkRunRoutes = [
       const checks = await listSuite(call.context.cell, call.repository, wanted.id);
       return checks.length > 0 ? list(call, checks, wanted) : notFound();
     },
+  ),
+
+  repositoryRoute(
+    `GET ${getWorkflowStates.path}`,
+    { ...reads('checks'), input: getWorkflowStates.input },
+    async ({ sha, pull }, { context, repository }) =>
+      json(await workflowStates(context.cell, repository, sha, pull)),
   ),
 ];
