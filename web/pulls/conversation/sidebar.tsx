@@ -53,7 +53,7 @@ export function Reviewers({ reviews }: { reviews: Review[] }) {
   return (
     <Section
       title="Reviewers"
-      onEdit={may.write && pull.state === 'open' ? () => setEditing(true) : undefined}
+      onEdit={may.edit && pull.state === 'open' ? () => setEditing(true) : undefined}
     >
       {given.map(({ id, user, state, commit_id }) => {
         const { icon: Icon, tone } = REVIEW_LOOKS[state];

@@ -84,7 +84,6 @@ function Box({ requirements, queued }: { requirements: Requirements; queued: Que
         )}
         {blockers.map(({ kind, message }) => (
           <Fact key={message} status={FAILURES.includes(kind) ? 'failure' : 'waiting'}>
-            {/* A check's name keeps its case. */}
             It is blocked, since {revealed(message)}.
           </Fact>
         ))}
