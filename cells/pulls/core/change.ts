@@ -15,7 +15,7 @@ import { type Effects, effectsOf } from './differences.ts';
 import { type Entry, takeIds } from './entry.ts';
 import { listLabels } from './labels.ts';
 import { claimedBy, claimPair, PullExists } from './open-pulls.ts';
-import { linksOf, sendOutbox } from './outbox.ts';
+import { linksOf, precedesTestMerge, sendOutbox } from './outbox.ts';
 import type { Pull } from './pull.ts';
 import { noPull, type Owed, PULL, type PullRecord, pullKey } from './record.ts';
 
@@ -152,9 +152,11 @@ async function write(
     return next;
   });
   if (!record) return noPull(number);
-  // The change is made, and a caller who was told otherwise would make it again. The sweeper finishes what fails here.
   if (record.recent.includes(id)) {
-    await sendOutbox(cell, repository, record).catch((error: unknown) =>
+    // Other writers send their own, but this change may be the one that their events have waited for.
+    const outbox = record.outbox.filter((owed) => owed.id === id || precedesTestMerge(owed));
+    // The change is made, and a caller who was told otherwise would make it again. The sweeper finishes what fails here.
+    await sendOutbox(cell, repository, { ...record, outbox }).catch((error: unknown) =>
       cell.log.warn("a pull request's outbox was left to the sweeper", {
         repository: repository.id,
         number,

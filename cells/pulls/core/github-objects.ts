@@ -1,5 +1,5 @@
 /** Pull requests and labels in GitHub's shapes, for the REST API and for payloads. */
-import { mapValues } from 'es-toolkit';
+import { mapValues, omit } from 'es-toolkit';
 import type { JsonObject } from '../../../protocol/core/names.ts';
 import { timestamp } from '../../../protocol/core/time.ts';
 import { API_PATH } from '../../../protocol/git/addresses.ts';
@@ -66,6 +66,15 @@ export function reviewersOf(links: Links, { reviewers }: Pull, kind: Reviewer['k
     .map((reviewer) => reviewerObject(links, reviewer));
 }
 
+/** GitHub has these fields only where the repository is the subject. */
+function nestedRepository(links: Links, repository: HostedRepository): JsonObject {
+  return omit(repositoryObject(links.addresses, repository), [
+    'custom_properties',
+    'network_count',
+    'subscribers_count',
+  ]);
+}
+
 /** Workflows tell a fork by its repository's `fork`, `id` or `full_name`, so a proposal's head differs in all three. */
 function headObject({ links, repository }: View, pull: Pull) {
   const [ref, { sha }] = [headNameOf(pull), pull.head];
@@ -76,7 +85,7 @@ function headObject({ links, repository }: View, pull: Pull) {
     numericId(`fork ${repository.id} ${kind} ${authorId}`),
   ];
   const repo = {
-    ...repositoryObject(links.addresses, repository),
+    ...nestedRepository(links, repository),
     id,
     node_id: nodeId('Repository', id),
     // No repository has this name, here or on GitHub, so a workflow that checks it out fetches no stranger's code.
@@ -88,10 +97,7 @@ function headObject({ links, repository }: View, pull: Pull) {
 }
 
 function branchObject({ links, repository }: Omit<View, 'labels'>, ref: string, sha: string) {
-  const [user, repo] = [
-    ownerObject(links.addresses, links.tenant),
-    repositoryObject(links.addresses, repository),
-  ];
+  const [user, repo] = [ownerObject(links.addresses, links.tenant), nestedRepository(links, repository)];
   return { label: `${links.tenant}:${ref}`, ref, sha, user, repo };
 }
 

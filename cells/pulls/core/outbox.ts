@@ -1,7 +1,9 @@
 /** Does what the changes of a pull request still owe. Their writer does it at once, and the sweeper after a crash. */
+import pMap from 'p-map';
 import { Links } from '../../../protocol/git/links.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { putOff } from '../../platform/due.ts';
+import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import { gitAddressesOf } from '../../repositories/hosted/addresses.ts';
 import { hostedWithId, type RepositoryRecord } from '../../repositories/hosted/catalog.ts';
 import type { RepositoryKey } from '../../repositories/hosted/keys.ts';
@@ -12,51 +14,55 @@ import { listLabels } from './labels.ts';
 import { releaseClaims } from './open-pulls.ts';
 import { ENTRY_TYPES, payloadOf } from './payloads.ts';
 import type { Pull } from './pull.ts';
-import { AUTO_MERGE_MS, type Owed, PULL, type PullRecord, pullKey } from './record.ts';
+import { AUTO_MERGE_MS, type Owed, PULL, type PullEvent, type PullRecord, pullKey } from './record.ts';
 
 export function linksOf(cell: Cell, repository: RepositoryRecord): Links {
   return new Links(gitAddressesOf(cell, repository.tenant), repository);
 }
 
-/** The pull request as a change left it, with the test merge of that head if there has been one. */
+/** The pull request as a change left it, with what has been found out about that head since. */
 function asOf({ pull: then }: Owed, now: Pull): Pull {
-  const isSameBase = now.base.branch === then.base.branch;
-  const testMerge = [isSameBase ? now.testMerge : undefined, then.testMerge].find(
-    (merge) => merge?.head === then.head.sha,
-  );
-  return { ...then, body: now.body, testMerge };
+  const isTested = now.base.branch === then.base.branch && now.testMerge?.head === then.head.sha;
+  const { testMerge, size } = isTested ? now : then;
+  return {
+    ...then,
+    body: now.body,
+    size,
+    testMerge: testMerge?.head === then.head.sha ? testMerge : undefined,
+  };
 }
 
-/** Workflows run on the test merge, so their events wait for it, unless it will never be made. */
+/** Workflows run on the test merge, so the events of a change that came before it must wait. */
+export function precedesTestMerge({ pull, events }: Owed): boolean {
+  const isUntested = pull.state === 'open' && pull.testMerge?.head !== pull.head.sha;
+  return isUntested && events.some(({ event }) => event !== 'issue_comment');
+}
+
+/** The test merge of a head or a base that has been replaced will never be made. */
 function awaitsTestMerge(owed: Owed, now: Pull): boolean {
-  const then = asOf(owed, now);
-  const isCurrent =
-    now.state === 'open' && now.head.sha === then.head.sha && now.base.branch === then.base.branch;
-  return (
-    isCurrent &&
-    then.state === 'open' &&
-    !then.testMerge &&
-    owed.events.some(({ event }) => event !== 'issue_comment')
-  );
+  const { head, base, testMerge } = asOf(owed, now);
+  const isCurrent = now.state === 'open' && now.head.sha === head.sha && now.base.branch === base.branch;
+  return precedesTestMerge(owed) && isCurrent && !testMerge;
 }
 
 async function raiseEvents(cell: Cell, repository: RepositoryRecord, owed: Owed, now: Pull): Promise<void> {
   const pull = asOf(owed, now);
   const labels = pull.labels.length > 0 ? await listLabels(cell, repository) : [];
   const view = { links: linksOf(cell, repository), repository, labels };
-  for (const [n, each] of owed.events.entries()) {
+  const raise = async (each: PullEvent, n: number) => {
     const { event, entry: id = 0 } = each;
     const own = [...owed.entries, ...owed.deleted].find((entry) => entry.id === id);
     const entry = event && (own ?? (await readEntry(cell, repository, ENTRY_TYPES[event], id)));
     // It has been deleted since, which has an event of its own.
-    if (event && !entry) continue;
+    if (event && !entry) return;
     await raiseEvent(cell, repository, {
       id: `${pull.number} ${owed.id} ${n}`,
       event: event ?? 'pull_request',
       sender: owed.by,
       payload: payloadOf(view, pull, each, entry),
     });
-  }
+  };
+  await pMap(owed.events, raise, FAN_OUT);
 }
 
 /** Has the git service look at a pull request. */

@@ -127,7 +127,7 @@ export async function authorize(
   fullName: string,
   need: GitNeed,
 ): Promise<GitAccess> {
-  if (need.role !== 'read') signedIn({ caller });
+  if (need.role !== 'read' || need.changes) signedIn({ caller });
   return authorizeGit(context.cell, caller, fullName, need).catch((error: unknown) => {
     const isHidden =
       error instanceof ApiError && (error.code === 'not-found' || error.code === 'unauthenticated');
