@@ -12,7 +12,7 @@ import { destination, LOOPBACK, subscribe } from '../webhooks/fixtures.ts';
 import { departuresFromSchema } from '../webhooks/schemas.ts';
 import { newRepository, octokitFor, refusal, type TestRepository } from './fixtures.ts';
 
-const SCOPES = ['contents', 'statuses', 'checks', 'actions'];
+const SCOPES = ['contents', 'statuses', 'checks', 'actions', 'pull-requests', 'issues'];
 
 let host: GitHost;
 let repo: TestRepository;
@@ -39,6 +39,10 @@ function needOf({ method, path }) {
   const isTop = path.endsWith(':repo');
   if ((isTop && method !== 'GET') || path.endsWith('/verify')) return { role: 'admin' };
   const role = method === 'GET' ? 'read' : 'write';
+  if (/\/(pulls|issues|labels)\b/.test(path) && !/merge/.test(path)) {
+    const scope = path.includes('/pulls') ? 'pull-requests' : 'issues';
+    return { scope, role: /labels|dismissals/.test(path) ? role : 'read', changes: method !== 'GET' };
+  }
   if (isTop || path.includes('collaborators')) return { role, scope: 'metadata' };
   // It shows statuses and checks, and so needs more than one permission.
   if (path.includes('waggle/checks')) return { role };
@@ -74,7 +78,7 @@ describe('every route of a repository', () => {
     for (const who of ['none', 'stranger', 'nobody']) {
       const answers = await answersTo(tokens[who]);
       expect(answers).toEqual(await answersTo(tokens[who], { name: 'absent' }));
-      const expected = ({ role }) => (who === 'nobody' && role !== 'read' ? 401 : 404);
+      const expected = ({ role, changes }) => (who === 'nobody' && (role !== 'read' || changes) ? 401 : 404);
       expect(answers.filter((answer) => answer.status !== expected(answer))).toEqual([]);
     }
     expect(await refusal(octokitFor(repo.api, 'wgl_wrong').repos.get(repo.at))).toMatchObject({
@@ -105,7 +109,9 @@ describe('every route of a repository', () => {
       const { actionsToken, name: granted } = await pool.claim();
       const answers = await answersTo(actionsToken, own);
       expect(routes(answers, ({ status }) => status !== 403)).toEqual(
-        routes(answers, ({ scope }) => scope === granted || scope === 'metadata'),
+        routes(answers, ({ scope }) =>
+          [granted, 'metadata', granted === 'pull-requests' && 'issues'].includes(scope),
+        ),
       );
       allowed.push(granted);
       const job = octokitFor(repo.api, actionsToken);

@@ -21,6 +21,13 @@ function routeOf({ method, url }) {
   return `${method} ${isTemplate ? path : TEMPLATES.find((each) => each.method === method && each.pattern.test(path)).path}`;
 }
 
+/** Waggle's own fields, and the `null` that GitHub too gives for an outdated comment's place, against its description. */
+const DEPARTURES = [
+  /^\/(conflicts|diff_base_sha) is not in/,
+  /^(\/\d+)?\/(line|position) must be integer/,
+  /^\/\d+\/(before|after|from|to|reason|message|label\/\w+) is not in/,
+];
+
 export function octokitFor(api: string, auth?: string) {
   // Some of Octokit's methods have GitHub's own hosts built in.
   const onlyHere = (url, init) =>
@@ -30,7 +37,13 @@ export function octokitFor(api: string, auth?: string) {
     if (!headers['content-type']?.startsWith('application/json') || request.mediaType?.format === 'object')
       return;
     const route = routeOf(request);
-    expect(operationOf(route).replyProblems(status, data), route).toEqual([]);
+    const problems = operationOf(route).replyProblems(status, data);
+    const isKnown = (problem) =>
+      /pulls|issues/.test(route) && DEPARTURES.some((known) => known.test(problem));
+    expect(
+      problems.filter((problem) => !isKnown(problem)),
+      route,
+    ).toEqual([]);
   });
   return octokit;
 }

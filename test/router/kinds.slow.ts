@@ -143,6 +143,11 @@ async function fillRepository(team) {
     output: { title: 't', summary: 's', annotations },
   });
   await post(`/statuses/${sha}`, { state: 'success' });
+  await tree.commit({ proposed: 'proposed' });
+  await tree.git('push', 'origin', 'HEAD:refs/heads/topic');
+  await post('/pulls', { title: 'A change', head: 'topic', base: 'main' });
+  await post('/issues/1/comments', { body: 'A comment' });
+  await post('/labels', { name: 'bug' });
   await cancelRunsOf(connect('a'), { tenant: team.name, id: 1 }, { ref: 'refs/heads/gone', sha }, 'unwanted');
   await post(`/releases/${(await post('/releases', { tag_name: 'v1' })).id}/assets?name=a.json`, {});
 }
