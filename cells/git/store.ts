@@ -47,11 +47,11 @@ export class GitStore implements AsyncDisposable {
   }
 
   /** With every push that was acknowledged before the call. */
-  async open(repository: StoredRepository): Promise<LocalCopy> {
+  async open(repository: StoredRepository, signal?: AbortSignal): Promise<LocalCopy> {
     await using held = new AsyncDisposableStack();
     const { copy } = held.use(this.#cache.use(repository));
     await copy.log.read();
-    return await copy.open(repository.defaultBranch, held);
+    return await copy.open(repository.defaultBranch, held, { signal });
   }
 
   /** The one way to change a ref. What it reports as done is durable. If it throws, the push may or may not commit. */
@@ -74,7 +74,10 @@ export class GitStore implements AsyncDisposable {
     await using scratch = used.copy.scratch();
     await using held = new AsyncDisposableStack();
     await used.copy.log.read();
-    await using copy = await used.copy.open(repository.defaultBranch, held, scratch);
+    await using copy = await used.copy.open(repository.defaultBranch, held, {
+      scratch,
+      signal: request.signal,
+    });
     const updates = await make(copy);
     if (updates.length === 0) return { results: [] };
     const made = await scratch.pack(request.signal);

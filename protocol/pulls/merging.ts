@@ -35,7 +35,7 @@ export const requestMerge = {
   reply: z.discriminatedUnion('outcome', [
     z.object({ outcome: z.literal('merged'), sha: ObjectId }),
     z.object({ outcome: z.literal('queued'), place: z.int() }),
-    /** Each is a whole sentence. */
+    /** Each is a clause, such as "it needs 1 approval and has 0". */
     z.object({ outcome: z.literal('waiting'), waitsFor: z.array(z.string()) }),
   ]),
 } satisfies BrowserRoute;

@@ -14,14 +14,21 @@ export interface Refs {
   refs: RefMap;
 }
 
+interface Use {
+  /** Only with one to take them may git make objects. */
+  scratch?: Scratch;
+  /** Ends git's processes. */
+  signal?: AbortSignal;
+}
+
 /** A bare repository for stock git to read. Its refs stay as they are, and its objects stay, until it is disposed of. */
 export class LocalCopy extends Git implements Refs, AsyncDisposable {
   readonly sequence: number;
   readonly refs: RefMap;
   readonly #held: AsyncDisposableStack;
 
-  constructor(dir: string, objects: HeldObjects, held: AsyncDisposableStack, scratch?: Scratch) {
-    super(dir, { env: scratch?.envOver(objects.dir), onDamage: objects.suspect });
+  constructor(dir: string, objects: HeldObjects, held: AsyncDisposableStack, { scratch, signal }: Use) {
+    super(dir, { env: scratch?.envOver(objects.dir), signal, onDamage: objects.suspect });
     this.sequence = objects.state.sequence;
     this.refs = objects.state.refs;
     this.#held = held;
@@ -45,11 +52,8 @@ export class CachedCopy {
     this.#work = places.work;
   }
 
-  /**
-   * At the latest state that the log knows. Once this has succeeded, the copy owns what `held` holds. Only with a
-   * `scratch` to take them may git make objects.
-   */
-  async open(defaultBranch: string, held: AsyncDisposableStack, scratch?: Scratch): Promise<LocalCopy> {
+  /** At the latest state that the log knows. Once this has succeeded, the copy owns what `held` holds. */
+  async open(defaultBranch: string, held: AsyncDisposableStack, use: Use = {}): Promise<LocalCopy> {
     const objects = held.use(await this.objects.hold());
     const shows = [objects.state.checksum, objects.dir, defaultBranch].join(' ');
     let view = this.#view;
@@ -60,7 +64,7 @@ export class CachedCopy {
       held.defer(() => outdated?.release());
     }
     const folder = held.adopt(view.folder.hold(), (folder) => folder.release());
-    return new LocalCopy(folder.dir, objects, held.move(), scratch);
+    return new LocalCopy(folder.dir, objects, held.move(), use);
   }
 
   scratch(): Scratch {

@@ -48,16 +48,19 @@ export class Git {
   readonly dir: string;
   readonly #env: Record<string, string>;
   readonly #onDamage?: () => void;
+  readonly #signal?: AbortSignal;
   readonly #endings = new WeakMap<object, Promise<void>>();
 
-  constructor(dir: string, { env = {}, onDamage }: { env?: Record<string, string>; onDamage?(): void } = {}) {
+  /** `env` and `signal` are for every process, unless it is given others. */
+  constructor(dir: string, { env = {}, signal, onDamage }: SpawnOptions & { onDamage?(): void } = {}) {
+    this.#signal = signal;
     this.dir = dir;
     this.#env = env;
     this.#onDamage = onDamage;
   }
 
   /** Its `stderr` is already flowing, so listen to it at once or not at all. */
-  spawn(args: string[], { env, signal }: SpawnOptions = {}): ChildProcessWithoutNullStreams {
+  spawn(args: string[], { env, signal = this.#signal }: SpawnOptions = {}): ChildProcessWithoutNullStreams {
     const child = spawn('git', args, {
       cwd: this.dir,
       signal,

@@ -9,6 +9,9 @@ import type { LogState } from './state.ts';
 /** The reason for each ref that is refused. */
 export type Refusals = ReadonlyMap<string, string>;
 
+/** Git's words for a ref that is refused only because another is. */
+export const ATOMIC_FAILURE = 'atomic push failed';
+
 export interface Updates {
   updates: RefUpdate[];
   atomic: boolean;
@@ -103,7 +106,7 @@ export function judge(
   const created = standing().filter(({ before, after }) => before === NO_OBJECT && after !== NO_OBJECT);
   refuseEach(created, admitterTo(remaining, maxRefs));
 
-  if (push.atomic && refusals.size > 0) refuseEach(standing(), () => 'atomic push failed');
+  if (push.atomic && refusals.size > 0) refuseEach(standing(), () => ATOMIC_FAILURE);
   return { updates: standing().filter(({ before, after }) => before !== after), refusals };
 }
 

@@ -25,7 +25,10 @@ export async function mergeCommits(git: Git, request: MergeRequest): Promise<Mer
   const merged = await mergedTreeOf(git, request);
   if ('refusal' in merged) return merged;
   const { tree } = merged;
-  if (method === 'rebase') return rebase(git, request, tree);
+  if (method === 'rebase') {
+    const rebased = await rebase(git, request, tree);
+    return 'commit' in rebased ? rebased : { ...rebased, isOfRebase: true };
+  }
   const parents = method === 'merge' ? [onto, head] : [onto];
   return { commit: await writeCommits(git, (add) => add({ tree, parents, message, author, committer })) };
 }

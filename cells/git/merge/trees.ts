@@ -7,6 +7,8 @@ export interface Unmergeable {
   /** A clause, such as "it conflicts in a.ts". */
   refusal: string;
   conflicts: string[];
+  /** A merge or a squash would succeed. */
+  isOfRebase?: true;
 }
 
 export type MergedTree = { tree: string } | Unmergeable;

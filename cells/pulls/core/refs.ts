@@ -2,7 +2,7 @@
 import { NO_OBJECT, type RefUpdate } from '../../../protocol/git/refs.ts';
 import type { RefMap } from '../../git/log/ref-map.ts';
 import { BRANCHES, PULLS } from '../../git/log/ref-names.ts';
-import type { Pull } from './pull.ts';
+import { isFork, type Pull } from './pull.ts';
 
 export const pullHeadRef = (number: number): string => `${PULLS}${number}/head`;
 export const testMergeRef = (number: number): string => `${PULLS}${number}/merge`;
@@ -15,6 +15,11 @@ export const baseRefOf = ({ base }: Pull): string => BRANCHES + base.branch;
 /** Where its author pushes. */
 export function headRefOf({ number, head }: Pull): string {
   return head.branch === undefined ? pullHeadRef(number) : BRANCHES + head.branch;
+}
+
+/** Nothing if its branch has been deleted. A proposal is recorded a moment before it has its ref. */
+export function headIn(refs: RefMap, pull: Pull): string | undefined {
+  return refs.get(headRefOf(pull)) ?? (isFork(pull) ? pull.head.sha : undefined);
 }
 
 /** An open pull request with the head and the base that it has now. A branch that is gone stays where it was last seen. */

@@ -64,13 +64,13 @@ async function retarget(
   cell: Cell,
   repository: RepositoryRecord,
   child: Pull,
-  { head, commit, by, base: { branch } }: Required<Landing>,
+  { head, commit, base: { branch } }: Required<Landing>,
 ): Promise<Pull> {
   try {
     return await changePull(cell, repository, child.number, (pull) => {
       if (pull.state !== 'open' || pull.base.branch !== child.base.branch) return undefined;
       const landedParents = { branch, heads: [...(changeOf(pull).landed?.heads ?? []), head], as: commit };
-      return { by, pull: { ...pull, base: { branch, sha: commit }, landedParents } };
+      return { pull: { ...pull, base: { branch, sha: commit }, landedParents } };
     });
   } catch (error) {
     if (error instanceof PullExists) return child;

@@ -1,5 +1,6 @@
 /** The work that needs git and answers no request. */
 
+import { reconcile } from '../../../cells/pulls/reconcile.ts';
 import type { CodeSearch } from '../../../cells/search/instance/code-search.ts';
 import { PullsMessage } from '../../../protocol/git/work.ts';
 import { Consumer } from './consumer.ts';
@@ -13,7 +14,7 @@ const PULLS: Worker<'pulls'> = {
   schema: PullsMessage,
   concurrency: 4,
   subject: byRepository,
-  async handle() {},
+  handle: reconcile,
 };
 
 /** Until the context's signal aborts. */

@@ -1,0 +1,34 @@
+/** The two ways onto a base: through its merge queue if it has one, and else directly. */
+import { rulesFor } from '../../protocol/git/protection.ts';
+import type { MergeOutcome } from '../../protocol/pulls/merging.ts';
+import type { RepositoryRecord } from '../repositories/hosted/catalog.ts';
+import type { Pull } from './core/pull.ts';
+import { baseRefOf, headIn, withTips } from './core/refs.ts';
+import type { MergeContext } from './merging/context.ts';
+import { type MergeOrder, mergePull, storeOptions, waiting } from './merging/merge-pull.ts';
+import { requireReady } from './merging/refusals.ts';
+import { enqueue } from './queue/queues.ts';
+import { requirementsOf } from './requirements/requirements.ts';
+
+export interface LandOrder extends MergeOrder {
+  urgent?: boolean;
+}
+
+export async function land(
+  context: MergeContext,
+  repository: RepositoryRecord,
+  pull: Pull,
+  order: LandOrder,
+): Promise<MergeOutcome> {
+  if (order.bypass || !rulesFor(repository, baseRefOf(pull))?.queue)
+    return mergePull(context, repository, pull.number, order);
+
+  const { cell, store } = context;
+  const { sha, by, method, options, urgent = false } = order;
+  await using copy = await store.open(repository, context.signal);
+  requireReady(pull, headIn(copy.refs, pull), sha);
+  const { blockers } = await requirementsOf(cell, copy, repository, withTips(copy.refs, pull));
+  if (blockers.length > 0) return waiting(...blockers.map(({ message }) => message));
+  await storeOptions(cell, repository, pull, options);
+  return { outcome: 'queued', place: await enqueue(context, repository, pull, { by, method, urgent }) };
+}

@@ -1,0 +1,74 @@
+/**
+ * The work of the `pulls` queue. A message only says where to look: each pass compares all of a repository's open pull
+ * requests with its refs, so one that comes late or twice does no harm, and many cost no more than one.
+ */
+import pMap from 'p-map';
+import type { PullsMessage } from '../../protocol/git/work.ts';
+import { hostedWithId, type RepositoryRecord } from '../repositories/hosted/catalog.ts';
+import { servesRepositories } from '../tenancy/git-writes.ts';
+import { isActive } from '../tenancy/standing.ts';
+import { findTenant } from '../tenancy/tenants.ts';
+import { tryAutoMerge } from './auto-merge.ts';
+import { listOpenPulls } from './core/open-pulls.ts';
+import type { Pull } from './core/pull.ts';
+import { readPulls } from './core/record.ts';
+import type { MergeContext } from './merging/context.ts';
+import { endPulls, tidyEndedPulls } from './merging/endings.ts';
+import { followHeads } from './merging/follow-head.ts';
+import { pullMergedBy, recordPendingMerges } from './merging/pending-merges.ts';
+import { advanceQueues } from './queue/queues.ts';
+import { requestCodeOwners } from './requirements/code-owners.ts';
+
+/** One that fails keeps no other waiting. */
+const EACH_IN_TURN = { concurrency: 1, stopOnError: false };
+
+/** The messages are of one repository. */
+export async function reconcile(
+  messages: [PullsMessage, ...PullsMessage[]],
+  context: MergeContext,
+): Promise<void> {
+  const { cell, store } = context;
+  const [{ tenant, repositoryId: id }] = messages;
+  let open = await listOpenPulls(cell, { tenant, id });
+  const named = new Set(messages.flatMap((message) => pullNamedBy(message) ?? []));
+  const isRoutine = messages.every(({ kind }) => kind === 'hosted-push' || kind === 'check-ended');
+  if (open.length === 0 && named.size === 0 && isRoutine) return;
+
+  const repository = await hostedWithId(cell, tenant, id);
+  if (!repository || repository.archived || !(await servesRepositories(cell, tenant))) return;
+  if (!isActive(await findTenant(cell, tenant))) return;
+
+  for (const { number } of open) named.delete(number);
+  const ended = (await readPulls(cell, repository, [...named])).filter(({ state }) => state !== 'open');
+  if (await recordPendingMerges(context, repository, await store.readRefs(repository), [...open, ...ended]))
+    open = await listOpenPulls(cell, repository);
+  await tidyEndedPulls(context, repository, ended);
+
+  const spent = await followHeads(context, repository, open);
+  try {
+    await followUp(context, repository, open);
+  } finally {
+    // First, since it alone knows of a squash that it has landed and not yet recorded.
+    await advanceQueues(context, repository);
+    await endPulls(
+      context,
+      repository,
+      spent.map(({ number }) => number),
+    );
+  }
+}
+
+function pullNamedBy(message: PullsMessage): number | undefined {
+  if (message.kind === 'pull-changed') return message.number;
+  return message.kind === 'hosted-push' ? pullMergedBy(message) : undefined;
+}
+
+async function followUp(context: MergeContext, repository: RepositoryRecord, pulls: Pull[]): Promise<void> {
+  if (pulls.length === 0) return;
+  await using copy = await context.store.open(repository, context.signal);
+  const visit = async (pull: Pull) => {
+    await requestCodeOwners(context.cell, copy, repository, pull);
+    if (pull.autoMerge) await tryAutoMerge(context, repository, pull.number);
+  };
+  await pMap(pulls, visit, EACH_IN_TURN);
+}
