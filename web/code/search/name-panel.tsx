@@ -21,7 +21,7 @@ interface Answer extends SearchReply {
   asked: { q: string; case: 'match'; repository?: string };
 }
 
-/** On `branch` if that is indexed, and otherwise on the default one. Other repositories may define what this one does not. */
+/** With no `branch`, on the default one. Other repositories may define what this one does not. */
 async function lookUp(name: string, repository: string, branch: string | undefined, signal: AbortSignal) {
   async function search(q: string, scope: { repository?: string }): Promise<Answer> {
     const asked = { q, case: 'match' as const, ...scope };
@@ -32,9 +32,7 @@ async function lookUp(name: string, repository: string, branch: string | undefin
     search(definitionsOf(name) + on, { repository }),
     search(usesOf(name) + on, { repository }),
   ]);
-  if (branch && uses.repositories === 0) return lookUp(name, repository, undefined, signal);
   return {
-    branch,
     definitions: definitions.matches.length > 0 ? definitions : await search(definitionsOf(name), {}),
     uses: { ...uses, matches: uses.matches.filter(({ definition }) => !definition) },
   };
@@ -49,8 +47,8 @@ interface Props {
 }
 
 export function NamePanel({ name, at, edge, onClose }: Props) {
-  const { id, full_name, default_branch } = useRepository();
-  const branch = at.ref.kind === 'branch' && at.ref.name !== default_branch ? at.ref.name : undefined;
+  const { id, full_name, default_branch, search_branches = [] } = useRepository();
+  const branch = at.ref.kind === 'branch' && search_branches.includes(at.ref.name) ? at.ref.name : undefined;
   const found = useQuery({
     queryKey: [searchCode.path, id, branch, name],
     queryFn: ({ signal }) => lookUp(name, full_name, branch, signal),
@@ -62,7 +60,7 @@ export function NamePanel({ name, at, edge, onClose }: Props) {
     <aside className={`card name-panel at-${edge}`} aria-label="Definitions and uses">
       <header>
         <h2 className="mono">{spelledOut(name)}</h2>
-        {found.data && <span className="muted">on {revealed(found.data.branch ?? default_branch)}</span>}
+        <span className="muted">on {revealed(branch ?? default_branch)}</span>
         <div className="actions">
           <IconButton icon={X} label="Close" onClick={onClose} />
         </div>
