@@ -112,7 +112,14 @@ export async function authorizeGit(
   const role = held === 'none' && repository?.public ? 'read' : held;
   if (!caller && role === 'none') throw needsToken();
   if (!tenant || !repository) throw noRepository(fullName);
-  requireRole(role, need.role, fullNameOf(repository), noRepository(fullName));
+  // Nothing is changed with a token that only reads, or by one that reaches the repository only because it is public.
+  const isMember = held !== 'none' && caller?.member.role !== 'read';
+  requireRole(
+    role,
+    need.changes && !isMember ? 'write' : need.role,
+    fullNameOf(repository),
+    noRepository(fullName),
+  );
   if (need.role === 'write' || need.changes) {
     const why = repository.archived ? `${fullNameOf(repository)} is archived` : whyHeld(tenant);
     if (why) throw new ApiError('forbidden', `${why}, and so read-only`);

@@ -8,6 +8,13 @@ export const PullState = z.enum(['open', 'closed', 'merged']);
 export const Association = z.enum(['MEMBER', 'CONTRIBUTOR', 'FIRST_TIME_CONTRIBUTOR', 'NONE']);
 export type Association = z.infer<typeof Association>;
 
+/** As on GitHub: a title, and a description or a comment. */
+export const TITLE_LENGTH = 256;
+export const TEXT_LENGTH = 65_536;
+
+/** It becomes the subject of a commit, so it is one line. */
+export const asTitle = (text: string): string => text.replace(/\p{Cc}+/gu, ' ').trim();
+
 export const Side = z.enum(['LEFT', 'RIGHT']);
 export type Side = z.infer<typeof Side>;
 

@@ -1,7 +1,8 @@
 /** What the client is told of its push. Pure. */
 import type { GitAccess } from '../../../cells/access/git-access.ts';
-import { BRANCHES } from '../../../cells/git/log/ref-names.ts';
+import { BRANCHES, PROPOSALS } from '../../../cells/git/log/ref-names.ts';
 import type { PushOutcome } from '../../../cells/git/store.ts';
+import type { Proposed } from '../../../cells/pulls/proposals.ts';
 import { isBranch, reportedUpdates, SKIP_CI } from '../../../protocol/git/events.ts';
 import { NO_OBJECT, type RefUpdate } from '../../../protocol/git/refs.ts';
 import { fullNameOf } from '../../../protocol/git/repositories.ts';
@@ -9,6 +10,10 @@ import { oneLine, section } from '../wire/pkt-line.ts';
 import type { PushRequest } from '../wire/push-request.ts';
 
 const MOST_LINKS = 3;
+
+export interface Outcome extends PushOutcome {
+  proposed?: Proposed;
+}
 
 export function statusOf({ unpackError, results }: PushOutcome): Buffer {
   return section([
@@ -19,13 +24,21 @@ export function statusOf({ unpackError, results }: PushOutcome): Buffer {
   ]);
 }
 
-/** Where to open a pull request for a new branch. A push of many is an import, and gets none. */
+/** The pull request of a proposal, or where to open one for a new branch. A push of many is an import, and gets none. */
 export function noticesOfPulls(
   dashboardUrl: string | undefined,
   { repository, caller }: GitAccess,
   { updates }: PushRequest,
-  outcome: PushOutcome,
+  outcome: Outcome,
 ): string[] {
+  const pages = `${dashboardUrl}/code/${fullNameOf(repository)}/pull`;
+  if (outcome.proposed) {
+    const { number, base, head } = outcome.proposed.pull;
+    return [
+      `${outcome.proposed.isNew ? 'Opened' : 'Updated'} pull request #${number}${dashboardUrl ? `: ${pages}/${number}` : ''}`,
+      `To change it, push to ${PROPOSALS}${base.branch}/${head.topic}`,
+    ];
+  }
   const created = storedOf(updates, outcome).filter(
     ({ ref, before }) => isBranch(ref) && before === NO_OBJECT,
   );
@@ -34,7 +47,7 @@ export function noticesOfPulls(
   if (!dashboardUrl || isFirst || branches.length > MOST_LINKS || caller?.pusher.kind === 'job') return [];
   return branches.map((branch) => {
     const path = branch.split('/').map(encodeURIComponent).join('/');
-    return `Open a pull request for ${branch}: ${dashboardUrl}/code/${fullNameOf(repository)}/pull/new/${path}`;
+    return `Open a pull request for ${branch}: ${pages}/new/${path}`;
   });
 }
 

@@ -1,19 +1,19 @@
 /** Pushes. The commands are parsed here, and the store checks the pack and the refs. */
 import { Readable } from 'node:stream';
 import type { GitAccess } from '../../../cells/access/git-access.ts';
-import { isReserved } from '../../../cells/git/log/ref-names.ts';
-import type { PushOutcome } from '../../../cells/git/store.ts';
+import { isReserved, PROPOSALS } from '../../../cells/git/log/ref-names.ts';
 import { randomId } from '../../../cells/platform/runtime/ids.ts';
+import { propose } from '../../../cells/pulls/proposals.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { NO_OBJECT } from '../../../protocol/git/refs.ts';
-import type { HostedRepository } from '../../../protocol/git/repositories.ts';
+import { fullNameOf, type HostedRepository } from '../../../protocol/git/repositories.ts';
 import { accountOf, Overloaded } from '../core/budget.ts';
 import type { Call } from '../core/call.ts';
 import { pushAs } from '../core/pushing.ts';
 import type { Peer } from '../wire/peer.ts';
 import { AGENT, FLUSH, oneLine, section, sideband } from '../wire/pkt-line.ts';
 import { type PushRequest, readPushRequest } from '../wire/push-request.ts';
-import { noticesOfPulls, noticesOfRuns, statusOf } from './push-report.ts';
+import { noticesOfPulls, noticesOfRuns, type Outcome, statusOf } from './push-report.ts';
 
 const CAPABILITIES = `report-status delete-refs side-band-64k quiet atomic ofs-delta push-options object-format=sha1 ${AGENT}`;
 const PUSH_ID_LENGTH = 20;
@@ -38,7 +38,7 @@ export async function receivePack(
   const { capabilities } = request;
   const access = await authorize();
 
-  const outcome: PushOutcome = await store(call, access, request, peer).catch((error: unknown) => {
+  const outcome: Outcome = await store(call, access, request, peer).catch((error: unknown) => {
     const isDefinite = error instanceof Overloaded || (error instanceof ApiError && !error.retryable);
     if (!isDefinite || call.signal.aborted) throw error;
     const refusal = call.refusalFor(error).message;
@@ -61,21 +61,31 @@ export async function receivePack(
   );
 }
 
+function onlyProposals(repository: HostedRepository): ApiError {
+  const how = `git push origin HEAD:${PROPOSALS}${repository.defaultBranch}`;
+  return new ApiError(
+    'forbidden',
+    `this needs the role write on ${fullNameOf(repository)}, not read. Propose a change with "${how}"`,
+  );
+}
+
 async function store(
   call: Call,
   access: GitAccess,
   { updates, capabilities, options }: PushRequest,
   peer: Peer,
-): Promise<PushOutcome> {
+): Promise<Outcome> {
   const { caller } = access;
   if (!caller) throw new ApiError('unauthenticated', 'a push needs a token');
   const { cell, signal } = call;
+  const isProposal = updates.some(({ ref }) => ref.startsWith(PROPOSALS));
+  if (!isProposal && access.role === 'read') throw onlyProposals(access.repository);
   const startedAt = cell.clock.now();
   const tell = (chunk: Buffer) => capabilities.has('side-band-64k') && peer.offer(chunk);
   using _keepAlive = setInterval(() => tell(sideband('data', '')), cell.settings.gitService.keepAliveMs);
   await call.admit(accountOf(access), 'push');
   const hasPack = updates.some(({ after }) => after !== NO_OBJECT);
-  const outcome = await pushAs(call, access, {
+  const request = {
     id: randomId(cell.random, PUSH_ID_LENGTH),
     pusher: caller.pusher,
     updates,
@@ -84,8 +94,13 @@ async function store(
     // It may still be reading ahead when the store has let go of it.
     pack: hasPack ? Readable.from(peer.chunks(), { objectMode: false }).on('error', () => {}) : undefined,
     signal,
-    onProgress: capabilities.has('quiet') ? undefined : (stage) => tell(sideband('progress', `${stage}\n`)),
-  });
+    onProgress: capabilities.has('quiet')
+      ? undefined
+      : (stage: string) => tell(sideband('progress', `${stage}\n`)),
+  };
+  const outcome = isProposal
+    ? { results: updates.map(({ ref }) => ({ ref })), proposed: await propose(call, access, request) }
+    : await pushAs(call, access, request);
   call.instance.metrics.notePush(cell.clock.now() - startedAt);
   return outcome;
 }

@@ -3,6 +3,7 @@ import {
   type GitAccess,
   type GitCaller,
   type GitCredential,
+  type GitNeed,
   identifyGitCaller,
 } from '../../../cells/access/git-access.ts';
 import { perCell } from '../../../cells/platform/cached.ts';
@@ -23,19 +24,25 @@ export function repositoryNamedBy(path: string): string | undefined {
   return /^\/*([\w-]{1,100}\/[\w.-]{1,100}?)(?:\.git)?\/*$/i.exec(path)?.[1];
 }
 
+/** A person who may only read may `push` too, since they can propose a change. What they push decides. */
+export type ContentsAccess = 'read' | 'push' | 'write';
+
+function needOf(access: ContentsAccess, caller: GitCaller | undefined): GitNeed {
+  if (access !== 'push') return { role: access, scope: 'contents' };
+  return { role: caller?.member.user ? 'read' : 'write', scope: 'contents', changes: true };
+}
+
 /** For fetches, pushes and LFS, over either transport. */
 export async function authorizeContents(
   call: Call,
   credential: GitCredential,
   fullName: string,
-  role: 'read' | 'write',
+  role: ContentsAccess,
 ): Promise<GitAccess> {
   const { cell } = call;
   const { caller, outcome } = await decisionsOf(cell).read([credential, fullName, role], async () => {
     const caller = await identifyGitCaller(cell, credential);
-    const [outcome] = await Promise.allSettled([
-      authorizeGit(cell, caller, fullName, { role, scope: 'contents' }),
-    ]);
+    const [outcome] = await Promise.allSettled([authorizeGit(cell, caller, fullName, needOf(role, caller))]);
     return { caller, outcome };
   });
   noteAccess(call, outcome.status === 'fulfilled' ? outcome.value : { caller });

@@ -25,7 +25,7 @@ export async function authorizePush({ call, request }: Exchange, name: string): 
     noteAccess(call, listing.access);
     return listing.access;
   }
-  const access = await authorizeContents(call, credential, name, 'write');
+  const access = await authorizeContents(call, credential, name, 'push');
   if (method === 'GET') listings.set(socket, { key, at, access });
   return access;
 }

@@ -65,12 +65,13 @@ async function run(call: Call, key: SshKey, { line, protocol }: SshCommand, peer
   call.note({ command: program });
   const name = repositoryNamedBy(path);
   if (!name) throw new ApiError('not-found', "a repository's path is TENANT/NAME.git");
-  const role = program === 'receive-pack' || direction === 'upload' ? 'write' : 'read';
-  const first = await authorizeContents(call, credential, name, role);
+  const role = direction === 'upload' ? 'write' : 'read';
+  const wanted = program === 'receive-pack' ? 'push' : role;
+  const first = await authorizeContents(call, credential, name, wanted);
   const { repository } = first;
   // A client may wait for minutes before its next request, and its rights may end meanwhile.
   const authorize = async () => {
-    const access = await authorizeContents(call, credential, name, role);
+    const access = await authorizeContents(call, credential, name, wanted);
     if (access.repository.id !== repository.id)
       throw new ApiError('conflict', `${name} is now another repository`);
     return access;

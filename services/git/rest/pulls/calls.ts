@@ -11,6 +11,7 @@ import type { Conversation, Participant } from '../../../../cells/pulls/reviews/
 import { scopeOf } from '../../../../cells/repositories/scope.ts';
 import { JOB_LOGIN, type Pusher } from '../../../../protocol/git/refs.ts';
 import { includesRole } from '../../../../protocol/git/repositories.ts';
+import { TEXT_LENGTH } from '../../../../protocol/pulls/objects.ts';
 import { notFound, RestError } from '../core/errors.ts';
 import { Id } from '../core/input.ts';
 import { type RepositoryCall, signedIn } from '../core/route.ts';
@@ -22,7 +23,7 @@ export const OnEntry = z.object({ id: Id });
 export const OnPullEntry = z.object({ number: Id, id: Id });
 
 /** GitHub's limit. */
-export const Text = Message.max(65_536);
+export const Text = Message.max(TEXT_LENGTH);
 export const Body = Text.regex(/\S/, 'it cannot be blank');
 
 /** For what a reader may do too, such as commenting. */

@@ -14,6 +14,7 @@ import { headRefOf, withTips } from '../../../../cells/pulls/core/refs.ts';
 import { sizeOf } from '../../../../cells/pulls/core/size.ts';
 import { associationOf } from '../../../../cells/pulls/listing.ts';
 import { requireOwnOrWriter } from '../../../../cells/pulls/reviews/writing.ts';
+import { asTitle, TITLE_LENGTH } from '../../../../protocol/pulls/objects.ts';
 import { RestError, validationFailed } from '../core/errors.ts';
 import { omissible } from '../core/input.ts';
 import { asMedia, created, json, type Reply } from '../core/replies.ts';
@@ -22,11 +23,7 @@ import { readDiff, readPatches } from '../plumbing/diffs.ts';
 import { OnPull, openCopy, openPullOf, participantOf, pullOf, Text, takesPart, viewOf } from './calls.ts';
 import { idsFor, LabelNames } from './labels.ts';
 
-/** It becomes the subject of a commit. The length is GitHub's. */
-const Title = z
-  .string()
-  .transform((text) => text.replace(/\p{Cc}+/gu, ' ').trim())
-  .pipe(z.string().min(1).max(256));
+const Title = z.string().transform(asTitle).pipe(z.string().min(1).max(TITLE_LENGTH));
 const Branch = z.string().min(1).max(1000);
 const Description = Text.nullable().transform((text) => text ?? '');
 
