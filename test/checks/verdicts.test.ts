@@ -76,6 +76,15 @@ describe('a required check', () => {
     expect(stateOf(only('skipped'), run([{ leg: ACTIVE }], ACTIVE))).toBe('pending');
   });
 
+  test("is not passed by a label's run that skips the job, while the run of the push has yet to start", () => {
+    const forLabel = (conclusion) => ({ ...only(conclusion), secondary: true });
+    expect(stateOf(forLabel('skipped'))).toBe('pending');
+    expect([stateOf(forLabel('skipped'), only('skipped')), stateOf(forLabel('success'))]).toEqual([
+      'passed',
+      'passed',
+    ]);
+  });
+
   test('fails once its run has ended without such a job', () => {
     expect(verdictOf('ci.yml / test (22)', [only('skipped')])).toMatchObject({
       state: 'failed',

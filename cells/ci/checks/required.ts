@@ -12,7 +12,7 @@ import { ROOT } from '../runs/run.ts';
 import { Tree } from '../runs/tree.ts';
 import { plansOf, shownUnder, viewOf } from '../views/view.ts';
 import { isNameOf } from './naming.ts';
-import { type TestRun, type Verdict, verdictOf } from './verdicts.ts';
+import { type TestRun, type Verdict, verdictOf, worstOf } from './verdicts.ts';
 
 export interface TestedPull {
   number: number;
@@ -35,19 +35,27 @@ export async function ownChecksOn(
 ): Promise<(Verdict & { name: string })[]> {
   if (names.length === 0) return [];
   const entries = (await runsOfCommit(cell, repository, sha)).filter((entry) => tests(entry, change));
-  const read = memoize((id: string) => readTestRun(cell, repository.tenant, id));
+  const read = memoize((entry: CommitRun) => readTestRun(cell, repository.tenant, entry));
 
-  async function judge(name: string): Promise<Verdict> {
-    const own = entries.filter((entry) => isNameOf(entry, name));
+  async function judgeFile(name: string, own: CommitRun[]): Promise<Verdict> {
     const problem = maxBy(own, ({ createdAt }) => createdAt)?.problem;
     if (problem !== undefined) return { state: 'failed', reason: problem };
     const started = own.filter(({ problem }) => problem === undefined);
-    const runs = await pMap(started, ({ run }) => read(run), FAN_OUT);
+    const runs = await pMap(started, (entry) => read(entry), FAN_OUT);
     if (!runs.every((run) => run !== undefined)) return { state: 'pending' };
     const newestFirst = runs.sort((a, b) => b.tree.run.createdAt - a.tree.run.createdAt);
     return verdictOf(name, newestFirst);
   }
-  return pMap(names, async (name) => ({ name, ...(await judge(name)) }));
+
+  return pMap(names, async (name) => {
+    // A name has its file's trimmed and cut short, so several files can share it.
+    const byFile = Map.groupBy(
+      entries.filter((entry) => isNameOf(entry, name)),
+      ({ file }) => file,
+    );
+    const verdicts = await pMap(byFile.values(), (own) => judgeFile(name, own));
+    return { name, ...(worstOf(verdicts) ?? { state: 'missing' }) };
+  });
 }
 
 /** A pull request's workflows come from its merge with its base, so a run for another base may have had other jobs. */
@@ -58,8 +66,8 @@ function tests({ event, ref, pull }: CommitRun, change: TestedChange): boolean {
   return pull?.number === number && pull.base === base && (draft || !pull.untilReady);
 }
 
-async function readTestRun(cell: Cell, tenant: string, id: string): Promise<TestRun | undefined> {
-  const run = await latestAttempt(cell, tenant, id);
+async function readTestRun(cell: Cell, tenant: string, entry: CommitRun): Promise<TestRun | undefined> {
+  const run = await latestAttempt(cell, tenant, entry.run);
   if (!run) return undefined;
   const tree = new Tree(run);
   const plans = await plansOf(cell, tree);
@@ -67,5 +75,5 @@ async function readTestRun(cell: Cell, tenant: string, id: string): Promise<Test
     address,
     name: viewOf(tree, address, plans.get(address.node), undefined).name,
   }));
-  return { tree, jobs };
+  return { tree, jobs, secondary: entry.pull?.secondary };
 }

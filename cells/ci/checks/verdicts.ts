@@ -1,4 +1,5 @@
 /** Whether runs have passed a required check. Pure. */
+import { minBy } from 'es-toolkit';
 import type { Leg, LegAddress } from '../runs/run.ts';
 import { hasFailed, type Tree } from '../runs/tree.ts';
 import { checkName, placeOf, withPlace } from './naming.ts';
@@ -16,12 +17,18 @@ export interface Verdict {
 export interface TestRun {
   tree: Tree;
   jobs: { address: LegAddress; name: string }[];
+  /** Its workflow has another run for the commit, which may have yet to start. */
+  secondary?: boolean;
 }
 
 /** A run says nothing of a check if it has no such job, or if the job's own `if` left it out. */
-type Finding = Omit<Verdict, 'state'> & { state: (typeof WORST_FIRST)[number] | 'absent' };
+type Finding = Omit<Verdict, 'state'> & { state: (typeof WORST_FIRST)[number] };
 
-const WORST_FIRST = ['failed', 'pending', 'passed', 'skipped'] as const;
+const WORST_FIRST = ['failed', 'pending', 'missing', 'passed', 'skipped', 'absent'] as const;
+
+export function worstOf<T extends Finding>(findings: T[]): T | undefined {
+  return minBy(findings, ({ state }) => WORST_FIRST.indexOf(state));
+}
 
 /**
  * The newest run that has something to say decides, so a run that skips a job never hides an earlier failure of it.
@@ -31,6 +38,7 @@ export function verdictOf(name: string, newestFirst: TestRun[]): Verdict {
   const findings = newestFirst.map((run) => findingOf(name, run));
   for (const { state, ...rest } of findings)
     if (state !== 'skipped' && state !== 'absent') return { ...rest, state };
+  if (newestFirst.length > 0 && newestFirst.every(({ secondary }) => secondary)) return { state: 'pending' };
   const skipped = findings.find(({ state }) => state === 'skipped');
   if (skipped) return { ...skipped, state: 'passed' };
   return findings[0] ? { ...findings[0], state: 'failed' } : { state: 'missing' };
@@ -45,7 +53,7 @@ function findingOf(name: string, { tree, jobs }: TestRun): Finding {
     if (name !== own && name !== withPlace(own, placeOf(tree, address))) return [];
     return { ...jobFinding(tree, address), run: run.id, job: tree.jobId(address) };
   });
-  const [worst] = WORST_FIRST.flatMap((state) => findings.filter((finding) => finding.state === state));
+  const worst = worstOf(findings);
   if (worst) return worst;
   // A run that has failed may have stopped short of planning the job.
   return root.conclusion === 'success' || root.conclusion === 'skipped'

@@ -21,6 +21,8 @@ const CommitRun = z.object({
       base: z.string(),
       /** It was a draft, and the workflow runs again once it is ready. */
       untilReady: z.boolean(),
+      /** It is for an activity such as `labeled`, and the workflow has another run for the head itself. */
+      secondary: z.boolean(),
     })
     .optional(),
   /** Why the workflow could not be started. There is then no such run. */
