@@ -19,18 +19,20 @@ const SCENARIOS: Record<string, () => Promise<{ scenario: Scenario }>> = {
   cost: () => import('./cost.ts'),
   'idle-cost': () => import('./idle-cost.ts'),
   git: () => import('./git.ts'),
+  search: () => import('./search.ts'),
   'warm-pool': () => import('./warm-pool.ts'),
   'merge-queue': () => import('./merge-queue.ts'),
 };
+
+// npm has left the folder in which it was called.
+const fromCaller = (dir: string): string => resolve(process.env.INIT_CWD ?? '', dir);
 
 program
   .name('npm run bench --')
   .addArgument(new Argument('<scenario>').choices(Object.keys(SCENARIOS)))
   .option('--json', 'print one flat object')
-  // npm has left the folder in which it was called.
-  .option('--repo <DIR>', 'for git: measure this repository', (dir) =>
-    resolve(process.env.INIT_CWD ?? '', dir),
-  )
+  .option('--repo <DIR>', 'for git: measure this repository', fromCaller)
+  .option('--corpus <DIR>', 'for search: measure the text files in this folder', fromCaller)
   .option('--only <FIGURE>', 'for git: take this figure alone')
   .parse();
 

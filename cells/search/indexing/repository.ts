@@ -65,6 +65,7 @@ async function objectsAmong(
   signal: AbortSignal,
 ): Promise<(id: string) => boolean> {
   const input = candidates.map((id) => (id ? `${id}\n` : '')).join('');
+  if (!input) return () => false;
   const found = await Array.fromAsync(
     copy.lines(['cat-file', '--batch-check=%(objectname)'], { input, signal }),
   );

@@ -3,6 +3,8 @@ export type Figures = Record<string, number>;
 export interface Options {
   /** The absolute path of a repository to measure. */
   repo?: string;
+  /** The absolute path of a folder to search. */
+  corpus?: string;
   /** The one figure to take. */
   only?: string;
 }

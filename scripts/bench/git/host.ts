@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readState } from '../../../cells/git/log/stored.ts';
 import { needsCompaction } from '../../../cells/git/upkeep/plan.ts';
+import type { Cell } from '../../../cells/platform/cell.ts';
 import { Settings } from '../../../cells/platform/config/config.ts';
 import { connectCell } from '../../../functions/adapters/connect.ts';
 import { createLogger } from '../../../local/host/logger.ts';
@@ -39,6 +40,7 @@ interface Hosted {
 
 export interface Host extends AsyncDisposable {
   stack: Stack;
+  cell: Cell;
   service: GitProcess;
   cacheDir: string;
   /** The service's calls pass through it only if it is `proxied`, since the hop takes time. */
@@ -55,27 +57,30 @@ interface HostOptions {
   proxied?: boolean;
   /** Without them nothing takes up a push's event, whose work would fall into the next sample. */
   consumers?: boolean;
+  /** Without it nothing is indexed, for the same reason. */
+  search?: { openSearch?: string };
 }
 
-const TENANT = 'bench';
+export const TENANT = 'bench';
 const LOGIN = 'ada';
 const COMPACTION_POLL_MS = 200;
 const COMPACTION_POLLS = 3000;
 
 export async function startHost(
-  { scratch, program }: Setting,
-  { proxied = false, consumers = false }: HostOptions = {},
+  { scratch, program }: Omit<Setting, 'source'>,
+  { proxied = false, consumers = false, search }: HostOptions = {},
 ): Promise<Host> {
   await using cleanup = new AsyncDisposableStack();
   const folder = await mkdtemp(join(scratch, 'host-'));
   const defaults = Settings.parse({});
   const stack = await startStack({
-    git: true,
+    git: search ?? true,
     dataDir: join(folder, 'data'),
     functions: consumers ? undefined : ['api'],
     // An emulator at full load is slower than a table in trouble.
     settings: {
       ...defaults,
+      search: { enabled: search !== undefined },
       breaker: { ...defaults.breaker, slowCallMs: LOCAL_SETTINGS.breaker.slowCallMs },
     },
     onLog: (record) => record.level === 'INFO' || console.error(record),
@@ -135,7 +140,7 @@ export async function startHost(
 
   const held = cleanup.move();
   return {
-    ...{ stack, service, cacheDir, proxy, admin, owner, add, compacted },
+    ...{ stack, cell, service, cacheDir, proxy, admin, owner, add, compacted },
     [Symbol.asyncDispose]: () => held.disposeAsync(),
   };
 }
