@@ -33,7 +33,8 @@ const COMMON = {
   plugins: [pureConstants, embeddedWasm],
   logLevel: 'warn',
   // Tree-sitter's loader evaluates the JavaScript that a grammar may hold, and none does.
-  checks: { eval: false },
+  // Compressing the grammars is meant to take a good part of a build.
+  checks: { eval: false, bundlerTimings: false },
 } satisfies InputOptions;
 
 const COMPACT = {

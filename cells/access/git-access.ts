@@ -4,7 +4,7 @@ import type { Automation } from '../../protocol/ci/automation.ts';
 import { ApiError } from '../../protocol/core/errors.ts';
 import { TenantName } from '../../protocol/core/names.ts';
 import type { Pusher } from '../../protocol/git/refs.ts';
-import { fullNameOf, type RepositoryRole } from '../../protocol/git/repositories.ts';
+import { fullNameOf, type RepositoryRole, whyReadOnly } from '../../protocol/git/repositories.ts';
 import { type Member, machineLogin, pusherOf } from '../identity/callers.ts';
 import { findKeyOwner } from '../identity/members.ts';
 import type { Cell } from '../platform/cell.ts';
@@ -121,7 +121,7 @@ export async function authorizeGit(
     noRepository(fullName),
   );
   if (need.role === 'write' || need.changes) {
-    const why = repository.archived ? `${fullNameOf(repository)} is archived` : whyHeld(tenant);
+    const why = whyReadOnly(repository) ?? whyHeld(tenant);
     if (why) throw new ApiError('forbidden', `${why}, and so read-only`);
   }
   return { repository, role, caller };

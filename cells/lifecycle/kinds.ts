@@ -91,6 +91,7 @@ import { CHECK_ANNOTATION, CHECK_OUTPUT, CHECK_RUN } from '../repositories/hoste
 import { READ_TOKEN } from '../repositories/hosted/read-tokens.ts';
 import { COMMIT_STATUS } from '../repositories/hosted/statuses.ts';
 import { LINK } from '../repositories/links.ts';
+import { MIRROR, sweepMirror } from '../repositories/mirrors/store.ts';
 import { REPOSITORY_USE } from '../repositories/repository-limit.ts';
 import { SEARCH_SEGMENTS } from '../search/core/bucket.ts';
 import { SEARCH_INDEX, sweepIndex } from '../search/state/store.ts';
@@ -150,6 +151,7 @@ export const KINDS: ListedKind[] = [
     whenDue: (cell, tenant, _id, { sk }) => sweepHosted(cell, { tenant, id: Number(sk.split('#')[1]) }),
   },
   HOSTED_NAME,
+  { ...MIRROR, whenDue: (cell, tenant, id) => sweepMirror(cell, { tenant, id: Number(id) }) },
   DEPLOY_KEY,
   {
     ...GIT_LOG,

@@ -24,7 +24,13 @@ import { randomId } from '../platform/runtime/ids.ts';
 import { noteRevocation } from '../tenancy/revocations.ts';
 import { findLink, hostedApiOf } from './forges.ts';
 import { gitAddressesOf } from './hosted/addresses.ts';
-import { claimantOf, findHosted, listHosted, type RepositoryRecord } from './hosted/catalog.ts';
+import {
+  claimantOf,
+  findHosted,
+  listHosted,
+  type RepositoryRecord,
+  type StoredSource,
+} from './hosted/catalog.ts';
 import { changeHosted, noRepository, removeHosted } from './hosted/change.ts';
 import { createHosted, hostedIdOf } from './hosted/create.ts';
 import { hostedLocation } from './links.ts';
@@ -35,7 +41,7 @@ import { scopeOf } from './scope.ts';
 /** How the REST API answers a question about the refs of a repository that has none. */
 const EMPTY_REPOSITORY = 409;
 
-interface Held {
+export interface Held {
   repository: RepositoryRecord;
   role: RepositoryRole;
 }
@@ -59,7 +65,11 @@ export async function locateHosted(
   return { repository, role };
 }
 
-export async function createRepository(cell: Cell, member: Member, order: NewRepository): Promise<Held> {
+export async function createRepository(
+  cell: Cell,
+  member: Member,
+  order: NewRepository & StoredSource,
+): Promise<Held> {
   gitAddressesOf(cell, member.tenant);
   await requireCreator(cell, member);
   if (order.public) requireTenantAdmin(member, 'make a repository public');
@@ -123,11 +133,7 @@ export async function changeRepository(
   const changed = await changeHosted(cell, repository, change);
   if (change.public === false) await noteRevocation(cell, member.tenant);
   // Its schedules depend on both.
-  if (change.defaultBranch !== undefined || change.archived !== undefined) {
-    const { tenant } = changed;
-    const message = { kind: SCAN, tenant, ...hostedLocation(changed) } as const;
-    await cell.queues.send('triggers', [{ message, group: tenant }]);
-  }
+  if (change.defaultBranch !== undefined || change.archived !== undefined) await rescan(cell, changed);
   if (change.defaultBranch !== undefined || change.searchBranches) await tellSearch(cell, changed);
   return { repository: changed, role };
 }
@@ -145,7 +151,14 @@ export async function removeRepository(cell: Cell, member: Member, path: Reposit
   await tellSearch(cell, repository);
 }
 
-function tellSearch({ queues }: Cell, { tenant, id: repositoryId }: RepositoryRecord): Promise<void> {
+/** Has its workflows' schedules read again. */
+export function rescan({ queues }: Cell, repository: RepositoryRecord): Promise<void> {
+  const { tenant } = repository;
+  const message = { kind: SCAN, tenant, ...hostedLocation(repository) } as const;
+  return queues.send('triggers', [{ message, group: tenant }]);
+}
+
+export function tellSearch({ queues }: Cell, { tenant, id: repositoryId }: RepositoryRecord): Promise<void> {
   return queues.send('search', [
     { message: { kind: 'repository-changed', tenant, repositoryId }, group: tenant },
   ]);
@@ -177,6 +190,8 @@ async function refuseKnownName(cell: Cell, member: Member, name: string, id: num
 async function requireBranch(cell: Cell, repository: RepositoryRecord, branch: string): Promise<void> {
   if (branch === repository.defaultBranch) return;
   const name = fullNameOf(repository);
+  if (repository.mirrorOf)
+    throw new ApiError('conflict', `${name} is a mirror, and has its source's default branch`);
   const order = { ...whereIs(name), ref: `heads/${branch}` };
   const lookup = (await hostedApiOf(cell, repository))
     .call('GET /repos/{owner}/{repo}/git/ref/{ref}', order, z.object({}))

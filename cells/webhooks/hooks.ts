@@ -7,7 +7,7 @@ import { ApiError } from '../../protocol/core/errors.ts';
 import { Instant } from '../../protocol/core/names.ts';
 import type { Cell } from '../platform/cell.ts';
 import { open, Sealed, seal } from '../platform/crypto/keyring.ts';
-import { knownAddresses, objectionTo } from '../platform/network/addresses.ts';
+import { refuseBarred } from '../platform/network/addresses.ts';
 import { derivedId, randomId } from '../platform/runtime/ids.ts';
 import { soleKey } from '../platform/store/item.ts';
 import type { Kind } from '../platform/store/kind.ts';
@@ -74,7 +74,7 @@ export async function addHook(
   hosted?: RepositoryRecord,
 ): Promise<{ hook: HookView; secret: string }> {
   const { url, requestId = randomId(cell.random, 20), secret = randomId(cell.random, 40) } = order;
-  refuseBarred(cell, url);
+  refuseBarred(url, cell.settings.hooks.allow);
   const { repository, ...where } = hosted ? refOf(hosted) : { repository: order.repository };
   const scope = repository && scopeIn({ repository, ...where });
   // With the scope, so that one repository's admin cannot replace another's hook.
@@ -89,15 +89,6 @@ export async function addHook(
   // Until then, a function that remembers the tenant could start a run that this hook never hears of.
   await cell.clock.sleep(cell.settings.cacheMs);
   return { hook: view, secret };
-}
-
-/** A courtesy, for what can be told without a look-up. The guard is where the connection is made. */
-function refuseBarred({ settings }: Cell, url: string): void {
-  const { hostname } = new URL(url);
-  const objections = knownAddresses(hostname)?.map((each) =>
-    objectionTo(hostname, each, settings.hooks.allow),
-  );
-  if (objections?.[0] && objections.every(Boolean)) throw new ApiError('invalid', objections[0]);
 }
 
 function refuseBeside(others: Hook[], hook: Hook): void {

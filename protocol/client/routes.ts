@@ -28,6 +28,7 @@ import * as secrets from '../ci/secrets.ts';
 import * as uploads from '../ci/uploads.ts';
 import type { Route } from '../core/route.ts';
 import * as deployKeys from '../git/deploy-keys.ts';
+import * as mirrors from '../git/mirror-routes.ts';
 import * as protections from '../git/protection-routes.ts';
 import * as hosted from '../git/repository-routes.ts';
 
@@ -39,6 +40,7 @@ const EXPORTS: object[] = [
   ...[events, runs, logs, artifacts, cache, secrets, hooks, github],
   hosted,
   deployKeys,
+  mirrors,
   protections,
   automation,
   { putSecret: secretRoutes.put, listSecrets: secretRoutes.list, removeSecret: secretRoutes.remove },

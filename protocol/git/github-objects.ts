@@ -156,6 +156,7 @@ export function repositoryObject(
     private: !repository.public,
     visibility: repository.public ? 'public' : 'private',
     archived,
+    mirror_url: repository.mirrorOf ?? null,
     has_issues: false,
     has_projects: false,
     has_wiki: false,

@@ -33,6 +33,8 @@ export const HostedRepository = z.object({
   shared: z.boolean().optional(),
   /** The repository on GitHub, or of uploaded runs, whose secrets, caches and rights a tenant's admin gave it. */
   inherits: Repository.optional(),
+  /** The address of the repository that it follows, if it is a mirror. */
+  mirrorOf: z.string().optional(),
   protections: z.array(Protection).optional(),
   createdAt: Instant,
   updatedAt: Instant,
@@ -41,6 +43,12 @@ export type HostedRepository = z.infer<typeof HostedRepository>;
 
 export function fullNameOf({ tenant, name }: Pick<HostedRepository, 'tenant' | 'name'>): string {
   return `${tenant}/${name}`;
+}
+
+/** Why nobody may change it, if that is so. */
+export function whyReadOnly(repository: HostedRepository): string | undefined {
+  if (repository.archived) return `${fullNameOf(repository)} is archived`;
+  return repository.mirrorOf && `${fullNameOf(repository)} is a mirror of ${repository.mirrorOf}`;
 }
 
 /** For a job that was refused another of its tenant's repositories. It does not tell whether that one exists. */

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { EventId, Repository, TenantName } from '../core/names.ts';
 import { Cursor, Nothing, pageSize, route } from '../core/route.ts';
+import { MirrorStatus } from './mirror-status.ts';
 import { isRefName } from './ref-names.ts';
 import { RepositoryName } from './repositories.ts';
 
@@ -16,6 +17,9 @@ export const RepositoryObject = z.looseObject({
   search_branches: z.array(z.string()).optional(),
   private: z.boolean(),
   archived: z.boolean(),
+  mirror_url: z.string().nullish(),
+  /** Waggle's own: how a mirror is doing. Only the routes under `/v1` give it. */
+  mirror: MirrorStatus.optional(),
   clone_url: z.string(),
   ssh_url: z.string(),
   html_url: z.string(),

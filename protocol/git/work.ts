@@ -26,3 +26,6 @@ export const SearchMessage = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('index-due'), tenant: TenantName }),
 ]);
 export type SearchMessage = z.infer<typeof SearchMessage>;
+
+export const MirrorMessage = z.object({ kind: z.literal('mirror-due'), ...about });
+export type MirrorMessage = z.infer<typeof MirrorMessage>;

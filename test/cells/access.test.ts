@@ -170,6 +170,7 @@ describe("with another tenant's names and ids", () => {
   /** This cell hosts no repositories, and the stranger is no person. */
   const OWN_REFUSALS = {
     createRepository: 'conflict',
+    createMirror: 'conflict',
     getGitAddresses: 'conflict',
     connectAccount: 'forbidden',
     getDevice: 'forbidden',
@@ -217,6 +218,7 @@ describe("with another tenant's names and ids", () => {
         to: '2999-01-01',
         outcome: { conclusion: 'failure' },
         report: {},
+        source: { url: `${stack.url}/source` },
       },
     };
     special = new Map([

@@ -8,6 +8,8 @@ import { addKey } from '../../protocol/admin/credentials.ts';
 import { addUser } from '../../protocol/admin/people.ts';
 import { listRuns } from '../../protocol/ci/runs.ts';
 import { PART_BYTES } from '../../protocol/ci/uploads.ts';
+import { createMirror } from '../../protocol/git/mirror-routes.ts';
+import { getRepository } from '../../protocol/git/repository-routes.ts';
 import { MOVES_QUEUE } from '../../router/topology.ts';
 import { SKIPPED } from '../git-moves/fixtures.ts';
 import { addRepository, gitClients } from '../support/git-service.ts';
@@ -44,6 +46,12 @@ export async function exerciseGit(owner: TestTenant) {
   };
   const release = await post(`${repository.url}/releases`, JSON.stringify({ tag_name: 'v1' }));
   const asset = await post(`${repository.url}/releases/${release.id}/assets?name=notes.txt`, 'notes');
+
+  const source = { url: repository.clone_url, credential: { password: owner.token } };
+  await owner.client.call(createMirror, { name: 'mirror', source });
+  const mirrored = () => owner.client.call(getRepository, { owner: owner.name, repo: 'mirror' });
+  const { mirror } = await until(mirrored, ({ mirror }) => mirror.state === 'idle');
+  expect([mirror.access, mirror.failure]).toEqual(['credential', undefined]);
 
   return async () => {
     expect(ab.task.hostKey).toBe(a.task.hostKey);

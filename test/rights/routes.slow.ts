@@ -59,6 +59,7 @@ async function furnish(tenant: Company, repository: string) {
   return {
     ...{ ...marked, owner, repo, event, run: job.run, job: job.job, hook: hook.id, key: repo },
     ...{ url: `${url}/2`, events: ['push'], delivery: randomUUID(), workflow: 'ci.yml', approve: true },
+    source: { url },
     ...{ login: 'nobody', role: 'none', publicKey: 'x', partBytes: [1], title: 'x' },
   };
 }

@@ -21,6 +21,7 @@ import { openLog, setLogRetention } from '../../protocol/ci/logs.ts';
 import { heartbeat } from '../../protocol/ci/runner.ts';
 import { putEnvironment, secretRoutes } from '../../protocol/ci/secrets.ts';
 import { addDeployKey } from '../../protocol/git/deploy-keys.ts';
+import { createMirror } from '../../protocol/git/mirror-routes.ts';
 import { jobOf, withToken } from '../cache/fixtures.ts';
 import { finish, workflow } from '../cells/fixtures.ts';
 import { SKIPPED } from '../git-moves/fixtures.ts';
@@ -125,6 +126,10 @@ async function fillRepository(team) {
   const { remote, url } = await addRepository(team, { name: 'hosted' });
   const { publicKey } = await clients.newKey();
   await team.client.call(addDeployKey, { owner: team.name, repo: 'hosted', publicKey });
+  await team.client.call(createMirror, {
+    name: 'mirror',
+    source: { url, credential: { password: 'sealed' } },
+  });
   const tree = await clients.workTree(remote);
   await tree.git('lfs', 'install', '--local');
   await tree.git('lfs', 'track', '*.bin');

@@ -7,6 +7,8 @@ export const GIT_SERVICE: Pick<FunctionSpec, 'triggers' | 'uses'> = {
     polls: GIT_QUEUE_NAMES,
     sendsTo: ['triggers', 'hooks', 'intake', 'runs', ...GIT_QUEUE_NAMES],
     buckets: { git: 'read-write-delete', runs: 'read-write' },
+    // A mirror's credential, and the GitHub App's key.
+    key: ['open'],
   },
 };
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Duration } from '../../../protocol/core/durations.ts';
-import { DAY_MS, HOUR_MS, SECOND_MS } from '../../../protocol/core/time.ts';
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../protocol/core/time.ts';
 
 const MIB = 1024 ** 2;
 const GIB = 1024 ** 3;
@@ -28,6 +28,8 @@ export const GitSettings = z.strictObject({
   retentionMs: Duration.default(30 * DAY_MS),
   /** How often a repository's files are counted, and those that it does not need are deleted. */
   upkeepMs: Duration.positive().default(DAY_MS),
+  /** From the end of a mirror's sync to the next. */
+  mirrorMs: Duration.positive().default(5 * MINUTE_MS),
   /** The longest that a move makes pushes wait while it copies the last of them. */
   movePauseMs: Duration.positive().default(5 * SECOND_MS),
   mergeQueue: z

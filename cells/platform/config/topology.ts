@@ -56,7 +56,7 @@ export const QUEUE_NAMES = [
 export type CommonQueueName = (typeof QUEUE_NAMES)[number];
 
 /** The git service consumes these, so only a cell that hosts repositories has them. */
-export const GIT_QUEUE_NAMES = ['pulls', 'search'] as const;
+export const GIT_QUEUE_NAMES = ['pulls', 'search', 'mirrors'] as const;
 export type GitQueueName = (typeof GIT_QUEUE_NAMES)[number];
 export type QueueName = CommonQueueName | GitQueueName;
 
@@ -86,6 +86,7 @@ export const QUEUES: Record<QueueName, QueueSpec> = {
   records: { fifo: false, visibilitySeconds: 180, maxReceives: 20 },
   pulls: { fifo: false, visibilitySeconds: 60, maxReceives: 10 },
   search: { fifo: false, visibilitySeconds: 60, maxReceives: 10 },
+  mirrors: { fifo: false, visibilitySeconds: 60, maxReceives: 10 },
 };
 
 /** SQS's longest, for every queue and dead-letter queue. */
@@ -158,6 +159,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
         'schedule',
         'pulls',
         'search',
+        'mirrors',
       ],
       // It writes logs, archives and Git's objects, opens keys and recalls runners for a tenant's move alone.
       buckets: { runs: 'read-write', logs: 'read-write', cache: 'read-write', git: 'read-write-delete' },
@@ -238,6 +240,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
         'hooks',
         'pulls',
         'search',
+        'mirrors',
       ],
       buckets: { runs: 'read-write' },
     },

@@ -1,5 +1,6 @@
 /** Which addresses a tenant's URL may reach: the public ones, and the ranges that the operator allows. Pure. */
 import ipaddr from 'ipaddr.js';
+import { ApiError } from '../../../protocol/core/errors.ts';
 
 /** All public IPv6 addresses are in it. What embeds an IPv4 address is outside it, or has a range of its own. */
 const GLOBAL_UNICAST = ipaddr.parseCIDR('2000::/3');
@@ -28,6 +29,13 @@ export function knownAddresses(hostname: string): string[] | undefined {
   if (hostname.startsWith('[')) return [hostname.slice(1, -1)];
   if (ipaddr.IPv4.isValidFourPartDecimal(hostname)) return [hostname];
   return /(^|\.)localhost\.?$/.test(hostname) ? ['127.0.0.1', '::1'] : undefined;
+}
+
+/** Refuses, when it is given, an address that needs no look-up and could never be reached. */
+export function refuseBarred(url: string, allow: readonly string[]): void {
+  const { hostname } = new URL(url);
+  const objections = knownAddresses(hostname)?.map((each) => objectionTo(hostname, each, allow));
+  if (objections?.[0] && objections.every(Boolean)) throw new ApiError('invalid', objections[0]);
 }
 
 /** Nothing may be sent there, whatever is tried. */

@@ -16,7 +16,7 @@ import type {
   ScheduleMessage,
   TimerMessage,
 } from '../../../protocol/ci/messages.ts';
-import type { PullsMessage, SearchMessage } from '../../../protocol/git/work.ts';
+import type { MirrorMessage, PullsMessage, SearchMessage } from '../../../protocol/git/work.ts';
 import type { CellConfig } from '../config/config.ts';
 import { type QueueName, queueName } from '../config/topology.ts';
 import { batches, FAN_OUT } from '../runtime/batches.ts';
@@ -37,6 +37,7 @@ export interface Messages {
   records: RecordMessage;
   pulls: PullsMessage;
   search: SearchMessage;
+  mirrors: MirrorMessage;
 }
 
 interface Envelope<Message> {

@@ -11,21 +11,31 @@ import { DAY_MS, MINUTE_MS } from '../../../protocol/core/time.ts';
 import { fullNameOf, HostedRepository } from '../../../protocol/git/repositories.ts';
 import { perCell } from '../../platform/cached.ts';
 import type { Cell } from '../../platform/cell.ts';
+import { Sealed } from '../../platform/crypto/keyring.ts';
 import { decode, type Key, keyOf } from '../../platform/store/item.ts';
 import type { Kind } from '../../platform/store/kind.ts';
+
+/** What opens a mirror's source: a credential, or an installation of the GitHub App with the repository's id there. */
+const MirrorAccess = z.union([
+  z.object({ credential: Sealed }),
+  z.object({ installation: z.int(), repositoryId: z.int() }),
+]);
+export type MirrorAccess = z.infer<typeof MirrorAccess>;
 
 export const RepositoryRecord = HostedRepository.extend({
   /** How many names it has had. A claim with a higher count is one that it has yet to take. */
   names: z.int(),
+  mirrorAccess: MirrorAccess.optional(),
   removedAt: Instant.optional(),
 });
 export type RepositoryRecord = z.infer<typeof RepositoryRecord>;
+export type StoredSource = Pick<RepositoryRecord, 'mirrorOf' | 'mirrorAccess'>;
 
 export const HOSTED = {
   name: 'hosted',
   owner: 'tenant',
   move: { pass: 'settings', as: 'copy' },
-  sealed: 'nothing',
+  sealed: ({ mirrorAccess: access }) => (access && 'credential' in access ? [access.credential] : []),
   // For its purge, or its upkeep. The sweeper then puts that off again and again.
   dueAt: ({ removedAt, createdAt }) => removedAt ?? createdAt + DAY_MS,
   schema: RepositoryRecord,

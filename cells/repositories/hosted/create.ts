@@ -2,10 +2,18 @@ import { ApiError } from '../../../protocol/core/errors.ts';
 import { fullNameOf, type HostedRepository } from '../../../protocol/git/repositories.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { sha256 } from '../../platform/runtime/ids.ts';
-import { claimName, HOSTED, listHosted, type RepositoryRecord, recordKey } from './catalog.ts';
+import {
+  claimName,
+  HOSTED,
+  listHosted,
+  type RepositoryRecord,
+  recordKey,
+  type StoredSource,
+} from './catalog.ts';
 
 type Order = Pick<HostedRepository, 'name'> &
-  Partial<Pick<HostedRepository, 'description' | 'defaultBranch' | 'public' | 'inherits'>>;
+  Partial<Pick<HostedRepository, 'description' | 'defaultBranch' | 'public' | 'inherits'>> &
+  StoredSource;
 
 /** GitHub's ids are below this, and schedules know a repository by its id alone. */
 const FIRST_ID = 2 ** 48;
@@ -42,6 +50,8 @@ export async function createHosted(
       description,
       defaultBranch,
       inherits,
+      mirrorOf: order.mirrorOf,
+      mirrorAccess: order.mirrorAccess,
       public: order.public ?? false,
       archived: false,
       createdAt: now,

@@ -23,6 +23,7 @@ import { refuseNewWork } from '../../tenancy/standing.ts';
 import { getTenant } from '../../tenancy/tenants.ts';
 import { resolveRef } from './commits.ts';
 import { prepareAt } from './prepare.ts';
+import { isMirror } from './scan.ts';
 import { unlessBroken, workflowsAt } from './workflows.ts';
 
 /** Another tenant's repository is as unknown as one that does not exist. */
@@ -80,6 +81,7 @@ export async function dispatch(
   );
   if (info.payload.archived)
     throw new ApiError('forbidden', `${info.name} is archived, and runs no workflows`);
+  if (isMirror(info)) throw new ApiError('forbidden', `${info.name} is a mirror, and runs no workflows`);
   const where = `${info.name} at ${target.ref}`;
   const files = Object.keys(workflows.files);
   const file = files.find((file) => file === named || basename(file) === named);

@@ -8,6 +8,7 @@ import type { Link } from '../../../protocol/ci/links.ts';
 import { HOUR_MS, MINUTE_MS } from '../../../protocol/core/time.ts';
 import { park } from '../../ci/intake/parked.ts';
 import type { Cell } from '../../platform/cell.ts';
+import { isHostedId } from '../../repositories/hosted/create.ts';
 import type { Location } from '../../repositories/links.ts';
 import { currentTenant } from '../../tenancy/whereabouts.ts';
 import {
@@ -28,6 +29,11 @@ const LAG_MS = 5 * MINUTE_MS;
 
 /** GitHub runs the schedules of neither, unless somebody enables them in a fork. */
 const Unscheduled = z.union([z.object({ archived: z.literal(true) }), z.object({ fork: z.literal(true) })]);
+
+/** A mirror runs no workflows, since its source's host does. */
+export function isMirror({ id, payload }: RepositoryInfo): boolean {
+  return isHostedId(id) && typeof payload.mirror_url === 'string';
+}
 
 type Named = Link & { repository: string };
 
@@ -60,7 +66,7 @@ export async function scan(
   }
 
   const workflows = sha ? (await workflowsAt(context, info.name, sha)).parsed : [];
-  const scheduled = Unscheduled.safeParse(info.payload).success ? [] : workflows;
+  const scheduled = Unscheduled.safeParse(info.payload).success || isMirror(info) ? [] : workflows;
   const renamed = { ...named, repository: info.name };
   const branch = await writeDefaultBranch(cell, tenant, {
     ...{ place: { ...renamed, repositoryId: info.id }, ref, sha, push, surveyedAt: startedAt },

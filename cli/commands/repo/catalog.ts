@@ -7,6 +7,7 @@ import { columns } from '../../display/text.ts';
 import { newNameOf, pathOf } from '../../session/hosted-names.ts';
 import { answer, ask, gather, type Paged, type RequestOptions } from '../../session/request.ts';
 import { paged, withRequest } from '../options.ts';
+import { lastSyncOf, mirrorLines } from './mirror-status.ts';
 
 export interface CreateOptions extends RequestOptions {
   public?: boolean;
@@ -126,7 +127,7 @@ async function list(options: Paged): Promise<void> {
   });
   const rows = repositories.map((each) => [
     each.full_name,
-    standingOf(each),
+    each.mirror ? `${standingOf(each)} mirror, ${lastSyncOf(each.mirror)}` : standingOf(each),
     roleOn(each),
     each.description ?? '',
   ]);
@@ -138,6 +139,7 @@ function summaryOf(repository: routes.RepositoryObject): string[] {
   return [
     `${full_name} is ${standingOf(repository)}. Its default branch is ${default_branch}, and your role is ${roleOn(repository)}`,
     ...(description ? [description] : []),
+    ...mirrorLines(repository),
     ...(search_branches.length > 0 ? [`Search also covers ${search_branches.join(', ')}`] : []),
     ...addressesOf(repository),
   ];

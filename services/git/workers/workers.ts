@@ -4,6 +4,7 @@ import { reconcile } from '../../../cells/pulls/reconcile.ts';
 import type { CodeSearch } from '../../../cells/search/instance/code-search.ts';
 import { PullsMessage } from '../../../protocol/git/work.ts';
 import { Consumer } from './consumer.ts';
+import { MIRRORS } from './mirrors.ts';
 import { patrolIndexes, searchWorker } from './search.ts';
 import type { WorkContext, Worker } from './worker.ts';
 
@@ -22,6 +23,7 @@ export async function runWorkers(context: WorkContext, search: CodeSearch): Prom
   await Promise.all([
     new Consumer(PULLS, context).run(),
     new Consumer(searchWorker(search), context).run(),
+    new Consumer(MIRRORS, context).run(),
     patrolIndexes(search, context),
   ]);
 }
