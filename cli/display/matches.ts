@@ -1,11 +1,6 @@
 /** Search results, laid out as ripgrep does. Pure. */
-import {
-  type FileResult,
-  filesOf,
-  piecesOf,
-  type ResultLine,
-  spelledOut,
-} from '../../protocol/search/results.ts';
+import { spelledOut } from '../../protocol/core/spelled-out.ts';
+import { type FileResult, filesOf, piecesOf, type ResultLine } from '../../protocol/search/results.ts';
 import type { Match, QueryMistake, SearchReply } from '../../protocol/search/search.ts';
 import { count, type Style } from './text.ts';
 

@@ -1,14 +1,14 @@
 /** Names, logs and reasons come from jobs. None of it may move the cursor, retitle the window or fake a line. */
 import { stripVTControlCharacters, styleText } from 'node:util';
+import { CONTROLS } from '../../protocol/core/spelled-out.ts';
 
 const ESC = '\u001b';
 const COLOUR = new RegExp(`(${ESC}\\[[\\d;:]{0,64}m)`);
-const INVISIBLE = /(?!\t)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
 
 export type Style = Parameters<typeof styleText>[0];
 
 function inert(text: string): string {
-  return stripVTControlCharacters(text).replace(INVISIBLE, '');
+  return stripVTControlCharacters(text).replace(CONTROLS, '');
 }
 
 export function oneLine(text: string): string {
@@ -60,7 +60,7 @@ export function columns(heads: string[], rows: string[][]): string[] {
 export function printJson(value: unknown): void {
   const escaped = (character: string) =>
     character === '\n' ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  console.log(JSON.stringify(value, null, 2).replace(INVISIBLE, escaped));
+  console.log(JSON.stringify(value, null, 2).replace(CONTROLS, escaped));
 }
 
 export function count(number: number, noun: string): string {

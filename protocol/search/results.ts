@@ -1,4 +1,5 @@
 /** A reply's matches as the command line and the dashboard show them. Pure. */
+import { spelledOut } from '../core/spelled-out.ts';
 import type { Line, LineMatch, Match, Range } from './search.ts';
 
 /** One with no `ranges` is context. */
@@ -34,15 +35,7 @@ export function piecesOf({ text, ranges = [], omitted }: ResultLine): { text: st
   return [ellipsis(omitted?.[0]), ...pieces, ellipsis(omitted?.[1])].filter((piece) => piece.text);
 }
 
-/** Code may hold characters that drive a terminal or reverse the direction of text. They are shown by their numbers. */
-export function spelledOut(text: string): string {
-  return text.replace(
-    /(?!\t)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu,
-    (control) => `‹U+${control.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}›`,
-  );
-}
-
-/** At most `most` characters of a line, of which `lead` stand before its first match. No character is cut in two. */
+/** At most `most` characters of a line, from `lead` before its first match, or earlier if the line ends first. No character is cut in two. */
 export function narrowed<T extends ResultLine>(line: T, most: number, lead: number): T {
   const { text, ranges, omitted: [before, after] = [0, 0] } = line;
   if (text.length <= most) return line;

@@ -205,3 +205,24 @@ describe('the budget', () => {
     },
   );
 });
+
+test.each([
+  ['TypeScript', 'class A { b() {} }\nfunction c() {}', 'A A.b c'],
+  [
+    'Python',
+    'class A:\n  class B:\n    def c(self): pass\n  def d(self): pass\ndef e(): pass',
+    'A A.B B.c A.d e',
+  ],
+  [
+    'Go',
+    'package p\ntype A struct { b int }\nfunc (a *A) c() {}\nfunc (a G[T]) d() {}\nfunc e() {}',
+    'A A.b A.c G.d e',
+  ],
+  ['Rust', 'impl<T> Show for A<T> { fn b() {} }\nimpl C { fn d() {} }\nfn e() {}', 'A.b C.d e'],
+  ['C++', 'int A::b() { return 1; }\nint n::C::d() { return 1; }\nint e();', 'A.b C.d e'],
+])('a definition in %s names what it belongs to', async (language, text, expected) => {
+  const symbols = await symbolsOf(language, text);
+  expect(symbols.map(({ container, name }) => (container ? `${container}.${name}` : name)).join(' ')).toBe(
+    expected,
+  );
+});

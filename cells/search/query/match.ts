@@ -80,11 +80,11 @@ function* prepended<T>(first: T, rest: Iterable<T>): Generator<T> {
   yield* rest;
 }
 
-function* matchesOf({ kind, pattern }: Term, { text, symbols }: SearchedFile): Generator<Range> {
+function* matchesOf({ kind, pattern, qualified }: Term, { text, symbols }: SearchedFile): Generator<Range> {
   if (kind === 'content') return yield* pattern.find(text);
   let [number, offset] = [1, 0];
   for (const { name, container, line, start, end } of symbols) {
-    const names = container ? [name, `${container}.${name}`, `${container}::${name}`] : [name];
+    const names = qualified && container ? [name, `${container}.${name}`, `${container}::${name}`] : [name];
     if (!names.some(pattern.test)) continue;
     for (; number < line; number++) offset = lineAt(text, offset).next;
     yield [offset + start, offset + end];

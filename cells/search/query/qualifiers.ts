@@ -1,8 +1,10 @@
 /** What each word of a query means. */
 import { RE2JS, RE2JSException, RE2JSSyntaxException } from 're2js';
+import { wildcard } from '../../../protocol/core/wildcards.ts';
 import type { Range } from '../../../protocol/search/search.ts';
 import { isInLanguage, languageNamed, languageSpelledLike } from './files/languages.ts';
 import { isTest, isVendored } from './files/rank.ts';
+import { fold } from './patterns/fold.ts';
 import { literalPattern, type Pattern, regexPattern } from './patterns/pattern.ts';
 import { type Condition, QueryError } from './query.ts';
 import type { Word } from './tokens.ts';
@@ -30,7 +32,11 @@ export function conditionOf({ qualifier, value }: Word, caseSensitive: boolean, 
       return { kind: 'content', pattern };
     }
     case 'symbol':
-      return { kind: 'symbol', pattern: compile(whole, caseSensitive, range) };
+      return {
+        kind: 'symbol',
+        pattern: compile(whole, caseSensitive, range),
+        qualified: /\\\.|::/.test(whole),
+      };
     case 'path':
       return { kind: 'path', test: pathTest(value, compile) };
     case 'repo': {
@@ -79,20 +85,13 @@ export function inLanguage(name: string, range: Range): Condition {
 
 function pathTest({ form, text, range }: Value, compile: Compile): (path: string) => boolean {
   if (form === 'regex') return compile(text, false, range).test;
+  const sought = fold(text);
   const isGlob = form === 'bare' && /^\/|[*?]/.test(text);
-  const pattern = isGlob ? compile(globToRegex(text), false, range) : literalPattern(text, false);
-  // With a slash in front, "/tests/" finds that folder at the top too.
-  return (path) => pattern.test(`/${path}`);
-}
-
-const WILDCARDS: Record<string, string> = { '**/': '(?:.*/)?', '**': '.*', '*': '[^/]*', '?': '[^/]' };
-
-function globToRegex(glob: string): string {
-  const body = glob.replace(/\*\*\/?|[*?]|[^*?]+/g, (piece) =>
-    /^[*?]/.test(piece) ? (WILDCARDS[piece] ?? '') : RE2JS.quote(piece),
-  );
   // `*.js` must not find `a.json`, while `packages/*/src` finds all that is below.
-  return `${glob.startsWith('/') ? '^' : ''}${body}${/[*?][^/]*$/.test(glob) ? '$' : ''}`;
+  const whole = `${text.startsWith('/') ? '' : '**'}${sought}${/[*?][^/]*$/.test(text) ? '' : '**'}`;
+  const test = isGlob ? wildcard(whole) : (path: string) => path.includes(sought);
+  // With a slash in front, "/tests/" finds that folder at the top too.
+  return (path) => test(`/${fold(path)}`);
 }
 
 export function compileRegex(source: string, caseSensitive: boolean, range: Range): Pattern {

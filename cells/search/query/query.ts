@@ -13,6 +13,8 @@ export interface Place {
 export interface Term {
   kind: 'content' | 'symbol';
   pattern: Pattern;
+  /** Whether a symbol may also be named with its container, as in `Pin.parse` or `Pin::parse`. */
+  qualified?: boolean;
 }
 
 export type Condition =

@@ -1,15 +1,20 @@
 /** Parses a file and finds its definitions. It blocks its thread, so only `symbols-thread.ts` calls it. */
-import TreeSitter, { type Language, type Node, type Query } from '@vscode/tree-sitter-wasm';
+import TreeSitter, { type Language, type Node, type Query, type QueryMatch } from '@vscode/tree-sitter-wasm';
 import { identity, memoize, noop, once, uniqBy } from 'es-toolkit';
 import * as z from 'zod';
+import { containerFinder, type Scope } from './containers.ts';
 import { type Grammar, RUNTIME_FILE, SYMBOL_KINDS } from './languages.ts';
 import { readWasm } from './wasm.ts';
 
 const Kind = z.enum(SYMBOL_KINDS);
 
+const HAVE_MEMBERS = new Set(['class', 'interface', 'struct', 'enum', 'module']);
+
 export interface Definition {
   name: string;
   kind: z.infer<typeof Kind>;
+  /** The class, or the like, that it belongs to. */
+  container?: string;
   /** From 1. */
   line: number;
   /** The name's columns in its line, in UTF-16 units from 0. `end` is the one after it. */
@@ -81,14 +86,35 @@ export async function extractorFor(grammar: Grammar): Promise<(text: string) => 
       matchLimit: BUDGET.openMatches,
       maxStartDepth: BUDGET.depth,
     });
-    const definitions = matches
-      .sort((a, b) => a.patternIndex - b.patternIndex)
-      .flatMap(({ captures }) => captures.flatMap(({ name, node }) => definitionAt(text, node, name)));
+    const definitions = definitionsIn(text, matches);
     tree.delete();
-    return uniqBy(definitions, ({ line, start }) => `${line}:${start}`)
-      .sort((a, b) => a.line - b.line || a.start - b.start)
-      .slice(0, BUDGET.definitions);
+    return definitions;
   };
+}
+
+function definitionsIn(text: string, matches: QueryMatch[]): Definition[] {
+  const captures = matches
+    .sort((a, b) => a.patternIndex - b.patternIndex)
+    .flatMap(({ captures }) => captures);
+  const named = uniqBy(
+    captures.filter(({ name }) => name !== 'scope' && name !== 'extent'),
+    ({ node }) => node.startIndex,
+  )
+    .sort((a, b) => a.node.startIndex - b.node.startIndex)
+    .slice(0, BUDGET.definitions);
+
+  const scopeOf = (name: Node | undefined, extent: Node | null | undefined): Scope[] =>
+    name && extent && name.endIndex - name.startIndex <= BUDGET.nameCharacters
+      ? [{ name: text.slice(name.startIndex, name.endIndex), start: name.endIndex, end: extent.endIndex }]
+      : [];
+  const containerAt = containerFinder([
+    ...named.flatMap(({ name, node }) => (HAVE_MEMBERS.has(name) ? scopeOf(node, node.parent) : [])),
+    ...matches.flatMap(({ captures }) => {
+      const captured = (as: string) => captures.find(({ name }) => name === as)?.node;
+      return scopeOf(captured('scope'), captured('extent'));
+    }),
+  ]);
+  return named.flatMap(({ name, node }) => definitionAt(text, node, name, containerAt(node.startIndex)));
 }
 
 function cpuMicroseconds(): number {
@@ -97,9 +123,11 @@ function cpuMicroseconds(): number {
 }
 
 /** Nothing for a name that the parser made up to get past an error, or that is no word on one line. */
-function definitionAt(text: string, node: Node, kind: string): Definition[] {
+function definitionAt(text: string, node: Node, kind: string, container: string | undefined): Definition[] {
   const name = text.slice(node.startIndex, node.endIndex);
   if (name === '' || name.length > BUDGET.nameCharacters || name.includes('\n')) return [];
   const { row, column } = node.startPosition;
-  return [{ name, kind: Kind.parse(kind), line: row + 1, start: column, end: column + name.length }];
+  return [
+    { name, kind: Kind.parse(kind), container, line: row + 1, start: column, end: column + name.length },
+  ];
 }

@@ -1,6 +1,7 @@
 /**
  * What counts as a definition in each language, as tree-sitter queries. A pattern captures the defined name, and the
- * capture is called by its kind. Where two patterns capture one name, the earlier decides.
+ * capture is called by its kind. Where two patterns capture one name, the earlier decides. Where a method is
+ * written outside its type, `@scope` captures the type's name, and `@extent` what belongs to it.
  */
 
 export const SYMBOL_KINDS = [
@@ -66,6 +67,11 @@ const PYTHON = `
 const GO = `
 (function_declaration name: (_) @function)
 (method_declaration name: (_) @method)
+(method_declaration receiver: (_ (_ type: [
+  (type_identifier) @scope
+  (generic_type type: (_) @scope)
+  (pointer_type [(type_identifier) @scope (generic_type type: (_) @scope)])
+]))) @extent
 (method_elem name: (_) @method)
 (type_spec name: (_) @struct type: (struct_type))
 (type_spec name: (_) @interface type: (interface_type))
@@ -77,6 +83,7 @@ const GO = `
 
 const RUST = `
 (impl_item body: (_ (function_item name: (_) @method)))
+(impl_item type: [(type_identifier) @scope (generic_type type: (type_identifier) @scope)]) @extent
 (trait_item body: (_ [(function_item name: (_) @method) (function_signature_item name: (_) @method)]))
 (function_item name: (_) @function)
 (function_signature_item name: (_) @function)
@@ -126,6 +133,10 @@ const C_FAMILY = `
   (identifier) @method
   (qualified_identifier name: [(identifier) @method (qualified_identifier name: (identifier) @method)])
 ]))
+(function_declarator declarator: [
+  (qualified_identifier scope: (namespace_identifier) @scope name: (identifier))
+  (qualified_identifier name: (qualified_identifier scope: (namespace_identifier) @scope name: (identifier)))
+] @extent)
 (class_specifier name: (type_identifier) @class body: (_))
 (struct_specifier name: (type_identifier) @struct body: (_))
 (union_specifier name: (type_identifier) @struct body: (_))

@@ -97,6 +97,7 @@ test('symbol: finds definitions by their whole name, which a term ranks first to
     ]);
     expect(passesPlan(parseQuery({ q }), text)).toBe(true);
   }
+  expect(numbers('symbol:/^Pin/', text, { symbols })).toEqual([1]);
   expect(numbers('symbol:/^parse/', text, { symbols })).toEqual([2, 3]);
   expect(find('parse(', text, { symbols }).lines.map((line) => line.definition)).toEqual([
     'method',

@@ -1,14 +1,12 @@
 /** A repository's text as it is shown. Pure. */
+import { spelledOut } from '../../../protocol/core/spelled-out.ts';
 
 /** To lay out a longer line would hold up the page. */
 const LINE_CHARACTERS = 5000;
 
 /** Characters that reverse the direction of text can make code read as what it is not. So they are spelled out. */
 export function revealed(text: string): string {
-  return text.replace(
-    /\p{Bidi_Control}/gu,
-    (control) => `‹U+${control.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}›`,
-  );
+  return spelledOut(text, /\p{Bidi_Control}/gu);
 }
 
 function shortened(line: string): string {

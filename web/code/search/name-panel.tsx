@@ -1,10 +1,12 @@
 /** Where a name in a file is defined and used. It goes by spelling alone, so two things with one name are both listed. */
+
 import { useQuery } from '@tanstack/react-query';
 import { X } from 'lucide-react';
 import { useHotkeys } from 'react-hotkeys-hook';
 import { Link } from 'react-router';
+import { spelledOut } from '../../../protocol/core/spelled-out.ts';
 import type { Location } from '../../../protocol/git/browse.ts';
-import { filesOf, spelledOut } from '../../../protocol/search/results.ts';
+import { filesOf } from '../../../protocol/search/results.ts';
 import { type SearchReply, searchCode } from '../../../protocol/search/search.ts';
 import { IconButton } from '../../parts/buttons.tsx';
 import { Loaded } from '../../parts/states.tsx';

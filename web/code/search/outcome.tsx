@@ -1,6 +1,8 @@
 /** What a search found, and whether that is all. */
+
 import { SearchX } from 'lucide-react';
-import { filesOf, spelledOut } from '../../../protocol/search/results.ts';
+import { spelledOut } from '../../../protocol/core/spelled-out.ts';
+import { filesOf } from '../../../protocol/search/results.ts';
 import type { SearchReply, SearchRequest } from '../../../protocol/search/search.ts';
 import { Button } from '../../parts/buttons.tsx';
 import { count } from '../../parts/format.ts';
@@ -38,7 +40,7 @@ export function Outcome({ request, reply, busy, onMore, onRepeat }: Props) {
       {files.length > 0 ? (
         <>
           <p className="search-summary" role="status">
-            {complete ? '' : 'The first '}
+            {!complete && cutBy === 'limit' && 'The first '}
             {count(matches.length, 'line')} in {count(files.length, 'file')} for {query}
           </p>
           <ul className="search-results" aria-label="Results">

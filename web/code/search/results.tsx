@@ -4,7 +4,7 @@ import { Badge } from '../../parts/status.tsx';
 import { codePath, hashOf, shortId } from '../core/addresses.ts';
 import { revealed } from '../core/text.ts';
 
-/** A few rows on a phone. The match is near their start, and the link leads to the whole line. */
+/** A few rows on a phone. The link leads to the whole line. */
 const [LINE_CHARACTERS, LEAD] = [240, 40];
 
 /** Its links name the commit that was searched, so they lead to the same lines whatever has been pushed since. */

@@ -1,7 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import { useLocation } from 'react-router';
-import { spelledOut } from '../../../protocol/search/results.ts';
+import { spelledOut } from '../../../protocol/core/spelled-out.ts';
 import { QueryMistake, searchCode } from '../../../protocol/search/search.ts';
 import { useAddress } from '../../parts/address.ts';
 import type { Values } from '../../parts/form.tsx';

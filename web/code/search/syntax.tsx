@@ -1,5 +1,5 @@
 /** What the search page shows about the query itself: how to write one, and where one is wrong. */
-import { spelledOut } from '../../../protocol/search/results.ts';
+import { spelledOut } from '../../../protocol/core/spelled-out.ts';
 import type { QueryMistake } from '../../../protocol/search/search.ts';
 import { Card } from '../../parts/page.tsx';
 import { Notice } from '../../parts/states.tsx';
@@ -34,8 +34,8 @@ export function Syntax() {
 }
 
 export function Mistake({ q, mistake: { message, range } }: { q: string; mistake: QueryMistake }) {
-  const [before, culprit, after] = [q.slice(0, range[0]), q.slice(...range), q.slice(range[1])].map(
-    spelledOut,
+  const [before, culprit, after] = [q.slice(0, range[0]), q.slice(...range), q.slice(range[1])].map((part) =>
+    spelledOut(part),
   );
   return (
     <Notice tone="bad">

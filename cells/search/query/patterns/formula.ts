@@ -3,7 +3,7 @@ export type Formula =
   { kind: 'all' } | { kind: 'none' } | { kind: 'has'; text: string } | { kind: 'and' | 'or'; of: Formula[] };
 
 export const ALL: Formula = { kind: 'all' };
-export const NONE: Formula = { kind: 'none' };
+const NONE: Formula = { kind: 'none' };
 
 export const has = (text: string): Formula => (text ? { kind: 'has', text } : ALL);
 export const and = (parts: Formula[]): Formula => join('and', parts, ALL, NONE);
