@@ -4,7 +4,7 @@
  */
 import pLimit from 'p-limit';
 import { ApiError } from '../../protocol/core/errors.ts';
-import { SECOND_MS } from '../../protocol/core/time.ts';
+import { MINUTE_MS, SECOND_MS } from '../../protocol/core/time.ts';
 import { perCell } from '../platform/cached.ts';
 import type { Cell } from '../platform/cell.ts';
 import type { Key } from '../platform/store/item.ts';
@@ -15,7 +15,7 @@ import { isMoving } from './move-state.ts';
 import { editTenant, findTenant, readTenant } from './tenants.ts';
 
 function moved(): ApiError {
-  const message = 'the repository has just moved to another cell. Try again';
+  const message = 'the repository is moving to another cell. Try again';
   return new ApiError('unavailable', message, { retryAfterMs: SECOND_MS });
 }
 
@@ -27,6 +27,16 @@ async function isAtRest(cell: Cell, name: string): Promise<boolean> {
 
 export async function servesRepositories(cell: Cell, tenant: string): Promise<boolean> {
   return (await isAtRest(cell, tenant)) || gitStandingOf(await readTenant(cell, tenant)) === 'served';
+}
+
+/** A move that has stalled must not hold a writer, or a service that is stopping, for ever. */
+async function awaitServed(cell: Cell, name: string): Promise<void> {
+  if (await isAtRest(cell, name)) return;
+  const patience = AbortSignal.timeout(MINUTE_MS);
+  const tenant = await awaitHandOver(cell, name, patience).catch((error: unknown) =>
+    patience.aborted ? undefined : Promise.reject(error),
+  );
+  if (!tenant) throw moved();
 }
 
 /** A pause that began during the write would not wait for it. So that pause is ended, and the move tries again. */
@@ -58,7 +68,7 @@ export async function changeGitItem<T, Next extends T | undefined>(
   turns.set(name, turn);
   return turn(async () => {
     try {
-      if (!(await isAtRest(cell, tenant)) && !(await awaitHandOver(cell, tenant))) throw moved();
+      await awaitServed(cell, tenant);
       const next = await cell.table.change(kind, key, decide);
       await confirm(cell, tenant);
       return next;

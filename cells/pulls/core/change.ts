@@ -22,6 +22,8 @@ import { noPull, type Owed, PULL, type PullRecord, pullKey } from './record.ts';
 /** An item holds 400 KB. */
 const PACKED_BYTES = 380_000;
 const RECENT_CHANGES = 16;
+/** No change is refused for lack of room in the timeline, which ends here. */
+const MOST_ENTRIES = 2 * LIMITS.pullEntries;
 
 /**
  * `events` and `timeline` are only for what the pull request's own fields do not show, such as `enqueued`. Those of
@@ -37,7 +39,7 @@ export interface Change extends Partial<Effects> {
 }
 
 export type NewPull = Pick<Pull, 'title' | 'author' | 'association' | 'head' | 'base'> &
-  Partial<Pick<Pull, 'body' | 'draft' | 'labels' | 'reviewers' | 'size'>>;
+  Partial<Pick<Pull, 'body' | 'draft' | 'labels' | 'reviewers'>>;
 
 /** A test merge holds only for the base that it was made on, and is not kept current while its pull request is closed. */
 function settled(before: Pull | undefined, after: Pull, now: number): Pull {
@@ -88,8 +90,9 @@ async function recordOf(
     ...settled(before, revised(before, wanted, by, now), now),
     updatedAt: isNews ? now : wanted.updatedAt,
   };
-  const { pull, first } = takeIds(updated, effects.timeline.length);
-  const noted = effects.timeline.map(
+  const notes = wanted.conversation.entries < MOST_ENTRIES ? effects.timeline : [];
+  const { pull, first } = takeIds(updated, notes.length);
+  const noted = notes.map(
     ({ event, fields = {} }, n): Entry => ({
       type: 'event',
       id: first + n,

@@ -26,7 +26,7 @@ const timeOrNull = (at: number | undefined) => (at === undefined ? null : timest
 
 export const hrefs = (urls: Record<string, string>) => mapValues(urls, (href) => ({ href }));
 
-export function labelObject(links: Links, { id, name, color, description }: Label) {
+export function labelObject(links: Links, { id, name, color, description = '' }: Label) {
   const url = `${links.api('labels')}/${encodeURIComponent(name)}`;
   return {
     id,
@@ -34,8 +34,10 @@ export function labelObject(links: Links, { id, name, color, description }: Labe
     url,
     name,
     color,
-    description: description ?? null,
+    description,
     default: false,
+    archived_at: null,
+    archived_by: null,
   };
 }
 

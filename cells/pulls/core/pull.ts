@@ -55,9 +55,15 @@ export const Pull = z.object({
       at: Instant.optional(),
     })
     .optional(),
-  /** Of its own changes, by GitHub's names, when they were last counted. */
+  /** Of its own changes, by the REST API's names, when they were last counted. */
   size: z
-    .object({ commits: z.int(), additions: z.int(), deletions: z.int(), changed_files: z.int() })
+    .object({
+      commits: z.int(),
+      additions: z.int(),
+      deletions: z.int(),
+      changed_files: z.int(),
+      diff_base_sha: ObjectId,
+    })
     .optional(),
   /** The pull request that this one was stacked on has landed. */
   landedParents: z.object({ branch: z.string(), heads: z.array(ObjectId), as: ObjectId }).optional(),

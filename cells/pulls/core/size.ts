@@ -14,7 +14,8 @@ export async function sizeOf(
   signal?: AbortSignal,
 ): Promise<NonNullable<Pull['size']>> {
   const commits = await copy.git(['rev-list', '--count', ...(await ownCommitsOf(copy, pull))], { signal });
-  const sides = [await diffBaseOf(copy, pull), pull.head.sha];
+  const base = await diffBaseOf(copy, pull);
+  const sides = [base, pull.head.sha];
   const summary =
     summaries.get(sides.join()) ?? String(await copy.git([...DIFF, '--shortstat', ...sides], { signal }));
   summaries.set(sides.join(), summary);
@@ -24,5 +25,6 @@ export async function sizeOf(
     additions: count('insertion'),
     deletions: count('deletion'),
     changed_files: count('file'),
+    diff_base_sha: base,
   };
 }

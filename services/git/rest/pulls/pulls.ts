@@ -86,7 +86,6 @@ async function shown(call: RepositoryCall, copy: LocalCopy, recorded: Pull) {
     ...object,
     ...(pull.state === 'open' && { merge_commit_sha: commit ?? null }),
     conflicts,
-    diff_base_sha: await diffBaseOf(copy, pull),
   };
 }
 
