@@ -21,9 +21,10 @@ function routeOf({ method, url }) {
   return `${method} ${isTemplate ? path : TEMPLATES.find((each) => each.method === method && each.pattern.test(path)).path}`;
 }
 
-/** Waggle's own fields, and the `null` that GitHub too gives for an outdated comment's place, against its description. */
+/** Waggle's own fields, and what GitHub too gives against its description, such as `null` for an outdated comment's place. */
 const DEPARTURES = [
-  /^\/(conflicts|diff_base_sha) is not in/,
+  /\/labels\/\d+\/archived_at is not in/,
+  /^\/(conflicts|diff_base_sha|requested_teams\/\d+\/parent) is not in/,
   /^(\/\d+)?\/(line|position) must be integer/,
   /^\/\d+\/(before|after|from|to|reason|message|label\/\w+) is not in/,
 ];
