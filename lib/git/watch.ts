@@ -1,6 +1,7 @@
 /** What CloudWatch watches of a git service. */
 import { Duration, Stack } from 'aws-cdk-lib';
 import { GraphWidget, type IMetric, Metric, type MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
+import { MINUTE_MS } from '../../protocol/core/time.ts';
 import type { AlarmPlan } from '../parts/alarms.ts';
 import type { SearchDomain } from './opensearch.ts';
 import type { GitService } from './service.ts';
@@ -56,6 +57,13 @@ export function gitAlarms(git: GitService, own: Own): AlarmPlan[] {
       when: { above: 90 },
       periods: 2,
     },
+    {
+      runbook: 'git-search-lag',
+      means: "A tenant's search index is more than 15 minutes behind.",
+      metric: own('SearchLagMs', 'Maximum'),
+      when: { above: 15 * MINUTE_MS },
+      periods: 1,
+    },
     ...(git.search ? domainAlarms(git.search) : []),
   ];
 }
@@ -100,5 +108,10 @@ export function gitGraphs(git: GitService, own: Own): GraphWidget[] {
     graph('Git: cached responses, and the time of a push', sums('GitCacheHits', 'GitCacheMisses'), [
       own('GitPushMs', 'p95'),
     ]),
+    graph(
+      'Search: the lag of its index, and what failed',
+      [own('SearchLagMs', 'Maximum')],
+      sums('SearchTimeouts', 'SearchFailures', 'SearchRepairs'),
+    ),
   ];
 }

@@ -56,7 +56,7 @@ export async function startGitService(cell: Cell, options: GitServiceOptions): P
   const metrics = new GitMetrics(cell.metrics);
   const { privateKey, publicKey: hostKey } = hostKeyOf(secret);
   const uploads = createUploads(cell, peers, locator);
-  const search = new CodeSearch(cell, store, join(cacheDir, 'search'));
+  const search = new CodeSearch(cell, store, join(cacheDir, 'search'), (name) => metrics.count(name));
   const instance = { cell, store, search, responses, metrics, secret, hostKey, uploads };
   const [http, ssh] = [new Transport(instance, 'http'), new Transport(instance, 'ssh')];
   const local = localBackend(ssh);

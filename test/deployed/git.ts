@@ -12,6 +12,7 @@ import { createMirror } from '../../protocol/git/mirror-routes.ts';
 import { getRepository } from '../../protocol/git/repository-routes.ts';
 import { MOVES_QUEUE } from '../../router/topology.ts';
 import { SKIPPED } from '../git-moves/fixtures.ts';
+import { searcherOf } from '../search/fixtures.ts';
 import { addRepository, gitClients } from '../support/git-service.ts';
 import type { TestTenant } from '../support/stack.ts';
 import { until } from '../support/until.ts';
@@ -53,7 +54,16 @@ export async function exerciseGit(owner: TestTenant) {
   const { mirror } = await until(mirrored, ({ mirror }) => mirror.state === 'idle');
   expect([mirror.access, mirror.failure]).toEqual(['credential', undefined]);
 
+  const searcher = searcherOf(new URL(repository.url).origin, owner.token);
+  const isFound = () =>
+    until(
+      () => searcher.find('runs-on'),
+      ({ length }) => length === 1,
+    );
+  await isFound();
+
   return async () => {
+    await isFound();
     expect(ab.task.hostKey).toBe(a.task.hostKey);
     const copy = await clients.clone(repository.ssh_url, [], clients.sshEnv(key.file));
     expect(await copy.git('rev-parse', 'HEAD')).toBe(sha);

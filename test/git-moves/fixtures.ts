@@ -9,6 +9,7 @@ export const SETTINGS = {
   settleMs: 500,
   removalQuietMs: 500,
   leaseMs: 600_000,
+  search: { enabled: false },
   // No pause ends by itself, however slow the machine.
   git: { movePauseMs: 600_000 },
 };

@@ -7,6 +7,7 @@ import { cancelRunsOf } from '../../cells/ci/orchestrator/abandon.ts';
 import { KINDS, kindOf, PREFIXES, prefixOf } from '../../cells/lifecycle/kinds.ts';
 import { open, Sealed, seal } from '../../cells/platform/crypto/keyring.ts';
 import { jsonIn, soleKey } from '../../cells/platform/store/item.ts';
+import { readIndex } from '../../cells/search/state/store.ts';
 import { connectCell } from '../../functions/adapters/connect.ts';
 import { createLogger } from '../../local/host/logger.ts';
 import { addTeam } from '../../protocol/admin/people.ts';
@@ -27,6 +28,7 @@ import { finish, workflow } from '../cells/fixtures.ts';
 import { SKIPPED } from '../git-moves/fixtures.ts';
 import { type Connected, filesOf, startConnected } from '../github/fixtures.ts';
 import { person } from '../people/fixtures.ts';
+import { searcherOf } from '../search/fixtures.ts';
 import { addRepository, gitClients } from '../support/git-service.ts';
 import { until } from '../support/until.ts';
 import { destination, LOOPBACK, subscribe } from '../webhooks/fixtures.ts';
@@ -209,6 +211,9 @@ test('a tenant with every declared kind and prefix moves whole, and is removed w
   );
 
   await fillRepository(team);
+  // The index stays behind, and the new cell makes its own.
+  const searcher = searcherOf(world.cell('a').git.url, team.token);
+  await searcher.caughtUp();
 
   // The running job holds the move while the tenant deletes some of what has followed.
   let held: { a: string[]; b: string[] };
@@ -243,6 +248,9 @@ test('a tenant with every declared kind and prefix moves whole, and is removed w
     expect.stringMatching(/^group#/),
     expect.stringMatching(/^values#.*#DELETED$/),
   ]);
+  await until(() => readIndex(b, tenant));
+  await searcher.caughtUp();
+  expect(await searcher.find('runs-on')).toEqual(['hosted/.github/workflows/ci.yml:5']);
   expect(await team.log(job.job)).toBe('said\nsaid');
   expect((await client.call(listCache, { repository })).entries).toMatchObject([{ key: 'kept' }]);
 

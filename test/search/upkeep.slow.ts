@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { gitBucket, gitObjects } from '../../cells/git/core/bucket.ts';
 import { GitStore } from '../../cells/git/store.ts';
@@ -68,9 +69,10 @@ function newInstance(settings = {}) {
     settings: { ...host.cell.settings, search: { ...host.cell.settings.search, ...settings } },
   };
   const store = new GitStore(cell, join(dir, 'git'));
-  const service = new CodeSearch(cell, store, join(dir, 'search'));
+  const service = new CodeSearch(cell, store, join(dir, 'search'), () => {});
   onTestFinished(() => service.close().then(() => store.close()));
-  const everything = async (repositories) => repositories;
+  // So slow that they are read again for the results.
+  const everything = (repositories) => sleep(250, repositories);
   const search = ({ name }, q: string, currentRights = everything) =>
     service.search(name, { request: SearchRequest.parse({ q }), rights: everything, currentRights }, never);
   return { service, search, dir: join(dir, 'search') };

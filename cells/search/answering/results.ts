@@ -4,7 +4,7 @@ import type { Line, LineMatch, SearchReply } from '../../../protocol/search/sear
 import type { MatchedFile } from './matching.ts';
 
 /** Of a reply. It is held in memory, and written by the thread that serves pushes. */
-export const MOST_CHARACTERS = 24 * 1024 ** 2;
+const MOST_CHARACTERS = 24 * 1024 ** 2;
 /** What a line takes in a reply, besides its text and its path. */
 const LINE_CHARACTERS = 150;
 

@@ -1,4 +1,5 @@
 /** One search, from its request to its reply. Rights narrow it before any file is read, and are checked again at its end. */
+import { compact } from 'es-toolkit';
 import pMap from 'p-map';
 import { fullNameOf } from '../../../protocol/git/repositories.ts';
 import type { Match, SearchReply, SearchRequest } from '../../../protocol/search/search.ts';
@@ -22,9 +23,13 @@ export interface SearchOrder {
   /** The caller's rights when the request came, and as they are when this is called. */
   rights: Rights;
   currentRights: Rights;
+  askedAt: number;
   /** The search answers with what it has found by then. */
   deadline: AbortSignal;
 }
+
+/** Rights that were read this recently are not read again for the results. A reply's journey can take as long. */
+const FRESH_MS = 200;
 
 interface Target {
   repository: RepositoryRecord;
@@ -45,15 +50,16 @@ export function search(workspace: Workspace, store: GitStore, order: SearchOrder
     workspace,
     (repositories) => rights(repositories),
     async (readable, state) => {
-      const attempt = new Attempt(workspace, store, order, state?.live);
-      const reply = await attempt.answer(readable);
-      const shown = new Set(reply.matches.map(({ repository }) => repository));
-      const ids = readable.filter((each) => shown.has(fullNameOf(each))).map(({ id }) => id);
-      const records = await pMap(ids, (id) => hostedWithId(cell, tenant, id), FAN_OUT);
-      rights = order.currentRights;
-      const allowed = await rights(records.filter((record) => record !== undefined));
+      const reply = await new Attempt(workspace, store, order, state?.live).answer(readable);
+      const names = new Set(reply.matches.map(({ repository }) => repository));
+      let shown = readable.filter((each) => names.has(fullNameOf(each)));
+      if (cell.clock.now() - order.askedAt > FRESH_MS) {
+        rights = order.currentRights;
+        shown = compact(await pMap(shown, ({ id }) => hostedWithId(cell, tenant, id), FAN_OUT));
+      }
+      const allowed = new Set((await rights(shown)).map(fullNameOf));
       // To leave out some matches would not do: the rest of the reply would still tell of them.
-      return allowed.length === ids.length ? reply : undefined;
+      return names.isSubsetOf(allowed) ? reply : undefined;
     },
   );
 }
@@ -75,11 +81,11 @@ class Attempt {
   }
 
   async answer(readable: RepositoryRecord[]): Promise<SearchReply> {
-    const { cell, signal } = this.#workspace;
+    const { count, signal } = this.#workspace;
     const { deadline } = this.#order;
     const cutBy = await this.#find(readable).catch((error: unknown) => {
       if (!deadline.aborted || signal.reason !== deadline.reason) throw error;
-      cell.metrics?.addMetric('SearchTimeouts', 'Count', 1);
+      count('SearchTimeouts');
       return 'time' as const;
     });
     return { matches: this.#matches(), complete: !cutBy, cutBy, repositories: this.#targets.length };

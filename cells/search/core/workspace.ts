@@ -9,6 +9,8 @@ export interface Workspace {
   engine: Engine;
   files: SegmentFiles;
   threads: Threads;
+  /** Adds one to a metric. */
+  count(name: 'SearchTimeouts' | 'SearchFailures' | 'SearchRepairs'): void;
   tenant: string;
   signal: AbortSignal;
 }

@@ -139,7 +139,7 @@ class Turn {
     }
     if (error instanceof IndexDamaged) return repairIndex(this.#workspace, id, error);
     cell.log.error('indexing failed', { tenant, job: name, tries: job.tries + 1, error });
-    if (job.tries + 1 >= TRIES) cell.metrics?.addMetric('SearchFailures', 'Count', 1);
+    if (job.tries + 1 >= TRIES) this.#workspace.count('SearchFailures');
     const reason =
       error instanceof ApiError ? error.message : "a fault of the service, which is in the cell's log";
     await this.#lease.change((state) =>

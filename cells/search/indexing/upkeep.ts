@@ -1,5 +1,4 @@
 /** The jobs that are about a whole index. */
-import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { gitBucket } from '../../git/core/bucket.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
@@ -75,6 +74,10 @@ async function repositoriesBehind({ cell, store, tenant, places, signal }: Step)
 /** Removes all trace of the files that have left every branch. */
 export async function collect(step: Step): Promise<Outcome> {
   const { cell, engine, index, generation, places, signal } = step;
+  // A search that began before a branch last moved may still want its files.
+  const at = generation.movedAt + cell.settings.search.queryMs;
+  if (cell.clock.now() < at) return { requests: [{ names: ['collect'], at }] };
+
   const [unlisted, listed] = await unlistedDocuments(step);
   const more = unlisted.length >= MOST_REMOVED;
   const merged = await places.merge(generation.places.length);
@@ -82,9 +85,6 @@ export async function collect(step: Step): Promise<Outcome> {
     throw new IndexDamaged('the engine has lost documents');
   if (unlisted.length === 0) return { change: { places: merged ?? generation.places } };
 
-  // A search that began before a branch last moved may still want them.
-  const waitMs = generation.movedAt + cell.settings.search.queryMs - cell.clock.now();
-  await sleep(Math.max(waitMs, 0), undefined, { signal });
   const segments = await engine.remove(index, unlisted.slice(0, MOST_REMOVED), signal);
   return { change: { places: merged ?? generation.places, segments }, more, collected: true };
 }

@@ -43,11 +43,17 @@ export class CodeSearch {
   readonly #indexing: Tools;
   readonly #searches = new KeyedLimit(SEARCHES_PER_TENANT);
 
-  constructor(cell: Cell, store: GitStore, cacheDir: string) {
+  constructor(cell: Cell, store: GitStore, cacheDir: string, count: Workspace['count']) {
     const files = new SegmentFiles(cell, cacheDir);
     const toolsWith = (size: number, perTenant: number): Tools => {
       const threads = new Threads(SEARCH_THREAD, { size, perTenant });
-      return { cell, files, threads, engine: openSearchEngine(cell) ?? new EmbeddedEngine(files, threads) };
+      return {
+        cell,
+        files,
+        threads,
+        count,
+        engine: openSearchEngine(cell) ?? new EmbeddedEngine(files, threads),
+      };
     };
     this.#cell = cell;
     this.#store = store;
@@ -56,10 +62,15 @@ export class CodeSearch {
     this.#indexing = toolsWith(2, 1);
   }
 
-  search(tenant: string, order: Omit<SearchOrder, 'deadline'>, signal: AbortSignal): Promise<SearchReply> {
+  search(
+    tenant: string,
+    order: Omit<SearchOrder, 'askedAt' | 'deadline'>,
+    signal: AbortSignal,
+  ): Promise<SearchReply> {
     const workspace = this.#forRequest(tenant, signal);
+    const askedAt = this.#cell.clock.now();
     const deadline = AbortSignal.timeout(this.#cell.settings.search.queryMs);
-    return this.#searches.run(tenant, () => search(workspace, this.#store, { ...order, deadline }));
+    return this.#searches.run(tenant, () => search(workspace, this.#store, { ...order, askedAt, deadline }));
   }
 
   status(tenant: string, rights: Rights, signal: AbortSignal): Promise<IndexStatus> {

@@ -72,7 +72,7 @@ export async function deleteSegments(cell: Cell, keys: string[]): Promise<void> 
 export async function repairIndex(workspace: Workspace, id: string, error: IndexDamaged): Promise<void> {
   const { cell, tenant } = workspace;
   cell.log.warn('a search index is damaged', { tenant, error });
-  cell.metrics?.addMetric('SearchRepairs', 'Count', 1);
+  workspace.count('SearchRepairs');
   const [newId, now] = [newIndexId(cell), cell.clock.now()];
   await changeIndex(
     workspace,

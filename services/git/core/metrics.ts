@@ -8,6 +8,9 @@ const COUNTS = [
   'GitTimeouts',
   'GitCacheHits',
   'GitCacheMisses',
+  'SearchTimeouts',
+  'SearchFailures',
+  'SearchRepairs',
 ] as const;
 
 export class GitMetrics {
