@@ -62,13 +62,14 @@ function quoted(word: string): string {
 }
 
 export function FirstPush() {
-  const { clone_url, default_branch, permissions, archived } = useRepository();
+  const { clone_url, default_branch, permissions, archived, mirror_url } = useRepository();
   const commands = `git remote add waggle ${clone_url}\ngit push waggle ${quoted(default_branch)}`;
+  const note = `Its files appear here after the first ${mirror_url ? `sync with ${mirror_url}` : 'push'}`;
   return (
-    <Card title="This repository is empty" note="Its files appear here after the first push">
+    <Card title="This repository is empty" note={note}>
       <Title of="" />
       <div className="form padded">
-        {permissions.push && !archived && (
+        {permissions.push && !archived && !mirror_url && (
           <div className="copyable">
             <div className="field">
               <span>Push a repository that you have</span>

@@ -25,6 +25,12 @@ export function Standing({ repository }: { repository: RepositoryObject }) {
   return (
     <>
       {repository.archived && <Badge tone="warn">Archived</Badge>}
+      {repository.mirror_url &&
+        (repository.mirror?.failure ? (
+          <Badge tone="warn">Mirror, not syncing</Badge>
+        ) : (
+          <Badge tone="quiet">Mirror</Badge>
+        ))}
       {repository.private ? <Badge tone="quiet">Private</Badge> : <Badge tone="busy">Public</Badge>}
     </>
   );

@@ -94,7 +94,7 @@ export function PullsPage() {
 }
 
 function Shortcuts() {
-  const [to, { full_name, default_branch, archived }] = [usePathTo(), useRepository()];
+  const [to, { full_name, default_branch, archived, mirror_url }] = [usePathTo(), useRepository()];
   const [owner = '', repo = ''] = full_name.split('/');
   const rules = rulesFor(useApi(listProtections, { owner, repo }).data ?? {}, `refs/heads/${default_branch}`);
   return (
@@ -104,7 +104,7 @@ function Shortcuts() {
           <ListOrdered size={14} /> Merge queue
         </Link>
       )}
-      {!archived && (
+      {!archived && !mirror_url && (
         <Link className="button primary" to={to('pull/new')}>
           <Plus size={14} /> New pull request
         </Link>
