@@ -33,6 +33,7 @@ program
   .option('--json', 'print one flat object')
   .option('--repo <DIR>', 'for git: measure this repository', fromCaller)
   .option('--corpus <DIR>', 'for search: measure the text files in this folder', fromCaller)
+  .option('--opensearch-only', 'for search, under scripts/with-opensearch.sh: skip the embedded engine')
   .option('--only <FIGURE>', 'for git: take this figure alone')
   .parse();
 

@@ -5,6 +5,7 @@ export interface Options {
   repo?: string;
   /** The absolute path of a folder to search. */
   corpus?: string;
+  opensearchOnly?: boolean;
   /** The one figure to take. */
   only?: string;
 }

@@ -12,6 +12,7 @@ import { SEARCH_LIMITS, SearchReply, searchCode } from '../../../protocol/search
 import { BRANCH, Client, commitCommand, fileCommand } from '../git/client.ts';
 import { type Host, type Setting, startHost, TENANT } from '../git/host.ts';
 import type { Corpus } from './corpus.ts';
+import { bytesInCluster } from './opensearch.ts';
 import type { Pattern } from './ripgrep.ts';
 
 export interface Place extends Omit<Setting, 'source'> {
@@ -23,7 +24,7 @@ export interface Indexed extends AsyncDisposable {
   host: Host;
   /** From the push's answer until all of it was searchable. */
   indexingMs: number;
-  /** All that the bucket had of the index then. */
+  /** All that the bucket and the cluster had of the index then. */
   bytes: number;
   search(pattern: Pattern, limit?: number): Promise<SearchReply>;
   /** The times from the start of a one-file push, and from its answer, until a search finds it. */
@@ -85,7 +86,9 @@ export async function startIndexed(place: Place, corpus: Corpus): Promise<Indexe
   await idle();
   const indexingMs = performance.now() - pushedAt;
   await host.compacted(repository);
-  const bytes = sum(await gitBucket(host.cell).list(segmentKey(TENANT, '')), (file) => file.bytes);
+  const inBucket = sum(await gitBucket(host.cell).list(segmentKey(TENANT, '')), (file) => file.bytes);
+  const id = (await readIndex(host.cell, TENANT))?.live.id;
+  const bytes = inBucket + (place.openSearch && id ? await bytesInCluster(place.openSearch, id) : 0);
   const held = cleanup.move();
   return { host, indexingMs, bytes, search, pushOneFile, [Symbol.asyncDispose]: () => held.disposeAsync() };
 }
