@@ -11,6 +11,8 @@ export const PullsMessage = z.discriminatedUnion('kind', [
   /** Something has happened that may alter its test merge, or let it land. */
   z.object({ kind: z.literal('pull-changed'), ...about, number: z.int() }),
   z.object({ kind: z.literal('check-ended'), ...about, sha: ObjectId }),
+  /** Its tenant has moved to this cell. */
+  z.object({ kind: z.literal('arrived'), ...about }),
   /** Its protection has changed. */
   z.object({ kind: z.literal('rules-changed'), ...about }),
   /** One of its merge queues has changed, or has waited for a while. */

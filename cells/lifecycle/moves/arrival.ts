@@ -9,6 +9,7 @@ import { readPool } from '../../ci/scheduler/pools.ts';
 import { endLoans, reserveSlots } from '../../ci/scheduler/shared-cap.ts';
 import { listShards } from '../../ci/scheduler/slots.ts';
 import type { Cell } from '../../platform/cell.ts';
+import { wakePulls } from '../../pulls/core/arrival.ts';
 import { wakeIndexer } from '../../search/state/store.ts';
 import { deleteForward } from '../../tenancy/forwards.ts';
 import { Arrival } from '../../tenancy/move-state.ts';
@@ -93,7 +94,7 @@ export async function advanceArrival(
   switch (step) {
     case 'switch':
       await enter(cell, name, 'tethered');
-      if (cell.config.git) await wakeIndexer(cell, name.tenant);
+      if (cell.config.git) await Promise.all([wakeIndexer(cell, name.tenant), wakePulls(cell, name.tenant)]);
       return deleteForward(cell, name.tenant);
     case 'untether':
       return enter(cell, name, 'untethered');
