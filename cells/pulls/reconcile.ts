@@ -9,7 +9,7 @@ import { servesRepositories } from '../tenancy/git-writes.ts';
 import { isActive } from '../tenancy/standing.ts';
 import { findTenant } from '../tenancy/tenants.ts';
 import { tryAutoMerge } from './auto-merge.ts';
-import { listOpenPulls } from './core/open-pulls.ts';
+import { listOpenNumbers, listOpenPulls } from './core/open-pulls.ts';
 import type { Pull } from './core/pull.ts';
 import { readPulls } from './core/record.ts';
 import type { MergeContext } from './merging/context.ts';
@@ -18,6 +18,11 @@ import { followHeads } from './merging/follow-head.ts';
 import { pullMergedBy, recordPendingMerges } from './merging/pending-merges.ts';
 import { advanceQueues } from './queue/queues.ts';
 import { requestCodeOwners } from './requirements/code-owners.ts';
+
+/** With so many open, a pass takes enough of the machine to be felt by a push. */
+const MANY_PULLS = 10;
+const LULL_MS = 150;
+const MOST_LULLS = 3;
 
 /** One that fails keeps no other waiting. */
 const EACH_IN_TURN = { concurrency: 1, stopOnError: false };
@@ -29,15 +34,19 @@ export async function reconcile(
 ): Promise<void> {
   const { cell, store } = context;
   const [{ tenant, repositoryId: id }] = messages;
-  let open = await listOpenPulls(cell, { tenant, id });
+  const { length: openCount } = await listOpenNumbers(cell, { tenant, id });
   const named = new Set(messages.flatMap((message) => pullNamedBy(message) ?? []));
-  const isRoutine = messages.every(({ kind }) => kind === 'hosted-push' || kind === 'check-ended');
-  if (open.length === 0 && named.size === 0 && isRoutine) return;
+  const kinds = new Set(messages.map(({ kind }) => kind));
+  // A queue may have something to clear up after its last pull request has ended.
+  if (openCount === 0 && named.size === 0 && !kinds.has('queue-due')) return;
 
   const repository = await hostedWithId(cell, tenant, id);
   if (!repository || repository.archived || !(await servesRepositories(cell, tenant))) return;
   if (!isActive(await findTenant(cell, tenant))) return;
 
+  if (openCount >= MANY_PULLS && kinds.has('hosted-push')) await awaitLull(context, repository);
+
+  let open = await listOpenPulls(cell, repository);
   for (const { number } of open) named.delete(number);
   const ended = (await readPulls(cell, repository, [...named])).filter(({ state }) => state !== 'open');
   if (await recordPendingMerges(context, repository, await store.readRefs(repository), [...open, ...ended]))
@@ -55,6 +64,17 @@ export async function reconcile(
       repository,
       spent.map(({ number }) => number),
     );
+  }
+}
+
+/** Pushes come in bursts, and the next would both outdate this work and compete with it. So they go first, for a while. */
+async function awaitLull({ cell, store }: MergeContext, repository: RepositoryRecord): Promise<void> {
+  let before = await store.readRefs(repository);
+  for (let waits = 0; waits < MOST_LULLS; waits++) {
+    await cell.clock.sleep(LULL_MS);
+    const after = await store.readRefs(repository);
+    if (after.sequence === before.sequence) return;
+    before = after;
   }
 }
 

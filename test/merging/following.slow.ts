@@ -1,7 +1,11 @@
 /** What pushes do to open pull requests. */
 import { beforeAll, expect, test } from 'vitest';
+import { parseMessage } from '../../cells/platform/dead-letters.ts';
+import { wakePulls } from '../../cells/pulls/core/arrival.ts';
 import { changePull } from '../../cells/pulls/core/change.ts';
 import { readRecord } from '../../cells/pulls/core/record.ts';
+import { reconcile } from '../../cells/pulls/reconcile.ts';
+import { PullsMessage } from '../../protocol/git/work.ts';
 import { startStorage } from '../support/git-store.ts';
 import { project } from './fixtures.ts';
 
@@ -146,4 +150,33 @@ test('a proposal gets its ref, and then follows it', async () => {
   expect(await p.pull(number)).toMatchObject({ state: 'open', head: { sha: head } });
   await p.merge(number);
   expect(await p.git('log', '-1', '--format=%s', 'main')).toBe(`Merge pull request #${number} from ada/idea`);
+});
+
+test("a tenant's arrival in a cell brings a look at its pull requests", async () => {
+  const p = await fresh();
+  const number = await p.propose('a');
+  const messages = [];
+  instance.intercept = ({ input }, send) => {
+    messages.push(...(input.Entries ?? [input]).flatMap(({ MessageBody }) => MessageBody ?? []));
+    return send();
+  };
+  await wakePulls(instance.cell, 'acme');
+  const own = messages
+    .map((body) => parseMessage(body, PullsMessage).message)
+    .filter((message) => message?.kind === 'arrived' && message.repositoryId === p.repository.id);
+  await reconcile(own, p.context);
+  expect(await p.mergeability(number)).toMatchObject({ mergeable: true });
+});
+
+test('with many open, a push that follows closely goes first, and shares the work', async () => {
+  const p = await fresh();
+  const head = await p.commit('a', { a: '1' }, { from: 'main' });
+  const branches = Array.from({ length: 10 }, (_, n) => `a${n}`);
+  await p.move(Object.fromEntries(branches.map((branch) => [branch, head])));
+  for (const branch of branches) await p.open(branch);
+  const pushes = [() => p.commit('main', { later: '1' })];
+  const clock = { ...instance.cell.clock, sleep: async () => pushes.shift()?.() };
+  await p.handle([], { on: { ...instance, cell: { ...instance.cell, clock } } });
+  expect(pushes).toEqual([]);
+  expect(await p.mergeability(10)).toMatchObject({ mergeable: true });
 });

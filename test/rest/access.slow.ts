@@ -39,7 +39,8 @@ function needOf({ method, path }) {
   const isTop = path.endsWith(':repo');
   if ((isTop && method !== 'GET') || path.endsWith('/verify')) return { role: 'admin' };
   const role = method === 'GET' ? 'read' : 'write';
-  if (/\/(pulls|issues|labels)\b/.test(path) && !/merge/.test(path)) {
+  if (method === 'PUT' && /\/(merge|update-branch)$/.test(path)) return { role, scope: 'contents' };
+  if (/\/(pulls|issues|labels)\b/.test(path) && !/merge-queue/.test(path)) {
     const scope = path.includes('/pulls') ? 'pull-requests' : 'issues';
     return { scope, role: /labels|dismissals/.test(path) ? role : 'read', changes: method !== 'GET' };
   }

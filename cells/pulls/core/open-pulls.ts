@@ -110,9 +110,14 @@ export async function releaseClaims(
   );
 }
 
+/** The oldest first. One may have just been closed, or not yet been written. */
+export async function listOpenNumbers(cell: Cell, repository: RepositoryKey): Promise<number[]> {
+  const { claims } = (await cell.table.get(OPEN_PULLS, keyOf(repository))) ?? NONE;
+  return [...new Set(claims.map(({ number }) => number))].sort((a, b) => a - b);
+}
+
 /** The oldest first. */
 export async function listOpenPulls(cell: Cell, repository: RepositoryKey): Promise<Pull[]> {
-  const { claims } = (await cell.table.get(OPEN_PULLS, keyOf(repository))) ?? NONE;
-  const numbers = [...new Set(claims.map(({ number }) => number))].sort((a, b) => a - b);
-  return (await readPulls(cell, repository, numbers)).filter(({ state }) => state === 'open');
+  const pulls = await readPulls(cell, repository, await listOpenNumbers(cell, repository));
+  return pulls.filter(({ state }) => state === 'open');
 }

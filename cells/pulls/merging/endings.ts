@@ -1,5 +1,6 @@
 /** Ends the pull requests that pushes have ended: by landing the head, by emptying it, or by deleting a branch. */
 import { NO_OBJECT, type Pusher, type RefUpdate, WAGGLE } from '../../../protocol/git/refs.ts';
+import type { Push } from '../../git/history.ts';
 import { arrivalOf, contains } from '../../git/merge/ancestry.ts';
 import type { LocalCopy } from '../../git/store.ts';
 import type { Cell } from '../../platform/cell.ts';
@@ -58,25 +59,37 @@ async function endingOf(
   pull: Pull,
 ): Promise<Landing | Closing | undefined> {
   const pushes = () => pushesDuring(cell, repository, pull, copy.sequence);
+  const pusherTo = async (ref: string) => (await lastUpdateOf(pushes(), ref))?.pusher;
   const [tip, base] = [headIn(copy.refs, pull), copy.refs.get(baseRefOf(pull))];
-  const lastPush = await lastUpdateOf(pushes(), headRefOf(pull));
-  const head = tip ?? lastPush?.update.before ?? pull.head.sha;
+  const deletion = tip === undefined ? await lastUpdateOf(pushes(), headRefOf(pull)) : undefined;
+  const head = tip ?? deletion?.update.before ?? pull.head.sha;
   const isInBase = base !== undefined && (await contains(copy, base, head));
+  const landing = isInBase && (await landingIn(pushes(), copy, pull, head));
+  if (landing) return landing;
+  if (tip === undefined) return { head, by: deletion?.pusher, event: 'head_ref_deleted' };
+  if (base === undefined) return { head, by: await pusherTo(baseRefOf(pull)), event: 'base_ref_deleted' };
+  return isInBase
+    ? { head, by: head === pull.head.sha ? undefined : await pusherTo(headRefOf(pull)) }
+    : undefined;
+}
 
-  // A head that was reset to a commit of the base has not landed, so the base must have taken it in afterwards.
-  for await (const { pusher, updates } of isInBase ? pushes() : []) {
+/** A head that was reset to a commit of its base has not landed. The base must have taken it in while it was the head. */
+async function landingIn(
+  pushes: AsyncIterable<Push>,
+  copy: LocalCopy,
+  pull: Pull,
+  head: string,
+): Promise<Landing | undefined> {
+  for await (const { pusher, updates } of pushes) {
     const update = updates.find(({ ref }) => ref === baseRefOf(pull));
     if (update && (await brings(copy, update, head))) {
       const commit = await arrivalOf(copy, head, update.after);
       return { head, commit, by: pusher, base: { ...pull.base, sha: update.before } };
     }
-    if (updates.some(({ ref, after }) => ref === headRefOf(pull) && after === head)) break;
+    const becameHead = updates.some(({ ref, after }) => ref === headRefOf(pull) && after === head);
+    if (becameHead || update?.after === pull.base.sha) break;
   }
-
-  if (tip === undefined) return { head, by: lastPush?.pusher, event: 'head_ref_deleted' };
-  if (base === undefined)
-    return { head, by: (await lastUpdateOf(pushes(), baseRefOf(pull)))?.pusher, event: 'base_ref_deleted' };
-  return isInBase ? { head, by: lastPush?.pusher } : undefined;
+  return undefined;
 }
 
 async function brings(copy: LocalCopy, { before, after }: RefUpdate, head: string): Promise<boolean> {
