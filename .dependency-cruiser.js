@@ -25,7 +25,7 @@ const LAYERS = {
   router: '. github',
   runner: 'core output processes git home workspace checkout gateway containers actions job steps lease .',
   scripts: '. sim bench',
-  'scripts/bench': 'core rig programs warm-pool merge-queue git search .',
+  'scripts/bench': 'core rig programs warm-pool git merge-queue search .',
   'scripts/sim': 'core merge-queue scenario world aws workload oracle .',
   'services/git/rest': 'plumbing shapes core routes pulls browse .',
   'services/git': 'cache core wire commands lfs mirror workers rest relay http ssh .',
