@@ -3,6 +3,7 @@
  * requests with its refs, so one that comes late or twice does no harm, and many cost no more than one.
  */
 import pMap from 'p-map';
+import { whyReadOnly } from '../../protocol/git/repositories.ts';
 import type { PullsMessage } from '../../protocol/git/work.ts';
 import { hostedWithId, type RepositoryRecord } from '../repositories/hosted/catalog.ts';
 import { servesRepositories } from '../tenancy/git-writes.ts';
@@ -41,7 +42,7 @@ export async function reconcile(
   if (openCount === 0 && named.size === 0 && !kinds.has('queue-due')) return;
 
   const repository = await hostedWithId(cell, tenant, id);
-  if (!repository || repository.archived || !(await servesRepositories(cell, tenant))) return;
+  if (!repository || whyReadOnly(repository) || !(await servesRepositories(cell, tenant))) return;
   if (!isActive(await findTenant(cell, tenant))) return;
 
   if (openCount >= MANY_PULLS && kinds.has('hosted-push')) await awaitLull(context, repository);

@@ -146,8 +146,8 @@ function autoMergeObject(links: Links, { autoMerge, mergeOptions }: Pull) {
   return {
     enabled_by: userObject(links.addresses, autoMerge.by),
     merge_method: autoMerge.method,
-    commit_title: mergeOptions?.title ?? null,
-    commit_message: mergeOptions?.message ?? null,
+    commit_title: mergeOptions?.title ?? '',
+    commit_message: mergeOptions?.message ?? '',
   };
 }
 

@@ -55,12 +55,12 @@ function postedReport(name: string, statuses: CommitStatus[], checkRuns: CheckRu
   return worst ?? { state: 'missing' };
 }
 
-function ofStatus({ state, url }: CommitStatus): Report {
+export function ofStatus({ state, url }: CommitStatus): Report {
   const states = { success: 'passed', pending: 'pending', failure: 'failed', error: 'failed' } as const;
   return { state: states[state], url };
 }
 
-function ofCheckRun({ conclusion, url }: CheckRun): Report {
+export function ofCheckRun({ conclusion, url }: CheckRun): Report {
   if (conclusion === undefined) return { state: 'pending', url };
   return { state: ['success', 'neutral', 'skipped'].includes(conclusion) ? 'passed' : 'failed', url };
 }

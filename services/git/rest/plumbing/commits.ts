@@ -10,8 +10,6 @@ export interface Signed {
   payload: string;
 }
 
-export type { Identity };
-
 export interface Commit extends NewCommit {
   id: string;
   signed?: Signed;

@@ -13,6 +13,7 @@ import { headNameOf, type Pull } from '../../../../cells/pulls/core/pull.ts';
 import { headRefOf, withTips } from '../../../../cells/pulls/core/refs.ts';
 import { sizeOf } from '../../../../cells/pulls/core/size.ts';
 import { associationOf } from '../../../../cells/pulls/listing.ts';
+import { mergeableStateOf } from '../../../../cells/pulls/merging/mergeable-state.ts';
 import { requireOwnOrWriter } from '../../../../cells/pulls/reviews/writing.ts';
 import { asTitle, TITLE_LENGTH } from '../../../../protocol/pulls/objects.ts';
 import { RestError, validationFailed } from '../core/errors.ts';
@@ -85,6 +86,9 @@ async function shown(call: RepositoryCall, copy: LocalCopy, recorded: Pull) {
   return {
     ...object,
     ...(pull.state === 'open' && { merge_commit_sha: commit ?? null }),
+    ...(object.mergeable_state === 'clean' && {
+      mergeable_state: await mergeableStateOf(context.cell, copy, repository, pull),
+    }),
     conflicts,
   };
 }

@@ -1,6 +1,7 @@
 /** What a push did to one ref, for the payloads that the cell's functions make. */
 import { refsBefore } from '../../../../cells/git/history.ts';
 import { timestamp } from '../../../../protocol/core/time.ts';
+import type { Identity } from '../../../../protocol/git/commit-text.ts';
 import {
   isBranch,
   type PushedCommit,
@@ -11,7 +12,7 @@ import { NO_OBJECT, type RefUpdate } from '../../../../protocol/git/refs.ts';
 import { notFound } from '../core/errors.ts';
 import { json } from '../core/replies.ts';
 import { reads, repositoryRoute } from '../core/route.ts';
-import { type Commit, type Identity, readCommit, readCommits } from '../plumbing/commits.ts';
+import { type Commit, readCommit, readCommits } from '../plumbing/commits.ts';
 import { isAncestor } from '../plumbing/history.ts';
 import { describeObject } from '../plumbing/objects.ts';
 import type { GitReader } from '../plumbing/reader.ts';

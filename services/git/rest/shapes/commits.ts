@@ -1,11 +1,12 @@
 /** Commits, tags, refs and diffs in GitHub's shapes. */
 import { timestamp } from '../../../../protocol/core/time.ts';
 import type { FileChange } from '../../../../protocol/git/browse.ts';
+import type { Identity } from '../../../../protocol/git/commit-text.ts';
 import { nodeId } from '../../../../protocol/git/github-objects.ts';
 import type { Links } from '../../../../protocol/git/links.ts';
 import { rulesFor } from '../../../../protocol/git/protection.ts';
 import type { HostedRepository } from '../../../../protocol/git/repositories.ts';
-import type { Commit, Identity, Signed, Tag } from '../plumbing/commits.ts';
+import type { Commit, Signed, Tag } from '../plumbing/commits.ts';
 import { BRANCHES } from '../plumbing/revisions.ts';
 
 function gitUser({ name, email, at }: Identity) {
