@@ -144,7 +144,7 @@ export const TimelineEvent = z.object({
   to: z.string().optional(),
   /** `removed_from_merge_queue`, `auto_merge_disabled` */
   reason: z.string().optional(),
-  message: z.string().optional(),
+  details_url: z.string().optional(),
 });
 export type TimelineEvent = z.infer<typeof TimelineEvent>;
 

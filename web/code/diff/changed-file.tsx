@@ -1,7 +1,7 @@
 /** One file of a diff. */
 import { useQuery } from '@tanstack/react-query';
 import { ChevronDown, ChevronRight } from 'lucide-react';
-import { type ReactNode, useMemo, useState } from 'react';
+import { type MouseEvent, type ReactNode, useMemo, useState } from 'react';
 import { Link } from 'react-router';
 import type { FileChange } from '../../../protocol/git/browse.ts';
 import { IconButton } from '../../parts/buttons.tsx';
@@ -37,7 +37,14 @@ export function LineCounts({ additions, deletions }: Pick<FileChange, 'additions
   );
 }
 
-interface Props extends Pick<PatchProps, 'id' | 'file' | 'head' | 'view'> {
+/** The header stays in view over a long file. To fold the file from there would skip as much of what follows it. */
+function scrollToTop({ target, currentTarget: header }: MouseEvent): void {
+  const card = header.parentElement;
+  if (!card || !(target instanceof Element && target.closest('button, label'))) return;
+  scrollBy(0, card.getBoundingClientRect().top + card.clientTop - header.getBoundingClientRect().top);
+}
+
+interface Props extends Pick<PatchProps, 'id' | 'file' | 'head' | 'view' | 'isSmall'> {
   review?: Review;
   /** If the address names this file. */
   target?: Target;
@@ -45,7 +52,7 @@ interface Props extends Pick<PatchProps, 'id' | 'file' | 'head' | 'view'> {
 
 /** What the reader has chosen is kept here, since what is below is drawn only near the view. */
 export function ChangedFile({ review: reviewing, target, ...shown }: Props) {
-  const { id, file, head, view } = shown;
+  const { id, file, head, view, isSmall } = shown;
   const review = reviewing?.of(file);
   const viewed = review?.viewed ?? false;
   const [to, scrollTo, [gaps, setGaps]] = [usePathTo(), useScrollTarget('start'), useState<number[]>([])];
@@ -60,10 +67,10 @@ export function ChangedFile({ review: reviewing, target, ...shown }: Props) {
       id={`${id} ${view} ${open}`}
       estimate={HEADER_PIXELS + (open ? lines * LINE_PIXELS : 0)}
       text={text}
-      pinned={target !== undefined}
+      pinned={isSmall || target !== undefined}
     >
       <div className="card changed-file" ref={target && !target.place ? scrollTo : undefined}>
-        <header>
+        <header onClickCapture={scrollToTop}>
           <IconButton
             icon={open ? ChevronDown : ChevronRight}
             label={`${open ? 'Fold' : 'Unfold'} ${name}`}

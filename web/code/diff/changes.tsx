@@ -16,6 +16,9 @@ import { Heights } from './windowed.tsx';
 
 export const FILES_PER_PAGE = 100;
 
+/** A diff within these is drawn whole, so that it can be printed. */
+const SMALL = { files: 25, lines: 300 };
+
 const VIEWS: [ViewType, string][] = [
   ['unified', 'Unified'],
   ['split', 'Split'],
@@ -34,6 +37,7 @@ export function ChangedFiles({ changes: { files, totals, base }, head, review, a
   const [[{ diff }, change], page, target] = [useAddress(), usePage(), targetIn(useLocation().hash)];
   const [heights] = useState(() => new Map<string, number>());
   const view = diff === 'split' ? 'split' : 'unified';
+  const isSmall = totals.files <= SMALL.files && totals.additions + totals.deletions <= SMALL.lines;
   return (
     <div className="diffs">
       <div className="path-bar">
@@ -53,7 +57,7 @@ export function ChangedFiles({ changes: { files, totals, base }, head, review, a
         {files.map((file) => {
           const id = `${base} ${head} ${file.path}`;
           const own = target?.path === file.path ? target : undefined;
-          return <ChangedFile key={id} {...{ id, file, head, view, review }} target={own} />;
+          return <ChangedFile key={id} {...{ id, file, head, view, isSmall, review }} target={own} />;
         })}
       </Heights>
       {files.length < totals.files && <Pages more={page * FILES_PER_PAGE < totals.files} />}

@@ -19,6 +19,8 @@ export interface PatchProps {
   /** The commit that has the file as it is afterwards. */
   head: string;
   view: ViewType;
+  /** The whole diff is small enough to be drawn at once. */
+  isSmall: boolean;
   review?: FileReview;
   /** The line that the address names. */
   linked?: Place;
@@ -33,7 +35,7 @@ function covers({ place, start = place }: Pick<Note, 'place' | 'start'>, { side,
 }
 
 export function Patch(props: PatchProps & { patch: string }) {
-  const { id, file, head, patch, view, review, linked, gaps, onFill } = props;
+  const { id, file, head, patch, view, isSmall, review, linked, gaps, onFill } = props;
   const whole = useRead(browse, { at: `${head}/${file.path}` }, { enabled: gaps.length > 0 });
   const text = whole.data?.content.kind === 'file' ? whole.data.content.text : undefined;
   const { hunks, ending } = useMemo(() => parsePatch(patch, view), [patch, view]);
@@ -65,7 +67,7 @@ export function Patch(props: PatchProps & { patch: string }) {
           id={`${id} ${view} ${slice.key}`}
           estimate={rowsOf(slice, view) * LINE_PIXELS}
           text={texts[n] ?? ''}
-          pinned={placed.get(slice)?.some(({ note }) => note === anchor)}
+          pinned={(isSmall && !slice.fillsGap) || placed.get(slice)?.some(({ note }) => note === anchor)}
         >
           <SliceTable
             id={`${id} ${view} ${slices.length}`}

@@ -61,7 +61,8 @@ export function useScrollTarget(block: ScrollLogicalPosition): RefCallback<Eleme
     (element) => {
       if (!element || scrolledFor === visit) return;
       scrolledFor = visit;
-      element.scrollIntoView({ block });
+      // By then the router has set its own position.
+      requestAnimationFrame(() => element.scrollIntoView({ block }));
     },
     [visit, block],
   );

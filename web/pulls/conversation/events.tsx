@@ -19,6 +19,7 @@ import type { TimelineEvent } from '../../../protocol/pulls/objects.ts';
 import { CommitLink } from '../../code/core/parts.tsx';
 import { usePathTo } from '../../code/core/repository.ts';
 import { revealed } from '../../code/core/text.ts';
+import { Outward } from '../../summary/markdown.tsx';
 import { Label, When } from '../core/parts.tsx';
 import { usePull } from '../core/pull.ts';
 
@@ -77,13 +78,17 @@ const KINDS: Record<string, [LucideIcon, (event: TimelineEvent) => ReactNode]> =
 
 export function EventLine({ event }: { event: TimelineEvent }) {
   const [Icon, deed] = KINDS[event.event] ?? [GitPullRequest, () => event.event.replaceAll('_', ' ')];
-  const why = event.dismissed_review?.dismissal_message ?? event.message ?? event.reason;
+  const why = event.dismissed_review?.dismissal_message ?? event.reason;
   return (
     <div className="event">
       <Icon size={14} />
       <div>
         {name(event.actor.login)} {deed(event)} <When at={event.created_at} />
-        {why && <p>{revealed(why)}</p>}
+        {why && (
+          <p>
+            {revealed(why)} {event.details_url && <Outward href={event.details_url}>Details</Outward>}
+          </p>
+        )}
       </div>
     </div>
   );

@@ -43,15 +43,17 @@ export function useIsMe(): (account: { login: string; type: string }) => boolean
   return ({ login, type }) => type === 'User' && login === me?.login;
 }
 
-/** What the viewer is offered. It is the server that decides. */
-export function useMay(): Record<'comment' | 'edit' | 'write' | 'administer', boolean> {
-  const [{ permissions, archived }, { pull }, isMe] = [useRepository(), usePull(), useIsMe()];
-  return {
-    comment: !archived,
-    edit: !archived && (permissions.push || isMe(pull.user)),
-    write: !archived && permissions.push,
-    administer: !archived && permissions.admin,
-  };
+/** What the viewer is offered in the repository. It is the server that decides. */
+export function useRights(): Record<'comment' | 'write' | 'administer', boolean> {
+  const { permissions, archived, mirror_url } = useRepository();
+  const comment = !archived && !mirror_url;
+  return { comment, write: comment && permissions.push, administer: comment && permissions.admin };
+}
+
+/** The same, and whether they may edit this pull request. */
+export function useMay(): ReturnType<typeof useRights> & { edit: boolean } {
+  const [may, { pull }, isMe] = [useRights(), usePull(), useIsMe()];
+  return { ...may, edit: may.write || (may.comment && isMe(pull.user)) };
 }
 
 /** For a list that a page needs whole. */

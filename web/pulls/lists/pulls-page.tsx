@@ -17,7 +17,7 @@ import { useAddress } from '../../parts/address.ts';
 import { Choice } from '../../parts/buttons.tsx';
 import { Options } from '../../parts/form.tsx';
 import { Empty, Loaded } from '../../parts/states.tsx';
-import { useWhole } from '../core/pull.ts';
+import { useRights, useWhole } from '../core/pull.ts';
 import { LIST_POLL_MS, useMyPulls } from './my-pulls-page.tsx';
 import { PullRows } from './pull-rows.tsx';
 
@@ -94,7 +94,7 @@ export function PullsPage() {
 }
 
 function Shortcuts() {
-  const [to, { full_name, default_branch, archived, mirror_url }] = [usePathTo(), useRepository()];
+  const [to, { full_name, default_branch }, may] = [usePathTo(), useRepository(), useRights()];
   const [owner = '', repo = ''] = full_name.split('/');
   const rules = rulesFor(useApi(listProtections, { owner, repo }).data ?? {}, `refs/heads/${default_branch}`);
   return (
@@ -104,7 +104,7 @@ function Shortcuts() {
           <ListOrdered size={14} /> Merge queue
         </Link>
       )}
-      {!archived && !mirror_url && (
+      {may.comment && (
         <Link className="button primary" to={to('pull/new')}>
           <Plus size={14} /> New pull request
         </Link>

@@ -24,6 +24,8 @@ import { useChecksWithRequired, useRequirements } from './requirements.ts';
 const FAILURES: Blocker['kind'][] = ['conflict', 'changes-requested', 'check-failed'];
 /** No wait and no bypass gets past these. */
 const IMPASSABLE: Blocker['kind'][] = ['closed', 'draft', 'head-moved', 'conflict'];
+/** A login or a path keeps its case. */
+const BEGIN_WITH_NAMES: Blocker['kind'][] = ['changes-requested', 'code-owners'];
 
 type Queued = Reply<typeof getQueueEntry>;
 
@@ -84,7 +86,7 @@ function Box({ requirements, queued }: { requirements: Requirements; queued: Que
         )}
         {blockers.map(({ kind, message }) => (
           <Fact key={message} status={FAILURES.includes(kind) ? 'failure' : 'waiting'}>
-            It is blocked, since {revealed(message)}.
+            {revealed(BEGIN_WITH_NAMES.includes(kind) ? `${message}.` : sentence(message))}
           </Fact>
         ))}
         {approvals.by.length > 0 && (
@@ -99,7 +101,7 @@ function Box({ requirements, queued }: { requirements: Requirements; queued: Que
       {checks.length > 0 && (
         <>
           <h3 className="checks-heading">
-            Checks <span className="muted">{sentence(tallyOf(checks))}</span>
+            Checks <span className="muted">{tallyOf(checks)}</span>
           </h3>
           <CheckList checks={checks} />
         </>
@@ -140,7 +142,7 @@ function Actions({
       route: cancelMerge,
       input: { pull_number: pull.number },
     });
-  if (!may.write) return <span className="muted">Merging needs the role write</span>;
+  if (!may.write) return may.comment && <span className="muted">Merging needs the role write</span>;
   return (
     <>
       {may.administer && isProtected && usual !== 'merge' && (

@@ -24,6 +24,7 @@ import { RemoveButton } from '../../parts/remove-button.tsx';
 import { Empty, Loaded } from '../../parts/states.tsx';
 import { Badge } from '../../parts/status.tsx';
 import { SingleClicks } from '../core/parts.tsx';
+import { useRights } from '../core/pull.ts';
 
 const [BRANCHES, TAGS] = ['refs/heads/', 'refs/tags/'];
 const KINDS: [string, string][] = [
@@ -46,11 +47,11 @@ function demandsOf({ pattern, approvals, codeOwners, checks }: Protection): stri
 }
 
 export function ProtectionPage() {
-  const [to, { full_name, permissions, archived }] = [usePathTo(), useRepository()];
+  const [to, { full_name }] = [usePathTo(), useRepository()];
   const [owner = '', repo = ''] = full_name.split('/');
   const listing = useApi(listProtections, { owner, repo });
   const [editing, setEditing] = useState<{ given?: Protection }>();
-  const mayEdit = permissions.admin && !archived;
+  const mayEdit = useRights().administer;
   return (
     <SingleClicks>
       <Title of="Protection" />

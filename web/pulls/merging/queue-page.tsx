@@ -23,6 +23,7 @@ import { Ago, useNow } from '../../parts/time.tsx';
 import { isOutward, Outward } from '../../summary/markdown.tsx';
 import { useConfirmation } from '../core/confirm.tsx';
 import { SingleClicks } from '../core/parts.tsx';
+import { useRights } from '../core/pull.ts';
 import { STATUS_OF } from './requirements.ts';
 
 const POLL_MS = 2 * SECOND_MS;
@@ -41,7 +42,7 @@ export function Estimate({ entry: { estimatedAt } }: { entry: QueueEntry }) {
 }
 
 export function QueuePage() {
-  const [to, { default_branch, permissions, archived }] = [usePathTo(), useRepository()];
+  const [to, { default_branch }, may] = [usePathTo(), useRepository(), useRights()];
   const branch = useRest('queue') || default_branch;
   const query = useRead(getMergeQueue, { branch }, { every: () => POLL_MS });
   const [dialog, ask] = useConfirmation();
@@ -67,11 +68,7 @@ export function QueuePage() {
               {entries.length > 0 ? (
                 <ol className="code-rows queue">
                   {entries.map((entry) => (
-                    <Entry
-                      key={entry.number}
-                      entry={entry}
-                      onRemove={permissions.push && !archived ? askToRemove : undefined}
-                    />
+                    <Entry key={entry.number} entry={entry} onRemove={may.write ? askToRemove : undefined} />
                   ))}
                 </ol>
               ) : (
