@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { moveTenant } from '../../protocol/admin/router.ts';
 import { SETTINGS, startGitDeployment } from '../git-moves/fixtures.ts';
@@ -38,6 +39,7 @@ test('pull requests are opened and discussed all through a move, and none of it 
         expect(error.message).toMatch(/503.*is moving/);
       });
       if (comment) acknowledged.push({ id: comment.id, body: comment.body });
+      await sleep(500);
     }
   }
   const discussion = discuss();

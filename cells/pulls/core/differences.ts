@@ -100,6 +100,7 @@ export function effectsOf(
     ...ofReviewers(links, before?.reviewers ?? [], after.reviewers, isReview),
   ];
   const actions = new Set(stated.events.flatMap(({ event, action }) => (event ? [] : action)));
+  // Only the caller can tell that a push was forced, and its note then stands for the push.
   const notes = new Set(stated.timeline.map(({ event }) => event.replace('force_pushed', 'pushed')));
   return {
     events: [

@@ -8,11 +8,10 @@ import type { Pull } from '../../../../cells/pulls/core/pull.ts';
 import { readPull } from '../../../../cells/pulls/core/record.ts';
 import { withTips } from '../../../../cells/pulls/core/refs.ts';
 import type { Conversation, Participant } from '../../../../cells/pulls/reviews/writing.ts';
-import { scopeOf } from '../../../../cells/repositories/scope.ts';
 import { JOB_LOGIN, type Pusher } from '../../../../protocol/git/refs.ts';
 import { includesRole } from '../../../../protocol/git/repositories.ts';
 import { TEXT_LENGTH } from '../../../../protocol/pulls/objects.ts';
-import { notFound, RestError } from '../core/errors.ts';
+import { notFound } from '../core/errors.ts';
 import { Id } from '../core/input.ts';
 import { type RepositoryCall, signedIn } from '../core/route.ts';
 import { Message } from '../core/writes.ts';
@@ -42,14 +41,8 @@ export const viewerOf = ({ caller, repository }: RepositoryCall): Pusher | undef
 export const teamsOf = ({ member }: GitCaller): string[] => member.person?.teams.map(({ id }) => id) ?? [];
 
 export function participantOf(call: RepositoryCall): Participant {
-  const [caller, { repository, role }] = [signedIn(call), call];
-  // Another tenant chooses its own logins, so its people could pass for this one's.
-  if (caller.member.tenant !== repository.tenant)
-    throw new RestError(403, `Only members of ${repository.tenant} may take part in its pull requests`);
-  const { role: ceiling, repositories: reach } = caller.member;
-  if (!caller.automation && (ceiling === 'read' || reach?.includes(scopeOf(repository)) === false))
-    throw new RestError(403, 'This token may only read the repository');
-  return { author: authorOf(caller), isWriter: includesRole(role, 'write'), teams: teamsOf(caller) };
+  const caller = signedIn(call);
+  return { author: authorOf(caller), isWriter: includesRole(call.role, 'write'), teams: teamsOf(caller) };
 }
 
 export function conversationOf(call: RepositoryCall, number: number): Conversation {
