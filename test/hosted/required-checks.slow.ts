@@ -90,11 +90,11 @@ test('no upload, dispatch, posted check, skip, like-named file or other pull req
   expect(await app.state(2)).toBe('passed');
 });
 
-test('a pass does not count while a re-run is on its way to the job, and auto-merge hears of its end', async () => {
+test("a pass does not count while a re-run is on its way to the job, and auto-merge then starts the base's workflows", async () => {
   const app = await protectedProject(
-    workflow({ build: {}, test: { needs: 'build' } }, { on: 'pull_request' }),
+    workflow({ build: {}, test: { needs: 'build' } }, { on: 'pull_request', permissions: 'write-all' }),
   );
-  const { head } = await app.open('feature');
+  const { head } = await app.open('feature', filesOf({ deploy: idle({ push: { branches: ['main'] } }) }));
   await finish(await world.pool.claim());
   const run = await end('success');
   expect(await app.state()).toBe('passed');
@@ -117,12 +117,18 @@ test('a pass does not count while a re-run is on its way to the job, and auto-me
   expect(await app.state()).toBe('failed');
 
   await world.tenant.client.call(rerun, { run: second, failedOnly: true });
-  expect(await app.api('PUT', '/pulls/1/waggle/merge', { sha: head.sha, auto: true })).toMatchObject({
-    outcome: 'waiting',
-  });
-  await finish(await world.pool.claim());
+  const build = await world.pool.claim();
+  const asked = await app.api(
+    'PUT',
+    '/pulls/1/waggle/merge',
+    { sha: head.sha, auto: true },
+    build.actionsToken,
+  );
+  expect(asked.outcome).toBe('waiting');
+  await finish(build);
   await end('success');
-  await until(async () => (await app.api('GET', '/pulls/1')).merged);
+  // Although a job asked for the merge.
+  await app.ended({ event: 'push', ref: 'refs/heads/main' });
 });
 
 test("a draft's skip does not count once it is ready, and a broken workflow fails its checks", async () => {

@@ -1,6 +1,6 @@
 /** A direct merge, which is one that does not go through a queue. */
 import { isDeepStrictEqual } from 'node:util';
-import { NO_OBJECT, type Pusher } from '../../../protocol/git/refs.ts';
+import { NO_OBJECT, type Pusher, WAGGLE } from '../../../protocol/git/refs.ts';
 import type { MergeMethod, MergeOutcome } from '../../../protocol/pulls/merging.ts';
 import { contains } from '../../git/merge/ancestry.ts';
 import type { LocalCopy } from '../../git/store.ts';
@@ -48,7 +48,9 @@ export async function mergePull(
 ): Promise<Merged | Waiting> {
   const { cell } = context;
   let result: Made | Waiting = waiting();
-  const push = { id: mergePushId(cell, number), pusher: order.by, allowance: 'merge' } as const;
+  // A job's push starts no workflows. One that waited for the rules is Waggle's, as the queue's is, and must start them.
+  const pusher = order.isAutomatic && order.by.kind === 'job' ? WAGGLE : order.by;
+  const push = { id: mergePushId(cell, number), pusher, allowance: 'merge' } as const;
   const refusal = await pushAnew(context, repository, push, async (copy) => {
     result = await make(context, copy, repository, number, order);
     if ('outcome' in result) return [];
