@@ -14,7 +14,7 @@ import { plansOf, shownUnder, viewOf } from '../views/view.ts';
 import { isNameOf } from './naming.ts';
 import { type TestRun, type Verdict, verdictOf, worstOf } from './verdicts.ts';
 
-export interface TestedPull {
+interface TestedPull {
   number: number;
   /** Both are short names. A change that was proposed through `refs/for/` has no head branch. */
   base: string;

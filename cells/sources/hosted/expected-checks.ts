@@ -13,9 +13,7 @@ import { hostedForgeOf } from '../../repositories/forges.ts';
 import type { RepositoryRecord } from '../../repositories/hosted/catalog.ts';
 import { unlessBroken, workflowsAt } from '../triggers/workflows.ts';
 
-export interface ExpectedChecks {
-  /** Those that can be told beforehand. */
-  names: string[];
+interface ExpectedChecks {
   /** The names of the whole runs that `merge_group` starts, and of the files that are too broken to tell. */
   workflows: string[];
   /** Whether the commit has any workflow file. */
@@ -53,9 +51,6 @@ export function checksOfGroup(
       .map(({ file, jobs }) => ({ file, event, ref, jobs: jobs.map(namesOf) })),
   );
   return {
-    names: runs.flatMap((run) =>
-      run.jobs.flatMap((job) => ('all' in job ? job.all.map((name) => checkName(run, name)) : [])),
-    ),
     workflows: [
       ...runs.filter(({ event }) => event === 'merge_group').map(({ file }) => file),
       ...broken,

@@ -30,7 +30,7 @@ const BUCKETS = {
   missing: 'pending',
 } as const;
 
-export interface Reports {
+interface Reports {
   checks: CheckRun[];
   statuses: CommitStatus[];
   workflows: WorkflowState[];

@@ -61,16 +61,8 @@ async function checks(selected: Selected, options: Options): Promise<ExitCode> {
 }
 
 /** Just after a push, the requirements are still those of the head before. */
-async function read(
-  {
-    project,
-    pull: {
-      number,
-      head: { sha },
-    },
-  }: Selected,
-  options: Options,
-): Promise<CheckRow[]> {
+async function read({ project, pull }: Selected, options: Options): Promise<CheckRow[]> {
+  const [{ number }, { sha }] = [pull, pull.head];
   const [judged, reports, workflows] = await Promise.all([
     project.call(getRequirements, { pull_number: number }),
     project.call(getChecks, { sha }),
