@@ -1,4 +1,5 @@
 /** What CloudWatch watches of a cell. Periods are five minutes unless one is named. */
+
 import { Duration, Stack } from 'aws-cdk-lib';
 import {
   type Alarm,
@@ -14,11 +15,12 @@ import type { Cell } from './cell.ts';
 import { gitAlarms, gitGraphs } from './git/watch.ts';
 import { type AlarmPlan, apiErrors, deadLetters } from './parts/alarms.ts';
 import { CANARY_PERIOD } from './parts/canary.ts';
+import { dimensionsOf, prefixOf } from './parts/function.ts';
 
 const MINUTE = { period: Duration.minutes(1) };
 
 function own(cell: Cell, metricName: string, statistic: string, options?: MetricOptions): Metric {
-  const dimensionsMap = { service: METRICS.service, cell: cell.name };
+  const dimensionsMap = dimensionsOf(cell);
   return new Metric({ namespace: METRICS.namespace, metricName, dimensionsMap, statistic, ...options });
 }
 
@@ -100,7 +102,7 @@ export function createDashboard(cell: Cell, alarms: Alarm[]): Dashboard {
 
   return new Dashboard(cell, 'dashboard', {
     // Dashboards are named per account, across Regions.
-    dashboardName: `waggle-${cell.name}-${Stack.of(cell).region}`,
+    dashboardName: `${prefixOf(cell)}-${Stack.of(cell).region}`,
     widgets: [
       [new AlarmStatusWidget({ title: 'Alarms', alarms, width: 24, height: 4 })],
       [

@@ -14,10 +14,17 @@ import { alarmsOf, createDashboard } from './cell-watch.ts';
 import type { Zone } from './git/domain.ts';
 import { GitService } from './git/service.ts';
 import { readingClientSecret } from './parts/admin-sign-in.ts';
-import { AdminToken, CELL_SECRETS } from './parts/admin-token.ts';
+import { AdminToken, cellSecrets } from './parts/admin-token.ts';
 import { Alarms } from './parts/alarms.ts';
 import { Canary } from './parts/canary.ts';
-import { apiLimit, consumerLimit, type FrontLimit, streamsLimit, tokensLimit } from './parts/concurrency.ts';
+import {
+  apiLimit,
+  consumerLimit,
+  type FrontLimit,
+  noteQuota,
+  streamsLimit,
+  tokensLimit,
+} from './parts/concurrency.ts';
 import { CellOptions, type CellProps, checked } from './parts/config.ts';
 import { Edge, edgeKey } from './parts/edge.ts';
 import { consume, createFunction, sendEveryMinute } from './parts/function.ts';
@@ -25,16 +32,19 @@ import { Gateway } from './parts/gateway.ts';
 import { statementsFor } from './parts/grants.ts';
 import { mapRecord } from './parts/map-record.ts';
 import { declarePools } from './parts/pools.ts';
+import { ensureServiceRoles } from './parts/service-roles.ts';
 import { type CellStorage, createCellStorage } from './parts/storage.ts';
 import { Machines } from './providers/machines.ts';
 
 /** One cell, as `cells/platform/config/topology.ts` describes it. It shares nothing with any other, and works without a router. */
 export class Cell extends Construct {
   readonly name: string;
+  readonly deployment: string | undefined;
   readonly storage: CellStorage;
   readonly adminToken: AdminToken;
   readonly gateway: Gateway;
-  readonly edge: Edge;
+  /** Unless `cloudFront` is off. */
+  readonly edge: Edge | undefined;
   readonly functions: Record<FunctionName, lambda.Function>;
   readonly git: GitService | undefined;
   /** Where its git service's names are. */
@@ -48,16 +58,20 @@ export class Cell extends Construct {
     const options = checked(this.node.path, CellOptions, props);
     this.#options = options;
     this.name = options.name;
+    this.deployment = options.deployment;
+    noteQuota(this, options.lambdaQuota);
     this.storage = createCellStorage(this, options);
-    this.adminToken = new AdminToken(this, CELL_SECRETS + options.name, this.storage.key);
-    if (options.routerAccount) this.adminToken.shareWithRouter(options.routerAccount);
+    this.adminToken = new AdminToken(this, cellSecrets(options) + options.name, this.storage.key);
+    if (options.routerAccount) this.adminToken.shareWithRouter(options.routerAccount, options.deployment);
 
     const limit = apiLimit(options.lambdaQuota, options.cellsInRegion);
     this.gateway = new Gateway(this, options, limit);
     this.#machines =
       options.providers && new Machines(this, options, options.providers, this.gateway.api.apiEndpoint);
     this.functions = mapRecord(FUNCTIONS, (name, spec) => this.#createFunction(name, spec, limit));
-    this.edge = new Edge(this, options, this.gateway, this.functions['log-stream']);
+    this.edge = options.cloudFront
+      ? new Edge(this, options, this.gateway, this.functions['log-stream'])
+      : undefined;
     this.gitZone = options.git;
     this.git =
       options.git &&
@@ -67,6 +81,7 @@ export class Cell extends Construct {
         statements: statementsFor(GIT_SERVICE, this.storage),
         keyArn: this.storage.key.keyArn,
       });
+    ensureServiceRoles(this, options);
     // API Gateway's own address, since a custom domain may not point here yet.
     new Canary(this, options, this.gateway.api.apiEndpoint, this.adminToken);
 
@@ -82,7 +97,7 @@ export class Cell extends Construct {
     const isApi = name === 'api';
     const reserved: Partial<Record<FunctionName, number>> = {
       api: limit.reserved,
-      'log-stream': streamsLimit(lambdaQuota, cellsInRegion),
+      'log-stream': this.#streams,
       tokens: tokensLimit(lambdaQuota, cellsInRegion),
     };
     const fn = createFunction(this, this.#options, {
@@ -121,16 +136,20 @@ export class Cell extends Construct {
     return fn;
   }
 
+  /** How many viewers of logs may hold a stream. Only the edge can serve one. */
+  get #streams(): number | undefined {
+    const { cloudFront, lambdaQuota, cellsInRegion } = this.#options;
+    return cloudFront ? streamsLimit(lambdaQuota, cellsInRegion) : undefined;
+  }
+
   #config(reader: FunctionName | 'git'): CellConfigInput {
-    const { name, issuerUrl, git, settings, lambdaQuota, cellsInRegion } = this.#options;
+    const { name, deployment, issuerUrl, git, settings, cloudFront } = this.#options;
     // No tenant gets more than a quarter of the streams.
-    const perTenant = Math.min(
-      settings.streams.perTenant,
-      Math.floor((streamsLimit(lambdaQuota, cellsInRegion) ?? 0) / 4),
-    );
+    const perTenant = Math.min(settings.streams.perTenant, Math.floor((this.#streams ?? 0) / 4));
     const { table, buckets, gitBucket, queueUrlPrefix, key } = this.storage;
     return {
       name,
+      deployment,
       table: table.tableName,
       buckets: mapRecord(buckets, (_, bucket) => bucket.bucketName),
       queueUrlPrefix,
@@ -142,7 +161,8 @@ export class Cell extends Construct {
       providers: this.#machines?.config,
       boot: this.#machines?.boot,
       // The edge depends on that function.
-      dashboardUrl: reader === 'log-stream' ? undefined : Lazy.string({ produce: () => this.edge.url }),
+      dashboardUrl:
+        cloudFront && reader !== 'log-stream' ? Lazy.string({ produce: () => this.edge?.url }) : undefined,
       git: git &&
         gitBucket && {
           bucket: gitBucket.bucketName,

@@ -9,6 +9,7 @@ import {
   placeOf,
   readDeployment,
 } from './parts/config.ts';
+import { type Named, prefixOf } from './parts/function.ts';
 import type { SharedGit } from './parts/git-options.ts';
 import { type RoutedCell, Router } from './router.ts';
 
@@ -18,8 +19,8 @@ export interface Waggle {
 }
 
 /**
- * Adds the stacks `waggle-<cell>` and `waggle-router` to an app or a stage. Each wave of cells waits for the one
- * before, and the router for them all, so a release stops at the first canary that fails.
+ * Adds the stacks `waggle-<cell>` and `waggle-router` to an app or a stage, each after the deployment's name if it has one.
+ * Each wave of cells waits for the one before, and the router for them all, so a release stops at the first canary that fails.
  */
 export function addWaggle(scope: Construct, config: DeploymentConfig): Waggle {
   const deployment = readDeployment(config);
@@ -29,12 +30,17 @@ export function addWaggle(scope: Construct, config: DeploymentConfig): Waggle {
     routed: addCell(scope, deployment, entry, gitHomes.get(entry)),
   }));
   const { account, region, ...options } = deployment.router;
-  const routerStack = createStack(scope, 'router', { account, region });
+  const routerStack = createStack(
+    scope,
+    { name: 'router', deployment: deployment.name },
+    { account, region },
+  );
   // Weak references cross accounts and Regions, and never hold up a change to a cell.
   CrossStackReferences.of(routerStack).consume(ReferenceStrength.WEAK);
   const router = new Router(routerStack, 'Router', {
     ...options,
     bundles: deployment.bundles,
+    deployment: deployment.name,
     cells: cells.map(({ routed }) => routed),
   });
   addOutputs(router);
@@ -56,12 +62,16 @@ interface GitHome {
 }
 
 /** Adds the stack `waggle-git` beside the router's, if any cell has `git`. Returns what each of those is to know of it. */
-function addGitDomain(scope: Construct, { router, cells }: Deployment): Map<CellEntry, GitHome> {
+function addGitDomain(
+  scope: Construct,
+  { name: deployment, router, cells }: Deployment,
+): Map<CellEntry, GitHome> {
   const hosts = cells.filter(({ git }) => git);
   const [first] = hosts;
   if (!first?.git) return new Map();
-  const stack = createStack(scope, 'git', { account: router.account, region: router.region });
-  const domain = new GitDomain(stack, { ...router, name: 'git' }, first.git, first.name);
+  const owner = { ...router, name: 'git', deployment };
+  const stack = createStack(scope, owner, { account: router.account, region: router.region });
+  const domain = new GitDomain(stack, owner, first.git, first.name);
   const zoneRoles = domain.admit(
     hosts.flatMap(({ name, account }) => (account && account !== router.account ? { name, account } : [])),
   );
@@ -75,12 +85,12 @@ function addGitDomain(scope: Construct, { router, cells }: Deployment): Map<Cell
 
 function addCell(
   scope: Construct,
-  { router, cells, bundles }: Deployment,
+  { name: deployment, router, cells, bundles }: Deployment,
   entry: CellEntry,
   git: GitHome | undefined,
 ): RoutedCell {
   const { account, region, wave: _wave, capacity, dedicatedTo, ...options } = entry;
-  const stack = createStack(scope, entry.name, { account, region });
+  const stack = createStack(scope, { name: entry.name, deployment }, { account, region });
   if (git) {
     CrossStackReferences.of(stack).consume(ReferenceStrength.WEAK);
     stack.addStackDependency(git.stack, 'its tasks need the host key');
@@ -89,6 +99,7 @@ function addCell(
     ...options,
     sharedGit: git?.sharedGit,
     bundles,
+    deployment,
     cellsInRegion: cells.filter((other) => placeOf(other) === placeOf(entry)).length,
     routerAccount: router.account === account ? undefined : router.account,
     issuerUrl: router.domain && `https://${router.domain.name}`,
@@ -97,8 +108,8 @@ function addCell(
   return { cell, capacity, dedicatedTo };
 }
 
-function createStack(scope: Construct, name: string, env: { account?: string; region?: string }): Stack {
-  return new Stack(scope, `waggle-${name}`, { env, description: `Waggle: ${name}` });
+function createStack(scope: Construct, owner: Named, env: { account?: string; region?: string }): Stack {
+  return new Stack(scope, prefixOf(owner), { env, description: `Waggle: ${owner.name}` });
 }
 
 function addOutputs(owner: Cell | Router): void {
@@ -106,8 +117,10 @@ function addOutputs(owner: Cell | Router): void {
   const output = (id: string, description: string, value: string) =>
     new CfnOutput(Stack.of(owner), id, { description, value });
   output('Url', 'The value for WAGGLE_URL', gateway.url);
-  output('DashboardUrl', 'Where the dashboard is', edge.url);
-  output('DashboardTarget', 'Where a dashboardDomain must point', edge.distribution.distributionDomainName);
+  if (edge) {
+    output('DashboardUrl', 'Where the dashboard is', edge.url);
+    output('DashboardTarget', 'Where a dashboardDomain must point', edge.distribution.distributionDomainName);
+  }
   output('AdminTokenSecret', 'The name of the admin token in Secrets Manager', adminToken.secretName);
   output('AlarmTopic', 'Subscribe your pager to it', alarms.topic.topicArn);
   if (gateway.domain)

@@ -25,12 +25,12 @@ import type { Cell } from './cell.ts';
 import { writingRecords, type Zone, zoneArnOf } from './git/domain.ts';
 import { acknowledge } from './parts/acknowledge.ts';
 import { readingClientSecret } from './parts/admin-sign-in.ts';
-import { AdminToken, anySecret, CELL_SECRETS, ROUTER_SECRET, readingSecrets } from './parts/admin-token.ts';
+import { AdminToken, anySecret, cellSecrets, readingSecrets, routerSecret } from './parts/admin-token.ts';
 import { type AlarmPlan, Alarms, apiErrors, deadLetters } from './parts/alarms.ts';
-import { type FrontLimit, routerLimit } from './parts/concurrency.ts';
-import { checked, RouterOptions } from './parts/config.ts';
+import { type FrontLimit, noteQuota, routerConsumerLimit, routerLimit } from './parts/concurrency.ts';
+import { ConfigError, checked, RouterOptions } from './parts/config.ts';
 import { Edge, edgeKey } from './parts/edge.ts';
-import { consume, createFunction, type Owner, sendEveryMinute } from './parts/function.ts';
+import { consume, createFunction, dimensionsOf, type Owner, sendEveryMinute } from './parts/function.ts';
 import { Gateway } from './parts/gateway.ts';
 import { allow, CONSUME, ITEM_ACTIONS, KEY_ACTIONS } from './parts/grants.ts';
 import { mapRecord } from './parts/map-record.ts';
@@ -43,13 +43,14 @@ export interface RoutedCell extends Pick<CellAddressInput, 'capacity' | 'dedicat
 
 export type RouterProps = z.input<typeof RouterOptions> & { cells: RoutedCell[] };
 
-/** The directory of tenants, as `router/topology.ts` describes it. An account and Region can hold one. */
+/** The directory of tenants, as `router/topology.ts` describes it. An account and Region can hold one for each `deployment`. */
 export class Router extends Construct {
   readonly table: Table;
   readonly bucket: Bucket;
   readonly adminToken: AdminToken;
   readonly gateway: Gateway;
-  readonly edge: Edge;
+  /** Unless `cloudFront` is off. */
+  readonly edge: Edge | undefined;
   readonly functions: Record<RouterFunctionName, lambda.Function>;
   readonly alarms: Alarms;
   readonly #options: RouterOptions & Owner;
@@ -64,25 +65,29 @@ export class Router extends Construct {
     const options = { ...checked(this.node.path, RouterOptions, props), name: 'router' };
     this.#options = options;
     this.#cells = cells.map(({ cell }) => cell);
+    const stranger = this.#cells.find(({ deployment }) => deployment !== options.deployment);
+    if (stranger)
+      throw new ConfigError(`The cell "${stranger.name}" needs the same "deployment" as its router`);
+    noteQuota(this, options.lambdaQuota);
     this.#gitZone = this.#cells.find(({ git }) => git)?.gitZone;
 
     const key = createKey(this, options);
     this.table = createTable(this, options, ROUTER_TABLE);
     this.#key = key;
     this.bucket = createBucket(this, options, 'github', [{ prefix: DELIVERIES_PREFIX, days: DELIVERY_DAYS }]);
-    this.#queues = mapRecord(ROUTER_QUEUES, (name, plan) => createQueues(this, name, plan));
-    this.adminToken = new AdminToken(this, ROUTER_SECRET, key);
+    this.#queues = mapRecord(ROUTER_QUEUES, (name, plan) => createQueues(this, options, name, plan));
+    this.adminToken = new AdminToken(this, routerSecret(options), key);
     this.#cellList = this.#listCells(cells);
 
     const limit = routerLimit(options.lambdaQuota);
     this.gateway = new Gateway(this, options, limit);
-    this.edge = new Edge(this, options, this.gateway);
+    this.edge = options.cloudFront ? new Edge(this, options, this.gateway) : undefined;
     this.functions = mapRecord(ROUTER_FUNCTIONS, (name, spec) => this.#createFunction(name, spec, limit));
     const plans = [
       apiErrors(this.gateway),
       ...Object.entries(this.#queues).map(([name, pair]) => deadLetters(name, pair.deadLetters)),
-      ...deliveryAlarms(),
-      ...(this.#gitZone ? [namesAlarm()] : []),
+      ...deliveryAlarms(options),
+      ...(this.#gitZone ? [namesAlarm(options)] : []),
     ];
     this.alarms = new Alarms(this, options, key, plans);
   }
@@ -118,7 +123,7 @@ export class Router extends Construct {
       adminSignIn: spec.uses.adminToken && this.#options.adminSignIn,
       edgeKey: spec.uses.adminToken && edgeKey(),
       cells: { secret: this.#cellList.secretArn },
-      dashboardUrl: this.edge.url,
+      dashboardUrl: this.edge?.url,
       gitZone: this.#gitZone && { domain: this.#gitZone.domain, hostedZoneId: this.#gitZone.hostedZoneId },
       settings: this.#options.settings,
     };
@@ -136,7 +141,10 @@ export class Router extends Construct {
           this.gateway.route([trigger.prefix], fn);
           break;
         case 'queue':
-          consume(fn, queueOf(trigger.queue), trigger);
+          consume(fn, queueOf(trigger.queue), {
+            batchSize: trigger.batchSize,
+            maxConcurrency: routerConsumerLimit(this.#options.lambdaQuota, trigger.maxConcurrency),
+          });
           break;
         case 'every-minute':
           sendEveryMinute(this, queueOf(trigger.queue), trigger.message);
@@ -193,42 +201,46 @@ export class Router extends Construct {
   /** By account, since a role's policy is too small to name each cell's secret and key. */
   #readingCellTokens(): PolicyStatement[] {
     const { partition } = Stack.of(this);
+    const prefix = cellSecrets(this.#options);
     const accounts = [...new Set(this.#cells.map((cell) => Stack.of(cell).account))];
-    const secrets = accounts.map((id) => `arn:${partition}:secretsmanager:*:${id}:secret:${CELL_SECRETS}*`);
-    return readingSecrets(secrets, [`arn:${partition}:kms:*:*:key/*`], anySecret(CELL_SECRETS));
+    const secrets = accounts.map((id) => `arn:${partition}:secretsmanager:*:${id}:secret:${prefix}*`);
+    return readingSecrets(secrets, [`arn:${partition}:kms:*:*:key/*`], anySecret(prefix));
   }
 }
 
-function metric(metricName: string, statistic: string): Metric {
+function metric(router: Owner, metricName: string, statistic: string): Metric {
   return new Metric({
-    ...{ metricName, statistic, namespace: METRICS.namespace, period: Duration.minutes(1) },
-    dimensionsMap: { service: METRICS.service, cell: 'router' },
+    metricName,
+    statistic,
+    namespace: METRICS.namespace,
+    period: Duration.minutes(1),
+    dimensionsMap: dimensionsOf(router),
   });
 }
 
-function namesAlarm(): AlarmPlan {
+function namesAlarm(router: Owner): AlarmPlan {
   return {
     runbook: 'git-names',
     means: "The router cannot point tenants' names at their cells.",
-    metric: metric('GitNameFailures', 'Sum'),
+    metric: metric(router, 'GitNameFailures', 'Sum'),
     when: { above: 0 },
     periods: 10,
   };
 }
 
-function deliveryAlarms(): AlarmPlan[] {
+function deliveryAlarms(router: Owner): AlarmPlan[] {
   return [
     {
       runbook: 'deliveries-wait',
       means: "GitHub's deliveries wait for a cell, or for the router's table.",
-      metric: metric('DeferredDeliveries', 'Sum'),
+      metric: metric(router, 'DeferredDeliveries', 'Sum'),
       when: { above: 0 },
       periods: 10,
     },
     {
       runbook: 'reconciler-lag',
       means: 'The reconciler is over 15 minutes behind, so missed deliveries stay missed.',
-      metric: metric('ReconcilerLag', 'Maximum'),
+      metric: metric(router, 'ReconcilerLag', 'Maximum'),
       when: { above: 15 * 60_000 },
       periods: 2,
     },

@@ -1,5 +1,5 @@
 /** The network load balancer before a cell's git service, with its certificate and its name. */
-import { Stack, Validations } from 'aws-cdk-lib';
+import { Validations } from 'aws-cdk-lib';
 import { CfnCertificate } from 'aws-cdk-lib/aws-certificatemanager';
 import { CfnSecurityGroup } from 'aws-cdk-lib/aws-ec2';
 import { CfnListener, CfnLoadBalancer, CfnTargetGroup } from 'aws-cdk-lib/aws-elasticloadbalancingv2';
@@ -8,12 +8,12 @@ import { CfnRecordSet } from 'aws-cdk-lib/aws-route53';
 import { AwsCustomResource, PhysicalResourceId } from 'aws-cdk-lib/custom-resources';
 import { Construct } from 'constructs';
 import { cellHostOf } from '../../cells/platform/config/git-topology.ts';
-import { acknowledge, acknowledgeFor } from '../parts/acknowledge.ts';
-import { createLogGroup, type Owner, rolePath } from '../parts/function.ts';
+import { acknowledge, acknowledgeCdkFunction } from '../parts/acknowledge.ts';
+import { createLogGroup, type Owner } from '../parts/function.ts';
 import type { GitOptions } from '../parts/git-options.ts';
 import { allow } from '../parts/grants.ts';
 import { mapRecord } from '../parts/map-record.ts';
-import { gitRolesOf } from './domain.ts';
+import { gitRolePath } from './domain.ts';
 
 /** The service runs without root, so its own ports are high ones. */
 export const PORTS = { https: { outer: 443, inner: 8080 }, ssh: { outer: 22, inner: 2222 } };
@@ -33,6 +33,7 @@ const TARGET_ATTRIBUTES = {
 export interface Vpc {
   vpcId: string;
   subnetIds: string[];
+  securityGroupIds?: string[];
 }
 
 export class GitBalancer extends Construct {
@@ -153,7 +154,7 @@ function createForeignRecord(
     ...allow(['logs:CreateLogStream', 'logs:PutLogEvents'], [logGroup.logGroupArn]),
   ];
   const role = new Role(scope, 'record-role', {
-    path: rolePath(gitRolesOf(cell.name)),
+    path: gitRolePath(cell),
     assumedBy: new ServicePrincipal('lambda.amazonaws.com'),
     inlinePolicies: { uses: new PolicyDocument({ statements }) },
   });
@@ -164,10 +165,5 @@ function createForeignRecord(
     logGroup,
     role,
   });
-  const provider = `AWS${AwsCustomResource.PROVIDER_FUNCTION_UUID.replaceAll('-', '')}`;
-  acknowledgeFor(
-    Stack.of(scope).node.findChild(provider),
-    'L1',
-    "It is CDK's own function, and CDK sets its runtime.",
-  );
+  acknowledgeCdkFunction(scope, 'calls');
 }

@@ -6,7 +6,7 @@ import { Construct } from 'constructs';
 import { cellHostOf } from '../../cells/platform/config/git-topology.ts';
 import { NAME_TTL_SECONDS } from '../../router/topology.ts';
 import { type ForeignRoles, GeneratedSecret, patternOf } from '../parts/admin-token.ts';
-import { type Owner, removalPolicyOf } from '../parts/function.ts';
+import { type Named, type Owner, removalPolicyOf, rolePath } from '../parts/function.ts';
 import type { GitOptions } from '../parts/git-options.ts';
 import { allow } from '../parts/grants.ts';
 import { createKey } from '../parts/storage.ts';
@@ -16,11 +16,13 @@ export type Zone = Pick<GitOptions, 'domain' | 'hostedZoneId'>;
 export class GitDomain extends Construct {
   readonly secret: GeneratedSecret;
   readonly #zone: Zone;
+  readonly #deployment: string | undefined;
 
   /** A name that has no record yet leads to `firstCell`, whose service relays. */
   constructor(scope: Construct, owner: Owner, zone: Zone, firstCell: string) {
     super(scope, 'git-domain');
     this.#zone = zone;
+    this.#deployment = owner.deployment;
     this.secret = new GeneratedSecret(this, 'host-key', createKey(this, owner), {
       description: "Waggle's git services derive their SSH host key from it. Never replace it",
       removalPolicy: removalPolicyOf(owner),
@@ -39,7 +41,11 @@ export class GitDomain extends Construct {
    * its own record and no other.
    */
   admit(cells: { name: string; account: string }[]): Map<string, string> {
-    const admitted = cells.map(({ name, account }) => ({ name, account, owner: gitRolesOf(name) }));
+    const admitted = cells.map(({ name, account }) => ({
+      name,
+      account,
+      path: gitRolePath({ name, deployment: this.#deployment }),
+    }));
     if (admitted.length > 0) this.secret.shareWith(admitted);
     return new Map(admitted.map((cell) => [cell.name, this.#createRecordRole(cell.name, cell).roleArn]));
   }
@@ -55,9 +61,8 @@ export class GitDomain extends Construct {
   }
 }
 
-/** What the path of a git service's roles is made from. */
-export function gitRolesOf(cell: string): string {
-  return `${cell}/git`;
+export function gitRolePath(cell: Named): string {
+  return rolePath(cell, 'git');
 }
 
 export function zoneArnOf(scope: Construct, { hostedZoneId }: Zone): string {

@@ -1,18 +1,18 @@
 /** A domain of Amazon OpenSearch Service, which holds the search index of a cell that has outgrown the embedded engine. */
-import { Stack } from 'aws-cdk-lib';
+import { Fn, Stack } from 'aws-cdk-lib';
 import { CfnSecurityGroup } from 'aws-cdk-lib/aws-ec2';
 import { AccountRootPrincipal, PolicyDocument, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { CfnDomain } from 'aws-cdk-lib/aws-opensearchservice';
 import { Construct } from 'constructs';
 import { acknowledgeFor } from '../parts/acknowledge.ts';
-import { rolePath } from '../parts/function.ts';
+import { type Named, prefixOf } from '../parts/function.ts';
 import type { OpenSearchOptions } from '../parts/git-options.ts';
 import { allow } from '../parts/grants.ts';
 import type { Vpc } from './balancer.ts';
-import { gitRolesOf } from './domain.ts';
+import { gitRolePath } from './domain.ts';
 
 interface Place {
-  cell: string;
+  cell: Named;
   vpc: Vpc;
   /** Of the git service's tasks. Nothing else can connect. */
   clientGroup: string;
@@ -32,16 +32,16 @@ export class SearchDomain extends Construct {
   constructor(scope: Construct, options: OpenSearchOptions, { cell, vpc, clientGroup, keyArn }: Place) {
     super(scope, 'search');
     const stack = Stack.of(this);
-    this.domainName = `waggle-${cell}`;
+    this.domainName = prefixOf(cell);
     this.diskGb = options.diskGb;
     const arn = stack.formatArn({ service: 'es', resource: 'domain', resourceName: this.domainName });
-    const indexes = `${arn}/waggle.${cell}.*`;
+    const indexes = `${arn}/waggle.${cell.name}.*`;
     const listings = [`${arn}/_cluster/health*`, `${arn}/_cat/indices*`];
     this.statements = [...allow(INDEX_ACTIONS, [indexes]), ...allow(['es:ESHttpGet'], listings)];
 
     const group = new CfnSecurityGroup(this, 'security-group', {
       vpcId: vpc.vpcId,
-      groupDescription: `Waggle ${cell}: OpenSearch, for the git service alone`,
+      groupDescription: `Waggle ${cell.name}: OpenSearch, for the git service alone`,
       securityGroupIngress: [
         { ipProtocol: 'tcp', fromPort: 443, toPort: 443, sourceSecurityGroupId: clientGroup },
       ],
@@ -49,7 +49,7 @@ export class SearchDomain extends Construct {
       securityGroupEgress: [{ ipProtocol: '-1', cidrIp: '127.0.0.1/32' }],
     });
     // By their path, since the tasks' definition needs this domain's address. Each role's own policy decides the rest.
-    const roles = `arn:${stack.partition}:iam::${stack.account}:role${rolePath(gitRolesOf(cell))}*`;
+    const roles = `arn:${stack.partition}:iam::${stack.account}:role${gitRolePath(cell)}*`;
     const access = new PolicyStatement({
       principals: [new AccountRootPrincipal()],
       actions: [...INDEX_ACTIONS, 'es:ESHttpGet'],
@@ -72,7 +72,10 @@ export class SearchDomain extends Construct {
         multiAzWithStandbyEnabled: false,
       },
       ebsOptions: { ebsEnabled: true, volumeType: 'gp3', volumeSize: options.diskGb },
-      vpcOptions: { subnetIds: vpc.subnetIds.slice(0, 2), securityGroupIds: [group.attrGroupId] },
+      vpcOptions: {
+        subnetIds: [0, 1].map((zone) => Fn.select(zone, vpc.subnetIds)),
+        securityGroupIds: [group.attrGroupId],
+      },
       accessPolicies: new PolicyDocument({ statements: [access] }),
       encryptionAtRestOptions: { enabled: true, kmsKeyId: keyArn },
       nodeToNodeEncryptionOptions: { enabled: true },

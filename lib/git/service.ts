@@ -1,4 +1,4 @@
-import { Annotations } from 'aws-cdk-lib';
+import { Annotations, Fn, Token } from 'aws-cdk-lib';
 import { CfnScalableTarget, CfnScalingPolicy } from 'aws-cdk-lib/aws-applicationautoscaling';
 import { CfnSecurityGroup } from 'aws-cdk-lib/aws-ec2';
 import { CfnCluster, CfnService } from 'aws-cdk-lib/aws-ecs';
@@ -6,6 +6,7 @@ import { Construct } from 'constructs';
 import { METRICS } from '../../cells/platform/config/topology.ts';
 import { acknowledgeFor } from '../parts/acknowledge.ts';
 import type { CellOptions } from '../parts/config.ts';
+import { dimensionsOf, type Named, prefixOf } from '../parts/function.ts';
 import type { GitOptions } from '../parts/git-options.ts';
 import { mapRecord } from '../parts/map-record.ts';
 import { createVpc, VPCS_IN_REGION } from '../providers/network.ts';
@@ -40,13 +41,13 @@ export class GitService extends Construct {
     this.search =
       options.openSearch &&
       new SearchDomain(this, options.openSearch, {
-        cell: cell.name,
+        cell,
         vpc,
         clientGroup: securityGroup,
         keyArn,
       });
 
-    const cluster = new CfnCluster(this, 'cluster', { clusterName: `waggle-${cell.name}-git` });
+    const cluster = new CfnCluster(this, 'cluster', { clusterName: `${prefixOf(cell)}-git` });
     acknowledgeFor(
       cluster,
       'ECS4',
@@ -56,6 +57,8 @@ export class GitService extends Construct {
       cluster: cluster.ref,
       taskDefinition: defineTask(this, cell, { ...withSearch(plan, this.search), shared }).ref,
       launchType: 'FARGATE',
+      // The tasks are what is billed, and they get no tag otherwise.
+      propagateTags: 'SERVICE',
       // With no `desiredCount`, a release keeps as many tasks as the load has called for.
       deploymentConfiguration: {
         minimumHealthyPercent: 100,
@@ -67,7 +70,7 @@ export class GitService extends Construct {
       networkConfiguration: {
         awsvpcConfiguration: {
           subnets: vpc.subnetIds,
-          securityGroups: [securityGroup],
+          securityGroups: withGroup(vpc.securityGroupIds ?? [], securityGroup),
           // In place of a NAT gateway. Only the load balancer can connect to it.
           assignPublicIp: 'ENABLED',
         },
@@ -82,7 +85,7 @@ export class GitService extends Construct {
     });
     // ECS refuses a target group that has no listener yet.
     this.service.node.addDependency(this.balancer);
-    this.#scale(cell.name, `service/${cluster.ref}/${this.service.attrName}`, options.tasks);
+    this.#scale(cell, `service/${cluster.ref}/${this.service.attrName}`, options.tasks);
   }
 
   #createSecurityGroup(cell: string, { vpcId }: Vpc): string {
@@ -99,7 +102,7 @@ export class GitService extends Construct {
   }
 
   /** It grows when any of the three is above its target, and shrinks only when all are below. */
-  #scale(cell: string, resourceId: string, { min, max }: GitOptions['tasks']): void {
+  #scale(cell: Named, resourceId: string, { min, max }: GitOptions['tasks']): void {
     const target = new CfnScalableTarget(this, 'scaling', {
       resourceId,
       serviceNamespace: 'ecs',
@@ -107,7 +110,7 @@ export class GitService extends Construct {
       minCapacity: min,
       maxCapacity: max,
     });
-    const dimensions = Object.entries({ service: METRICS.service, cell }).map(([name, value]) => ({
+    const dimensions = Object.entries(dimensionsOf(cell)).map(([name, value]) => ({
       name,
       value,
     }));
@@ -139,6 +142,11 @@ export class GitService extends Construct {
       });
     }
   }
+}
+
+/** A list that is a token can grow only as text. */
+function withGroup(ids: string[], own: string): string[] {
+  return Token.isUnresolved(ids) ? Fn.split(',', `${own},${Fn.join(',', ids)}`) : [own, ...ids];
 }
 
 /** Only the git service calls the domain, so only its config names it. */

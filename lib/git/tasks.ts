@@ -8,13 +8,13 @@ import { cellHostOf } from '../../cells/platform/config/git-topology.ts';
 import { CONFIG_VARIABLE } from '../../cells/platform/config/topology.ts';
 import { acknowledge } from '../parts/acknowledge.ts';
 import { readingSecrets } from '../parts/admin-token.ts';
-import { createLogGroup, type Owner, rolePath } from '../parts/function.ts';
+import { createLogGroup, metricVariables, type Owner, prefixOf } from '../parts/function.ts';
 import type { GitOptions, SharedGit } from '../parts/git-options.ts';
 import { allow } from '../parts/grants.ts';
 import { pulling, STOP_SECONDS } from '../providers/fargate.ts';
 import { PORTS } from './balancer.ts';
 import { BOOT_SCRIPT, publishBundle } from './boot.ts';
-import { gitRolesOf } from './domain.ts';
+import { gitRolePath } from './domain.ts';
 
 export const CONTAINER = 'git';
 
@@ -33,7 +33,7 @@ export function defineTask(scope: Construct, cell: Owner, plan: TaskPlan): CfnTa
   const logs = createLogGroup(scope, cell, 'service');
   const createRole = (name: string, statements: PolicyStatement[]) => {
     const role = new Role(scope, `${name}-role`, {
-      path: rolePath(gitRolesOf(cell.name)),
+      path: gitRolePath(cell),
       assumedBy: new ServicePrincipal('ecs-tasks.amazonaws.com', {
         conditions: { StringEquals: { 'aws:SourceAccount': stack.account } },
       }),
@@ -46,6 +46,7 @@ export function defineTask(scope: Construct, cell: Owner, plan: TaskPlan): CfnTa
   const peers = shared.peers.map((peer) => `https://${cellHostOf(options.domain, peer)}`);
   const environment = {
     ...bundle.environment,
+    ...metricVariables(cell),
     [CONFIG_VARIABLE]: stack.toJsonString(plan.config),
     WAGGLE_GIT_PEERS: peers.join(','),
     WAGGLE_GIT_BIND: '0.0.0.0',
@@ -54,7 +55,7 @@ export function defineTask(scope: Construct, cell: Owner, plan: TaskPlan): CfnTa
     WAGGLE_GIT_CACHE: '/home/node/cache',
   };
   const definition = new CfnTaskDefinition(scope, 'task', {
-    family: `waggle-${cell.name}-git`,
+    family: `${prefixOf(cell)}-git`,
     requiresCompatibilities: ['FARGATE'],
     networkMode: 'awsvpc',
     runtimePlatform: { operatingSystemFamily: 'LINUX', cpuArchitecture: 'ARM64' },

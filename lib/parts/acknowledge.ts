@@ -1,4 +1,5 @@
-import { Validations } from 'aws-cdk-lib';
+import { Stack, Validations } from 'aws-cdk-lib';
+import { AwsCustomResource } from 'aws-cdk-lib/custom-resources';
 import type { IConstruct } from 'constructs';
 
 /** The rules of cdk-nag's AwsSolutions pack that Waggle departs from, and why. */
@@ -27,4 +28,24 @@ export function acknowledge(construct: IConstruct, rule: keyof typeof REASONS): 
 /** Where the usual reason is not the true one. */
 export function acknowledgeFor(construct: IConstruct, rule: string, reason: string): void {
   Validations.of(construct).acknowledge({ id: `AwsSolutions-${rule}`, reason });
+}
+
+/** CDK's own functions, of which a stack has one each: how their ids begin, and what they do. */
+const CDK_FUNCTIONS = {
+  copier: {
+    id: 'Custom::CDKBucketDeployment',
+    does: "copies the dashboard's files from CDK's assets to their bucket",
+  },
+  calls: {
+    id: `AWS${AwsCustomResource.PROVIDER_FUNCTION_UUID.replaceAll('-', '')}`,
+    does: 'makes the calls that CloudFormation cannot',
+  },
+};
+
+export function acknowledgeCdkFunction(user: IConstruct, name: keyof typeof CDK_FUNCTIONS): void {
+  const { id, does } = CDK_FUNCTIONS[name];
+  const reason = `It is CDK's own function that ${does}, during a deployment. CDK sets its runtime and its policies.`;
+  for (const fn of Stack.of(user).node.children.filter(({ node }) => node.id.startsWith(id))) {
+    for (const rule of ['IAM4', 'IAM5', 'L1']) acknowledgeFor(fn, rule, reason);
+  }
 }

@@ -1,18 +1,18 @@
 /** The option through which platform admins sign in as people, for the router or for a cell that has none. */
+
 import type { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import * as z from 'zod';
 import { AdminSignIn } from '../../cells/platform/config/admin-sign-in.ts';
 import { allow } from './grants.ts';
+import { matching } from './ids.ts';
 
 /** It goes into a function's environment, which holds 4 KB in all. */
 const MOST_BYTES = 1000;
 
-const SecretArn = z
-  .string()
-  .regex(
-    /^arn:[\w-]+:secretsmanager:[\w-]+:\d{12}:secret:[\w/+=.@-]+-\w{6}$/,
-    "give the secret's whole ARN in Secrets Manager, with its last six characters",
-  );
+const SecretArn = matching(
+  /^arn:[\w-]+:secretsmanager:[\w-]+:\d{12}:secret:[\w/+=.@-]+-\w{6}$/,
+  "give the secret's whole ARN in Secrets Manager, with its last six characters",
+);
 
 export const AdminSignInOptions = AdminSignIn.extend({
   /** A secret that holds it as plain text, under Secrets Manager's own key. @default none: a public client */

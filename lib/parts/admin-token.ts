@@ -1,23 +1,26 @@
 /** Admin tokens and their like: made by Secrets Manager, and in no template, output or environment variable. */
+
 import { Stack } from 'aws-cdk-lib';
 import { AccountPrincipal, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { Key } from 'aws-cdk-lib/aws-kms';
 import { CfnSecret, Secret, type SecretProps } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
+import { qualified } from '../../cells/platform/config/deployment.ts';
 import { acknowledge } from './acknowledge.ts';
-import { rolePath } from './function.ts';
+import { type Named, rolePath } from './function.ts';
 
-export const CELL_SECRETS = 'waggle/cells/';
-export const ROUTER_SECRET = 'waggle/router';
+/** What the names of the cells' admin tokens begin with. */
+export const cellSecrets = (owner: Named): string => qualified(owner, 'waggle/cells/');
+export const routerSecret = (owner: Named): string => qualified(owner, 'waggle/router');
 
 /** Of a stack that deploys later. They do not exist yet, and so are named by their path. */
 export interface ForeignRoles {
   account: string;
-  owner: string;
+  path: string;
 }
 
-export function patternOf(scope: Construct, { account, owner }: ForeignRoles): string {
-  return `arn:${Stack.of(scope).partition}:iam::${account}:role${rolePath(owner)}*`;
+export function patternOf(scope: Construct, { account, path }: ForeignRoles): string {
+  return `arn:${Stack.of(scope).partition}:iam::${account}:role${path}*`;
 }
 
 export class GeneratedSecret extends Construct {
@@ -77,8 +80,8 @@ export class AdminToken extends GeneratedSecret {
     this.secretName = secretName;
   }
 
-  shareWithRouter(account: string): void {
-    this.shareWith([{ account, owner: 'router' }]);
+  shareWithRouter(account: string, deployment: string | undefined): void {
+    this.shareWith([{ account, path: rolePath({ name: 'router', deployment }) }]);
   }
 }
 

@@ -7,6 +7,7 @@ import { Topic } from 'aws-cdk-lib/aws-sns';
 import { EmailSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
+import { type Named, prefixOf } from './function.ts';
 import type { Gateway } from './gateway.ts';
 
 export interface AlarmPlan {
@@ -27,12 +28,7 @@ export class Alarms extends Construct {
   readonly topic: Topic;
   readonly all: Alarm[];
 
-  constructor(
-    scope: Construct,
-    owner: { name: string; alarmEmails: string[] },
-    key: IKey,
-    plans: AlarmPlan[],
-  ) {
+  constructor(scope: Construct, owner: Named & { alarmEmails: string[] }, key: IKey, plans: AlarmPlan[]) {
     super(scope, 'alarms');
     this.topic = new Topic(this, 'topic', { masterKey: key, enforceSSL: true });
     for (const email of owner.alarmEmails) this.topic.addSubscription(new EmailSubscription(email));
@@ -51,13 +47,13 @@ export class Alarms extends Construct {
         resources: ['*'],
       }),
     );
-    this.all = plans.map((plan) => this.#create(owner.name, plan));
+    this.all = plans.map((plan) => this.#create(owner, plan));
   }
 
-  #create(owner: string, { runbook, of, means, metric, when, periods }: AlarmPlan): Alarm {
+  #create(owner: Named, { runbook, of, means, metric, when, periods }: AlarmPlan): Alarm {
     const name = of ? `${runbook}-${of}` : runbook;
     const alarm = new Alarm(this, name, {
-      alarmName: `waggle-${owner}-${name}`,
+      alarmName: `${prefixOf(owner)}-${name}`,
       alarmDescription: `${means} See Waggle's docs/operations.md#${runbook}`,
       metric,
       evaluationPeriods: periods,

@@ -1,17 +1,22 @@
 /** What a platform team writes down, and every mistake in it that can be found without an account. */
+
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import * as z from 'zod';
 import { CellConfig, Settings } from '../../cells/platform/config/config.ts';
+import { DeploymentName } from '../../cells/platform/config/deployment.ts';
 import { PoolOrder } from '../../protocol/ci/pools.ts';
 import { inPlainWords } from '../../protocol/core/plain-words.ts';
 import { CellAddress, RouterSettings } from '../../router/config.ts';
 import { unknownName } from '../../workflow/core/unknown-names.ts';
 import { AdminSignInOptions } from './admin-sign-in.ts';
 import { GitOptions, gitConflicts, SharedGit } from './git-options.ts';
+import { CertificateArn, liesOutside, matching } from './ids.ts';
 import { ProviderOptions } from './provider-options.ts';
 
-const Account = z.string('an account id is 12 digits, in quotes').regex(/^\d{12}$/);
-const Region = z.string().regex(/^[a-z]{2,4}(-[a-z]+)+-\d+$/, 'a Region is written like eu-west-1');
+const Account = z
+  .string('an account id is 12 digits, in quotes')
+  .pipe(matching(/^\d{12}$/, 'an account id is 12 digits'));
+const Region = matching(/^[a-z]{2,4}(-[a-z]+)+-\d+$/, 'a Region is written like eu-west-1');
 
 const RETENTIONS = Object.values(RetentionDays).filter((days) => typeof days === 'number');
 
@@ -20,22 +25,31 @@ const Domain = z.strictObject({
     .string()
     .regex(/^([a-z0-9-]+\.)+[a-z]{2,}$/, 'a domain is a lower-case host name, like ci.example.com'),
   /** An ACM certificate for the name, in the stack's account and Region. */
-  certificateArn: z.string().startsWith('arn:', "it is not a certificate's ARN"),
+  certificateArn: CertificateArn,
   /** A Route 53 zone in the stack's account. Without it, point the name at the output `DomainTarget`. */
   hostedZoneId: z.string().min(1).optional(),
 });
 export type Domain = z.infer<typeof Domain>;
 
 /** CloudFront's. Without a zone, point the name at the output `DashboardTarget`. */
-const DashboardDomain = Domain.refine(({ certificateArn }) => certificateArn.split(':')[3] === 'us-east-1', {
-  error: 'CloudFront takes certificates only from us-east-1',
-  path: ['certificateArn'],
-});
+const DashboardDomain = Domain.refine(
+  ({ certificateArn }) => !liesOutside(certificateArn, { region: 'us-east-1' }),
+  {
+    error: 'CloudFront takes certificates only from us-east-1',
+    path: ['certificateArn'],
+  },
+);
+
+const NO_DASHBOARD = { error: 'with cloudFront off there is no dashboard', path: ['dashboardDomain'] };
+const canServeDomain = (stack: { cloudFront: boolean; dashboardDomain?: Domain }) =>
+  stack.cloudFront || !stack.dashboardDomain;
 
 /** What the router and a cell both take. */
 const Operation = z.strictObject({
-  /** Lambda's concurrency quota in the account and Region. A new account's may be 10. @default 1000 */
-  lambdaQuota: z.int().min(10).default(1000),
+  /** Lambda's concurrency quota in the account and Region. `waggle preflight` shows it. @default unknown: nothing is reserved */
+  lambdaQuota: z.int().min(10).optional(),
+  /** False leaves out the dashboard, for an account that may not use CloudFront yet. @default true */
+  cloudFront: z.boolean().default(true),
   /** Subscribed to the alarms' topic. Each must confirm. @default [] */
   alarmEmails: z.array(z.email()).default([]),
   /** For CloudWatch. Jobs' logs are in S3. @default 30 */
@@ -80,8 +94,17 @@ const CellChoices = Operation.extend({
   canarySeconds: z.number().positive().max(120).default(60),
 });
 
-export const CellOptions = CellChoices.extend({
+const Member = {
   ...Bundled,
+  /** The deployment's name, which goes before that of everything in the account. @default none */
+  deployment: DeploymentName.optional(),
+};
+
+/** OpenSearch's names are the shortest, with 28 characters. */
+const MOST_NAME_CHARACTERS = 20;
+
+export const CellOptions = CellChoices.extend({
+  ...Member,
   /** How many cells share `lambdaQuota`, this one included. @default 1 */
   cellsInRegion: z.int().min(1).default(1),
   /** The router's account, if it is another. The router may then read this cell's admin token. */
@@ -92,7 +115,12 @@ export const CellOptions = CellChoices.extend({
   adminSignIn: AdminSignInOptions.optional(),
   /** For one of several cells with `git`. @default it has a host key of its own, and every name under the domain */
   sharedGit: SharedGit.optional(),
-});
+})
+  .refine(({ name, deployment = '' }) => name.length + deployment.length <= MOST_NAME_CHARACTERS, {
+    error: `a cell's name and its deployment's may have ${MOST_NAME_CHARACTERS} characters together`,
+    path: ['name'],
+  })
+  .refine(canServeDomain, NO_DASHBOARD);
 export type CellProps = z.input<typeof CellOptions>;
 export type CellOptions = z.output<typeof CellOptions>;
 
@@ -106,7 +134,7 @@ const RouterChoices = Operation.extend({
   settings: RouterSettings.prefault({}),
 });
 
-export const RouterOptions = RouterChoices.extend(Bundled);
+export const RouterOptions = RouterChoices.extend(Member).refine(canServeDomain, NO_DASHBOARD);
 export type RouterOptions = z.output<typeof RouterOptions>;
 
 const Place = {
@@ -129,8 +157,14 @@ export type CellEntry = z.output<typeof CellEntry>;
 
 const RouterEntry = RouterChoices.extend(Place);
 
-const Entries = z.strictObject({
+const Whole = {
   ...Bundled,
+  /** Such as `staging`, to share an account and Region with another deployment. It cannot be changed later. @default none */
+  name: DeploymentName.optional(),
+};
+
+const Entries = z.strictObject({
+  ...Whole,
   router: RouterEntry,
   cells: z.array(CellEntry).min(1, 'list at least one cell').max(100, 'one router takes 100 cells'),
 });
@@ -191,16 +225,17 @@ export function readDeployment(config: DeploymentConfig): Deployment {
   const Entry = z.looseObject({});
   const misplaced = z.never('a domain belongs to one stack: put it in "router" or in a cell').optional();
   const Outline = Inherited.extend({
-    ...Bundled,
+    ...Whole,
     router: Entry.default({}),
     cells: z.array(Entry),
     domain: misplaced,
     dashboardDomain: misplaced,
     git: z.never('put it in each cell that is to host repositories').optional(),
   });
-  const { router, cells, bundles, ...inherited } = checked(what, Outline, config);
+  const { router, cells, bundles, name, ...inherited } = checked(what, Outline, config);
   const entries = {
     bundles,
+    name,
     router: { ...inherited, ...router },
     cells: cells.map((cell) => ({ ...inherited, ...cell })),
   };
@@ -229,18 +264,17 @@ function* conflicts({ router, cells }: Deployment): Generator<string> {
   const places = new Set(stacks.map(placeOf));
   for (const place of places) {
     const there = stacks.filter((stack) => placeOf(stack) === place);
-    const quotas = new Set(there.map(({ lambdaQuota }) => lambdaQuota));
+    const quotas = new Set(there.map(({ lambdaQuota }) => lambdaQuota ?? 'none'));
     if (quotas.size > 1) yield `${place} has one lambdaQuota, not ${[...quotas].join(' and ')}`;
   }
   for (const { name, account, region, domain, dashboardDomain } of stacks) {
     if (places.size > 1 && !(account && region)) {
       yield `"${name}" needs an account and a region, since the stacks are not all in one place`;
     }
-    const [, , , certificateRegion, certificateAccount] = domain?.certificateArn.split(':') ?? [];
-    if (domain && ((region && region !== certificateRegion) || (account && account !== certificateAccount))) {
+    if (domain && liesOutside(domain.certificateArn, { account, region })) {
       yield `the certificate of ${domain.name} must be in ${placeOf({ account, region })}`;
     }
-    if (account && dashboardDomain && dashboardDomain.certificateArn.split(':')[4] !== account) {
+    if (dashboardDomain && liesOutside(dashboardDomain.certificateArn, { account })) {
       yield `the certificate of ${dashboardDomain.name} must be in the account ${account}`;
     }
   }

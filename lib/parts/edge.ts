@@ -1,7 +1,7 @@
 /** CloudFront before a cell or the router, as `protocol/ci/edge.ts` describes it: the dashboard and its API on one origin. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { Aws, Duration, Fn, Stack } from 'aws-cdk-lib';
+import { Aws, Duration, Fn, Names, Stack } from 'aws-cdk-lib';
 import { Certificate } from 'aws-cdk-lib/aws-certificatemanager';
 import * as cloudfront from 'aws-cdk-lib/aws-cloudfront';
 import { FunctionUrlOrigin, HttpOrigin, S3BucketOrigin } from 'aws-cdk-lib/aws-cloudfront-origins';
@@ -21,7 +21,7 @@ import {
   SECURITY,
 } from '../../protocol/ci/edge.ts';
 import { getLogSegment } from '../../protocol/ci/logs.ts';
-import { acknowledge, acknowledgeFor } from './acknowledge.ts';
+import { acknowledge, acknowledgeCdkFunction } from './acknowledge.ts';
 import { ConfigError, type Domain } from './config.ts';
 import { BUNDLES, createLogGroup, type Owner } from './function.ts';
 import type { Gateway } from './gateway.ts';
@@ -33,8 +33,8 @@ const ERRORS = [404, 500, 502, 503, 504];
 /** An error page would do the same, but also for the API's own 404s. */
 const TO_PAGE = `function handler(event) { event.request.uri = '${PAGE_FILE}'; return event.request; }`;
 
-/** CDK's function that copies files, of which a stack has one. */
-const COPIER = 'Custom::CDKBucketDeployment';
+/** An origin access control's name has 64 characters at most, of which the Region needs some. */
+const NAME_CHARACTERS = 44;
 
 /**
  * The random part of the stack's id, which nobody outside the account can read. It opens nothing: whoever has it can
@@ -95,7 +95,24 @@ export class Edge extends Construct {
         aliasTarget,
       });
     }
+    this.#nameByRegion();
     this.#copyFiles(owner, bucket);
+  }
+
+  /**
+   * CloudFront's names are unique in an account. CDK puts the Region in those of cache policies and functions, but not
+   * in these. Both can be renamed in place.
+   */
+  #nameByRegion(): void {
+    for (const part of this.node.findAll()) {
+      const name = () =>
+        `${Names.uniqueResourceName(part, { maxLength: NAME_CHARACTERS })}-${Stack.of(this).region}`;
+      if (part instanceof cloudfront.CfnOriginAccessControl) {
+        part.addPropertyOverride('OriginAccessControlConfig.Name', name());
+      } else if (part instanceof cloudfront.CfnResponseHeadersPolicy) {
+        part.addPropertyOverride('ResponseHeadersPolicyConfig.Name', name());
+      }
+    }
   }
 
   #behaviours(
@@ -212,16 +229,7 @@ export class Edge extends Construct {
     const page = PAGE_FILE.slice(1);
     const assets = copy('asset', { exclude: [page] });
     copy('page', { exclude: ['*'], include: [page] }).node.addDependency(assets);
-
-    for (const copier of Stack.of(this).node.children.filter(({ node }) => node.id.startsWith(COPIER))) {
-      for (const rule of ['IAM4', 'IAM5', 'L1'] as const) {
-        acknowledgeFor(
-          copier,
-          rule,
-          "It is CDK's own function that copies the dashboard's files during a deployment. CDK sets its runtime and its policies, which reach CloudWatch Logs, CDK's assets and the dashboard's bucket.",
-        );
-      }
-    }
+    acknowledgeCdkFunction(this, 'copier');
   }
 }
 

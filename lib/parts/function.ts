@@ -1,4 +1,5 @@
 /** A Lambda function from a prebuilt bundle, with a role and a log group of its own. */
+
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
@@ -10,6 +11,8 @@ import * as lambda from 'aws-cdk-lib/aws-lambda';
 import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
+import { qualified } from '../../cells/platform/config/deployment.ts';
+import { METRICS, SERVICE_VARIABLE } from '../../cells/platform/config/topology.ts';
 import { acknowledge } from './acknowledge.ts';
 import { ConfigError, type RouterOptions } from './config.ts';
 
@@ -20,7 +23,8 @@ export const BUNDLES = join(
 );
 
 /** The router or a cell: what its functions and logs have in common. */
-export interface Owner extends Pick<RouterOptions, 'bundles' | 'logRetentionDays' | 'retainData'> {
+export interface Owner
+  extends Pick<RouterOptions, 'bundles' | 'deployment' | 'logRetentionDays' | 'retainData'> {
   name: string;
 }
 
@@ -40,9 +44,26 @@ export function removalPolicyOf({ retainData }: Owner): RemovalPolicy {
   return retainData ? RemovalPolicy.RETAIN : RemovalPolicy.DESTROY;
 }
 
-/** Cells in other accounts know the router's roles by this. */
-export function rolePath(owner: string): string {
-  return `/waggle/${owner}/`;
+export type Named = Pick<Owner, 'name' | 'deployment'>;
+
+/** What the names of an owner's resources begin with, such as `waggle-one` or `staging-waggle-one`. */
+export function prefixOf(owner: Named): string {
+  return qualified(owner, `waggle-${owner.name}`);
+}
+
+/** Other accounts know an owner's roles by this, and those of one of its parts by the longer path. */
+export function rolePath(owner: Named, part?: string): string {
+  return `/${qualified(owner, 'waggle')}/${owner.name}/${part ? `${part}/` : ''}`;
+}
+
+/** Of an owner's own metrics. */
+export function dimensionsOf(owner: Named): { service: string; cell: string } {
+  return { service: qualified(owner, METRICS.service), cell: owner.name };
+}
+
+/** The variables by which a function or a task publishes under those dimensions. */
+export function metricVariables(owner: Named): Record<string, string> {
+  return owner.deployment ? { [SERVICE_VARIABLE]: dimensionsOf(owner).service } : {};
 }
 
 export function createLogGroup(scope: Construct, owner: Owner, name: string): LogGroup {
@@ -68,7 +89,7 @@ export function createFunction(scope: Construct, owner: Owner, plan: FunctionPla
     resources: [logGroup.logGroupArn],
   });
   const role = new Role(scope, `${name}-role`, {
-    path: rolePath(owner.name),
+    path: rolePath(owner),
     assumedBy: new ServicePrincipal('lambda.amazonaws.com'),
     inlinePolicies: { uses: new PolicyDocument({ statements: [...plan.statements, logging] }) },
   });
@@ -86,7 +107,7 @@ export function createFunction(scope: Construct, owner: Owner, plan: FunctionPla
     role,
     logGroup,
     recursiveLoop: plan.loops ? lambda.RecursiveLoop.ALLOW : lambda.RecursiveLoop.TERMINATE,
-    environment: { [config[0]]: Stack.of(scope).toJsonString(config[1]) },
+    environment: { [config[0]]: Stack.of(scope).toJsonString(config[1]), ...metricVariables(owner) },
   });
   acknowledge(fn, 'L1');
   return fn;

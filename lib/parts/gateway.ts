@@ -18,7 +18,7 @@ import { Construct } from 'constructs';
 import { acknowledge } from './acknowledge.ts';
 import type { FrontLimit } from './concurrency.ts';
 import type { Domain } from './config.ts';
-import { createLogGroup, type Owner } from './function.ts';
+import { createLogGroup, type Owner, prefixOf } from './function.ts';
 
 const ACCESS_LOG =
   '$context.requestId $context.identity.sourceIp $context.httpMethod $context.path $context.status $context.responseLatency';
@@ -34,7 +34,7 @@ export class Gateway extends Construct {
   /** `limit` holds for the default route, which anyone can call. Runners' routes are not throttled. */
   constructor(scope: Construct, owner: Owner & { domain?: Domain }, limit: FrontLimit) {
     super(scope, 'gateway');
-    this.api = new HttpApi(this, 'api', { apiName: `waggle-${owner.name}`, createDefaultStage: false });
+    this.api = new HttpApi(this, 'api', { apiName: prefixOf(owner), createDefaultStage: false });
     this.domain = owner.domain && this.#createDomain(owner.domain);
     this.url = owner.domain ? `https://${owner.domain.name}` : this.api.apiEndpoint;
     this.#stage = this.api.addStage('stage', {

@@ -1,7 +1,9 @@
 /** The `git` of a cell in the deployment config, and the mistakes that only several cells together can make. */
+import { Token } from 'aws-cdk-lib';
 import * as z from 'zod';
 import type { Settings } from '../../cells/platform/config/config.ts';
-import { Image, resourceId } from './provider-options.ts';
+import { CertificateArn, liesOutside, matching, resourceId, resourceIds } from './ids.ts';
+import { Image } from './provider-options.ts';
 
 /** Node 24.21.0 with git 2.39 and curl, for arm64 among others. The digest is from docker-library/repo-info. */
 const NODE_IMAGE =
@@ -33,9 +35,9 @@ export const GitOptions = z.strictObject({
     .max(MAX_DOMAIN)
     .regex(/^([a-z0-9-]+\.)+[a-z]{2,}$/, 'a domain is a lower-case host name, like git.example.com'),
   /** The public Route 53 zone that holds the domain, in the router's account. */
-  hostedZoneId: z.string().regex(/^Z[0-9A-Z]{1,31}$/, "a zone's id is written like Z0123456789ABCDEFGHIJ"),
+  hostedZoneId: matching(/^Z[0-9A-Z]{1,31}$/, "a zone's id is written like Z0123456789ABCDEFGHIJ"),
   /** For `*.DOMAIN` and `*.cells.DOMAIN`, in the cell's account and Region. @default one is made, if the zone is in that account */
-  certificateArn: z.string().startsWith('arn:', "it is not a certificate's ARN").optional(),
+  certificateArn: CertificateArn.optional(),
   /** Their number follows the load. @default from 2 to 10 */
   tasks: z
     .strictObject({
@@ -55,7 +57,9 @@ export const GitOptions = z.strictObject({
   network: z
     .strictObject({
       vpcId: resourceId('vpc'),
-      subnetIds: z.array(resourceId('subnet')).min(2, 'the service needs subnets in two zones').max(6),
+      subnetIds: resourceIds('subnet', { min: 2, max: 6, tooFew: 'the service needs subnets in two zones' }),
+      /** The tasks are in these besides their own. @default none */
+      securityGroupIds: resourceIds('sg', { min: 0, max: 4 }).optional(),
     })
     .optional(),
   /** Keeps the search index in a domain of Amazon OpenSearch Service. `{}` will do. @default the embedded engine */
@@ -99,13 +103,12 @@ export function* gitConflicts(router: Omit<Stack, 'name'>, cells: Cell[]): Gener
 
   for (const { name, account, region, git, settings } of hosts) {
     for (const option of ['domain', 'hostedZoneId'] as const) {
-      if (git[option] !== first.git[option]) {
+      const values = [git[option], first.git[option]];
+      if (values[0] !== values[1] && !values.some(Token.isUnresolved)) {
         yield `"${name}" and "${first.name}" need the same git.${option}, since a repository keeps its address when its tenant moves`;
       }
     }
-    const [, , , certificateRegion = region, certificateAccount = account] =
-      git.certificateArn?.split(':') ?? [];
-    if ((region && region !== certificateRegion) || (account && account !== certificateAccount)) {
+    if (liesOutside(git.certificateArn, { account, region })) {
       yield `the git.certificateArn of "${name}" must be in that cell's account and Region`;
     }
     const cacheBytes =

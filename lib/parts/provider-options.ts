@@ -1,10 +1,6 @@
 /** The `providers` of a cell in the deployment config. Pools are made at run time, and choose among these. */
 import * as z from 'zod';
-
-export const resourceId = (prefix: string) =>
-  z
-    .string()
-    .regex(new RegExp(`^${prefix}-[0-9a-f]{8,17}$`), `it is written like ${prefix}-0123456789abcdef0`);
+import { resourceId, resourceIds } from './ids.ts';
 
 /** An AMI, or the SSM parameter that holds one. */
 const Ami = z
@@ -43,7 +39,7 @@ export type FargateOptions = z.output<typeof FargateOptions>;
 
 const OwnNetwork = z.strictObject({
   vpcId: resourceId('vpc'),
-  subnetIds: z.array(resourceId('subnet')).min(1).max(6),
+  subnetIds: resourceIds('subnet', { min: 1, max: 6 }),
   /** Needed unless the subnets reach the internet through a NAT gateway. */
   publicIp: z.boolean(),
 });

@@ -1,4 +1,5 @@
 /** What holds state: tables, buckets, queues and keys. */
+
 import { Duration, Fn, Stack } from 'aws-cdk-lib';
 import { AttributeType, BillingMode, ProjectionType, Table, TableEncryption } from 'aws-cdk-lib/aws-dynamodb';
 import { Key } from 'aws-cdk-lib/aws-kms';
@@ -6,6 +7,7 @@ import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3'
 import { DeduplicationScope, FifoThroughputLimit, Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
 import { pick } from 'es-toolkit';
+import { qualified } from '../../cells/platform/config/deployment.ts';
 import {
   BUCKETS,
   type CommonBucketName,
@@ -39,7 +41,7 @@ export interface CellStorage {
   /** In a cell with `git`. */
   gitBucket: Bucket | undefined;
   queues: Record<CommonQueueName, QueuePair> & Partial<Record<QueueName, QueuePair>>;
-  /** A queue's URL is this and its name. */
+  /** A queue's URL is this and its name in the topology. */
   queueUrlPrefix: string;
   /** The pattern that matches the ready queue of every pool of this cell, and of no other. */
   readyQueueArns: string;
@@ -48,7 +50,7 @@ export interface CellStorage {
 
 export function createCellStorage(scope: Construct, cell: Owner & { git?: object }): CellStorage {
   const create = <Name extends QueueName>(id: Name, spec: QueueSpec) =>
-    createQueues(scope, id, {
+    createQueues(scope, cell, id, {
       ...spec,
       name: queueName(cell.name, id),
       deadLetterName: deadLetterQueueName(cell.name, id),
@@ -63,7 +65,10 @@ export function createCellStorage(scope: Construct, cell: Owner & { git?: object
     gitBucket: cell.git && createGitBucket(scope, cell),
     queues,
     queueUrlPrefix: Fn.select(0, Fn.split(queueName(cell.name, 'runs'), queues.runs.queue.queueUrl)),
-    readyQueueArns: Stack.of(scope).formatArn({ service: 'sqs', resource: readyQueueName(cell.name, '*') }),
+    readyQueueArns: Stack.of(scope).formatArn({
+      service: 'sqs',
+      resource: qualified(cell, readyQueueName(cell.name, '*')),
+    }),
     key: createKey(scope, cell),
   };
 }
@@ -84,7 +89,7 @@ interface QueuePlan {
   maxReceives: number;
 }
 
-export function createQueues(scope: Construct, id: string, plan: QueuePlan): QueuePair {
+export function createQueues(scope: Construct, owner: Owner, id: string, plan: QueuePlan): QueuePair {
   const common = {
     encryption: QueueEncryption.SQS_MANAGED,
     enforceSSL: true,
@@ -96,10 +101,13 @@ export function createQueues(scope: Construct, id: string, plan: QueuePlan): Que
       fifoThroughputLimit: FifoThroughputLimit.PER_MESSAGE_GROUP_ID,
     }),
   };
-  const deadLetters = new Queue(scope, `${id}-dead-letters`, { ...common, queueName: plan.deadLetterName });
+  const deadLetters = new Queue(scope, `${id}-dead-letters`, {
+    ...common,
+    queueName: qualified(owner, plan.deadLetterName),
+  });
   const queue = new Queue(scope, `${id}-queue`, {
     ...common,
-    queueName: plan.name,
+    queueName: qualified(owner, plan.name),
     visibilityTimeout: Duration.seconds(plan.visibilitySeconds),
     deadLetterQueue: { queue: deadLetters, maxReceiveCount: plan.maxReceives },
   });
@@ -125,6 +133,8 @@ export function createBucket(
       ...expiry.map(({ prefix, days }) => ({ prefix, expiration: Duration.days(days) })),
     ],
     removalPolicy: removalPolicyOf(cell),
+    // CloudFormation cannot delete a bucket that holds an object, or an old version of one.
+    autoDeleteObjects: !cell.retainData,
   });
   acknowledge(bucket, 'S1');
   return bucket;

@@ -11,6 +11,7 @@ import {
 import { ParameterValueType, StringParameter } from 'aws-cdk-lib/aws-ssm';
 import type { Construct } from 'constructs';
 import { ec2Grants } from '../../cells/ci/fleet/providers/grants.ts';
+import { qualified } from '../../cells/platform/config/deployment.ts';
 import type { Ec2Config } from '../../cells/platform/config/providers.ts';
 import type { ProviderGrant } from '../../cells/platform/runtime/provider.ts';
 import { type Owner, rolePath } from '../parts/function.ts';
@@ -29,7 +30,7 @@ export function createEc2(
 ): { config: Pick<Ec2Config, 'templates' | 'metadataUrl'>; grants: ProviderGrant[] } {
   // A job can read these credentials. The denial also overrides any bucket or key that trusts the whole account.
   const nothing = new PolicyStatement({ effect: Effect.DENY, actions: ['*'], resources: ['*'] });
-  const path = rolePath(`${cell.name}/machines`);
+  const path = rolePath(cell, 'machines');
   const role = new Role(scope, 'instance-role', {
     path,
     assumedBy: new ServicePrincipal('ec2.amazonaws.com'),
@@ -68,7 +69,7 @@ export function createEc2(
   return {
     config: { templates, metadataUrl: INSTANCE_METADATA },
     grants: ec2Grants(Stack.of(scope), {
-      cell: cell.name,
+      cell: qualified(cell, cell.name),
       templates: Object.values(templates).map(({ id }) => id),
       subnets,
       securityGroup,

@@ -6,7 +6,7 @@ import { fargateGrants } from '../../cells/ci/fleet/providers/grants.ts';
 import { CONTAINER, type FargateConfig } from '../../cells/platform/config/providers.ts';
 import type { ProviderGrant } from '../../cells/platform/runtime/provider.ts';
 import { acknowledge } from '../parts/acknowledge.ts';
-import { createLogGroup, type Owner, rolePath } from '../parts/function.ts';
+import { createLogGroup, type Owner, prefixOf, rolePath } from '../parts/function.ts';
 import { allow } from '../parts/grants.ts';
 import { mapRecord } from '../parts/map-record.ts';
 import type { FargateOptions } from '../parts/provider-options.ts';
@@ -23,7 +23,7 @@ export function createFargate(
 ): { config: Pick<FargateConfig, 'cluster' | 'taskDefinitions'>; grants: ProviderGrant[] } {
   const stack = Stack.of(scope);
   const cluster = new CfnCluster(scope, 'cluster', {
-    clusterName: `waggle-${cell.name}`,
+    clusterName: prefixOf(cell),
     capacityProviders: ['FARGATE', 'FARGATE_SPOT'],
   });
   acknowledge(cluster, 'ECS4');
@@ -35,7 +35,7 @@ export function createFargate(
   ];
   // Fargate's own agent holds this one, out of the container's reach.
   const role = new Role(scope, 'execution-role', {
-    path: rolePath(`${cell.name}/machines`),
+    path: rolePath(cell, 'machines'),
     assumedBy: new ServicePrincipal('ecs-tasks.amazonaws.com'),
     inlinePolicies: { uses: new PolicyDocument({ statements }) },
   });
@@ -43,7 +43,7 @@ export function createFargate(
 
   const taskDefinitions = mapRecord({ x64: 'X86_64', arm64: 'ARM64' }, (architecture, cpuArchitecture) => {
     const definition = new CfnTaskDefinition(scope, `task-${architecture}`, {
-      family: `waggle-${cell.name}-${architecture}`,
+      family: `${prefixOf(cell)}-${architecture}`,
       requiresCompatibilities: ['FARGATE'],
       networkMode: 'awsvpc',
       runtimePlatform: { operatingSystemFamily: 'LINUX', cpuArchitecture },

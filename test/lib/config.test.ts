@@ -47,7 +47,7 @@ test.each<[object, string]>([
   [{ account: '1234', cells: [{ name: 'a' }] }, 'an account id is 12 digits'],
   [{ cells: [{ name: 'a', region: 'Ireland' }] }, 'a Region is written like'],
   [{ cells: [{ name: 'a', ...HERE }] }, '"router" needs an account and a region'],
-  [{ cells: [{ name: 'a', lambdaQuota: 10 }] }, 'has one lambdaQuota, not 1000 and 10'],
+  [{ cells: [{ name: 'a', lambdaQuota: 10 }] }, 'has one lambdaQuota, not none and 10'],
   [{ logRetentionDays: 31, cells: [{ name: 'a' }] }, 'CloudWatch keeps logs for one of'],
   [{ cells: [{ name: 'a', settings: { sweepSeconds: 0.5 } }] }, 'cells[0].settings.sweepSeconds'],
   [{ cells: [{ name: 'a', settings: { leaseMs: 5000 } }] }, 'a lease would lapse between two heartbeats'],

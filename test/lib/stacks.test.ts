@@ -28,6 +28,7 @@ beforeAll(() => {
   assembly = synthesize(folder, {
     account: '111111111111',
     region: 'us-east-1',
+    lambdaQuota: 1000,
     alarmEmails: ['ops@example.com'],
     router: { domain: { name: 'ci.example.com', certificateArn, hostedZoneId: 'Z1234567890ABC' } },
     cells: [

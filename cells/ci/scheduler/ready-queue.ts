@@ -1,9 +1,11 @@
 /** A pool's ready queue: the scheduler puts offers on it, and idle runners long-poll SQS for them. */
+
 import { CreateQueueCommand, DeleteMessageCommand, SQSServiceException } from '@aws-sdk/client-sqs';
 import * as z from 'zod';
 import type { OfferPoll } from '../../../protocol/ci/runner.ts';
 import { Instant } from '../../../protocol/core/names.ts';
 import type { Cell } from '../../platform/cell.ts';
+import { qualified } from '../../platform/config/deployment.ts';
 import { readyQueueName } from '../../platform/config/topology.ts';
 import { Ticket } from './tickets.ts';
 
@@ -24,7 +26,7 @@ export const LONG_POLL_SECONDS = 20;
 export async function createReadyQueue(cell: Cell, pool: string): Promise<void> {
   await cell.queues.client.send(
     new CreateQueueCommand({
-      QueueName: readyQueueName(cell.config.name, pool),
+      QueueName: qualified(cell.config, readyQueueName(cell.config.name, pool)),
       Attributes: { SqsManagedSseEnabled: 'true' },
     }),
   );

@@ -3,6 +3,7 @@ import { CellName } from '../../../protocol/core/cells.ts';
 import { Duration, TimerDuration } from '../../../protocol/core/durations.ts';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../protocol/core/time.ts';
 import { AdminSignIn } from './admin-sign-in.ts';
+import { DeploymentName } from './deployment.ts';
 import { GitSettings } from './git.ts';
 import { GitServiceSettings } from './git-service.ts';
 import { BootConfig, ProvidersConfig } from './providers.ts';
@@ -109,10 +110,11 @@ export type AdminToken = z.infer<typeof AdminToken>;
 /** Where a cell's resources are. It holds no secret. */
 export const CellConfig = z.strictObject({
   name: CellName,
+  deployment: DeploymentName.optional(),
   table: z.string(),
   buckets: z.object({ runs: z.string(), logs: z.string(), cache: z.string() }),
-  /** A queue's URL is this and its name. */
-  queueUrlPrefix: z.string().endsWith('/'),
+  /** A queue's URL is this and its name in the topology. It ends with the deployment's name, if there is one. */
+  queueUrlPrefix: z.string().regex(/[/-]$/),
   /** What wraps the keys that secrets are encrypted with. A key file holds 32 random bytes. */
   key: z.union([z.strictObject({ kms: z.string() }), z.strictObject({ file: z.string() })]),
   /** A function that serves no admin's route is not told. */

@@ -315,3 +315,6 @@ export const CONFIG_VARIABLE = 'WAGGLE_CELL';
 
 /** Where CloudWatch files a cell's own metrics. Each has the dimensions `service` and `cell`. */
 export const METRICS = { namespace: 'Waggle', service: 'waggle' } as const;
+
+/** The variable that holds the dimension `service` in a deployment that has a name. */
+export const SERVICE_VARIABLE = 'POWERTOOLS_SERVICE_NAME';
