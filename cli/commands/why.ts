@@ -1,13 +1,16 @@
-/** Before a job exists, what waits is its run or its event. So `why` takes the id of any of the three. */
+/** Before a job exists, what waits is its run or its event. So `why` takes the id of any of the three, and a pull request too. */
 
 import type { Command } from 'commander';
 import { getEvent } from '../../protocol/ci/events.ts';
 import { explainJob, getRun } from '../../protocol/ci/runs.ts';
 import { ApiError } from '../../protocol/core/errors.ts';
 import { EventId, JobId, RunId } from '../../protocol/core/names.ts';
+import { BadInput } from '../core/bad-input.ts';
 import { notAnId } from '../core/ids.ts';
 import { answer, ask, type RequestOptions } from '../session/request.ts';
 import { withRequest } from './options.ts';
+import type { ProjectOptions } from './pr/project.ts';
+import { whyPull } from './pr/why.ts';
 
 const ENDINGS = {
   success: 'succeeded',
@@ -18,20 +21,40 @@ const ENDINGS = {
 
 export function register(program: Command): void {
   withRequest(program.command('why'))
-    .argument('<ID>', "a run's id, as \"runs\" prints it, or a job's or an event's")
-    .description('say why a run or a job waits, was skipped or ended as it did')
+    .argument(
+      '<ID>',
+      "a run's id, as \"runs\" prints it, a job's or an event's, or a pull request's number or address",
+    )
+    .option(
+      '-R, --repo <NAME>',
+      "the pull request's repository (default: the one that this folder is a clone of)",
+    )
+    .description('say why a run, a job or a pull request waits, or ended as it did')
     .action(why);
 }
 
-async function why(id: string, options: RequestOptions): Promise<void> {
+async function why(id: string, options: ProjectOptions): Promise<void> {
   if (RunId.safeParse(id).success) return whyRun(id, options);
   if (JobId.safeParse(id).success) return whyJob(id, options);
-  const unknown = notAnId(id, 'a run, a job or an event');
-  if (!EventId.safeParse(id).success) throw unknown;
+  if (options.repo !== undefined || /^(#\d|https?:\/\/)/.test(id)) return whyPull(id, options);
   // Nearly anything has the form of an event's id, such as a run's that was cut short.
-  await whyEvent(id, options).catch((error: unknown) => {
-    throw error instanceof ApiError && error.code === 'not-found' ? unknown : error;
-  });
+  if (EventId.safeParse(id).success && (await isFound(whyEvent(id, options)))) return;
+  const isNumber = /^\d+$/.test(id);
+  if (isNumber && (await isFound(whyPull(id, options)))) return;
+  const { message } = notAnId(id, 'a run, a job or an event');
+  throw new BadInput(isNumber ? `${message}. For a pull request, add --repo` : message);
+}
+
+/** False if the server or the current folder has no such thing. */
+async function isFound(explained: Promise<void>): Promise<boolean> {
+  try {
+    await explained;
+    return true;
+  } catch (error) {
+    const isAbsent = error instanceof ApiError && ['not-found', 'conflict', 'invalid'].includes(error.code);
+    if (isAbsent || error instanceof BadInput) return false;
+    throw error;
+  }
 }
 
 async function whyJob(job: string, options: RequestOptions): Promise<void> {
