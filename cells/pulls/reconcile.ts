@@ -42,8 +42,10 @@ export async function reconcile(
   if (openCount === 0 && named.size === 0 && !kinds.has('queue-due')) return;
 
   const repository = await hostedWithId(cell, tenant, id);
-  if (!repository || whyReadOnly(repository) || !(await servesRepositories(cell, tenant))) return;
+  if (!repository || !(await servesRepositories(cell, tenant))) return;
   if (!isActive(await findTenant(cell, tenant))) return;
+  // Nothing lands there any more, so its queues let their entries go.
+  if (whyReadOnly(repository)) return advanceQueues(context, repository);
 
   if (openCount >= MANY_PULLS && kinds.has('hosted-push')) await awaitLull(context, repository);
 

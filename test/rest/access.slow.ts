@@ -40,7 +40,8 @@ function needOf({ method, path }) {
   if ((isTop && method !== 'GET') || path.endsWith('/verify')) return { role: 'admin' };
   const role = method === 'GET' ? 'read' : 'write';
   if (method === 'PUT' && /\/(merge|update-branch)$/.test(path)) return { role, scope: 'contents' };
-  if (/\/(pulls|issues|labels)\b/.test(path) && !/merge-queue/.test(path)) {
+  if (path.includes('merge-queue')) return { role, scope: 'pull-requests' };
+  if (/\/(pulls|issues|labels)\b/.test(path)) {
     const scope = path.includes('/pulls') ? 'pull-requests' : 'issues';
     return { scope, role: /labels|dismissals/.test(path) ? role : 'read', changes: method !== 'GET' };
   }

@@ -1,5 +1,6 @@
 /** Whether a pull request that is queued may still merge. */
 import { rulesFor } from '../../../../protocol/git/protection.ts';
+import { whyReadOnly } from '../../../../protocol/git/repositories.ts';
 import type { RemovalReason } from '../../../../protocol/pulls/merge-queue.ts';
 import type { Blocker } from '../../../../protocol/pulls/requirements.ts';
 import type { LocalCopy } from '../../../git/store.ts';
@@ -10,7 +11,7 @@ import type { Pull } from '../../core/pull.ts';
 import { mergedRef } from '../../core/refs.ts';
 import { requirementsOf } from '../../requirements/requirements.ts';
 import type { Verdict } from '../decisions/facts.ts';
-import { type Entry, hasCommit, refOf } from '../decisions/queue.ts';
+import { type Entry, hasCommit, type Removal, refOf } from '../decisions/queue.ts';
 import { NEW_PUSH } from '../decisions/requests.ts';
 
 /** The checks of its own head let it in. From then on, those of its merge group count. */
@@ -29,7 +30,7 @@ const REASONS: Record<Blocker['kind'], RemovalReason | undefined> = {
 const MESSAGE_CHARACTERS = 300;
 
 /** `why` is a clause. */
-export function removalFor(reason: RemovalReason, why: string) {
+export function removalFor(reason: RemovalReason, why: string): Removal {
   return { reason, message: `It cannot be merged, since ${why.slice(0, MESSAGE_CHARACTERS)}.` };
 }
 
@@ -47,7 +48,8 @@ export async function judgeEntry(
     return removed('closed', 'It was merged outside the queue.');
   if (pull?.state !== 'open') return removed('closed', 'It was closed.');
   if (pull.base.branch !== branch) return removed('retargeted', `Its base became ${pull.base.branch}.`);
-  if (repository.archived) return removed('queue-removed', 'The repository was archived.');
+  const readOnly = whyReadOnly(repository);
+  if (readOnly) return { removal: removalFor('queue-removed', readOnly) };
   if (!rules?.queue || !copy.refs.has(refOf({ branch })))
     return removed('queue-removed', `${branch} no longer has a merge queue.`);
   if (!copy.refs.has(entry.head.ref)) return removed('closed', 'Its branch was deleted.');

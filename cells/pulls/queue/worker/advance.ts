@@ -2,7 +2,6 @@
  * Moves one queue on until it has to wait. Each step reads the queue and then the world, and makes one write. So a crash
  * between any two loses nothing, and several instances may do this at once.
  */
-import { isDeepStrictEqual } from 'node:util';
 import pMap, { pMapSkip } from 'p-map';
 import { NO_OBJECT } from '../../../../protocol/git/refs.ts';
 import { FAN_OUT } from '../../../platform/runtime/batches.ts';
@@ -54,7 +53,7 @@ async function step(host: QueueHost): Promise<'go-on' | 'wait'> {
 
 /** As they would be stored, where a field that is undefined is absent. */
 function isSame(a: Queue, b: Queue): boolean {
-  return isDeepStrictEqual(JSON.parse(JSON.stringify(a)), JSON.parse(JSON.stringify(b)));
+  return JSON.stringify(a) === JSON.stringify(b);
 }
 
 export async function sendOutbox(host: QueueHost, { outbox }: Queue): Promise<void> {
