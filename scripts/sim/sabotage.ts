@@ -147,10 +147,10 @@ export const CUTS = new Map<string, Cut>(
       text: 'group.failure ? [destroyed]',
       becomes: 'true ? [destroyed]',
     },
-    'push-deadline': {
+    'cause-removal': {
       file: 'cells/pulls/queue/decisions/decide.ts',
-      text: ' && now < group.createdAt + PUSH_MS',
-      becomes: '',
+      text: 'if (!first?.failure) return next;',
+      becomes: 'return next;',
     },
     'wake-up': { file: 'cells/ci/dispatch/follow-up.ts', text: 'if (!wasFull) return;', becomes: 'return;' },
   }),

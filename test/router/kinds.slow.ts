@@ -7,6 +7,7 @@ import { cancelRunsOf } from '../../cells/ci/orchestrator/abandon.ts';
 import { KINDS, kindOf, PREFIXES, prefixOf } from '../../cells/lifecycle/kinds.ts';
 import { open, Sealed, seal } from '../../cells/platform/crypto/keyring.ts';
 import { jsonIn, soleKey } from '../../cells/platform/store/item.ts';
+import { queueStore } from '../../cells/pulls/queue/worker/store.ts';
 import { readIndex } from '../../cells/search/state/store.ts';
 import { connectCell } from '../../functions/adapters/connect.ts';
 import { createLogger } from '../../local/host/logger.ts';
@@ -125,7 +126,7 @@ function sealedIn(json: string) {
 /** A hosted repository with something of every kind. */
 async function fillRepository(team) {
   using clients = gitClients();
-  const { remote, url } = await addRepository(team, { name: 'hosted' });
+  const { id, remote, url } = await addRepository(team, { name: 'hosted' });
   const { publicKey } = await clients.newKey();
   await team.client.call(addDeployKey, { owner: team.name, repo: 'hosted', publicKey });
   await team.client.call(createMirror, {
@@ -155,6 +156,7 @@ async function fillRepository(team) {
   await post('/pulls', { title: 'A change', head: 'topic', base: 'main' });
   await post('/issues/1/comments', { body: 'A comment' });
   await post('/labels', { name: 'bug' });
+  await queueStore(connect('a'), { tenant: team.name, id }, 'main').change((queue) => ({ ...queue }));
   await cancelRunsOf(connect('a'), { tenant: team.name, id: 1 }, { ref: 'refs/heads/gone', sha }, 'unwanted');
   await post(`/releases/${(await post('/releases', { tag_name: 'v1' })).id}/assets?name=a.json`, {});
 }
