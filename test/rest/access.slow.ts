@@ -60,7 +60,9 @@ async function answersTo(token?: string, { name } = repo) {
       .replace(':owner/:repo', `acme/${name}`)
       .replace(/:\w+(\+|\*|\(\.\*\))?/g, 'f'.repeat(40));
     const headers = token ? { authorization: `Bearer ${token}` } : {};
-    const response = await fetch(new URL(path, repo.api), { method: route.method, headers });
+    // This route asks for its further permissions once its input is valid.
+    const query = path.endsWith('/waggle/checks') ? `?shas=${'f'.repeat(40)}` : '';
+    const response = await fetch(new URL(path + query, repo.api), { method: route.method, headers });
     const { message } = await response.json();
     answers.push({
       route: `${route.method} ${route.path}`,
