@@ -56,8 +56,9 @@ export function ChangedFile({ review: reviewing, target, ...shown }: Props) {
   const review = reviewing?.of(file);
   const viewed = review?.viewed ?? false;
   const [to, scrollTo, [gaps, setGaps]] = [usePathTo(), useScrollTarget('start'), useState<number[]>([])];
-  const [choice, choose] = useState<{ open: boolean; viewed: boolean }>();
-  const open = choice?.viewed === viewed ? choice.open : !viewed || target?.place !== undefined;
+  const [choice, choose] = useState({ viewed, open: !viewed || target?.place !== undefined });
+  if (choice.viewed !== viewed) choose({ viewed, open: !viewed });
+  const { open } = choice;
   const { path, previousPath, status, patch } = file;
   const name = revealed(previousPath ? `${previousPath} → ${path}` : path);
   const lines = useMemo(() => patch?.split('\n').length ?? 2, [patch]);
