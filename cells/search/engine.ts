@@ -34,10 +34,13 @@ export type StoredDocument = Pick<Document, 'id' | 'content'>;
 /** No list is empty. A query has at most 500 terms, and is at most 20 levels deep. */
 export type TermQuery = string | { and: TermQuery[] } | { or: TermQuery[] };
 
+/** In one call of `find` or `remove`. */
+export const MOST_IDS = 10_000;
+
 export interface Selection {
   /** Without it, every document. */
   query?: TermQuery;
-  /** Only documents with these ids, of which there are at most 10,000. */
+  /** Only documents with these ids, of which there are at most `MOST_IDS`. */
   among?: string[];
 }
 
@@ -60,7 +63,7 @@ export interface Engine {
   /** The documents have distinct ids, and take up to about 64 MiB. One whose id is there already is the same. */
   add(index: Index, documents: Document[], signal: AbortSignal): Promise<Segment[]>;
 
-  /** At most 10,000 at once. An id that is not there is no error. */
+  /** At most `MOST_IDS` at once. An id that is not there is no error. */
   remove(index: Index, ids: string[], signal: AbortSignal): Promise<Segment[]>;
 
   /** Does one step of upkeep that `add` has left, so that a push need not wait for it. Nothing if there is none. */

@@ -7,7 +7,7 @@ import type { SearchRequest } from '../../../protocol/search/search.ts';
 import { batches } from '../../platform/runtime/batches.ts';
 import type { Run } from '../core/threads.ts';
 import type { Workspace } from '../core/workspace.ts';
-import { type Index, IndexDamaged, type TermQuery } from '../engine.ts';
+import { type Index, IndexDamaged, MOST_IDS, type TermQuery } from '../engine.ts';
 import type { Head, Places } from '../places/places.ts';
 import { rankOf } from '../query/files/rank.ts';
 import type { Candidate, MATCH_TASKS, Plan, Scope } from './matching.ts';
@@ -29,8 +29,6 @@ const READ = { first: 16, largest: 64 };
 const FURTHER_FILES = 1000;
 /** Candidates that wait for better ones, and so take memory. */
 const MOST_WAITING = 200_000;
-/** A search of less than this part of the index begins from its own files, and so never walks through the others'. */
-const NARROW = 1 / 10;
 
 export class Scan {
   readonly #workspace: Workspace;
@@ -94,14 +92,22 @@ export class Scan {
     }
   }
 
+  /**
+   * A rare term is quickest to find in the whole index. Once that has given more documents than the searched branches
+   * have files, it goes on from those files. So the size of other repositories cannot use up a search's time.
+   */
   async *#documents(query: TermQuery | undefined): AsyncGenerator<string[]> {
     const { engine, signal } = this.#workspace;
     const { index, places, heads } = this.#order;
-    const filesIn = (some: Head[]) => sum(some, ({ files }) => files);
-    if (filesIn(heads) >= NARROW * filesIn(await places.heads()))
-      return yield* engine.find(index, { query }, signal);
+    let allowance = sum(heads, ({ files }) => files);
+    for await (const ids of engine.find(index, { query }, signal)) {
+      allowance -= ids.length;
+      if (allowance < 0) break;
+      yield ids;
+    }
+    if (allowance >= 0) return;
     for await (const listed of places.documentsOf(heads))
-      for (const among of batches(listed, 10_000)) yield* engine.find(index, { query, among }, signal);
+      for (const among of batches(listed, MOST_IDS)) yield* engine.find(index, { query, among }, signal);
   }
 
   async #matchWaiting(worst = Infinity): Promise<void> {

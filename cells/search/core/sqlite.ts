@@ -15,7 +15,7 @@ const opened = new LRUCache<string, { database: DatabaseSync; prepare(sql: strin
 });
 
 /** SQLite then takes no locks, and never looks whether the file has changed. */
-export function immutable(path: string): string {
+function immutable(path: string): string {
   return `${pathToFileURL(path)}?immutable=1`;
 }
 

@@ -4,14 +4,11 @@ import { gitBucket } from '../../git/core/bucket.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
 import { listHosted } from '../../repositories/hosted/catalog.ts';
 import { segmentKey } from '../core/bucket.ts';
-import { IndexDamaged } from '../engine.ts';
+import { IndexDamaged, MOST_IDS } from '../engine.ts';
 import { generationsOf, makerOf, segmentsOf } from '../state/generations.ts';
 import { deleteSegments, readIndex } from '../state/store.ts';
 import { compareBranches, isBehind } from './branches.ts';
 import type { Outcome, Step } from './step.ts';
-
-/** What an engine removes at once. */
-const MOST_REMOVED = 10_000;
 
 export async function create({ cell, engine, index, signal }: Step): Promise<Outcome> {
   await engine.create(index, signal);
@@ -79,13 +76,13 @@ export async function collect(step: Step): Promise<Outcome> {
   if (cell.clock.now() < at) return { requests: [{ names: ['collect'], at }] };
 
   const [unlisted, listed] = await unlistedDocuments(step);
-  const more = unlisted.length >= MOST_REMOVED;
+  const more = unlisted.length >= MOST_IDS;
   const merged = await places.merge(generation.places.length);
   if (!more && listed < (await places.with(merged ?? generation.places).countDocuments()))
     throw new IndexDamaged('the engine has lost documents');
   if (unlisted.length === 0) return { change: { places: merged ?? generation.places } };
 
-  const segments = await engine.remove(index, unlisted.slice(0, MOST_REMOVED), signal);
+  const segments = await engine.remove(index, unlisted.slice(0, MOST_IDS), signal);
   return { change: { places: merged ?? generation.places, segments }, more, collected: true };
 }
 
@@ -99,7 +96,7 @@ async function unlistedDocuments({
   let found = 0;
   for await (const ids of engine.find(index, {}, signal)) {
     found += ids.length;
-    if (unlisted.push(...(await places.unlistedAmong(ids))) >= MOST_REMOVED) break;
+    if (unlisted.push(...(await places.unlistedAmong(ids))) >= MOST_IDS) break;
   }
   return [unlisted, found - unlisted.length];
 }
