@@ -5,6 +5,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { putGrant } from '../../protocol/admin/people.ts';
 import { removeRepository } from '../../protocol/git/repository-routes.ts';
 import { INDEX_LIMITS } from '../../protocol/search/index-status.ts';
+import { sandbox } from '../cli/sandbox.ts';
 import { person } from '../people/fixtures.ts';
 import { until } from '../support/until.ts';
 import { type SearchHost, startSearchHost } from './fixtures.ts';
@@ -128,6 +129,24 @@ test('it covers the default branch and those that a repository names', async () 
   await team.change('app', { defaultBranch: 'trunk' });
   await team.caughtUp();
   expect([await team.find('needle'), await team.find('needle branch:next')]).toEqual([['app/a:2'], []]);
+});
+
+test('the command line names branches, shows the status and begins a rebuild', async () => {
+  const team = await host.addTeam();
+  const { sha, full_name } = await team.addRepository('app', { a: 'needle' });
+  const env = { WAGGLE_URL: host.stack.url, WAGGLE_TOKEN: team.token };
+  const box = sandbox();
+  const waggle = async (...args: string[]) => (await box.waggle(args, { env })).stdout;
+  expect(await waggle('repo', 'edit', full_name, '--search-branches', 'next')).toContain('also covers next');
+  expect(JSON.parse(await waggle('search-index', 'rebuild', '--json'))).toEqual({ started: true });
+  await team.caughtUp();
+  expect((await waggle('search-index', 'status')).replace(/ +/g, ' ').split('\n')).toEqual([
+    expect.stringMatching(/^The index is up to date: 1 file in [\d.]+ KiB, on the \w+ engine$/),
+    'REPOSITORY BRANCH COMMIT FILES STATE LAG',
+    `${full_name} main ${sha.slice(0, 12)} 1 current -`,
+    `${full_name} next - 0 not pushed yet -`,
+    '',
+  ]);
 });
 
 test('nothing in a reply or in the status tells of a repository that the caller may not read', async () => {

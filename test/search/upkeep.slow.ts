@@ -31,7 +31,7 @@ function instrument({ s3 }) {
 }
 
 beforeAll(async () => {
-  host = await startSearchHost({ instrument, search: { retryMs: 1, stepBytes: 50_000, queryMs: 3000 } });
+  host = await startSearchHost({ instrument, search: { retryMs: 1, stepBytes: 50_000 } });
   return host.stop;
 });
 
@@ -73,8 +73,8 @@ function newInstance(settings = {}) {
   onTestFinished(() => service.close().then(() => store.close()));
   // So slow that they are read again for the results.
   const everything = (repositories) => sleep(250, repositories);
-  const search = ({ name }, q: string, currentRights = everything) =>
-    service.search(name, { request: SearchRequest.parse({ q }), rights: everything, currentRights }, never);
+  const search = ({ name }, q: string, { currentRights = everything, signal = never } = {}) =>
+    service.search(name, { request: SearchRequest.parse({ q }), rights: everything, currentRights }, signal);
   return { service, search, dir: join(dir, 'search') };
 }
 
@@ -90,7 +90,7 @@ test('a new instance answers from the bucket, and also once its disk is damaged'
   expect(await stateOf(team)).toEqual(before);
 
   // The right was there when the search began.
-  expect(await search(team, 'needle', async () => [])).toEqual({
+  expect(await search(team, 'needle', { currentRights: async () => [] })).toEqual({
     matches: [],
     complete: true,
     repositories: 0,
@@ -100,19 +100,26 @@ test('a new instance answers from the bucket, and also once its disk is damaged'
 
 test('a search that runs out of time says so, and holds up no other tenant', async () => {
   const [slow, quick] = [await teamWith({ a: `${'ab'.repeat(500_000)}\n` }), await teamWith({ a: 'needle' })];
-  const { search } = newInstance({ queryMs: 3000 });
-  const ended = [];
-  const costly = [1, 2, 3].map(() =>
-    search(slow.team, '/(\\b|[ab]){900}[^ab]/').then((reply) => ended.push(reply)),
+  // On that one line, it takes over a minute.
+  const costly = '/(\\B[ab]){900}[^ab]/';
+  const { search } = newInstance({ queryMs: 600_000 });
+  await search(slow.team, 'nothing');
+  const leaving = new AbortController();
+  const endless = Array.from({ length: 8 }, () => search(slow.team, costly, { signal: leaving.signal }));
+  expect(await search(quick.team, 'needle')).toMatchObject(FOUND);
+  leaving.abort('left');
+  expect(await Promise.allSettled(endless)).toEqual(
+    endless.map(() => ({ status: 'rejected', reason: 'left' })),
   );
-  expect(
-    await until(
-      () => search(quick.team, 'needle'),
-      ({ complete }) => complete,
-    ),
-  ).toMatchObject(FOUND);
-  await Promise.all(costly);
-  expect(ended).toMatchObject(costly.map(() => ({ matches: [], complete: false, cutBy: 'time' })));
+  // Its threads have been ended, or this would wait for them.
+  expect(await search(slow.team, 'nothing')).toMatchObject({ complete: true });
+
+  const hurried = newInstance({ queryMs: 300 });
+  expect(await hurried.search(slow.team, costly)).toMatchObject({
+    matches: [],
+    complete: false,
+    cutBy: 'time',
+  });
 });
 
 test('a blob is stored once, and leaves the bucket with the last repository that has it', async () => {
