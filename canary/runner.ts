@@ -6,7 +6,7 @@ import {
   completeJob,
   getSnapshot,
   heartbeat,
-  OfferPollReply,
+  polledOffer,
   signOfferPoll,
 } from '../protocol/ci/runner.ts';
 import type { Client } from '../protocol/client/client.ts';
@@ -27,7 +27,7 @@ export async function serveUntilOwnJob(client: Client, { run, over, signal }: Se
     for (;;) {
       const { url, headers, body } = await client.call(signOfferPoll, {}, { signal: polling });
       const polled = await sendSigned(url, { method: 'POST', headers, body, signal: polling });
-      const [offer] = OfferPollReply.parse(JSON.parse(polled)).Messages;
+      const offer = polledOffer(polled);
       if (!offer) continue;
       const claim = { offer: offer.Body, receipt: offer.ReceiptHandle, claimId: crypto.randomUUID() };
       const reply = await client.call(claimOffer, { ...claim, runner: 'canary' }, { signal });

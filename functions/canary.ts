@@ -14,6 +14,8 @@ type Fly = () => Promise<CanaryReport['fault']>;
 const PAUSE_MS = 5000;
 /** For tidying after the last flight, and for answering CloudFormation. */
 const RESERVE_MS = 20_000;
+/** If the answer takes longer, the function fails, and Lambda runs it again while CloudFormation still waits. */
+const ANSWER_MS = 10_000;
 
 function connect(): { fly: Fly; patienceMs: number } {
   const config = CanaryConfig.parse(JSON.parse(process.env[CANARY_VARIABLE] ?? 'null'));
@@ -60,7 +62,8 @@ export async function handler(
     LogicalResourceId,
   };
   // As bytes, so that no content type is sent: the URL was signed without one.
-  await sendSigned(event.ResponseURL, { method: 'PUT', body: Buffer.from(JSON.stringify(response)) });
+  const body = Buffer.from(JSON.stringify(response));
+  await sendSigned(event.ResponseURL, { method: 'PUT', body, signal: AbortSignal.timeout(ANSWER_MS) });
 }
 
 /** New roles and event source mappings take a minute to work, so one pass within the function's time will do. */

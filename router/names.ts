@@ -2,8 +2,10 @@
  * Keeps each tenant's name under the git domain pointed at its cell. Nothing waits for this: a name that has no record,
  * or an old one, leads to a git service that relays.
  */
+
 import type { Change, ResourceRecordSet, Route53Client } from '@aws-sdk/client-route-53';
 import { cellHostOf } from '../cells/platform/config/git-topology.ts';
+import { timeouts } from '../cells/platform/runtime/aws-timeouts.ts';
 import { batches } from '../cells/platform/runtime/batches.ts';
 import { addressesOf } from './cells.ts';
 import { readEntries } from './directory.ts';
@@ -49,7 +51,7 @@ export async function pointNames(router: Router): Promise<void> {
   if (!gitZone) return;
   const { Route53Client, ChangeResourceRecordSetsCommand } = await import('@aws-sdk/client-route-53');
   const client = new Route53Client({
-    requestHandler: { connectionTimeout: 2000, requestTimeout: 8000, throwOnRequestTimeout: true },
+    requestHandler: timeouts(8000),
   });
   try {
     const { domain, hostedZoneId: HostedZoneId } = gitZone;

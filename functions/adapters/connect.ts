@@ -9,6 +9,7 @@ import type { Cell } from '../../cells/platform/cell.ts';
 import { CellConfig, type CellConfigInput } from '../../cells/platform/config/config.ts';
 import { fileKeyring, type Keyring } from '../../cells/platform/crypto/keyring.ts';
 import { kmsKeyring } from '../../cells/platform/crypto/kms-keyring.ts';
+import { timeouts } from '../../cells/platform/runtime/aws-timeouts.ts';
 import type { Clock, Random } from '../../cells/platform/runtime/host.ts';
 import type { Providers } from '../../cells/platform/runtime/provider.ts';
 import { Bucket } from '../../cells/platform/store/bucket.ts';
@@ -32,9 +33,9 @@ export interface Host {
   providers?: Providers;
 }
 
-/** For every client. The SDK's own default is to wait for ever. */
+/** For the clients that every function has, and the providers'. */
 export const CLIENT_OPTIONS = {
-  requestHandler: { connectionTimeout: 2000, requestTimeout: 8000, throwOnRequestTimeout: true },
+  requestHandler: timeouts(8000),
   // Or a signed upload URL carries the checksum of an empty body.
   requestChecksumCalculation: 'WHEN_REQUIRED',
   responseChecksumValidation: 'WHEN_REQUIRED',

@@ -113,6 +113,11 @@ export const OfferPollReply = z.object({
   Messages: z.array(z.object({ Body: z.string(), ReceiptHandle: z.string() })).default([]),
 });
 
+/** The offer in the body of that answer, if there is one. A poll that found none may have no body at all. */
+export function polledOffer(body: string): { Body: string; ReceiptHandle: string } | undefined {
+  return OfferPollReply.parse(JSON.parse(body.trim() || '{}')).Messages[0];
+}
+
 export const signOfferPoll = route({
   summary: "Get a signed request that long-polls the pool's ready queue",
   method: 'POST',

@@ -3,7 +3,7 @@ import {
   type Assignment,
   claimOffer,
   type OfferPoll,
-  OfferPollReply,
+  polledOffer,
   signOfferPoll,
 } from '../../protocol/ci/runner.ts';
 import { ApiError } from '../../protocol/core/errors.ts';
@@ -66,7 +66,7 @@ export class Offers {
     const signal = AbortSignal.any([stop, AbortSignal.timeout(POLL_TIMEOUT_MS)]);
     try {
       const reply = await fetchSigned(this.#connection, url, { method: 'POST', headers, body, signal });
-      return OfferPollReply.parse(JSON.parse(reply.toString())).Messages[0];
+      return polledOffer(reply.toString());
     } catch (cause) {
       // The credentials behind a signature can expire before the signature does.
       this.#signed = undefined;

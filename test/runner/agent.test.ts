@@ -55,6 +55,12 @@ test('a short job costs a poll, a claim and a completion, and the signature is r
   expect(cell.of('queue')[0].headers.authorization).toBeUndefined();
 });
 
+test('an empty answer to a poll is no offer, and no fault', async () => {
+  const cell = await scriptedCell([{}], { queue: ({ nth }) => (nth === 1 ? Buffer.alloc(0) : undefined) });
+  await startAgent(cell, { execute: async () => SUCCESS }).done;
+  expect(cell.calls.map(({ name }) => name).join(' ')).toBe('poll queue queue claim complete');
+});
+
 test('a refused token ends the agent with a clear error', async () => {
   const cell = await scriptedCell([], { poll: () => refusal('unauthenticated') });
   await expect(startAgent(cell).done).rejects.toThrow(`${cell.url} refused the runner's token`);

@@ -1,8 +1,10 @@
 import { DecryptCommand, EncryptCommand, KMSClient } from '@aws-sdk/client-kms';
+import { timeouts } from '../runtime/aws-timeouts.ts';
 import type { Keyring } from './keyring.ts';
 
 export function connectKms(KeyId: string): Keyring {
-  const client = new KMSClient({});
+  // Its three tries fit within the time of a runner's request.
+  const client = new KMSClient({ requestHandler: timeouts(3000) });
   return {
     async wrap(Plaintext, context) {
       const { CiphertextBlob } = await client.send(

@@ -8,10 +8,10 @@ import {
   PutObjectCommand,
   paginateListObjectsV2,
   type S3Client,
-  S3ServiceException,
 } from '@aws-sdk/client-s3';
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import type * as z from 'zod';
+import { createOnce } from './create-once.ts';
 import { Corrupt } from './errors.ts';
 import { FORMAT, refuseLaterFormat } from './format.ts';
 
@@ -39,14 +39,8 @@ export class Bucket {
   }
 
   /** False when the key is taken, perhaps by this very call's first try. */
-  async create(key: string, value: unknown): Promise<boolean> {
-    try {
-      await this.#put(key, value, '*');
-      return true;
-    } catch (error) {
-      if (error instanceof S3ServiceException && error.$metadata.httpStatusCode === 412) return false;
-      throw error;
-    }
+  create(key: string, value: unknown): Promise<boolean> {
+    return createOnce(() => this.#put(key, value, '*'));
   }
 
   async find<T>(key: string, schema: z.ZodType<T>): Promise<T | undefined> {

@@ -15,6 +15,8 @@ import { Upload } from '@aws-sdk/lib-storage';
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import { PART_BYTES } from '../../../protocol/ci/uploads.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
+import { isNamed, unless } from '../runtime/aws-errors.ts';
+import { createOnce } from './create-once.ts';
 import { Corrupt } from './errors.ts';
 
 const PART_URL_SECONDS = 900;
@@ -78,10 +80,7 @@ export class Objects {
   /** Of any size. It leaves alone an object that is there, since readers may know its layout. */
   async create(key: string, gzip: Uint8Array): Promise<void> {
     const params = { ...this.#at(key), ...GZIP, Body: gzip, IfNoneMatch: '*' };
-    await unless(
-      'PreconditionFailed',
-      new Upload({ client: this.#client, params, partSize: PART_BYTES }).done(),
-    );
+    await createOnce(() => new Upload({ client: this.#client, params, partSize: PART_BYTES }).done());
   }
 
   /** Of any size, with a few parts in memory at a time. If `body` fails, nothing is stored. */
@@ -136,18 +135,5 @@ export class Objects {
 
   #at(Key: string): { Bucket: string; Key: string } {
     return { Bucket: this.#bucket, Key };
-  }
-}
-
-function isNamed(error: unknown, ...names: string[]): boolean {
-  return error instanceof Error && names.includes(error.name);
-}
-
-async function unless<T>(name: string, call: Promise<T>): Promise<T | undefined> {
-  try {
-    return await call;
-  } catch (error) {
-    if (isNamed(error, name)) return undefined;
-    throw error;
   }
 }

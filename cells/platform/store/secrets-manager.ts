@@ -2,6 +2,7 @@
  * Reads Secrets Manager, in whichever account and Region an ARN names. Powertools' cache of parameters would not do:
  * it has no old value to give during an outage, and reads the time itself.
  */
+import { timeouts } from '../runtime/aws-timeouts.ts';
 import type { Clock } from '../runtime/host.ts';
 
 /** A replaced value takes this long to reach every function. */
@@ -29,7 +30,7 @@ async function fetchSecret(SecretId: string): Promise<string> {
   const { GetSecretValueCommand, SecretsManagerClient } = await import('@aws-sdk/client-secrets-manager');
   const client = new SecretsManagerClient({
     region: SecretId.split(':')[3],
-    requestHandler: { connectionTimeout: 2000, requestTimeout: 3000, throwOnRequestTimeout: true },
+    requestHandler: timeouts(3000),
   });
   try {
     const { SecretString } = await client.send(new GetSecretValueCommand({ SecretId }));
