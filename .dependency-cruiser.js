@@ -63,7 +63,8 @@ const MAY_IMPORT = {
   services: ['protocol/', 'forge/', 'cells/', 'functions/adapters/'],
   runner: ['protocol/', 'workflow/'],
   local: [...TOPOLOGY, 'protocol/', 'functions/', 'services/', 'runner/'],
-  cli: ['protocol/', 'workflow/', 'canary/', 'runner/', 'local/', 'package.json'],
+  preflight: [...TOPOLOGY, 'protocol/'],
+  cli: ['protocol/', 'workflow/', 'canary/', 'runner/', 'local/', 'preflight/', 'package.json'],
   web: ['protocol/', 'workflow/'],
 };
 
@@ -102,7 +103,7 @@ export default {
     rule(
       'only-on-demand',
       { path: '^cli/' },
-      { path: '^(runner|local)/', dependencyTypesNot: ['dynamic-import', 'type-only'] },
+      { path: '^(runner|local|preflight)/', dependencyTypesNot: ['dynamic-import', 'type-only'] },
     ),
     // So that `waggle run` never loads the git service.
     rule(

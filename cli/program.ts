@@ -57,6 +57,7 @@ export const COMMANDS: Record<string, CommandFile[]> = {
     { names: ['runner'], load: () => import('./commands/runner.ts') },
   ],
   'Operating cells:': [
+    { names: ['preflight'], load: () => import('./commands/preflight.ts') },
     { names: ['tenant'], load: () => import('./commands/tenants.ts') },
     { names: ['cell'], load: () => import('./commands/cells.ts') },
     { names: ['github'], load: () => import('./commands/github.ts') },

@@ -1,10 +1,12 @@
 /** A cdk.out for a test, and the templates in it. */
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { App, Validations } from 'aws-cdk-lib';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import cdkJson from '../../cdk.json' with { type: 'json' };
 import { addWaggle, type DeploymentConfig } from '../../lib/index.ts';
+import { RUNTIME } from '../../lib/providers/runtime.ts';
+import { BUNDLED_FUNCTIONS } from '../../scripts/bundle.ts';
 
 export type Json = ReturnType<typeof JSON.parse>;
 
@@ -46,4 +48,20 @@ export function synthesize(folder: string, config: DeploymentConfig): Assembly {
       template,
     })),
   };
+}
+
+/** Fills `folder` with what a synth needs to find, for tests that run none of it. Returns the value of `bundles`. */
+export function writeStubs(folder: string): string {
+  const files = [
+    ...[...BUNDLED_FUNCTIONS, 'machine'].map((name) => `functions/${name}/index.mjs`),
+    ...Object.keys(RUNTIME).map((name) => `${name}.tgz`),
+    'functions/autoscaler/boot.sh',
+    'services/git/index.mjs',
+    'web/index.html',
+  ];
+  for (const file of files) {
+    mkdirSync(dirname(join(folder, file)), { recursive: true });
+    writeFileSync(join(folder, file), `// ${file}`);
+  }
+  return join(folder, 'functions');
 }

@@ -43,6 +43,7 @@ export function useDeployment({ git = undefined } = {}) {
     const assembly = synthesize(folder, {
       account: ACCOUNT,
       region: 'us-east-1',
+      lambdaQuota: 1000,
       router: { account: '999999999999', region: 'eu-west-1', settings: { cacheMs: 100 } },
       // One name begins with the other, which a careless wildcard would match.
       cells: [

@@ -181,8 +181,8 @@ export class DeployedStack {
     const stack = this.template.stack.name;
     for (const resource of this.template.all('AWS::Lambda::Function')) {
       const { Description, Role } = resource.properties;
-      // CDK's own, which copy the dashboard's files and write a DNS record.
-      if (!Description) continue;
+      // CDK's own, such as the one that copies the dashboard's files.
+      if (!Description?.startsWith('Waggle ')) continue;
       const name = Description.split(': ')[1];
       const { Policies } = found(
         this.template.all('AWS::IAM::Role').find(({ arn }) => arn === Role),
