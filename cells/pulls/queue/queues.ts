@@ -1,4 +1,5 @@
 /** What the rest of the cell asks of a repository's merge queues. */
+import { ForgeUnavailable } from '../../../forge/errors.ts';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import type { Pusher } from '../../../protocol/git/refs.ts';
 import type { MergeMethod } from '../../../protocol/pulls/merging.ts';
@@ -28,7 +29,9 @@ export async function enqueue(
   { by, method, urgent = false }: { by: Pusher; method: MergeMethod; urgent?: boolean },
 ): Promise<number> {
   const { number, title, author, head, base } = pull;
-  await requireReportable(context, repository, pull);
+  await requireReportable(context, repository, pull).catch((error: unknown) => {
+    if (!(error instanceof ForgeUnavailable)) throw error;
+  });
   const request = {
     number,
     title: title.slice(0, TITLE_CHARACTERS).toWellFormed(),
@@ -45,7 +48,7 @@ export async function enqueue(
   return place;
 }
 
-/** By its test merge. While that is being made, the queue finds out from its merge group, moments later. */
+/** By its test merge. If that is not there yet or cannot be read now, the queue finds out from its merge group. */
 async function requireReportable(
   { cell, store }: MergeContext,
   repository: RepositoryRecord,
