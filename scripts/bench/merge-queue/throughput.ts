@@ -13,7 +13,7 @@ import { type Figures, range, total } from '../core/scenario.ts';
 const ENTRIES = 200;
 const BAD = 10;
 const MOST_RUNS = 5;
-const SEEDS = range(10).map((n) => 1001 + n);
+const SEEDS = range(20).map((n) => 1001 + n);
 
 export async function measureThroughput(): Promise<Figures> {
   const settings = GitSettings.parse({}).mergeQueue;
