@@ -7,12 +7,12 @@ import {
   SEARCH_LIMITS,
   type SearchRequest,
 } from '../../../protocol/search/search.ts';
-import { sourceOf } from '../core/documents.ts';
+import { type Source, sourceOf } from '../core/documents.ts';
 import { nameTerm, termQueryOf } from '../core/terms.ts';
 import type { StoredDocument, TermQuery } from '../engine.ts';
 import { filesOf } from '../places/segments.ts';
 import { rankOf } from '../query/files/rank.ts';
-import { matchFile } from '../query/match.ts';
+import { matchFile, type SearchedFile } from '../query/match.ts';
 import { parseQuery } from '../query/parse.ts';
 import { mayMatch } from '../query/places.ts';
 import { namesIn, plan } from '../query/plan.ts';
@@ -126,7 +126,7 @@ function matchCandidates(
     // A definition must count even if more uses than the limit come before it.
     const mayDefine = candidate.rank === rankOf({ path, defines: true });
     const options = { limit: mayDefine ? SEARCH_LIMITS.matches : request.limit, context: request.context };
-    const found = repository && source && matchFile(query, { ...repository, path, ...source }, options);
+    const found = repository && source && matchFile(query, fileOf({ ...repository, path }, source), options);
     if (found) {
       const lines = bestLines(found.lines, request.limit);
       const more = found.more || lines.length < found.lines.length;
@@ -137,6 +137,16 @@ function matchCandidates(
     if (room < 0 || performance.now() >= endsAt) break;
   }
   return { files, done };
+}
+
+function fileOf(place: Place, source: Source): SearchedFile {
+  return {
+    ...place,
+    text: source.text,
+    get symbols() {
+      return source.symbols();
+    },
+  };
 }
 
 export const MATCH_TASKS = { planSearch, placeDocuments, matchCandidates };

@@ -24,7 +24,8 @@ export interface ScanOrder {
   results: Results;
 }
 
-const READ = { first: 16, largest: 64 };
+/** How many candidates are matched at a time. A long search has two lots under way, one on each of its tenant's threads. */
+const READ = { first: 16, lot: 64, largest: 128 };
 /** Once the results are full, how many more files are read for definitions that the index cannot point out. */
 const FURTHER_FILES = 1000;
 /** Candidates that wait for better ones, and so take memory. */
@@ -113,8 +114,11 @@ export class Scan {
   async #matchWaiting(worst = Infinity): Promise<void> {
     for (const [rank, candidates = []] of this.#waiting.entries()) {
       if (rank > worst) return;
-      while (candidates.length > 0 && this.#wants(rank))
-        await this.#match(candidates.splice(0, this.#readAtOnce));
+      while (candidates.length > 0 && this.#wants(rank)) {
+        const lots = batches(candidates.splice(0, this.#readAtOnce), READ.lot);
+        await Promise.all(lots.map((lot) => this.#match(lot)));
+        this.#readAtOnce = Math.min(this.#readAtOnce * 2, READ.largest);
+      }
       candidates.length = 0;
     }
   }
@@ -127,7 +131,6 @@ export class Scan {
     const documents = await engine.read(index, ids, signal);
     if (documents.length < ids.length)
       throw new IndexDamaged('the engine finds documents that it cannot read');
-    this.#readAtOnce = Math.min(this.#readAtOnce * 2, READ.largest);
     while (candidates[0] && this.#wants(candidates[0].rank)) {
       const room = results.cutBy ? request.limit : results.room;
       const { files, done } = await this.#run('matchCandidates', request, {
