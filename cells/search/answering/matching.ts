@@ -8,14 +8,14 @@ import {
   type SearchRequest,
 } from '../../../protocol/search/search.ts';
 import { type Source, sourceOf } from '../core/documents.ts';
-import { nameTerm, termQueryOf } from '../core/terms.ts';
+import { nameTerm, termPlan, termQueryOf } from '../core/terms.ts';
 import type { StoredDocument, TermQuery } from '../engine.ts';
 import { filesOf } from '../places/segments.ts';
 import { rankOf } from '../query/files/rank.ts';
 import { matchFile, type SearchedFile } from '../query/match.ts';
 import { parseQuery } from '../query/parse.ts';
 import { mayMatch } from '../query/places.ts';
-import { namesIn, plan } from '../query/plan.ts';
+import { namesIn } from '../query/plan.ts';
 import { type Condition, type Place, type Query, QueryError } from '../query/query.ts';
 import { bestLines } from './results.ts';
 
@@ -68,7 +68,7 @@ function queryOf(request: SearchRequest): Query {
 function planSearch(request: SearchRequest, repositories: Repository[]): Plan | { mistake: QueryMistake } {
   try {
     const query = queryOf(request);
-    const grams = plan(query);
+    const grams = termPlan(query);
     const names = namesIn(query);
     return {
       branch: query.branch,

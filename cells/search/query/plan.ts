@@ -3,7 +3,7 @@ import { ALL, and, type Formula, has, mapStrings, or, stringsOf, weaken } from '
 import type { Condition, Query, Term } from './query.ts';
 
 /** Each of its strings is a trigram: three code points of folded text. `all` and `none` occur only as the whole. */
-export type GramQuery = Formula;
+type GramQuery = Formula;
 
 /** Well within what FTS5's parser and OpenSearch take. */
 const MOST_GRAMS = 200;
