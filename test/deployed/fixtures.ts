@@ -2,10 +2,12 @@
  * The bundles of a cdk.out, deployed by their templates onto the emulators: two cells in one account, where only
  * the policies keep them apart, and the router in another account and Region.
  */
+
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect } from 'vitest';
+import { prefixOf } from '../../lib/parts/function.ts';
 import { bundleFunctions, bundleServices } from '../../scripts/bundle.ts';
 import { HOOK_SETTINGS } from '../webhooks/deployed.ts';
 import { type Json, synthesize } from './assembly.ts';
@@ -35,12 +37,13 @@ export let cloud: Deployment;
 export let [a, ab, front]: DeployedStack[] = [];
 
 /** Deploys for the calling file. Each of its tests fails if it leaves a call that IAM would have refused. */
-export function useDeployment({ git = undefined } = {}) {
+export function useDeployment({ git = undefined, name = undefined } = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'waggle-test-'));
   beforeAll(async () => {
     await bundleFunctions(join(folder, 'functions'));
     if (git) await bundleServices(join(folder, 'services'));
     const assembly = synthesize(folder, {
+      name,
       account: ACCOUNT,
       region: 'us-east-1',
       lambdaQuota: 1000,
@@ -52,7 +55,9 @@ export function useDeployment({ git = undefined } = {}) {
       ],
     });
     cloud = await deploy(assembly);
-    [a, ab, front] = ['a', 'ab', 'router'].map((name) => cloud.stacks.get(`waggle-${name}`));
+    [a, ab, front] = ['a', 'ab', 'router'].map((owner) =>
+      cloud.stacks.get(prefixOf({ name: owner, deployment: name })),
+    );
   }, 600_000);
 
   afterEach(() => expect(takeViolations()).toEqual([]));

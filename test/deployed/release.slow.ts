@@ -5,13 +5,28 @@ import { Client } from '../../protocol/client/client.ts';
 import { CANARY } from '../../protocol/core/names.ts';
 import { sandbox } from '../cli/sandbox.ts';
 import { until } from '../support/stack.ts';
-import { ACCOUNT, a, ab, cloud, front, takeViolations, useDeployment, valuesOf } from './fixtures.ts';
+import {
+  ACCOUNT,
+  a,
+  ab,
+  cloud,
+  emitted,
+  front,
+  takeViolations,
+  useDeployment,
+  valuesOf,
+} from './fixtures.ts';
 import { actionsOf, foreignGrants } from './isolation.ts';
 
-useDeployment();
+// The other files deploy without a name.
+useDeployment({ name: 'staging' });
 
 test("each cell's canary passed before the next stack began, and it runs on its schedule too", async () => {
-  expect([...cloud.stacks.keys()]).toEqual(['waggle-a', 'waggle-ab', 'waggle-router']);
+  expect([...cloud.stacks.keys()]).toEqual([
+    'staging-waggle-a',
+    'staging-waggle-ab',
+    'staging-waggle-router',
+  ]);
   const canary = a.function('canary');
   const rules = a.template.all('AWS::Events::Rule').map(({ properties }) => properties);
   expect(rules).toContainEqual(
@@ -23,6 +38,13 @@ test("each cell's canary passed before the next stack began, and it runs on its 
     ({ length }) => length >= 2,
   );
   expect(passes).toEqual([1, 1]);
+  const { properties: alarm } = a.template
+    .all('AWS::CloudWatch::Alarm')
+    .find(({ id }) => id.includes('canary'));
+  expect(alarm.Dimensions).toContainEqual({ Name: 'service', Value: 'staging-waggle' });
+  expect(emitted(a)).toContainEqual(
+    expect.objectContaining({ MetricName: alarm.MetricName, Dimensions: alarm.Dimensions }),
+  );
 });
 
 test('"waggle doctor" examines every cell behind the router', async () => {
@@ -39,7 +61,7 @@ test('the gate tries again after a flight that failed', async () => {
   const failures = () => valuesOf(a, 'CanaryPassed').filter((passed) => !passed).length;
   const before = failures();
   cloud.aws.failing = ({ role, operation, presigned }) =>
-    role.label === 'waggle-a/api' && operation === 'PutObject' && presigned;
+    role.label === 'staging-waggle-a/api' && operation === 'PutObject' && presigned;
   const gate = a.askGate('Create');
   await until(() => failures() > before);
   cloud.aws.failing = () => false;
@@ -80,17 +102,17 @@ test("no cell's function may touch another stack, and the router reads only the 
   const { iam } = cloud.aws;
   const roles = [...cloud.aws.roles.values()];
   for (const [{ template }, name] of [[a, 'a'] as const, [ab, 'ab'] as const]) {
-    const ready = `arn:aws:sqs:us-east-1:${ACCOUNT}:${readyQueueName(name, CANARY)}`;
+    const ready = `arn:aws:sqs:us-east-1:${ACCOUNT}:staging-${readyQueueName(name, CANARY)}`;
     iam.resources.set(ready, { stack: template.stack.name, account: ACCOUNT });
   }
   const actions = actionsOf(roles);
   for (const role of roles) {
     // What receives GitHub's deliveries needs no cell, and so has none.
-    const callsCells = role.stack === 'waggle-router' && !role.label.endsWith('/router-webhook');
+    const callsCells = role.stack === 'staging-waggle-router' && !role.label.endsWith('/router-webhook');
     const readable = callsCells ? ['a', 'ab'] : [];
     expect(await foreignGrants(iam, role, actions), role.label).toEqual(
       readable.map((cell) =>
-        expect.stringMatching(`^secretsmanager:GetSecretValue .*:waggle/cells/${cell}-`),
+        expect.stringMatching(`^secretsmanager:GetSecretValue .*:staging-waggle/cells/${cell}-`),
       ),
     );
   }
@@ -98,6 +120,6 @@ test("no cell's function may touch another stack, and the router reads only the 
   const { role } = a.function('scheduler');
   const careless = JSON.parse(JSON.stringify(role).replace('waggle-a_ready_*', 'waggle-a*'));
   expect(await foreignGrants(iam, careless, actions)).toContainEqual(
-    expect.stringMatching(/^sqs:SendMessage .*:waggle-ab_ready_/),
+    expect.stringMatching(/^sqs:SendMessage .*:staging-waggle-ab_ready_/),
   );
 });

@@ -115,7 +115,7 @@ export class Template {
     if (attribute === 'LatestVersionNumber') return '1';
     if (attribute === 'DomainName') return `${this.stack.name}.cloudfront.net`;
     if (
-      /^(QueueName|Name|DNSName|CanonicalHostedZoneID|FunctionARN|FunctionUrl|Id|RegionalDomainName|DomainEndpoint|\w+FullName)$/.test(
+      /^(QueueName|Name|DNSName|CanonicalHostedZoneID|FunctionARN|FunctionArn|FunctionUrl|Id|RegionalDomainName|DomainEndpoint|\w+FullName)$/.test(
         attribute,
       )
     )

@@ -6,7 +6,7 @@ import {
   streamsLimit,
   tokensLimit,
 } from '../../lib/parts/concurrency.ts';
-import { type DeploymentConfig, readDeployment } from '../../lib/parts/config.ts';
+import { CellOptions, checked, type DeploymentConfig, readDeployment } from '../../lib/parts/config.ts';
 
 const HERE = { account: '111111111111', region: 'us-east-1' };
 const domain = (region: string) => ({
@@ -35,6 +35,7 @@ test.each<[object, string]>([
     'provider: "fargat" is not one of ec2, fargate, local. Did you mean "fargate"?',
   ],
   [withProvider({ provider: 'ec2', market: 'ondemand' }), 'Did you mean "on-demand"?'],
+  [{ name: 'My Staging', cells: [{ name: 'a' }] }, "name: a deployment's name is 1 to 12"],
   [{ cells: [{}] }, 'cells[0].name: it is missing'],
   [{ retainData: 'no', cells: [{ name: 'a' }] }, 'retainData: it must be true or false'],
   [{ lambdaQuota: 1, cells: [{ name: 'a' }] }, 'lambdaQuota: it must be at least 10'],
@@ -61,6 +62,16 @@ test.each<[object, string]>([
   expect(() => readDeployment(config as DeploymentConfig)).toThrow(message);
 });
 
+test.each([
+  [{ name: 'europewest1a', deployment: 'production' }, '20 characters together'],
+  [
+    { name: 'a', cloudFront: false, dashboardDomain: domain('us-east-1') },
+    'with cloudFront off there is no dashboard',
+  ],
+])("the mistake in a cell's %j is named", (props, message) => {
+  expect(() => checked('it', CellOptions, props)).toThrow(message);
+});
+
 test('the router and each cell take the options at the top unless they have their own', () => {
   const { router, cells } = readDeployment({
     ...HERE,
@@ -75,13 +86,13 @@ test('the router and each cell take the options at the top unless they have thei
 });
 
 test('reservations always fit the quota, and leave most of it to the runners', () => {
-  for (const quota of [10, 50, 100, 110, 120, 200, 1000, 10_000]) {
+  for (const quota of [undefined, 10, 50, 100, 110, 120, 200, 1000, 10_000]) {
     for (const cells of [1, 2, 9, 50]) {
       const ofCell = [apiLimit(quota, cells).reserved, streamsLimit(quota, cells), tokensLimit(quota, cells)];
       const reserved =
         cells * ofCell.reduce((sum = 0, units = 0) => sum + units, 0) +
         2 * (routerLimit(quota).reserved ?? 0);
-      expect(reserved).toBeLessThanOrEqual(Math.max(0, Math.min(quota - 100, quota * 0.35)));
+      expect(reserved).toBeLessThanOrEqual(Math.max(0, Math.min((quota ?? 0) - 100, (quota ?? 0) * 0.35)));
     }
   }
   expect(apiLimit(1000, 1)).toEqual({ reserved: 100, requestsPerSecond: 1000 });
