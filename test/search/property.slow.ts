@@ -85,7 +85,7 @@ function query() {
   return { q, sensitivity, linesOf: (lines: string[]) => [...select(hits(a, lines), hits(b, lines))] };
 }
 
-test(`searches agree with a plain scan (seed ${SEED})`, async () => {
+test(`searches agree with a plain scan (seed ${SEED})`, { timeout: 600_000 }, async () => {
   // Small steps, so that pushes take several and segments are merged.
   await using host = await startSearchHost({ search: { stepBytes: 500 } });
   const team = await host.addTeam();
