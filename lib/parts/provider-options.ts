@@ -1,15 +1,18 @@
 /** The `providers` of a cell in the deployment config. Pools are made at run time, and choose among these. */
+import { Token } from 'aws-cdk-lib';
 import * as z from 'zod';
-import { resourceId, resourceIds } from './ids.ts';
+import { matching, resourceId, resourceIds } from './ids.ts';
 
 /** An AMI, or the SSM parameter that holds one. */
-const Ami = z
-  .string()
-  .regex(/^(ami-[0-9a-f]{8,17}|\/[\w./-]+)$/, 'an image is an AMI id, or an SSM parameter from /');
+const Ami = matching(
+  /^(ami-[0-9a-f]{8,17}|\/[\w./-]+)$/,
+  'an image is an AMI id, or an SSM parameter from /',
+);
 
-export const Image = z
-  .string()
-  .regex(/^[a-z0-9][\w./:@-]*$/, 'an image is written like public.ecr.aws/ubuntu/ubuntu:24.04');
+export const Image = matching(
+  /^[a-z0-9][\w./:@-]*$/,
+  'an image is written like public.ecr.aws/ubuntu/ubuntu:24.04',
+);
 
 const ubuntu = (architecture: string) =>
   `/aws/service/canonical/ubuntu/server/24.04/stable/current/${architecture}/hvm/ebs-gp3/ami-id`;
@@ -37,9 +40,18 @@ const FargateOptions = z.strictObject({
 });
 export type FargateOptions = z.output<typeof FargateOptions>;
 
+/** The autoscaler's policy names each id, so their number must be known. */
+const countedIds = (prefix: string, bounds: { min: number; max: number }) =>
+  resourceIds(prefix, bounds).refine(
+    (ids) => !Token.isUnresolved(ids),
+    'the length of this list must be known: pick its items with Fn.select',
+  );
+
 const OwnNetwork = z.strictObject({
   vpcId: resourceId('vpc'),
-  subnetIds: resourceIds('subnet', { min: 1, max: 6 }),
+  subnetIds: countedIds('subnet', { min: 1, max: 6 }),
+  /** Machines are in these besides their own. @default none */
+  securityGroupIds: countedIds('sg', { min: 0, max: 4 }).optional(),
   /** Needed unless the subnets reach the internet through a NAT gateway. */
   publicIp: z.boolean(),
 });

@@ -17,6 +17,7 @@ import type { ProviderGrant } from '../../cells/platform/runtime/provider.ts';
 import { type Owner, rolePath } from '../parts/function.ts';
 import { mapRecord } from '../parts/map-record.ts';
 import type { Ec2Options } from '../parts/provider-options.ts';
+import { AppTags } from './app-tags.ts';
 import type { Network } from './network.ts';
 
 const INSTANCE_METADATA = 'http://169.254.169.254';
@@ -26,7 +27,7 @@ export function createEc2(
   scope: Construct,
   cell: Owner,
   { images, diskGb }: Ec2Options,
-  { subnets, securityGroup, publicIp }: Network,
+  { subnets, securityGroups, publicIp }: Network,
 ): { config: Pick<Ec2Config, 'templates' | 'metadataUrl'>; grants: ProviderGrant[] } {
   // A job can read these credentials. The denial also overrides any bucket or key that trusts the whole account.
   const nothing = new PolicyStatement({ effect: Effect.DENY, actions: ['*'], resources: ['*'] });
@@ -38,12 +39,14 @@ export function createEc2(
   });
   const profile = new InstanceProfile(scope, 'instance-profile', { path, role });
 
+  const tagSpecifications = new AppTags(scope).specifications;
   const templates = mapRecord(images, (architecture, image) => {
     const template = new CfnLaunchTemplate(scope, `template-${architecture}`, {
       launchTemplateData: {
         imageId: image.startsWith('/')
           ? StringParameter.valueForTypedStringParameterV2(scope, image, ParameterValueType.AWS_EC2_IMAGE_ID)
           : image,
+        tagSpecifications,
         iamInstanceProfile: { arn: profile.instanceProfileArn },
         // One hop keeps a job's containers from the metadata.
         metadataOptions: { httpEndpoint: 'enabled', httpTokens: 'required', httpPutResponseHopLimit: 1 },
@@ -51,7 +54,7 @@ export function createEc2(
         networkInterfaces: [
           {
             deviceIndex: 0,
-            groups: [securityGroup],
+            groups: securityGroups,
             associatePublicIpAddress: publicIp,
             deleteOnTermination: true,
           },
@@ -72,7 +75,7 @@ export function createEc2(
       cell: qualified(cell, cell.name),
       templates: Object.values(templates).map(({ id }) => id),
       subnets,
-      securityGroup,
+      securityGroups,
       roleArn: role.roleArn,
     }),
   };

@@ -1,4 +1,4 @@
-import { Stack } from 'aws-cdk-lib';
+import { Stack, Token } from 'aws-cdk-lib';
 import { CfnCluster, CfnTaskDefinition } from 'aws-cdk-lib/aws-ecs';
 import { PolicyDocument, type PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
@@ -86,16 +86,9 @@ export function createFargate(
 
 /** A public image needs nothing. */
 export function pulling(image: string, stack: Stack): PolicyStatement[] {
-  const [, account, region, resourceName] =
-    /^(\d{12})\.dkr\.ecr\.([\w-]+)\.[\w.]+\/([^:@]+)/.exec(image) ?? [];
-  if (!resourceName) return [];
-  const repository = stack.formatArn({
-    service: 'ecr',
-    account,
-    region,
-    resource: 'repository',
-    resourceName,
-  });
+  const place = repositoryOf(image);
+  if (!place) return [];
+  const repository = stack.formatArn({ service: 'ecr', resource: 'repository', ...place });
   return [
     ...allow(['ecr:GetAuthorizationToken'], ['*']),
     ...allow(
@@ -103,4 +96,14 @@ export function pulling(image: string, stack: Stack): PolicyStatement[] {
       [repository],
     ),
   ];
+}
+
+/** A token does not show its repository, so it may be any in the stack's own account and Region. */
+function repositoryOf(
+  image: string,
+): { account?: string; region?: string; resourceName: string } | undefined {
+  if (Token.isUnresolved(image)) return { resourceName: '*' };
+  const [, account, region, resourceName] =
+    /^(\d{12})\.dkr\.ecr\.([\w-]+)\.[\w.]+\/([^:@]+)/.exec(image) ?? [];
+  return resourceName ? { account, region, resourceName } : undefined;
 }

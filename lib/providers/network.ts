@@ -1,4 +1,4 @@
-/** Where machines run. Nothing can connect to one, not even its neighbour. The functions stay outside any VPC. */
+/** Where machines run. Their own security group lets nothing connect to one, not even its neighbour. The functions stay outside any VPC. */
 import { Fn } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import type { Construct } from 'constructs';
@@ -7,7 +7,7 @@ import type { ProviderOptions } from '../parts/provider-options.ts';
 
 export interface Network {
   subnets: string[];
-  securityGroup: string;
+  securityGroups: string[];
   publicIp: boolean;
 }
 
@@ -22,13 +22,13 @@ export function createNetwork(
   cell: string,
   { network, zones = 2 }: ProviderOptions,
 ): Network {
-  const { vpcId, subnetIds, publicIp } = network ?? createVpc(scope, cell, zones);
+  const { vpcId, subnetIds, publicIp, securityGroupIds = [] } = network ?? createVpc(scope, cell, zones);
   const group = new ec2.CfnSecurityGroup(scope, 'security-group', {
     vpcId,
     groupDescription: `Waggle ${cell}: machines, outbound only`,
     securityGroupEgress: [{ ipProtocol: '-1', cidrIp: '0.0.0.0/0', description: 'Jobs fetch from anywhere' }],
   });
-  return { subnets: subnetIds, securityGroup: group.attrGroupId, publicIp };
+  return { subnets: subnetIds, securityGroups: [group.attrGroupId, ...securityGroupIds], publicIp };
 }
 
 /** From CloudFormation's own resources, since CDK's `Vpc` asks the account for its zones at synth. */

@@ -46,7 +46,12 @@ beforeAll(() => {
         providers: {
           ec2: { images: { x64: 'ami-0123456789abcdef0' }, launchesPerSecond: 9 },
           fargate: { image: `${ACCOUNT}.dkr.ecr.${REGION}.amazonaws.com/ci/runner:1` },
-          network: { vpcId: 'vpc-01234567', subnetIds: SUBNETS, publicIp: false },
+          network: {
+            vpcId: 'vpc-01234567',
+            subnetIds: SUBNETS,
+            publicIp: false,
+            securityGroupIds: ['sg-01234567'],
+          },
           runtime,
         },
       },
@@ -93,8 +98,8 @@ async function deploy() {
       const roleArn =
         all('IAM::Role', cell).find(({ name }) => name === profile?.properties.Roles[0])?.arn ?? '';
       for (const { id, properties } of all('EC2::LaunchTemplate', cell)) {
-        const [securityGroup] = properties.LaunchTemplateData.NetworkInterfaces[0].Groups;
-        aws.ec2.templates.set(templates.get(cell)?.resolve({ Ref: id }), { securityGroup, roleArn });
+        const securityGroups = properties.LaunchTemplateData.NetworkInterfaces[0].Groups;
+        aws.ec2.templates.set(templates.get(cell)?.resolve({ Ref: id }), { securityGroups, roleArn });
       }
       for (const { arn, properties } of all('ECS::TaskDefinition', cell)) {
         const container = properties.ContainerDefinitions[0].Name;
@@ -202,6 +207,20 @@ test('a cell gets only what its providers need, and no function is ever in a VPC
   expect(kinds('own')).toEqual(['SecurityGroup', 'LaunchTemplate', 'Cluster']);
   expect(propertiesOf('Lambda::Function').filter(({ VpcConfig }) => VpcConfig)).toEqual([]);
   expect(JSON.stringify(functionOf('autoscaler', 'none').role)).not.toMatch(/"(ec2|ecs|iam):/);
+});
+
+test('a machine is in the security groups that the config adds, and a task gets the tags of its definition', async () => {
+  const groups = [expect.any(String), 'sg-01234567'];
+  expect(propertiesOf('EC2::LaunchTemplate', 'own')[0].LaunchTemplateData.NetworkInterfaces).toMatchObject([
+    { Groups: groups },
+  ]);
+  const { aws, as } = await deploy();
+  const provision = Provision.parse({ provider: 'fargate', size: { cpus: 1, memoryGb: 2 } });
+  await (await as('own')).fargate.launch(orderOf(provision));
+  expect([...aws.ecs.tasks.values()][0].request).toMatchObject({
+    networkConfiguration: { awsvpcConfiguration: { securityGroups: groups } },
+    propagateTags: 'TASK_DEFINITION',
+  });
 });
 
 test("a Region's cells share its launch rates, unless one is told its own", () => {

@@ -1,10 +1,12 @@
 /** Deployments in an account that is new, or that they share with each other and with a team's own stacks. */
+
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { App, CfnParameter, Stack, Tags } from 'aws-cdk-lib';
 import { Certificate } from 'aws-cdk-lib/aws-certificatemanager';
 import { SecurityGroup, Vpc } from 'aws-cdk-lib/aws-ec2';
+import { Repository } from 'aws-cdk-lib/aws-ecr';
 import { HostedZone } from 'aws-cdk-lib/aws-route53';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -164,7 +166,22 @@ test('the service-linked roles are made before what needs them, and may exist al
   expect(before('AWS::OpenSearchService::Domain')).toMatchObject([making('opensearchservice.amazonaws.com')]);
 });
 
-test("the app's tags reach the git service's tasks", () => {
+test("the app's tags reach instances, volumes and tasks", () => {
+  const Tags = [{ Key: 'team', Value: 'platform' }];
+  const specified = (templates) =>
+    all(templates, 'AWS::EC2::LaunchTemplate').map(
+      ({ properties }) => properties.LaunchTemplateData.TagSpecifications,
+    );
+  const both = ['instance', 'volume'].map((ResourceType) => ({ ResourceType, Tags }));
+  expect([specified(staging), specified(production)]).toEqual([
+    [both, both],
+    [undefined, undefined],
+  ]);
+  expect(all(staging, 'AWS::ECS::TaskDefinition').map(({ properties }) => properties.Tags)).toEqual([
+    Tags,
+    Tags,
+    Tags,
+  ]);
   expect(all(staging, 'AWS::ECS::Service')).toMatchObject([
     { properties: { PropagateTags: 'SERVICE', Tags: [{ Key: 'team', Value: 'platform' }] } },
   ]);
@@ -198,6 +215,12 @@ test("ids and ARNs may come from the app's other stacks, and CloudFront may be l
       {
         name: 'one',
         cloudFront: false,
+        providers: {
+          ec2: { images: { x64: new CfnParameter(own, 'ami').valueAsString } },
+          fargate: { image: new Repository(own, 'images').repositoryUriForTag('1') },
+          network: { ...network, securityGroupIds, publicIp: true },
+          runtime: folder,
+        },
         git: {
           domain: 'git.example.com',
           hostedZoneId,
@@ -223,6 +246,7 @@ test("ids and ARNs may come from the app's other stacks, and CloudFront may be l
   expect(JSON.stringify(tasksOf('waggle-one'))).toMatch(
     /CellGitsecuritygroup.*group.*PublicSubnet1.*PublicSubnet2/,
   );
+  expect(textOf('waggle-one')).toContain(':repository/*');
   expect(tasksOf('alone').Subnets).toEqual({ Ref: 'subnets' });
   expect(JSON.stringify(tasksOf('alone').SecurityGroups)).toMatch(
     /Fn::Split.*CellGitsecuritygroup.*"Ref":"groups"/,

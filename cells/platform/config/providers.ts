@@ -38,7 +38,7 @@ export const CONTAINER = 'runner';
 export const FargateConfig = Shared.extend({
   cluster: z.string(),
   taskDefinitions: byArchitecture(z.string()),
-  securityGroup: z.string(),
+  securityGroups: z.array(z.string()).min(1),
   publicIp: z.boolean(),
 });
 export type FargateConfig = z.infer<typeof FargateConfig>;

@@ -45,7 +45,7 @@ export class Ec2 {
   /** The ids of those with termination protection. */
   readonly protected = new Set<string>();
   /** By id. What a template names is authorized at each launch. */
-  readonly templates = new Map<string, { securityGroup: string; roleArn: string }>();
+  readonly templates = new Map<string, { securityGroups: string[]; roleArn: string }>();
   readonly #fleets = new Map<string, { request: string; reply: Json }>();
   readonly #region: Region;
 
@@ -98,7 +98,7 @@ export class Ec2 {
       })),
       ...[
         ...used,
-        { resource: arn(`security-group/${template.securityGroup}`) },
+        ...template.securityGroups.map((id) => ({ resource: arn(`security-group/${id}`) })),
         ...['instance', 'volume', 'network-interface'].map(made),
       ].map((on) => ({ action: 'ec2:RunInstances', ...on })),
       ...Object.keys(tagged).map((kind) => ({

@@ -29,6 +29,7 @@ export async function startStandIn() {
       const { pathname, searchParams } = new URL(request.url ?? '', url);
       const object = objects.get(pathname);
       if (!object || !searchParams.has('X-Amz-Signature')) return [404, ''];
+      if (String(searchParams.getAll('X-Amz-Security-Token')) !== sessionToken) return [403, ''];
       await region.authorize('AccessDenied', [
         { action: 's3:GetObject', resource: `arn:aws:s3:::${pathname.slice(1)}` },
       ]);
@@ -49,8 +50,8 @@ export async function startStandIn() {
   const url = await listenOnLoopback(server);
   onTestFinished(() => closeServer(server));
 
-  /** A session token goes into each signed URL. This one is longer than Lambda's, and as much of it needs escaping. */
-  const sessionToken = `${'t'.repeat(30)}+/`.repeat(50);
+  /** A session token goes into each signed URL. This one is as long as STS allows, and some of it needs escaping. */
+  const sessionToken = `${'t'.repeat(30)}+/`.repeat(128);
 
   /** By cell, in place of its table. */
   const books = new Map<string, Book>();
@@ -74,7 +75,7 @@ export async function startStandIn() {
     const boot = { cellUrl: url, bucket: 'assets', runner: file('runner'), npm: file('npm'), node };
     const subnets = ['subnet-a', 'subnet-b'];
     const template = (architecture: string) => {
-      ec2.templates.set(`lt-${architecture}`, { securityGroup: 'sg-1', roleArn: 'role' });
+      ec2.templates.set(`lt-${architecture}`, { securityGroups: ['sg-1'], roleArn: 'role' });
       return { id: `lt-${architecture}`, version: '1' };
     };
     const definition = (architecture: string) => {
@@ -94,7 +95,7 @@ export async function startStandIn() {
         launchesPerSecond: 20,
         cluster: `waggle-${name}`,
         taskDefinitions: { x64: definition('x64'), arm64: definition('arm64') },
-        securityGroup: 'sg-1',
+        securityGroups: ['sg-1'],
         publicIp: true,
       },
     };

@@ -3,6 +3,7 @@
 #
 #   WAGGLE_PROVIDER                       ec2 or fargate
 #   WAGGLE_{RUNNER,NODE,NPM}_{URL,SHA256} what to fetch
+#   WAGGLE_URL_SESSION                    the session token that those URLs were signed with, and lack
 #   WAGGLE_ROOT, WAGGLE_USER              for tests: a folder that stands for /, and who runs the job
 #
 # The runner reads the other WAGGLE_ variables. One is its token, so never trace this script.
@@ -84,6 +85,7 @@ install_missing() {
 # fetch FILE URL SHA256
 fetch() {
   curl --fail --silent --show-error --connect-timeout 5 --max-time 60 --retry 4 --retry-connrefused \
+    ${WAGGLE_URL_SESSION:+--get --data-urlencode "X-Amz-Security-Token=$WAGGLE_URL_SESSION"} \
     --output "$prefix/$1" "$2" || fail "could not fetch $1"
   sha256sum --check --status <<<"$3  $prefix/$1" || fail "$1 does not have the SHA-256 $3"
 }

@@ -6,6 +6,9 @@ import type { Strings } from '../../../../protocol/core/names.ts';
 import { Bucket } from '../../../platform/store/bucket.ts';
 import type { Account } from './account.ts';
 
+/** It is the same in each URL, and may have 4,096 characters. Fargate takes 8,192 in all, so it is passed once. */
+const SESSION_TOKEN = /&X-Amz-Security-Token=([^&]*)/;
+
 export async function bootEnvironment(
   { s3, boot: { cellUrl, bucket, runner, npm, node } }: Account,
   architecture: Architecture,
@@ -18,7 +21,10 @@ export async function bootEnvironment(
     NPM: npm,
     NODE: node[architecture],
   })) {
-    environment[`WAGGLE_${name}_URL`] = await files.downloadUrl(key);
+    const url = await files.downloadUrl(key);
+    environment[`WAGGLE_${name}_URL`] = url.replace(SESSION_TOKEN, '');
+    const [, session] = SESSION_TOKEN.exec(url) ?? [];
+    if (session) environment.WAGGLE_URL_SESSION = decodeURIComponent(session);
     environment[`WAGGLE_${name}_SHA256`] = sha256;
   }
   return environment;

@@ -115,7 +115,7 @@ export class FargateProvider implements Provider {
   }
 
   async #taskRequest(order: LaunchOrder, market: Market): Promise<RunTaskRequest> {
-    const { cluster, taskDefinitions, subnets, securityGroup, publicIp } = this.#config;
+    const { cluster, taskDefinitions, subnets, securityGroups, publicIp } = this.#config;
     const { size, architecture } = FargateProvision.parse(order.provision);
     const { id, token } = machineOf(order);
     const environment = Object.entries({
@@ -131,7 +131,7 @@ export class FargateProvider implements Provider {
       networkConfiguration: {
         awsvpcConfiguration: {
           subnets,
-          securityGroups: [securityGroup],
+          securityGroups,
           assignPublicIp: publicIp ? 'ENABLED' : 'DISABLED',
         },
       },
@@ -142,6 +142,8 @@ export class FargateProvider implements Provider {
           { name: CONTAINER, environment: environment.map(([name, value]) => ({ name, value })) },
         ],
       },
+      // Those of the CDK app.
+      propagateTags: 'TASK_DEFINITION',
       tags: tagsOf(this.#account.cell, order.pool, id).map(([key, value]) => ({ key, value })),
     };
   }

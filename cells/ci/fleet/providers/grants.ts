@@ -12,7 +12,7 @@ interface Ec2Resources {
   cell: string;
   templates: string[];
   subnets: string[];
-  securityGroup: string;
+  securityGroups: string[];
   roleArn: string;
 }
 
@@ -26,7 +26,7 @@ export function ec2Grants({ partition, region, account }: Place, own: Ec2Resourc
       resources: [
         ...own.templates.map((id) => arn(`launch-template/${id}`)),
         ...own.subnets.map((id) => `arn:${partition}:ec2:${region}:*:subnet/${id}`),
-        arn(`security-group/${own.securityGroup}`),
+        ...own.securityGroups.map((id) => `arn:${partition}:ec2:${region}:*:security-group/${id}`),
         ...['fleet', 'volume', 'network-interface', 'spot-instances-request'].map((kind) => arn(`${kind}/*`)),
         ...['image', 'snapshot'].map((kind) => `arn:${partition}:ec2:${region}::${kind}/*`),
       ],
