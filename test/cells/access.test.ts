@@ -197,6 +197,7 @@ describe("with another tenant's names and ids", () => {
     await Promise.all([client.call(addUser, { login: VICTIM }), client.call(addTeam, { team: VICTIM })]);
     theirs = {
       ...{ ...person, role: 'read', publicKey: 'x', owner: VICTIM, repo: 'app' },
+      pattern: 'refs/heads/main',
       ...{ issuer: stack.url, clientId: 'x', enabled: false, group: 'x', code: 'BBBB-BBBB' },
       ...{ hook: hook.id, delivery: crypto.randomUUID() },
       ...{

@@ -61,6 +61,7 @@ async function furnish(tenant: Company, repository: string) {
     ...{ url: `${url}/2`, events: ['push'], delivery: randomUUID(), workflow: 'ci.yml', approve: true },
     source: { url },
     ...{ login: 'nobody', role: 'none', publicKey: 'x', partBytes: [1], title: 'x' },
+    pattern: 'refs/heads/elsewhere',
   };
 }
 
