@@ -193,7 +193,7 @@ function adminOf({ url, adminToken: token, fetch }: Front, cell?: string): Clien
   return new Client({ url, token, cell, fetch });
 }
 
-/** Nothing on this machine is isolated, so its pool loses nothing by `reuse`, and forks' jobs stay out of it. */
+/** Nothing on this machine is isolated, so its pool loses nothing by `reuse`, and takes no fork's job unapproved. */
 async function onboard(front: Front, known: Tokens | undefined, options: MachineOptions): Promise<Tokens> {
   const reuse = options.mode !== 'single-use';
   const labels = [...LOCAL_LABELS, ...(options.labels ?? [])];

@@ -47,7 +47,9 @@ describe.concurrent('a pool', () => {
   });
 
   test("that reuses its runners gets no fork's job, and why says so", async () => {
-    const { pool, start, why, play, client, jobNamed } = await fleet({ providers: [], reuse: true });
+    const { pool, start, why, play, client, jobNamed, name } = await fleet({ providers: [], reuse: true });
+    // So that its runs need no approval, whatever pools the other tests have.
+    await stack.admin.call(putPool, { name: `${pool}-b`, labels: ['other'], tenant: name, reuse: false });
     const payload = { pull_request: { head: { repo: { full_name: 'stranger/app' } } } };
     const fromFork = () =>
       start(workflow({ a: { 'runs-on': pool } }, { on: 'pull_request' }), {

@@ -38,6 +38,7 @@ const REFUSALS = {
   stale: 'the job has been taken, cancelled or requeued',
   withdrawn: 'the scheduler has made another offer instead',
   capped: 'the tenant is at its cap, or suspended',
+  reusable: "a fork's job is for a single-use runner",
 };
 
 type Verdict = { kind: 'leased'; job: LeasedJob } | { kind: keyof typeof REFUSALS; job?: Job };
@@ -70,6 +71,8 @@ export async function claimOffer(cell: Cell, runner: Runner, request: Request): 
   const tokens = mintTokens({ tenant, id, epoch }, runner.token, request.claimId);
   const claim = { pool, offer, runner: request.runner, claim: tokens.claim, machine, request: hash };
   const verdict = await decide(cell, claim);
+  // The offer stands, and comes round again for one of the pool's own machines.
+  if (verdict.kind === 'reusable') return { claimed: false, reason: REFUSALS.reusable };
   const retired = retire(cell, claim, verdict, request.receipt);
   if (verdict.kind !== 'leased') {
     await retired;
@@ -110,6 +113,7 @@ async function decide(cell: Cell, claim: Claim): Promise<Verdict> {
     return { kind: 'stale', job: sentHere ? await reroute(cell, stored, offer) : stored.value };
   }
   if (await isWithdrawn(cell, claim)) return { kind: 'withdrawn' };
+  if (stored.value.fork && !machine) return { kind: 'reusable' };
 
   const { tenant, id, epoch } = stored.value;
   const owner = await getTenant(cell, tenant);

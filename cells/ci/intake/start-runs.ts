@@ -25,6 +25,8 @@ import { createDefinition, type Definition } from '../runs/definition.ts';
 import { emptyOutbox, type Run, rootNode } from '../runs/run.ts';
 import { captionOf } from '../runs/summary.ts';
 import { workflowIn } from '../runs/workflows.ts';
+import { readPools } from '../scheduler/pools.ts';
+import { forksNeedApproval } from '../scheduler/routing.ts';
 import { upperCased, variablesOf } from '../secrets/values.ts';
 import { type AcceptedEvent, type Progress, workflowsDone } from './events.ts';
 import { createListedRun, listRun } from './hosted-runs.ts';
@@ -162,6 +164,9 @@ async function startRun(
   const { title, concurrency } = turn.take(() => planRun(workflow, definition));
   const { repository, scope, hostedId, number, file, ref, sha, forge } = definition;
   const root = rootNode(concurrency ? [groupOf(definition, concurrency)] : []);
+  const needsApproval =
+    event.fromForge?.needsApproval ||
+    (definition.fork !== undefined && forksNeedApproval(await readPools(cell), tenant));
   const run: Run = {
     ...{ tenant, id, number, repository, scope, hostedId, file, title, ref, sha, forge },
     ...captionOf(definition.github),
@@ -170,7 +175,7 @@ async function startRun(
     event: event.event,
     createdAt: event.receivedAt,
     firstCreatedAt: event.receivedAt,
-    nodes: [event.fromForge?.needsApproval ? withheld(root, event.receivedAt) : root],
+    nodes: [needsApproval ? withheld(root, event.receivedAt) : root],
     nextNode: 1,
     ...emptyOutbox(),
   };

@@ -41,6 +41,8 @@ const common = {
   repeatable: z.boolean(),
   /** It comes from a fork, and so runs only on a single-use runner. */
   fork: z.literal(true).optional(),
+  /** A maintainer has approved its run. */
+  approved: z.literal(true).optional(),
   /** Who hears when it starts. */
   audience: z.array(Listener).optional(),
   /** Its run's, so that a claim need not read that. */

@@ -35,6 +35,7 @@ export type JobOrder = Pick<
   | 'timeoutMs'
   | 'repeatable'
   | 'fork'
+  | 'approved'
   | 'routes'
   | 'audience'
   | 'rerunBy'
@@ -249,7 +250,7 @@ function closedAttempts(job: QueuedJob | LeasedJob, now: number): Attempt[] {
 function shared(job: Job) {
   const { tenant, id, plan, labels, priority, timeoutMs, repeatable, queuedAt, routes, epoch, attempts } =
     job;
-  const { fork, audience, rerunBy } = job;
+  const { fork, approved, audience, rerunBy } = job;
   return {
     tenant,
     id,
@@ -259,6 +260,7 @@ function shared(job: Job) {
     timeoutMs,
     repeatable,
     fork,
+    approved,
     audience,
     rerunBy,
     queuedAt,

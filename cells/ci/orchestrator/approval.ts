@@ -15,9 +15,10 @@ export function withheld(root: Node, now: number): Node {
   return { ...root, legs };
 }
 
-/** A leg keeps its expiry until it is approved. So re-running a run that never was asks again. */
+/** A leg keeps its expiry until it is approved. So re-running a run that never was asks again, and an approval stands. */
 export function inheritingReview(root: Node, earlier: Leg, now: number): Node {
-  return earlier.approvalExpiresAt === undefined ? root : withheld(root, now);
+  if (earlier.approvalExpiresAt !== undefined) return withheld(root, now);
+  return { ...root, legs: root.legs.map((leg) => ({ ...leg, review: earlier.review })) };
 }
 
 /** A matrix may have hundreds. */

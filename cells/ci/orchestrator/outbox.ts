@@ -90,10 +90,10 @@ async function orderFor(
     priority: (await sources.definition()).priority,
     timeoutMs: Math.round(timeoutMinutes * 60_000),
     repeatable: environment === undefined,
-    fork: (await sources.definition()).fork === undefined ? undefined : true,
+    ...(await sources.trust(tree)),
     audience: tree.run.audience?.job,
     rerunBy: tree.run.rerunBy,
-    routes: await sources.route(labels),
+    routes: await sources.route(tree, labels),
   };
 }
 

@@ -201,7 +201,7 @@ async function expand(draft: Draft, sources: Sources, site: Site): Promise<Parti
       tolerant: each.continueOnError || undefined,
       environment,
       groups: groups.length > 0 ? groups : undefined,
-      ...(!callee && (await endIfUnmatched(sources, labels))),
+      ...(!callee && (await endIfUnmatched(draft, sources, labels))),
     });
   }
 
@@ -225,9 +225,9 @@ async function expand(draft: Draft, sources: Sources, site: Site): Promise<Parti
 }
 
 /** `continue-on-error` does not excuse a job that never started. */
-async function endIfUnmatched(sources: Sources, labels: string[]): Promise<Leg | undefined> {
+async function endIfUnmatched(draft: Draft, sources: Sources, labels: string[]): Promise<Leg | undefined> {
   const { unmatched: policy } = await sources.definition();
-  if (policy === 'wait' || (await sources.route(labels)).length > 0) return undefined;
+  if (policy === 'wait' || (await sources.route(draft, labels)).length > 0) return undefined;
   const { outcome, reason } = whenUnmatched(labels, await sources.labelsOffered(), policy);
   return {
     ...doneLeg(outcome === 'skip' ? 'skipped' : 'failure', reason),

@@ -18,7 +18,7 @@ import type { LegAddress, Node } from '../runs/run.ts';
 import { addressesOf, resultOf, type Tree } from '../runs/tree.ts';
 import { workflowIn } from '../runs/workflows.ts';
 import { type FindRoutes, listPools, routeFinder } from '../scheduler/pools.ts';
-import { admits, type PoolRoute } from '../scheduler/routing.ts';
+import { admits, type Needs, type PoolRoute } from '../scheduler/routing.ts';
 import { type Environment, getEnvironment } from '../secrets/environments.ts';
 
 /** The workflow that a call leg runs, and what it sees from outside. */
@@ -51,9 +51,14 @@ export class Sources {
     return getDefinition(this.#cell, this.#tenant, this.#run);
   }
 
-  async route(labels: string[]): Promise<PoolRoute[]> {
+  /** How far the run's jobs are trusted, which decides the pools that may run them. */
+  async trust({ root }: Tree): Promise<Pick<Needs, 'fork' | 'approved'>> {
     const { fork } = await this.definition();
-    return this.#findRoutes({ tenant: this.#tenant, labels, fork: fork === undefined ? undefined : true });
+    return { fork: fork !== undefined || undefined, approved: root.review === 'approved' || undefined };
+  }
+
+  async route(tree: Tree, labels: string[]): Promise<PoolRoute[]> {
+    return this.#findRoutes({ tenant: this.#tenant, labels, ...(await this.trust(tree)) });
   }
 
   /** The labels of all the pools that the tenant may use. */

@@ -19,6 +19,7 @@ export interface Needs {
   tenant: string;
   labels: string[];
   fork?: true;
+  approved?: true;
   attempts?: { spot?: true }[];
 }
 
@@ -26,8 +27,22 @@ export function admits(pool: Pool, tenant: string): boolean {
   return pool.tenant === undefined || pool.tenant === tenant;
 }
 
-export function serves(pool: Pool, { tenant, labels, fork }: Needs): boolean {
-  return admits(pool, tenant) && hasLabels(pool.labels, labels) && !(fork && reusesRunners(pool));
+/**
+ * A pool that reuses its runners trusts its jobs. So it takes a fork's only on a maintainer's word, and only if it
+ * also launches machines, whose tokens are good for one job.
+ */
+function takesForks(pool: Pool, approved: boolean): boolean {
+  return !reusesRunners(pool) || (approved && pool.providers.length > 0);
+}
+
+export function serves(pool: Pool, { tenant, labels, fork, approved }: Needs): boolean {
+  return admits(pool, tenant) && hasLabels(pool.labels, labels) && (!fork || takesForks(pool, !!approved));
+}
+
+/** Whether the tenant has pools for a fork's jobs, but none that takes them without an approval. */
+export function forksNeedApproval(pools: Pool[], tenant: string): boolean {
+  const usable = pools.filter((pool) => !pool.draining && admits(pool, tenant) && takesForks(pool, true));
+  return usable.length > 0 && !usable.some((pool) => takesForks(pool, false));
 }
 
 /**
