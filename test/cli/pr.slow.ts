@@ -135,6 +135,7 @@ test('outside a clone, --repo names the repository, and a merge waits, enters th
   for (const name of ['one', 'two']) await app.branch(name);
   expect(await admin.refusal('list')).toContain('Name one with --repo');
   expect(await admin.refusal('view', ...repo)).toContain('Name a pull request');
+  expect(await admin.refusal('merge', '9', ...repo)).toContain('has no pull request #9');
   expect(await admin.refusal('create', '--head', 'one', ...repo)).toContain('--title');
   for (const name of ['one', 'two']) await admin.pr('create', '--head', name, '--title', name, ...repo);
 
@@ -152,7 +153,10 @@ test('outside a clone, --repo names the repository, and a merge waits, enters th
   expect(await admin.pr('view', '1', ...repo)).toContain('Queue: place 2 of 2');
   expect(await admin.json('merge', '2', '--admin', '--rebase', ...repo)).toMatchObject({ outcome: 'merged' });
 
-  await admin.pr('close', '1', '--comment', 'Later', ...repo);
+  await app.api('POST', '/pulls', { title: 'Stacked', head: 'two', base: 'one' });
+  const closed = await admin.tryPr(['close', '1', '--comment', 'Later', '--delete-branch', ...repo]);
+  expect(closed.stderr).toContain('Kept the branch one, which #3 needs');
+  await app.api('PATCH', '/pulls/3', { state: 'closed' });
   await admin.pr('reopen', '1', ...repo);
   await admin.pr('close', '1', '--delete-branch', ...repo);
   expect(await app.tree.git('ls-remote', 'origin', 'refs/heads/one')).toBe('');

@@ -1,6 +1,8 @@
 /** Deletes a pull request's branch once it has ended. What becomes of it is told on standard error. */
 import * as z from 'zod';
 import type { BrowserRoute } from '../../../protocol/git/browse.ts';
+import type { PullSummary } from '../../../protocol/pulls/objects.ts';
+import { listPulls } from '../../../protocol/pulls/routes.ts';
 import { oneLine } from '../../display/text.ts';
 import { currentBranch, isAncestor, tipOf, upstreamOf } from './clone.ts';
 import type { Selected } from './select.ts';
@@ -20,7 +22,7 @@ const deleteRef = {
 
 const tell = (text: string) => console.error(oneLine(text));
 
-/** Only at the pull request's head, which `refs/pull/` keeps. */
+/** Only at the pull request's head, which `refs/pull/` keeps, and only if that closes no other pull request. */
 export async function deleteServerBranch({ project, pull: { head } }: Selected): Promise<void> {
   const ref = `heads/${head.ref}`;
   const found = head.repo.fork
@@ -28,6 +30,10 @@ export async function deleteServerBranch({ project, pull: { head } }: Selected):
     : (await project.call(getBranch, { ref })).find((each) => each.ref === `refs/${ref}`);
   if (!found) return;
   if (found.object.sha !== head.sha) return tell(`Kept the branch ${head.ref}, which has moved on`);
+  const isOnBranch = (open: PullSummary) =>
+    open.base.ref === head.ref || (!open.head.repo.fork && open.head.ref === head.ref);
+  const [needing] = await project.list(listPulls, {}, { limit: 1, wanted: isOnBranch });
+  if (needing) return tell(`Kept the branch ${head.ref}, which #${needing.number} needs`);
   await project.call(deleteRef, { ref });
   tell(`Deleted the branch ${head.ref}`);
 }

@@ -1,9 +1,12 @@
 /** Which pull request a command is about: a number, an address, a branch, or else the current branch. */
+import * as z from 'zod';
 import type { PullObject, PullSummary } from '../../../protocol/pulls/objects.ts';
 import { getPull, listPulls } from '../../../protocol/pulls/routes.ts';
 import { BadInput } from '../../core/bad-input.ts';
 import { currentBranch, tipOf, upstreamOf } from './clone.ts';
 import { Project, type ProjectOptions } from './project.ts';
+
+const NotFound = z.object({ cause: z.object({ status: z.literal('404') }) });
 
 export interface Selected {
   project: Project;
@@ -12,7 +15,11 @@ export interface Selected {
 
 export async function select(given: string | undefined, options: ProjectOptions): Promise<Selected> {
   const { project, number } = await locate(given, options);
-  return { project, pull: await project.call(getPull, { number }) };
+  const pull = await project.call(getPull, { number }).catch((error: unknown) => {
+    if (!NotFound.safeParse(error).success) throw error;
+    throw new BadInput(`${project.repository.full_name} has no pull request #${number}`);
+  });
+  return { project, pull };
 }
 
 async function locate(
