@@ -80,6 +80,7 @@ import { pathOf } from '../platform/store/ownership.ts';
 import type { Transfer } from '../platform/transfer.ts';
 import { PULL_ENTRY } from '../pulls/core/entries.ts';
 import { LABELS } from '../pulls/core/labels.ts';
+import { MERGED_PULL } from '../pulls/core/merged.ts';
 import { OPEN_PULLS } from '../pulls/core/open-pulls.ts';
 import { sweepPull } from '../pulls/core/outbox.ts';
 import { PULL } from '../pulls/core/record.ts';
@@ -186,6 +187,7 @@ export const KINDS: ListedKind[] = [
     whenDue: (cell, tenant, id, { sk }) => sweepPull(cell, { tenant, id: Number(id) }, Number(sk)),
   },
   latestCopy(OPEN_PULLS),
+  latestCopy(MERGED_PULL),
   latestCopy(PULL_ENTRY),
   latestCopy(LABELS),
   { ...SEARCH_INDEX, whenDue: sweepIndex },

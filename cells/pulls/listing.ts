@@ -11,6 +11,7 @@ import { hostedWithId, type RepositoryRecord } from '../repositories/hosted/cata
 import type { RepositoryKey } from '../repositories/hosted/keys.ts';
 import { roleOn } from '../repositories/rights.ts';
 import { EntryFacets, PULL_ENTRY } from './core/entries.ts';
+import { hasContributed } from './core/merged.ts';
 import { listOpenPulls } from './core/open-pulls.ts';
 import { isSame, type Pull } from './core/pull.ts';
 import { PULL, PullFacets, readPulls } from './core/record.ts';
@@ -46,10 +47,10 @@ async function* indexed(
 }
 
 /** Closed ones and merged ones, by their numbers. The last to close come first, whatever those are. */
-export async function* closedPulls(
+async function* closedPulls(
   cell: Cell,
   repository: RepositoryKey,
-  newestFirst = true,
+  newestFirst: boolean,
 ): AsyncGenerator<PullFacets> {
   const { tenant, id } = repository;
   // The index may still have one as open that has just been closed, or as closed that has just been reopened.
@@ -113,9 +114,7 @@ export async function associationOf(
   role: RepositoryRole,
 ): Promise<Association> {
   if (includesRole(role, 'write')) return 'MEMBER';
-  for await (const pull of closedPulls(cell, repository))
-    if (pull.merged && isSame(pull.author, author)) return 'CONTRIBUTOR';
-  return 'FIRST_TIME_CONTRIBUTOR';
+  return (await hasContributed(cell, repository, author)) ? 'CONTRIBUTOR' : 'FIRST_TIME_CONTRIBUTOR';
 }
 
 export interface Found {

@@ -2,10 +2,12 @@
 import { beforeAll, expect, test } from 'vitest';
 import { changePull, openPull } from '../../cells/pulls/core/change.ts';
 import { listEntries } from '../../cells/pulls/core/entries.ts';
+import { mergedAs } from '../../cells/pulls/core/merged.ts';
 import { listOpenPulls, PullExists } from '../../cells/pulls/core/open-pulls.ts';
 import { sweepPull } from '../../cells/pulls/core/outbox.ts';
 import { readPull, readRecord } from '../../cells/pulls/core/record.ts';
 import { sizeOf } from '../../cells/pulls/core/size.ts';
+import { associationOf } from '../../cells/pulls/listing.ts';
 import { addComment, deleteComment } from '../../cells/pulls/reviews/comments.ts';
 import { editTenant, readTenant } from '../../cells/tenancy/tenants.ts';
 import { LIMITS } from '../../protocol/core/limits.ts';
@@ -233,4 +235,18 @@ test('a write that a hand-over may have missed ends the pause, or is not acknowl
   before(a, 'open-pulls', () => enter('handed-over'));
   await expect(open(a, repository, 'late')).rejects.toMatchObject({ code: 'unavailable' });
   expect(await readPull(a.cell, repository, 2)).toBeUndefined();
+});
+
+test('a merged one is found by its commit and its author without a listing, also after a crash', async () => {
+  const [repository, a] = [await storage.repository(), storage.instance()];
+  await open(a, repository);
+  const association = () => associationOf(a.cell, repository, PUSHER, 'read');
+  expect(await association()).toBe('FIRST_TIME_CONTRIBUTOR');
+  before(a, 'merged-pull', () => Promise.reject(new Error('crash')));
+  await edit(a, repository, { state: 'merged', merged: { by: PUSHER, commit: HEAD } });
+  await sweep(a, repository);
+
+  a.intercept = ({ name }, send) => (name === 'Query' ? Promise.reject(new Error('a listing')) : send());
+  expect(await association()).toBe('CONTRIBUTOR');
+  expect(await mergedAs(a.cell, repository, [BASE, HEAD])).toEqual([1]);
 });

@@ -11,6 +11,7 @@ import { raiseEvent } from '../../sources/hosted/raise.ts';
 import { changeGitItem, servesRepositories } from '../../tenancy/git-writes.ts';
 import { readEntry, storeEntries } from './entries.ts';
 import { listLabels } from './labels.ts';
+import { indexMerged } from './merged.ts';
 import { releaseClaims } from './open-pulls.ts';
 import { ENTRY_TYPES, payloadOf } from './payloads.ts';
 import type { Pull } from './pull.ts';
@@ -80,6 +81,8 @@ export async function sendOutbox(
   const { pull, outbox } = record;
   const ready = outbox.filter((owed) => !awaitsTestMerge(owed, pull));
   for (const owed of outbox) await storeEntries(cell, repository, owed);
+  if (outbox.some(({ events }) => events.some(({ action }) => action === 'closed')))
+    await indexMerged(cell, repository, pull);
   if (outbox.some(({ releases }) => releases)) await releaseClaims(cell, repository, record);
   if (ready.length < outbox.length || outbox.some(({ wakes }) => wakes))
     await wake(cell, repository, pull.number);

@@ -7,12 +7,13 @@ import { arrivalOf, contains } from '../../../../cells/git/merge/ancestry.ts';
 import { FAN_OUT } from '../../../../cells/platform/runtime/batches.ts';
 import { issueObject, pullObject, type View } from '../../../../cells/pulls/core/github-objects.ts';
 import { labelNamed, listLabels } from '../../../../cells/pulls/core/labels.ts';
+import { mergedAs } from '../../../../cells/pulls/core/merged.ts';
 import { listOpenPulls } from '../../../../cells/pulls/core/open-pulls.ts';
 import { linksOf } from '../../../../cells/pulls/core/outbox.ts';
 import { headNameOf, isFork, type Pull } from '../../../../cells/pulls/core/pull.ts';
 import { type PullFacets, readPulls } from '../../../../cells/pulls/core/record.ts';
 import { withTips } from '../../../../cells/pulls/core/refs.ts';
-import { closedPulls, type Found, pullsFor, selectPulls } from '../../../../cells/pulls/listing.ts';
+import { type Found, pullsFor, selectPulls } from '../../../../cells/pulls/listing.ts';
 import { Nothing } from '../../../../protocol/core/route.ts';
 import { omissible, Time } from '../core/input.ts';
 import { commitIdOf } from '../core/lookups.ts';
@@ -95,12 +96,7 @@ async function landedBy(
   const arrival = await arrivalOf(copy, sha, tip);
   const later = await git.lines(['rev-list', '--first-parent', '--reverse', tip, `^${arrival}`]);
   const ends = [arrival, ...later.slice(0, COMPARED_COMMITS)];
-  const byEnd = new Map<string, number>();
-  for await (const { number, merged } of closedPulls(context.cell, repository)) {
-    if (merged && ends.includes(merged.commit)) byEnd.set(merged.commit, number);
-    if (byEnd.has(arrival)) break;
-  }
-  return ends.flatMap((end) => byEnd.get(end) ?? []).slice(0, 1);
+  return (await mergedAs(context.cell, repository, ends)).slice(0, 1);
 }
 
 async function proposedBy(
@@ -118,9 +114,8 @@ async function proposedBy(
   const numbers = [
     ...heads.map((ref) => Number(ref.split('/')[2])),
     ...open.filter((pull) => withTips(copy.refs, pull).head.sha === sha).map(({ number }) => number),
+    ...(await mergedAs(context.cell, repository, [sha])),
   ];
-  for await (const { number, merged } of closedPulls(context.cell, repository))
-    if (merged?.commit === sha) numbers.push(number);
   return [...new Set(numbers)].sort((a, b) => a - b).slice(0, MOST_CANDIDATES);
 }
 
