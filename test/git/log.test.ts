@@ -125,6 +125,14 @@ describe('a push', () => {
     });
   });
 
+  test('neither count the refs of pull requests, nor refuse them', () => {
+    const ofPull = (number) => ({ ref: `refs/pull/${number}/head`, before: NO_OBJECT, after: A });
+    const refs = refsOf('a').with([ofPull(1), ofPull(2)]);
+    expect(refused(refs, [ofPull(3), create('b'), create('c'), ofPull(4)], { maxRefs: 2 })).toEqual({
+      c: expect.stringContaining('may have 2 refs'),
+    });
+  });
+
   test.each([
     ['HEAD', 'not a valid name'],
     ['refs/stash', 'not a valid name'],

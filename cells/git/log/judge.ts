@@ -1,4 +1,5 @@
 /** Which of a push's updates may commit, and what several pushes come to in one entry. Pure. */
+import { once } from 'es-toolkit';
 import { NO_OBJECT, type Pusher, type RefUpdate } from '../../../protocol/git/refs.ts';
 import { uploadTime } from '../core/bucket.ts';
 import type { LoggedPush, Pack, PushDetail } from './entry.ts';
@@ -114,6 +115,9 @@ export function judge(
 function admitterTo(refs: RefMap, maxRefs: number): (update: RefUpdate) => string | undefined {
   const added = new Set<string>();
   const addedBelow = new Map<string, string>();
+  // Those of pull requests do not count, since nobody can delete them. They are counted only near the limit.
+  const ofPulls = once(() => refs.keys(PULLS).reduce((count) => count + 1, 0));
+  let size = refs.size;
   return ({ ref }) => {
     const folders = foldersOf(ref);
     const rival =
@@ -121,8 +125,10 @@ function admitterTo(refs: RefMap, maxRefs: number): (update: RefUpdate) => strin
       addedBelow.get(ref) ??
       refs.keys(`${ref}/`).next().value;
     if (rival) return `${rival} exists, and one name cannot be both a ref and a folder of refs`;
-    if (refs.size + added.size >= maxRefs) {
-      return `a repository may have ${maxRefs} refs: delete some, or ask an admin to raise "git.refs"`;
+    if (!ref.startsWith(PULLS)) {
+      if (size >= maxRefs && size - ofPulls() >= maxRefs)
+        return `a repository may have ${maxRefs} refs: delete some, or ask an admin to raise "git.refs"`;
+      size++;
     }
     added.add(ref);
     for (const folder of folders) addedBelow.set(folder, ref);
