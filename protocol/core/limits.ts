@@ -77,4 +77,7 @@ export const LIMITS = {
   pullTextBytes: 16 * MiB,
   /** That one pull request may have, to be merged by a rebase. */
   rebasedCommits: 250,
+  /** For git to merge a pull request with its base, and to rebase all its commits. */
+  mergeSeconds: 30,
+  rebaseSeconds: 120,
 } as const;

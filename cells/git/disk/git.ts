@@ -18,6 +18,8 @@ export interface GitOptions extends SpawnOptions {
   input?: string | Uint8Array | Readable;
   /** Of its output. */
   maxBytes?: number;
+  /** After so long the process is ended, and `GitTimedOut` is thrown. */
+  timeoutMs?: number;
 }
 
 export class GitFailed extends Error {
@@ -30,6 +32,10 @@ export class GitFailed extends Error {
     this.exitCode = exitCode;
     this.stderr = stderr;
   }
+}
+
+export class GitTimedOut extends Error {
+  override readonly name = 'GitTimedOut';
 }
 
 const OUTPUT_BYTES = 128 * 1024 ** 2;
@@ -126,19 +132,23 @@ export class Git {
   }
 
   #start(args: string[], options: GitOptions): Disposable & { child: ChildProcessWithoutNullStreams } {
-    const { input } = options;
+    const { input, timeoutMs } = options;
     const child = this.spawn(args, options);
+    const fail = (error: Error) => {
+      child.emit('error', error);
+      stop(child);
+    };
+    const timeOut = () => fail(new GitTimedOut(`git ${args.join(' ')} took more than ${timeoutMs} ms`));
+    const timer = timeoutMs === undefined ? undefined : setTimeout(timeOut, timeoutMs);
     if (input instanceof Readable) {
       // Git must not take a part of its input for the whole.
-      input.on('error', (error) => {
-        child.emit('error', error);
-        stop(child);
-      });
+      input.on('error', fail);
       input.pipe(child.stdin);
     } else child.stdin.end(input);
     return {
       child,
       [Symbol.dispose]() {
+        clearTimeout(timer);
         if (input instanceof Readable) input.destroy();
         stop(child);
       },

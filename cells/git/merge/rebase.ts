@@ -1,5 +1,6 @@
 /** `git rebase` without a working copy. As on GitHub, every commit is made anew, and empty ones are dropped. */
 import { LIMITS } from '../../../protocol/core/limits.ts';
+import { SECOND_MS } from '../../../protocol/core/time.ts';
 import type { Identity } from '../../../protocol/git/commit-text.ts';
 import type { Git } from '../disk/git.ts';
 import { type ReadCommit, readCommits, writeCommits, writeStandIn } from './commits.ts';
@@ -19,9 +20,12 @@ export async function rebase(
   if (commits.length > LIMITS.rebasedCommits)
     return refused(`it has more than ${LIMITS.rebasedCommits} commits to rebase: merge or squash it`);
 
+  const timeLimit = AbortSignal.timeout(LIMITS.rebaseSeconds * SECOND_MS);
   const picked: (ReadCommit & { tree: string })[] = [];
   let tree = (await git.git(['rev-parse', `${onto}^{tree}`])).toString().trim();
   for (const commit of commits) {
+    if (timeLimit.aborted)
+      return refused(`it takes more than ${LIMITS.rebaseSeconds} seconds to rebase: merge or squash it`);
     const ours = await writeStandIn(git, tree, commit.parents);
     // A root commit has no base.
     const merged = await mergeTree(git, { ours, theirs: commit.id }, ['--allow-unrelated-histories']);

@@ -1,6 +1,9 @@
 /** Three-way merges without a working copy, by `git merge-tree`. */
+import pMap from 'p-map';
+import { LIMITS } from '../../../protocol/core/limits.ts';
+import { SECOND_MS } from '../../../protocol/core/time.ts';
 import { EMPTY_TREE } from '../../../protocol/git/refs.ts';
-import { type Git, GitFailed } from '../disk/git.ts';
+import { type Git, GitFailed, GitTimedOut } from '../disk/git.ts';
 
 /** Why there is no merge. It need not be a conflict, and a conflict between folders need not name a file. */
 export interface Unmergeable {
@@ -30,15 +33,16 @@ export async function mergeTrees(git: Git, pairs: Sides[], options: string[] = [
   if (pairs.length === 0) return [];
   try {
     const input = pairs.map(({ ours, theirs }) => `${ours} ${theirs}\n`).join('');
-    const output = await git.git([...MERGE, ...options], { input });
+    const output = await git.git([...MERGE, ...options], {
+      input,
+      timeoutMs: LIMITS.mergeSeconds * SECOND_MS,
+    });
     return output.toString().split('\0\0').slice(0, -1).map(resultIn);
   } catch (error) {
     const refusal = refusalFor(error);
     if (pairs.length === 1) return [{ refusal, conflicts: [] }];
-    // Git gave up at one pair, and does not say at which.
-    const half = pairs.length >> 1;
-    const first = await mergeTrees(git, pairs.slice(0, half), options);
-    return first.concat(await mergeTrees(git, pairs.slice(half), options));
+    // Git gave up at one pair, and does not say at which. Halving would wait for a slow one at each step.
+    return pMap(pairs, (pair) => mergeTree(git, pair, options), { concurrency: 1 });
   }
 }
 
@@ -50,6 +54,7 @@ export async function mergeTree(git: Git, sides: Sides, options?: string[]): Pro
 
 /** Throws an error that is not the commits' fault. */
 function refusalFor(error: unknown): string {
+  if (error instanceof GitTimedOut) return `git takes more than ${LIMITS.mergeSeconds} seconds to merge it`;
   const said = error instanceof GitFailed ? error.stderr : '';
   if (said.includes('unrelated histories')) return 'it has no history in common with its base';
   if (/^BUG: |Assertion .* failed/m.test(said)) return 'git cannot merge it with its base';
