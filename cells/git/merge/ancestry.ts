@@ -1,8 +1,12 @@
 /** Questions about how commits are related. Every commit is given by its id. */
 import { type Git, GitFailed } from '../disk/git.ts';
 
+interface Reader {
+  git(args: string[]): Promise<Buffer>;
+}
+
 /** Git answers "no" with the exit code 1. A commit that has been collected is no part of any history. */
-async function answerOf(git: Git, args: string[]): Promise<string | undefined> {
+async function answerOf(git: Reader, args: string[]): Promise<string | undefined> {
   try {
     return (await git.git(args)).toString().trim();
   } catch (error) {
@@ -14,12 +18,12 @@ async function answerOf(git: Git, args: string[]): Promise<string | undefined> {
 }
 
 /** A commit contains itself and its ancestors. */
-export async function contains(git: Git, commit: string, ancestor: string): Promise<boolean> {
+export async function contains(git: Reader, commit: string, ancestor: string): Promise<boolean> {
   return (await answerOf(git, ['merge-base', '--is-ancestor', ancestor, commit])) !== undefined;
 }
 
 /** Of `commit` and a merge of all the `others`. Nothing if they have no history in common. */
-export function mergeBaseOf(git: Git, commit: string, others: string[]): Promise<string | undefined> {
+export function mergeBaseOf(git: Reader, commit: string, others: string[]): Promise<string | undefined> {
   return answerOf(git, ['merge-base', commit, ...others]);
 }
 

@@ -1,11 +1,13 @@
 /** What the dashboard shows of a commit, and of a comparison. */
+
+import { mergeBaseOf } from '../../../../cells/git/merge/ancestry.ts';
 import { sum } from '../../../../protocol/core/numbers.ts';
 import * as routes from '../../../../protocol/git/browse.ts';
 import { EMPTY_TREE } from '../../../../protocol/git/refs.ts';
 import { commitIdOf, commitOf } from '../core/lookups.ts';
 import { Page } from '../core/paging.ts';
 import { readChanges, type Sides, sidesOf } from '../plumbing/diffs.ts';
-import { countCommits, listCommits, mergeBase } from '../plumbing/history.ts';
+import { countCommits, listCommits } from '../plumbing/history.ts';
 import type { GitReader } from '../plumbing/reader.ts';
 import { COMMIT_FILES, COMPARED_COMMITS } from '../routes/commits.ts';
 import { serve, summaryOf } from './serve.ts';
@@ -47,7 +49,7 @@ export const changeRoutes = [
   serve(routes.compare, async (given, { open, url }) => {
     const git = await open();
     const [base, head] = [await baseOf(git, given.base), await commitIdOf(git, given.head, 404)];
-    const fork = base && !given.direct ? await mergeBase(git, base, head) : undefined;
+    const fork = base && !given.direct ? await mergeBaseOf(git, base, [head]) : undefined;
     const commits = await listCommits(git, head, { after: base }, [0, COMPARED_COMMITS]);
     return {
       head,

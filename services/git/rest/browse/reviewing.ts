@@ -1,10 +1,10 @@
 /** The diffs that the dashboard shows of a pull request. */
 import { randomUUID } from 'node:crypto';
+import { contains } from '../../../../cells/git/merge/ancestry.ts';
 import { EMPTY_TREE, WAGGLE } from '../../../../protocol/git/refs.ts';
 import { getDiff } from '../../../../protocol/pulls/browse.ts';
 import { commitIdOf } from '../core/lookups.ts';
 import type { RepositoryCall } from '../core/route.ts';
-import { isAncestor } from '../plumbing/history.ts';
 import { GitReader } from '../plumbing/reader.ts';
 import { changesOf } from './changes.ts';
 import { serve } from './serve.ts';
@@ -30,7 +30,7 @@ export const reviewRoutes = [
     const git = await call.open();
     for (const commit of [base, head, since ?? base]) await commitIdOf(git, commit, 404);
     const only = path === undefined ? undefined : [path, previousPath ?? path];
-    if (since === undefined || (await isAncestor(git, base, since)))
+    if (since === undefined || (await contains(git, since, base)))
       return { ...(await changesOf(git, [since ?? base, head], { only })), conflicted: false };
 
     // The base has moved. What the earlier head would be on today's base differs from the head only by the author's changes.

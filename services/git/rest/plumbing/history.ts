@@ -50,14 +50,6 @@ export async function countCommits(git: GitReader, head: string, after?: string)
   return Number(await git.read(['rev-list', '--count', ...argumentsFor(head, { after })]));
 }
 
-export async function mergeBase(git: GitReader, one: string, other: string): Promise<string | undefined> {
-  return (await git.readIfAny(['merge-base', one, other]))?.trim();
-}
-
-export async function isAncestor(git: GitReader, ancestor: string, commit: string): Promise<boolean> {
-  return (await git.readIfAny(['merge-base', '--is-ancestor', ancestor, commit])) !== undefined;
-}
-
 /** Which commit last changed each run of lines, in their order. Lines count from 1. */
 export async function blame(
   git: GitReader,

@@ -30,6 +30,11 @@ export class GitReader {
     return this.#copy.git(args, { input, signal: this.#signal, maxBytes: HELD_BYTES });
   }
 
+  /** As `read`, for the functions that also take a whole copy. */
+  git(args: string[]): Promise<Buffer> {
+    return this.read(args);
+  }
+
   async lines(args: string[], input?: string): Promise<string[]> {
     return (await this.read(args, input)).toString().split('\n').slice(0, -1);
   }

@@ -21,7 +21,6 @@ import { Page } from '../core/paging.ts';
 import { json, type Reply } from '../core/replies.ts';
 import { OWN_TENANT, type RepositoryCall, reads, repositoryRoute, route, signedIn } from '../core/route.ts';
 import { memberOf } from '../core/settings.ts';
-import { isAncestor } from '../plumbing/history.ts';
 import { COMPARED_COMMITS } from '../routes/commits.ts';
 import { type Opened, openCopy, teamsOf, viewOf } from './calls.ts';
 import { branchNamed } from './pulls.ts';
@@ -129,7 +128,7 @@ async function listForCommit({ ref }: { ref: string }, call: RepositoryCall): Pr
   const found: Pull[] = [];
   for (const recorded of await readPulls(context.cell, repository, numbers)) {
     const pull = withTips(copy.refs, recorded);
-    if (pull.state !== 'closed' && !(await isAncestor(git, sha, pull.base.sha))) found.push(pull);
+    if (pull.state !== 'closed' && !(await contains(git, pull.base.sha, sha))) found.push(pull);
   }
   const view = await viewOf(call);
   return new Page(url).list(found, (pull) => pullObject(view, pull));

@@ -1,5 +1,6 @@
 /** History, a commit with its files, and the comparison of two. */
 import * as z from 'zod';
+import { mergeBaseOf } from '../../../../cells/git/merge/ancestry.ts';
 import { sum } from '../../../../protocol/core/numbers.ts';
 import { notFound } from '../core/errors.ts';
 import { LoosePath, omissible, Time } from '../core/input.ts';
@@ -9,7 +10,7 @@ import { asMedia, json, type Reply } from '../core/replies.ts';
 import { BESIDE_PAGES, type RepositoryCall, reads, repositoryRoute } from '../core/route.ts';
 import { readCommits } from '../plumbing/commits.ts';
 import { readChanges, readDiff, readPatch, readPatches, type Sides, sidesOf } from '../plumbing/diffs.ts';
-import { countCommits, listCommits, mergeBase } from '../plumbing/history.ts';
+import { countCommits, listCommits } from '../plumbing/history.ts';
 import { commitObject, diffEntry } from '../shapes/commits.ts';
 
 /** GitHub's limits. */
@@ -77,7 +78,8 @@ async function compare(
   const [baseName = '', headName = ''] = names.length === 1 ? ['HEAD', ...names] : names;
   const [base, head] = [await commitIdOf(git, baseName, 404), await commitIdOf(git, headName, 404)];
   const fork =
-    (await mergeBase(git, base, head)) ?? notFound(`No common ancestor between ${baseName} and ${headName}.`);
+    (await mergeBaseOf(git, base, [head])) ??
+    notFound(`No common ancestor between ${baseName} and ${headName}.`);
   const sides: Sides = [fork, head];
   if (media === 'diff') return asMedia(media, await readDiff(git, sides));
   if (media === 'patch') return asMedia(media, await readPatches(git, [head, `^${base}`]));

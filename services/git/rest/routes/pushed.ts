@@ -1,5 +1,6 @@
 /** What a push did to one ref, for the payloads that the cell's functions make. */
 import { refsBefore } from '../../../../cells/git/history.ts';
+import { contains } from '../../../../cells/git/merge/ancestry.ts';
 import { timestamp } from '../../../../protocol/core/time.ts';
 import type { Identity } from '../../../../protocol/git/commit-text.ts';
 import {
@@ -13,7 +14,6 @@ import { notFound } from '../core/errors.ts';
 import { json } from '../core/replies.ts';
 import { reads, repositoryRoute } from '../core/route.ts';
 import { type Commit, readCommit, readCommits } from '../plumbing/commits.ts';
-import { isAncestor } from '../plumbing/history.ts';
 import { describeObject } from '../plumbing/objects.ts';
 import type { GitReader } from '../plumbing/reader.ts';
 
@@ -86,9 +86,7 @@ async function toBranch(git: GitReader, { before, after }: RefUpdate, others: Br
   ]);
   const commits = await readCommits(git, brought);
   const isAhead =
-    isNew ||
-    commits.some(({ parents }) => parents.includes(before)) ||
-    (await isAncestor(git, before, after));
+    isNew || commits.some(({ parents }) => parents.includes(before)) || (await contains(git, after, before));
   return {
     forced: !isAhead,
     commits,

@@ -1,12 +1,12 @@
 /** Waggle's own routes that list the ref log, and put a ref back to a value from it. */
 import { type HistoryItem, listHistory } from '../../../../cells/git/history.ts';
+import { contains } from '../../../../cells/git/merge/ancestry.ts';
 import { type HistoryPage, HistoryQuery, RestoreOrder } from '../../../../protocol/git/ref-log.ts';
 import { NO_OBJECT, type RefUpdate } from '../../../../protocol/git/refs.ts';
 import { notFound, unprocessable } from '../core/errors.ts';
 import { json } from '../core/replies.ts';
 import { type RepositoryCall, reads, repositoryRoute } from '../core/route.ts';
 import { changeRef, PUSHES } from '../core/writes.ts';
-import { isAncestor } from '../plumbing/history.ts';
 import type { GitReader } from '../plumbing/reader.ts';
 
 export const refLogRoutes = [
@@ -62,7 +62,7 @@ async function fullNameOf(call: RepositoryCall, name: string): Promise<string> {
 async function lostValue(call: RepositoryCall, git: GitReader, ref: string): Promise<string> {
   const { before = NO_OBJECT, after = NO_OBJECT } = (await lastUpdateOf(call, ref)) ?? {};
   const isBranch = ref.startsWith('refs/heads/');
-  if (before === NO_OBJECT || (isBranch && after !== NO_OBJECT && (await isAncestor(git, before, after)))) {
+  if (before === NO_OBJECT || (isBranch && after !== NO_OBJECT && (await contains(git, after, before)))) {
     unprocessable(`the last update of ${ref} lost no commit. Name the value to go back to, from its history`);
   }
   return before;

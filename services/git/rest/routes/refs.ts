@@ -1,5 +1,6 @@
 /** Branches, tags and refs. */
 import * as z from 'zod';
+import { contains } from '../../../../cells/git/merge/ancestry.ts';
 import { Nothing } from '../../../../protocol/core/route.ts';
 import { nodeId } from '../../../../protocol/git/github-objects.ts';
 import { rulesFor } from '../../../../protocol/git/protection.ts';
@@ -13,7 +14,6 @@ import { created, json, NO_CONTENT, type Reply } from '../core/replies.ts';
 import { type RepositoryCall, reads, repositoryRoute } from '../core/route.ts';
 import { changeRef, PUSHES } from '../core/writes.ts';
 import { readCommit } from '../plumbing/commits.ts';
-import { isAncestor } from '../plumbing/history.ts';
 import { describeObject, describeObjects, type ObjectInfo } from '../plumbing/objects.ts';
 import type { GitReader } from '../plumbing/reader.ts';
 import { BRANCHES, peeled, refsBelow, TAGS } from '../plumbing/revisions.ts';
@@ -155,7 +155,7 @@ export const refRoutes = [
       const { type } = await changeRef(call, ref, async (git, before) => {
         if (!before) unprocessable('Reference does not exist');
         const object = await existing(git, sha);
-        if (!force && !(await isAncestor(git, before, sha))) unprocessable('Update is not a fast forward');
+        if (!force && !(await contains(git, sha, before))) unprocessable('Update is not a fast forward');
         return { ...object, after: sha };
       });
       return json(refObject(call.links, ref, type, sha));
