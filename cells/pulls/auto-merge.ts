@@ -11,7 +11,7 @@ import { readPull } from './core/record.ts';
 import { type LandOrder, land } from './land.ts';
 import type { MergeContext } from './merging/context.ts';
 import { pushersSince } from './merging/pushes.ts';
-import { AlreadyEnded, HeadChanged, MergeRefused, requireReady } from './merging/refusals.ts';
+import { AlreadyEnded, BranchChanged, MergeRefused, requireReady } from './merging/refusals.ts';
 import { findWriter } from './requirements/code-owners.ts';
 
 type AutoMerge = NonNullable<Pull['autoMerge']>;
@@ -19,12 +19,12 @@ type AutoMerge = NonNullable<Pull['autoMerge']>;
 export async function enableAutoMerge(
   cell: Cell,
   repository: RepositoryRecord,
-  { number, base }: Pull,
-  { sha, method, by, urgent, options: mergeOptions }: LandOrder,
+  { number }: Pull,
+  { sha, base, method, by, urgent, options: mergeOptions }: LandOrder,
 ): Promise<void> {
   await changePull(cell, repository, number, (pull) => {
-    requireReady(pull, pull.head.sha, sha);
-    const autoMerge = { by, method, urgent, head: sha, base: base.branch, at: cell.clock.now() };
+    requireReady(pull, pull.head.sha, { sha, base });
+    const autoMerge = { by, method, urgent, head: sha, base, at: cell.clock.now() };
     const action = 'auto_merge_enabled';
     return {
       by,
@@ -87,8 +87,8 @@ export async function tryAutoMerge(
     // Or it would come back by itself each time that the queue removes it.
     if (outcome === 'queued') await replaceAutoMerge(cell, repository, pull, undefined);
   } catch (error) {
-    // The push that changed the head has a message of its own.
-    if (error instanceof HeadChanged || error instanceof AlreadyEnded) return;
+    // Whatever changed it has a message of its own.
+    if (error instanceof BranchChanged || error instanceof AlreadyEnded) return;
     if (!(error instanceof ApiError) || error.retryable) throw error;
     await disableAutoMerge(
       cell,

@@ -24,9 +24,9 @@ export async function land(
     return mergePull(context, repository, pull.number, order);
 
   const { cell, store } = context;
-  const { sha, by, method, options, urgent = false } = order;
+  const { by, method, options, urgent = false } = order;
   await using copy = await store.open(repository, context.signal);
-  requireReady(pull, headIn(copy.refs, pull), sha);
+  requireReady(pull, headIn(copy.refs, pull), order);
   const { blockers } = await requirementsOf(cell, copy, repository, withTips(copy.refs, pull));
   if (blockers.length > 0) return waiting(...blockers.map(({ message }) => message));
   await storeOptions(cell, repository, pull, options);

@@ -67,12 +67,14 @@ export async function propose(
   const details = { title: optionIn(options, 'title'), body: optionIn(options, 'description') };
 
   if (earlier) {
+    const pushed = { by: author, at: cell.clock.now() };
     await setHead(context, repository, earlier, author, head);
     const pull = await changePull(cell, repository, earlier.number, (pull) => {
       if (pull.state !== 'open')
         refuse(`#${pull.number} has just been ${pull.state}: push again to open another`);
       const [title, body] = [titleOf(details.title ?? pull.title), details.body ?? pull.body];
-      return { pull: { ...pull, title, body, head: { ...pull.head, sha: head } }, by: author };
+      const lastPush = pull.head.sha === head ? pull.lastPush : pushed;
+      return { pull: { ...pull, title, body, lastPush, head: { ...pull.head, sha: head } }, by: author };
     });
     return { pull, isNew: false };
   }

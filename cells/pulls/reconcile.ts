@@ -56,18 +56,19 @@ export async function reconcile(
     open = await listOpenPulls(cell, repository);
   await tidyEndedPulls(context, repository, ended);
 
-  const spent = await followHeads(context, repository, open);
-  try {
-    await followUp(context, repository, open);
-  } finally {
-    // First, since it alone knows of a squash that it has landed and not yet recorded.
-    await advanceQueues(context, repository);
-    await endPulls(
-      context,
-      repository,
-      spent.map(({ number }) => number),
-    );
-  }
+  let spent: number[] = [];
+  const steps = [
+    async () => {
+      spent = (await followHeads(context, repository, open)).map(({ number }) => number);
+    },
+    () => followUp(context, repository, open),
+    async () => {
+      // First, since it alone knows of a squash that it has landed and not yet recorded.
+      await advanceQueues(context, repository);
+      await endPulls(context, repository, spent);
+    },
+  ];
+  await pMap(steps, (step) => step(), EACH_IN_TURN);
 }
 
 /** Pushes come in bursts, and the next would both outdate this work and compete with it. So they go first, for a while. */

@@ -1,11 +1,12 @@
 /** What a caller who may merge asks for. */
+import { rulesFor } from '../../protocol/git/protection.ts';
 import type { Pusher } from '../../protocol/git/refs.ts';
 import type { MergeOutcome } from '../../protocol/pulls/merging.ts';
 import type { RepositoryRecord } from '../repositories/hosted/catalog.ts';
 import { disableAutoMerge, enableAutoMerge, replaceAutoMerge } from './auto-merge.ts';
 import type { Pull } from './core/pull.ts';
 import { noPull, readPull } from './core/record.ts';
-import { withTips } from './core/refs.ts';
+import { baseRefOf, withTips } from './core/refs.ts';
 import { type LandOrder, land } from './land.ts';
 import type { MergeContext } from './merging/context.ts';
 import { followHeads } from './merging/follow-head.ts';
@@ -24,9 +25,16 @@ export async function readCurrentPull(
   for (let tries = 0; ; tries++) {
     const pull = (await readPull(context.cell, repository, number)) ?? noPull(number);
     const { refs } = await context.store.readRefs(repository);
-    if (withTips(refs, pull).head.sha === pull.head.sha || tries === TRIES) return pull;
+    const isBehind = withTips(refs, pull).head.sha !== pull.head.sha || lacksTestMerge(repository, pull);
+    if (!isBehind || tries === TRIES) return pull;
     await followHeads(context, repository, [pull]);
   }
+}
+
+/** Only the rule about code owners reads it. */
+function lacksTestMerge(repository: RepositoryRecord, pull: Pull): boolean {
+  const isRead = pull.state === 'open' && rulesFor(repository, baseRefOf(pull))?.codeOwners === true;
+  return isRead && pull.testMerge?.head !== pull.head.sha;
 }
 
 export async function askToMerge(

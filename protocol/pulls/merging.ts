@@ -13,12 +13,14 @@ export const CommitMessage = Text.max(65_536);
 const path = '/pulls/:pull_number/waggle/merge';
 const Numbered = z.object({ pull_number: z.coerce.number<number>().int().positive() });
 
-/** Merges, or enters the base's queue if it has one. It is refused with 409 if the head is not `sha`, and else with 405. */
+/** Merges, or enters the base's queue if it has one. It is refused with 409 if `sha` or `base` is out of date, and else with 405. */
 export const requestMerge = {
   method: 'PUT',
   path,
   input: Numbered.extend({
     sha: ObjectId,
+    /** The branch that it is expected to land on. */
+    base: z.string().optional(),
     method: MergeMethod.default('merge'),
     /** Of the merge or squash commit. By default they are what GitHub would write. */
     title: CommitTitle.optional(),

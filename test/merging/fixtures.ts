@@ -107,6 +107,7 @@ export async function project(storage, instance) {
       const current = await readCurrentPull(there, repository, number);
       return askToMerge(there, repository, current, {
         sha: current.head.sha,
+        base: current.base.branch,
         method: 'merge',
         by: ada,
         ...order,

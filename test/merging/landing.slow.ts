@@ -5,6 +5,9 @@ import { changePull } from '../../cells/pulls/core/change.ts';
 import { sweepPull } from '../../cells/pulls/core/outbox.ts';
 import { AUTO_MERGE_MS } from '../../cells/pulls/core/record.ts';
 import { stopMerge } from '../../cells/pulls/requests.ts';
+import { placeOf } from '../../cells/pulls/reviews/anchors.ts';
+import { Diffs } from '../../cells/pulls/reviews/diffs.ts';
+import { keepCommit } from '../../cells/pulls/reviews/keep.ts';
 import { startStorage } from '../support/git-store.ts';
 import { project } from './fixtures.ts';
 
@@ -120,6 +123,30 @@ describe('a merge', () => {
   });
 });
 
+test('a reviewed commit that was pushed away is collected once its pull request has ended', async () => {
+  const p = await fresh();
+  const [base, anchors] = [await p.tip('main'), []];
+  const numbers = [await p.propose('a'), await p.propose('b')];
+  for (const [n, path] of ['a', 'b'].entries()) {
+    anchors.push({ base, commit: await p.tip(path), path });
+    await keepCommit(p.context, p.repository, numbers[n], anchors[n].commit);
+    await p.commit(path, { [path]: 'without the secret' }, { from: base });
+  }
+  await p.merge(numbers[0]);
+  await edit(p, numbers[1], { state: 'closed' });
+  await p.handle([numbers[1]]);
+  await instance.store.idle();
+  storage.time.aheadMs += 40 * 24 * 3_600_000;
+  await instance.store.collect(p.repository);
+
+  await using copy = await instance.store.open(p.repository);
+  for (const anchor of anchors) {
+    await expect(copy.git(['cat-file', '-e', anchor.commit])).rejects.toThrow();
+    const now = { base, commit: await p.tip(anchor.path) };
+    expect(await placeOf(new Diffs(copy, p.context.signal), anchor, now)).toBeUndefined();
+  }
+});
+
 describe('a stack', () => {
   test.each(['squash', 'rebase'])(
     "lands part by part by %s, with each parent's branch deleted at once",
@@ -200,6 +227,20 @@ describe('auto-merge', () => {
     await p.handle();
     expect(await p.pull(number)).toMatchObject({ state: 'merged', merged: { by: bob } });
     expect(await p.git('log', '-1', '--format=%s', 'main')).toBe('Own title');
+  });
+
+  test('goes ahead although another pull request cannot be brought up to date', async () => {
+    const { p, number } = await waiting();
+    await p.handle();
+    const broken = await p.propose('b');
+    await p.pass(await p.tip('a'));
+    other.intercept = ({ name, input }, send) =>
+      name === 'PutItem' && input.Item.pk.S.startsWith('pull#') && input.Item.sk.S.endsWith(`0${broken}`)
+        ? Promise.reject(new Error('broken'))
+        : send();
+    await expect(p.handle([], { on: other })).rejects.toThrow();
+    other.intercept = (_call, send) => send();
+    expect((await p.pull(number)).state).toBe('merged');
   });
 
   const KEY = { kind: 'deploy-key', id: 'k', login: 'ci[deploy-key]' };

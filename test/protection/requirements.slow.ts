@@ -81,6 +81,102 @@ test("only another writer's approval of the present head and base counts", async
   expect(await app.blockers()).toEqual(lacking('second approved it for another base'));
 });
 
+test('whoever pushed a branch cannot approve it, whoever opens or reopens its pull request', async () => {
+  const app = await project({ approvals: 1 });
+  const pushBy = async (login) => {
+    await app.tree.commit();
+    await app.pushAs(login, 'HEAD:refs/heads/work/topic');
+  };
+  const lacking = (login) => [`it needs 1 approval and has 0 (${login})`];
+  await pushBy('second');
+  await app.api('reader', 'pulls', { title: 'Change', head: 'work/topic', base: 'main' });
+  await app.review('second', 'APPROVE');
+  expect(await app.blockers()).toEqual(lacking('second pushed its last commit'));
+
+  await app.api('author', 'pulls/1', { state: 'closed' }, 'PATCH');
+  await pushBy('second');
+  await app.api('author', 'pulls/1', { state: 'open' }, 'PATCH');
+  await app.review('second', 'APPROVE');
+  expect(await app.blockers()).toEqual(lacking('second pushed its last commit'));
+  await app.review('author', 'APPROVE');
+  expect(await app.blockers()).toEqual([]);
+});
+
+test('an approval does not come back with its commit', async () => {
+  const app = await project({ approvals: 1 });
+  const sha = await app.open();
+  await app.review('second', 'APPROVE');
+  await app.amend('author');
+  await app.pushAs('author', `+${sha}:refs/heads/work/topic`);
+  await until(
+    () => app.api('author', 'issues/1/timeline'),
+    (items) => items.some(({ event }) => event === 'head_ref_force_pushed'),
+  );
+  expect(await app.blockers()).toEqual([
+    'it needs 1 approval and has 0 (second approved it before its last push)',
+  ]);
+});
+
+test.each([
+  ['keeps its approval', 'HEAD', []],
+  [
+    'loses its approval if that was rewritten',
+    'main',
+    ['it needs 1 approval and has 0 (second approved it when it had fewer commits)'],
+  ],
+])('a pull request whose parent lands %s', async (_name, parentsStart, blockers) => {
+  const app = await project({ approvals: 1 });
+  await app.tree.git('switch', '--create', 'work/parent');
+  await app.tree.commit({ below: 'not in the diff of the child' });
+  await app.pushAs('author', 'HEAD');
+  await app.tree.git('switch', '--create', 'work/child');
+  await app.tree.commit({ child: 'reviewed' });
+  await app.pushAs('author', 'HEAD');
+  await app.api('author', 'pulls', { title: 'Child', head: 'work/child', base: 'work/parent' });
+  await app.review('second', 'APPROVE');
+
+  await app.tree.git('switch', 'work/parent');
+  await app.tree.git('reset', '--hard', parentsStart);
+  await app.tree.commit({ parent: 'reviewed' });
+  await app.pushAs('author', '--force', 'HEAD');
+  await app.api('author', 'pulls', { title: 'Parent', head: 'work/parent', base: 'main' });
+  await app.api('second', 'pulls/2/reviews', { event: 'APPROVE' });
+  expect(await app.api('author', 'pulls/2/merge', { merge_method: 'squash' }, 'PUT')).toMatchObject({
+    merged: true,
+  });
+  const { head, base } = await app.api('author', 'pulls/1');
+  expect([base.ref, await app.blockers()]).toEqual(['main', blockers]);
+  const asSeenEarlier = { sha: head.sha, base: 'work/parent' };
+  expect((await app.api('author', 'pulls/1/waggle/merge', asSeenEarlier, 'PUT')).message).toContain(
+    'Base branch was modified',
+  );
+});
+
+test('an owner must approve a file that the merge changes, although the diff has its earlier name', async () => {
+  const app = await project({ codeOwners: true }, { CODEOWNERS: '/owned @second\n' });
+  await app.tree.git('mv', 'file', 'owned');
+  await app.tree.git('commit', '--message', 'Rename');
+  await app.tree.git('push', '-o', 'bypass', 'origin', 'HEAD:main');
+  await app.tree.git('reset', '--hard', app.sha);
+  await app.open();
+  expect((await app.api('author', 'pulls/1/merge', {}, 'PUT')).message).toContain(
+    'owned needs the approval of @second',
+  );
+});
+
+test('a protected branch cannot begin at a commit of one that needs less review', async () => {
+  const app = await project();
+  await app.tree.commit();
+  await app.pushAs('author', 'HEAD:refs/heads/lax/1');
+  for (const [name, approvals] of Object.entries({ lax: 0, strict: 1 })) {
+    const pattern = `refs/heads/${name}/*`;
+    await world.tenant.client.call(protect, { owner: 'acme', repo: app.name, pattern, approvals });
+  }
+  const { stderr } = await app.pushAs('author', 'HEAD:refs/heads/lax/2', 'HEAD:refs/heads/strict/1');
+  expect(stderr).toMatch(/new branch.*lax\/2/);
+  expect(stderr).toMatch(/strict\/1.*needs as much review/);
+});
+
 test('a request for changes outlasts a push, until its reviewer approves', async () => {
   const app = await project({});
   await app.open();

@@ -1,7 +1,8 @@
 /** What protection refuses of a push. Every way of changing a ref comes through here. */
+import { memoize } from 'es-toolkit';
 import pMap from 'p-map';
-import { isBranch, isTag } from '../../../protocol/git/events.ts';
-import { BYPASS, rulesFor } from '../../../protocol/git/protection.ts';
+import { isTag } from '../../../protocol/git/events.ts';
+import { BYPASS, type Rules, rulesFor } from '../../../protocol/git/protection.ts';
 import { NO_OBJECT, type RefUpdate } from '../../../protocol/git/refs.ts';
 import type { Git } from '../disk/git.ts';
 import { type Refusals, refusalsOf } from '../log/judge.ts';
@@ -45,21 +46,30 @@ export async function refusedCreations(
   const main = BRANCHES + repository.defaultBranch;
   if (created.length === 0 || !refs.has(main)) return new Map();
 
-  const landed = [...refs].filter(([ref]) => ref === main || (isBranch(ref) && isProtected(repository, ref)));
-  const exclusions = landed.map(([, tip]) => `^${tip}\n`).join('');
-  const hasLanded = async (id: string) => {
-    const input = `${id}\n${exclusions}`;
-    const options = { input, signal: request.signal };
-    return (
-      (await git.git(['rev-list', '--max-count=1', '--ignore-missing', '--stdin'], options)).length === 0
-    );
-  };
-  const tips = [...new Set(created.map(({ after }) => after))];
-  const answers = await pMap(tips, hasLanded, { concurrency: 2 });
-  const unlanded = new Set(tips.filter((_, n) => !answers[n]));
-  return refusalsOf(created, ({ after }) =>
-    unlanded.has(after)
-      ? `this name is protected, so it must begin at a commit of ${repository.defaultBranch} or of another protected branch. ${HOW_TO_BYPASS}`
-      : undefined,
+  const branches = [...refs.entries(BRANCHES)].flatMap(([ref, tip]) => {
+    const rules = isReserved(ref) ? undefined : rulesFor(repository, ref);
+    return rules || ref === main ? [{ ref, tip, rules }] : [];
+  });
+  const hasLanded = memoize(
+    async ({ id, wanted }: { id: string; wanted?: Rules }) => {
+      const sources = branches.filter(({ ref, rules }) => ref === main || isAsReviewed(rules, wanted));
+      const input = [id, ...sources.map(({ tip }) => `^${tip}`), ''].join('\n');
+      const args = ['rev-list', '--max-count=1', '--ignore-missing', '--stdin'];
+      return (await git.git(args, { input, signal: request.signal })).length === 0;
+    },
+    { getCacheKey: ({ id, wanted }) => [id, wanted?.approvals, wanted?.codeOwners].join() },
   );
+  const ask = ({ ref, after }: RefUpdate) => hasLanded({ id: after, wanted: rulesFor(repository, ref) });
+  const answers = await pMap(created, ask, { concurrency: 2 });
+  return refusalsOf(
+    created.filter((_, n) => !answers[n]),
+    () =>
+      `this name is protected, so it must begin at a commit of ${repository.defaultBranch} or of another protected branch that needs as much review. ${HOW_TO_BYPASS}`,
+  );
+}
+
+/** Or a branch that needs no approval would be a way into one that does. */
+function isAsReviewed(source: Rules | undefined, wanted: Rules | undefined): boolean {
+  if (!source || !wanted) return false;
+  return source.approvals >= wanted.approvals && (source.codeOwners || !wanted.codeOwners);
 }

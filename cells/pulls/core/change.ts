@@ -39,7 +39,7 @@ export interface Change extends Partial<Effects> {
 }
 
 export type NewPull = Pick<Pull, 'title' | 'author' | 'association' | 'head' | 'base'> &
-  Partial<Pick<Pull, 'body' | 'draft' | 'labels' | 'reviewers'>>;
+  Partial<Pick<Pull, 'body' | 'draft' | 'labels' | 'reviewers' | 'lastPush'>>;
 
 /** A test merge holds only for the base that it was made on, and is not kept current while its pull request is closed. */
 function settled(before: Pull | undefined, after: Pull, now: number): Pull {
@@ -54,15 +54,11 @@ function settled(before: Pull | undefined, after: Pull, now: number): Pull {
 }
 
 /** A pull request that follows its parent to the parent's base still has the same changes. */
-function revised(before: Pull | undefined, after: Pull, by: Pusher, now: number): Pull {
+function revised(before: Pull | undefined, after: Pull, now: number): Pull {
   if (!before) return after;
   const isRetargeted =
     before.base.branch !== after.base.branch && isDeepStrictEqual(before.landedParents, after.landedParents);
-  return {
-    ...after,
-    lastPusher: before.head.sha === after.head.sha ? after.lastPusher : by,
-    retargetedAt: isRetargeted ? now : after.retargetedAt,
-  };
+  return isRetargeted ? { ...after, retargetedAt: now } : after;
 }
 
 function wakes(before: Pull | undefined, after: Pull, { events }: Effects): boolean {
@@ -87,7 +83,7 @@ async function recordOf(
   const effects = effectsOf(linksOf(cell, repository), labels, before, wanted, { events, timeline });
   const isNews = effects.events.length + effects.timeline.length > 0;
   const updated = {
-    ...settled(before, revised(before, wanted, by, now), now),
+    ...settled(before, revised(before, wanted, now), now),
     updatedAt: isNews ? now : wanted.updatedAt,
   };
   const notes = wanted.conversation.entries < MOST_ENTRIES ? effects.timeline : [];

@@ -22,6 +22,8 @@ const Review = z.object({
   type: z.literal('review'),
   ...written,
   state: z.enum(['pending', 'commented', 'approved', 'changes_requested', 'dismissed']),
+  /** What was reviewed is the difference between the two. */
+  base: ObjectId,
   commit: ObjectId,
   submittedAt: Instant.optional(),
   /** Its author had the role `write` when they submitted it. Nobody else's verdict counts. */

@@ -35,8 +35,8 @@ export const Pull = z.object({
   head: z.object({ branch: z.string().optional(), topic: z.string().optional(), sha: ObjectId }),
   /** `sha` is where the branch was when the record was last brought up to date. */
   base: z.object({ branch: z.string(), sha: ObjectId }),
-  /** Who last changed its head, and when somebody last chose another base for it. Approvals depend on both. */
-  lastPusher: Pusher.optional(),
+  /** The push that gave it its head, and when somebody last chose another base for it. Approvals depend on both. */
+  lastPush: z.object({ by: Pusher, at: Instant }).optional(),
   retargetedAt: Instant.optional(),
   /** The base and the head for which its files' owners were last found, and the ids of all who have been asked. */
   codeOwners: z.object({ judged: z.string(), asked: z.array(z.string()) }).optional(),

@@ -7,6 +7,9 @@ import { isFork, type Pull } from './pull.ts';
 export const pullHeadRef = (number: number): string => `${PULLS}${number}/head`;
 export const testMergeRef = (number: number): string => `${PULLS}${number}/merge`;
 
+/** Leads to every commit that a review or a thread names, while the pull request is open. */
+export const reviewedRef = (number: number): string => `${PULLS}${number}/reviewed`;
+
 /** The push that merges a pull request creates this, and it goes once the record says so too. */
 export const mergedRef = (number: number): string => `${PULLS}${number}/merged`;
 

@@ -15,6 +15,7 @@ import {
   headRefOf,
   mergedRef,
   pullHeadRef,
+  reviewedRef,
   testMergeRef,
   updateTo,
 } from '../core/refs.ts';
@@ -115,7 +116,7 @@ async function close(
   });
 }
 
-/** One that is no longer open keeps `refs/pull/N/head`, and has no test merge. `pulls` were read before the call. */
+/** One that is no longer open keeps `refs/pull/N/head` alone. `pulls` were read before the call. */
 export async function tidyEndedPulls(
   { cell, store, signal }: MergeContext,
   repository: RepositoryRecord,
@@ -129,6 +130,7 @@ export async function tidyEndedPulls(
       ? []
       : updateTo(refs, pullHeadRef(pull.number), pull.head.sha)),
     ...updateTo(refs, testMergeRef(pull.number)),
+    ...updateTo(refs, reviewedRef(pull.number)),
   ]);
   if (updates.length === 0) return;
   const id = randomId(cell.random, 26);

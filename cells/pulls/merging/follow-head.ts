@@ -10,9 +10,10 @@ import type { RepositoryRecord } from '../../repositories/hosted/catalog.ts';
 import { type Change, changePull } from '../core/change.ts';
 import { wake } from '../core/outbox.ts';
 import type { Pull } from '../core/pull.ts';
+import { headRefOf } from '../core/refs.ts';
 import { sizeOf } from '../core/size.ts';
 import type { MergeContext } from './context.ts';
-import { pushersSince } from './pushes.ts';
+import { lastPushTo } from './pushes.ts';
 import { isSettled, refreshTestMerges, type Tested } from './test-merges.ts';
 
 /** Events name the record's test merge, which must not be far behind, and never so old that it has been collected. */
@@ -62,26 +63,30 @@ async function recordVerdict(
   repository: RepositoryRecord,
   verdict: Verdict,
 ): Promise<boolean> {
-  const { recorded, current, merged } = verdict;
+  const { recorded, current, merged, sequence } = verdict;
   const [head, base] = [current.head, current.base];
   const testMerge = { head: head.sha, base: base.sha, at: cell.clock.now(), ...merged };
-  const effects = await effectsOf(cell, copy, repository, verdict);
+  const push =
+    head.sha === recorded.head.sha
+      ? undefined
+      : await lastPushTo(cell, repository, headRefOf(current), sequence);
+  const effects = await effectsOf(copy, verdict);
   const size = recorded.testMerge?.head === head.sha ? recorded.size : await sizeOf(copy, current);
   const decisive = (pull: Pull) => [pull.state, pull.head.sha, pull.base.branch, pull.testMerge];
   let isUnchanged = true;
   await changePull(cell, repository, recorded.number, (pull) => {
     isUnchanged = isDeepStrictEqual(decisive(pull), decisive(recorded));
-    return isUnchanged ? { ...effects, pull: { ...pull, head, base, testMerge, size } } : undefined;
+    if (!isUnchanged) return undefined;
+    const lastPush = push ?? pull.lastPush;
+    return { ...effects, by: push?.by, pull: { ...pull, head, base, lastPush, testMerge, size } };
   });
   return isUnchanged;
 }
 
 async function effectsOf(
-  cell: Cell,
   copy: LocalCopy,
-  repository: RepositoryRecord,
-  { recorded, current, sequence, merged }: Verdict,
-): Promise<Omit<Change, 'pull'>> {
+  { recorded, current, merged }: Verdict,
+): Promise<Pick<Change, 'events' | 'timeline'>> {
   const [before, after] = [recorded.head.sha, current.head.sha];
   const fields = { before, after };
   if (before === after) {
@@ -89,7 +94,6 @@ async function effectsOf(
     const isResolved = recorded.testMerge?.refusal !== undefined && 'commit' in merged;
     return { events: isResolved ? [{ action: 'synchronize', fields }] : [] };
   }
-  const [by] = (await pushersSince(cell, repository, recorded, before, sequence)) ?? [];
   const isForced = !(await contains(copy, after, before));
-  return { by, timeline: isForced ? [{ event: 'head_ref_force_pushed', fields }] : [] };
+  return { timeline: isForced ? [{ event: 'head_ref_force_pushed', fields }] : [] };
 }

@@ -19,8 +19,9 @@ import { type Landing, recordMerged } from './record-merged.ts';
 import { AlreadyEnded, MergeRefused, requireReady } from './refusals.ts';
 
 export interface MergeOrder {
-  /** The head that is to land. */
+  /** The head that is to land, and the branch that it is to land on. */
   sha: string;
+  base: string;
   method: MergeMethod;
   by: Pusher;
   options: Pull['mergeOptions'];
@@ -71,14 +72,15 @@ async function make(
   copy: LocalCopy,
   repository: RepositoryRecord,
   number: number,
-  { sha, method, by, options, bypass, isAutomatic }: MergeOrder,
+  order: MergeOrder,
 ): Promise<Made | Waiting> {
+  const { sha, method, by, options, bypass, isAutomatic } = order;
   // After the refs, so that an earlier merge shows in one or the other.
   const recorded = (await readPull(context.cell, repository, number)) ?? noPull(number);
   if (copy.refs.has(mergedRef(number))) throw new AlreadyEnded(number, 'it is merged already');
-  requireReady(recorded, headIn(copy.refs, recorded), sha);
+  requireReady(recorded, headIn(copy.refs, recorded), order);
   if (!copy.refs.has(baseRefOf(recorded))) throw new AlreadyEnded(number, 'its base has been deleted');
-  if (isAutomatic && recorded.autoMerge?.base !== recorded.base.branch) return waiting();
+  if (isAutomatic && !recorded.autoMerge) return waiting();
 
   const pull = withTips(copy.refs, recorded);
   const { base } = pull;

@@ -12,18 +12,39 @@ import { headRefOf } from '../core/refs.ts';
 /** Longer than the time between reading a ref and opening a pull request on it, with the skew of two clocks. */
 const MARGIN_MS = 5 * MINUTE_MS;
 
+/** The latest first, from the entry `sequence` back to the time `since`. */
+async function* pushesBack(
+  cell: Cell,
+  repository: RepositoryKey,
+  sequence: number,
+  since = 0,
+): AsyncGenerator<Push> {
+  for await (const entry of readEntries(cell, repository, { to: sequence, backwards: true })) {
+    if (entry.at < since) return;
+    for (const push of pushesIn(entry).toReversed())
+      yield { ...(await readDetail(cell, repository, push)), pusher: push.pusher, at: entry.at };
+  }
+}
+
 /** The pushes to the repository since the pull request was opened, the latest first, from the entry `sequence` back. */
-export async function* pushesDuring(
+export function pushesDuring(
   cell: Cell,
   repository: RepositoryKey,
   pull: Pull,
   sequence: number,
 ): AsyncGenerator<Push> {
-  for await (const entry of readEntries(cell, repository, { to: sequence, backwards: true })) {
-    if (entry.at < pull.createdAt - MARGIN_MS) return;
-    for (const push of pushesIn(entry).toReversed())
-      yield { ...(await readDetail(cell, repository, push)), pusher: push.pusher, at: entry.at };
-  }
+  return pushesBack(cell, repository, sequence, pull.createdAt - MARGIN_MS);
+}
+
+/** The one that gave `ref` its value as of the entry `sequence`, however long before any pull request that was. */
+export async function lastPushTo(
+  cell: Cell,
+  repository: RepositoryKey,
+  ref: string,
+  sequence: number,
+): Promise<Pull['lastPush']> {
+  const push = await lastUpdateOf(pushesBack(cell, repository, sequence), ref);
+  return push && { by: push.pusher, at: push.at };
 }
 
 /** Those who have pushed to its head since that was at `since`, the latest first. Nothing if the log does not say. */

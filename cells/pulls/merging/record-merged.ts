@@ -10,7 +10,7 @@ import { changeOf } from '../core/diff-base.ts';
 import { listOpenPulls, PullExists } from '../core/open-pulls.ts';
 import type { Pull } from '../core/pull.ts';
 import { readPull } from '../core/record.ts';
-import { headRefOf, mergedRef, pullHeadRef, testMergeRef, updateTo } from '../core/refs.ts';
+import { headRefOf, mergedRef, pullHeadRef, reviewedRef, testMergeRef, updateTo } from '../core/refs.ts';
 import type { MergeContext } from './context.ts';
 
 export interface Landing {
@@ -90,6 +90,7 @@ async function settleRefs(
   const updates = [
     ...updateTo(refs, pullHeadRef(number), head.sha),
     ...updateTo(refs, testMergeRef(number)),
+    ...updateTo(refs, reviewedRef(number)),
     ...updateTo(refs, mergedRef(number)),
     ...(deletesBranch ? [{ ref: headRefOf(pull), before: head.sha, after: NO_OBJECT }] : []),
   ];

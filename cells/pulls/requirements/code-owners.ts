@@ -5,6 +5,7 @@ import pMap from 'p-map';
 import { LIMITS } from '../../../protocol/core/limits.ts';
 import { size } from '../../../protocol/core/numbers.ts';
 import { includesRole } from '../../../protocol/git/repositories.ts';
+import { parentsOf } from '../../git/merge/ancestry.ts';
 import type { LocalCopy } from '../../git/store.ts';
 import { roleOf } from '../../identity/grants.ts';
 import { findPerson, type Person } from '../../identity/people/person.ts';
@@ -18,7 +19,7 @@ import { scopeOf } from '../../repositories/scope.ts';
 import { changePull } from '../core/change.ts';
 import { diffBaseOf } from '../core/diff-base.ts';
 import { isSame, type Pull, type Reviewer } from '../core/pull.ts';
-import { withTips } from '../core/refs.ts';
+import { testMergeRef, withTips } from '../core/refs.ts';
 import { listReviews } from '../reviews/list.ts';
 import { type Owner, type OwnersRule, ownerNamed, parseOwners } from './owners-file.ts';
 
@@ -50,19 +51,27 @@ export async function ownedFilesOf(
   if (content.includes(0)) return { problem: `${place} is not saved as UTF-8` };
   const rules = parseOwners(new TextDecoder().decode(content));
 
-  // A rename changes both of its paths.
-  const diff = [
-    'diff-tree',
-    '-r',
-    '-z',
-    '--name-only',
-    '--no-renames',
-    await diffBaseOf(copy, pull),
-    pull.head.sha,
-  ];
-  const paths = (await copy.git(diff)).toString().split('\0').slice(0, -1);
+  const paths = await changedPathsOf(copy, pull);
   const owned = await groupByOwners(clock, rules, paths);
   return owned ?? { problem: `the rules of ${place} take too long to try on ${paths.length} files` };
+}
+
+/**
+ * Those of its diff, and those of its test merge. A merge can change files that the diff does not name: one that the
+ * base has renamed, or any on which two merge bases differ.
+ */
+async function changedPathsOf(copy: LocalCopy, pull: Pull): Promise<string[]> {
+  // A rename changes both of its paths.
+  const between = async (from: string, to: string) =>
+    (await copy.git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to]))
+      .toString()
+      .split('\0')
+      .slice(0, -1);
+  const own = await between(await diffBaseOf(copy, pull), pull.head.sha);
+  const merge = copy.refs.get(testMergeRef(pull.number));
+  if (!merge) return own;
+  const [onto, head] = (await parentsOf(copy, [merge])).get(merge) ?? [];
+  return onto && head === pull.head.sha ? uniq(own.concat(await between(onto, merge))) : own;
 }
 
 /** Nothing if that takes too long. It shares its thread with pushes, so it works in short turns. */

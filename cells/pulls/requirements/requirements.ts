@@ -43,7 +43,7 @@ export async function requirementsOf(
   const { approvals, checks: names, queue, codeOwners } = rules ?? NO_RULES;
   const [own, reviewed, checks] = await Promise.all([
     ownBlockers(copy, pull),
-    readReviews(cell, repository, pull),
+    readReviews(cell, copy, repository, pull),
     checksOn(cell, repository, head.sha, names, {
       number,
       base: base.branch,
@@ -78,15 +78,23 @@ async function ownBlockers(copy: LocalCopy, pull: Pull): Promise<Blocker[]> {
 }
 
 /** A review counts only while its author may write. */
-async function readReviews(cell: Cell, repository: RepositoryRecord, pull: Pull): Promise<Reviewed> {
+async function readReviews(
+  cell: Cell,
+  copy: LocalCopy,
+  repository: RepositoryRecord,
+  pull: Pull,
+): Promise<Reviewed> {
   const verdicts = verdictsIn(await listReviews(cell, repository, pull.number));
   const writers = await pMap(verdicts, ({ author }) => findWriter(cell, repository, author.id), FAN_OUT);
   const reviewed: Reviewed = { approvers: [], objectors: [], voided: [] };
   for (const [n, review] of verdicts.entries()) {
     const [writer, { login }] = [writers[n], review.author];
-    const flaw = writer ? whyVoid(pull, review) : 'may no longer write';
-    if (review.state === 'changes_requested') reviewed.objectors.push(...(writer ? [login] : []));
-    else if (writer && !flaw) reviewed.approvers.push(writer);
+    if (review.state === 'changes_requested') {
+      if (writer) reviewed.objectors.push(login);
+      continue;
+    }
+    const flaw = writer ? await whyVoid(copy, pull, review) : 'may no longer write';
+    if (writer && !flaw) reviewed.approvers.push(writer);
     else reviewed.voided.push(`${login} ${flaw}`);
   }
   return reviewed;

@@ -57,6 +57,7 @@ async function fileNow(diffs: Diffs, anchor: Anchor, now: Range): Promise<Change
 /** Nothing if it is outdated: its lines have changed, or are no longer part of the diff. */
 export async function placeOf(diffs: Diffs, anchor: Anchor, now: Range): Promise<Place | undefined> {
   if (anchor.commit === now.commit && anchor.base === now.base) return anchor;
+  if (!(await diffs.has(anchor.commit))) return undefined;
   const then = (await diffs.files(anchor.base, anchor.commit)).get(anchor.path);
   const file = await fileNow(diffs, anchor, now);
   if (!then || !file) return undefined;

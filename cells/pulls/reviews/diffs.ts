@@ -40,6 +40,11 @@ export class Diffs {
     this.#read = memoize(read, { getCacheKey: (args) => args.join('\0') });
   }
 
+  /** A commit that was force-pushed away is collected some time after its pull request has ended. */
+  async has(commit: string): Promise<boolean> {
+    return (await this.#read(['rev-list', '--no-walk', '--ignore-missing', commit])) !== '';
+  }
+
   /** By their paths at `head`. */
   async files(base: string, head: string): Promise<Map<string, ChangedFile>> {
     return this.#parseFiles(await this.#read([...DIFF, '-z', '--raw', base, head]));

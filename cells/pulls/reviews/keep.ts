@@ -2,13 +2,13 @@
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { NO_OBJECT, WAGGLE } from '../../../protocol/git/refs.ts';
 import type { Git } from '../../git/disk/git.ts';
-import { PULLS } from '../../git/log/ref-names.ts';
 import { contains } from '../../git/merge/ancestry.ts';
 import { writeStandIn } from '../../git/merge/commits.ts';
 import type { GitStore } from '../../git/store.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { randomId } from '../../platform/runtime/ids.ts';
 import type { RepositoryRecord } from '../../repositories/hosted/catalog.ts';
+import { reviewedRef } from '../core/refs.ts';
 
 const TRIES = 10;
 
@@ -24,7 +24,7 @@ export async function keepCommit(
   number: number,
   commit: string,
 ): Promise<void> {
-  const ref = `${PULLS}${number}/reviewed`;
+  const ref = reviewedRef(number);
   let refusal: string | undefined;
   for (let tries = 0; tries < TRIES; tries++) {
     const request = { id: randomId(cell.random, 26), pusher: WAGGLE, allowance: 'reserved', signal } as const;

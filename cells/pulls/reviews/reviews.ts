@@ -24,7 +24,8 @@ export interface NewComment {
 }
 
 export interface Draft {
-  /** That of a new review, and of a pending one that this takes in. */
+  /** Those of a new review, and of a pending one that this takes in. */
+  base: string;
   commit: string;
   body?: string;
   comments: NewComment[];
@@ -82,7 +83,7 @@ export async function withDraft(
   conversation: Conversation,
   before: Pull,
   pending: Review | undefined,
-  { commit, body = pending?.body ?? '', comments: drafted, verdict }: Draft,
+  { base, commit, body = pending?.body ?? '', comments: drafted, verdict }: Draft,
 ): Promise<EntryChange<Reviewed>> {
   const { cell, who } = conversation;
   const { pull, first } = takeIds(before, drafted.length + (pending ? 0 : 1));
@@ -90,6 +91,7 @@ export async function withDraft(
     type: 'review',
     ...written(conversation, pull, pending?.id ?? first + drafted.length, body),
     state: verdict ?? 'pending',
+    base,
     commit,
     submittedAt: verdict && cell.clock.now(),
     byWriter: who.isWriter,
@@ -151,7 +153,7 @@ async function ownPending(conversation: Conversation, id: number): Promise<Revie
   return review.state === 'pending' ? review : refuse(`review ${id} has been submitted already`);
 }
 
-/** It is for the commit at which it was begun, since that is what its author has read. */
+/** It is for the diff on which it was begun, since that is what its author has read. */
 export async function submitReview(
   conversation: Conversation,
   id: number,
@@ -160,7 +162,7 @@ export async function submitReview(
 ): Promise<Review> {
   const { review } = await changeEntries(conversation, async (pull) => {
     const pending = await ownPending(conversation, id);
-    const draft = { commit: pending.commit, body, verdict, comments: [] };
+    const draft = { base: pending.base, commit: pending.commit, body, verdict, comments: [] };
     return answering(conversation.who, await withDraft(conversation, pull, pending, draft));
   });
   return review;

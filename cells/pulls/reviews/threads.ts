@@ -36,8 +36,9 @@ export async function addReviewComment(
 ): Promise<ReviewComment> {
   const { comments } = await changeEntries(conversation, async (pull) => {
     const review = pending ? await pendingReviewOf(conversation) : undefined;
-    const commit = review?.commit ?? comment.anchor.commit;
+    const { base, commit } = review ?? comment.anchor;
     return withDraft(conversation, pull, review, {
+      base,
       commit,
       comments: [comment],
       verdict: pending ? undefined : 'commented',

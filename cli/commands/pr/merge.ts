@@ -70,6 +70,7 @@ async function merge(selected: Selected, options: Options): Promise<void> {
   const outcome = await project.call(requestMerge, {
     pull_number: pull.number,
     sha,
+    base: pull.base.ref,
     method: MergeMethod.options.find((method) => options[method]),
     title: options.subject,
     message: await bodyOf(options),

@@ -86,6 +86,7 @@ export function MergeDialog({ question, onClose }: { question: MergeQuestion; on
       {
         pull_number: pull.number,
         sha,
+        base: pull.base.ref,
         method,
         title: title?.trim() || undefined,
         message: message?.trim() || undefined,

@@ -64,13 +64,13 @@ async function isOwnCommit(
   );
 }
 
-/** The commit that a review is of, which is kept from then on, and its comments with their anchors. */
+/** The diff that a review is of, which is kept while the pull request is open, and its comments with their anchors. */
 export async function reviewed(
   call: RepositoryCall,
   number: number,
   commitId: string | undefined,
   given: OnLines[],
-): Promise<{ commit: string; comments: NewComment[] }> {
+): Promise<Range & { comments: NewComment[] }> {
   const opened = await openPullOf(call, number);
   const { copy, git, pull } = opened;
   const commit = commitId ? await commitIdOf(git, commitId, 422) : pull.head.sha;
@@ -97,8 +97,8 @@ export async function reviewed(
     return { body, anchor: await anchorAt(diffs, range, { path, start, end, position }) };
   };
   const comments = await pMap(given, anchored, AT_ONCE);
-  await keepCommit(call.context, call.repository, number, commit);
-  return { commit, comments };
+  if (pull.state === 'open') await keepCommit(call.context, call.repository, number, commit);
+  return { ...range, comments };
 }
 
 /** Gives GitHub's object for each of a pull request's comments, at its place in the diff as that is now. */

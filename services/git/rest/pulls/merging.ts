@@ -48,9 +48,10 @@ export const mergingRoutes = [
 
   repositoryRoute('PUT /pulls/:number/merge', { ...PUSHES, input: GitHubMerge }, async (input, call) => {
     const { context, repository } = call;
-    const { number, head } = await readCurrentPull(context, repository, input.number);
+    const { number, head, base } = await readCurrentPull(context, repository, input.number);
     const result = await mergePull(context, repository, number, {
       sha: input.sha ?? head.sha,
+      base: base.branch,
       method: input.merge_method ?? 'merge',
       by: signedIn(call).pusher,
       options: optionsOf({ title: input.commit_title, message: input.commit_message }),
@@ -68,11 +69,12 @@ export const mergingRoutes = [
       const pull = await readCurrentPull(context, repository, number);
       const order = {
         ...input,
+        base: input.base ?? pull.base.branch,
         by: signedIn(call).pusher,
         options: optionsOf({ title, message, deleteBranch }),
       };
       const ask = () => askToMerge(context, repository, pull, order);
-      const details = { pull: number, base: pull.base.branch, sha };
+      const details = { pull: number, base: order.base, sha };
       return json(
         await (input.bypass ? bypassing(context.cell, call, details, ask) : ask()).catch(withGitHubStatus),
       );

@@ -14,6 +14,7 @@ import { headRefOf, withTips } from '../../../../cells/pulls/core/refs.ts';
 import { sizeOf } from '../../../../cells/pulls/core/size.ts';
 import { associationOf } from '../../../../cells/pulls/listing.ts';
 import { mergeableStateOf } from '../../../../cells/pulls/merging/mergeable-state.ts';
+import { lastPushTo } from '../../../../cells/pulls/merging/pushes.ts';
 import { requireOwnOrWriter } from '../../../../cells/pulls/reviews/writing.ts';
 import { asTitle, TITLE_LENGTH } from '../../../../protocol/pulls/objects.ts';
 import { RestError, validationFailed } from '../core/errors.ts';
@@ -112,14 +113,17 @@ async function create(input: z.infer<typeof NewPull>, call: RepositoryCall): Pro
   const base = tipOf(copy, 'base', branchNamed(call, input.base));
   await requireChanges(copy, { head, base });
   const association = await associationOf(context.cell, repository, author, role);
-  const pull = await openPull(context.cell, repository, { ...input, head, base, author, association }).catch(
-    (error: unknown) => asOnGitHub(call, error),
+  const lastPush = await lastPushTo(context.cell, repository, BRANCHES + head.branch, copy.sequence);
+  const given = { ...input, head, base, author, association, lastPush };
+  const pull = await openPull(context.cell, repository, given).catch((error: unknown) =>
+    asOnGitHub(call, error),
   );
   return created(await shown(call, copy, pull));
 }
 
 /** With the state and the base that are asked for. One that is reopened takes up its branches where they are now. */
 async function moved(
+  { context, repository }: RepositoryCall,
   copy: LocalCopy,
   pull: Pull,
   state = pull.state,
@@ -139,8 +143,10 @@ async function moved(
     copy.refs.get(headRefOf(pull)) ?? refuse('state', `The ${headNameOf(pull)} branch has been deleted`);
   const [head, base] = [{ ...pull.head, sha }, tipOf(copy, 'base', branch)];
   await requireChanges(copy, { head, base });
-  // A push to an open one is for the test merge's worker to record, since that knows who made it.
-  return { ...pull, state, base, head: pull.state === 'open' ? pull.head : head };
+  // A push to an open one is for the test merge's worker to record.
+  if (pull.state === 'open') return { ...pull, base };
+  const lastPush = await lastPushTo(context.cell, repository, headRefOf(pull), copy.sequence);
+  return { ...pull, state, base, head, lastPush };
 }
 
 async function edit(
@@ -151,7 +157,7 @@ async function edit(
   const who = participantOf(call);
   return changePull(call.context.cell, call.repository, number, async (pull) => {
     requireOwnOrWriter(who, pull, 'pull request');
-    const next = await moved(copy, pull, state, base && branchNamed(call, base));
+    const next = await moved(call, copy, pull, state, base && branchNamed(call, base));
     const { title = pull.title, body = pull.body, draft = pull.draft, labels = pull.labels } = edits;
     if (draft !== pull.draft && next.state !== 'open') refuse('draft', `#${number} is ${next.state}`);
     return { pull: { ...next, title, body, draft, labels }, by: who.author };
