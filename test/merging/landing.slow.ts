@@ -132,6 +132,7 @@ test('a reviewed commit that was pushed away is collected once its pull request 
     await keepCommit(p.context, p.repository, numbers[n], anchors[n].commit);
     await p.commit(path, { [path]: 'without the secret' }, { from: base });
   }
+  await p.handle();
   await p.merge(numbers[0]);
   await edit(p, numbers[1], { state: 'closed' });
   await p.handle([numbers[1]]);

@@ -136,7 +136,7 @@ async function moved(
     refuse('base', 'Cannot change the base branch of a closed pull request.');
   if (pull.state === 'merged') return pull;
   // Its diff stays what it was at this moment.
-  if (state !== 'open') return { ...pull, state, base: withTips(copy.refs, pull).base };
+  if (state !== 'open') return { ...withTips(copy.refs, pull), state };
   if (pull.state === 'open' && !isRetargeted) return pull;
 
   const sha =
