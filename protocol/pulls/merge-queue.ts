@@ -9,6 +9,7 @@ export const RemovalReason = z.enum([
   'checks-failed',
   'check-never-reported',
   'timed-out',
+  'base-broken',
   'conflict',
   'new-push',
   'requirements-unmet',

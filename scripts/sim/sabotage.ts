@@ -138,7 +138,7 @@ export const CUTS = new Map<string, Cut>(
       becomes: 'if (tip === undefined && refs.get(refOf(queue)) === group.sha)',
     },
     'batch-split': {
-      file: 'cells/pulls/queue/decisions/decide.ts',
+      file: 'cells/pulls/queue/decisions/blame.ts',
       text: ' && others.length === 0',
       becomes: '',
     },
@@ -148,9 +148,9 @@ export const CUTS = new Map<string, Cut>(
       becomes: 'true ? [destroyed]',
     },
     'cause-removal': {
-      file: 'cells/pulls/queue/decisions/decide.ts',
-      text: 'if (!first?.failure) return next;',
-      becomes: 'return next;',
+      file: 'cells/pulls/queue/decisions/blame.ts',
+      text: 'if (!suspect || awaitingBaseTest(queue))',
+      becomes: 'if (true)',
     },
     'wake-up': { file: 'cells/ci/dispatch/follow-up.ts', text: 'if (!wasFull) return;', becomes: 'return;' },
   }),

@@ -142,6 +142,79 @@ describe('a failure', () => {
   });
 });
 
+describe('a broken base', () => {
+  /** An admin pushes a change past the queue. */
+  function bypass(world, traits) {
+    const { project, refs } = world;
+    const change = project.open(traits);
+    world.setRef(BASE_REF, project.commit(refs.get(BASE_REF), project.requestFor(change)));
+    return advance(world.host).then(() => change.number);
+  }
+
+  async function brokenQueue() {
+    const world = await queueOf(good(3), { timeoutMs: 100 * RUN_MS });
+    const breakage = await bypass(world, BAD);
+    for (const _ of good(4)) await world.wait();
+    return { world, breakage };
+  }
+
+  test('is tested alone, and its entries keep their places with no run', async () => {
+    const { world, breakage } = await brokenQueue();
+    expect(world.runsThat('failed')).toContainEqual([breakage]);
+    expect([world.removals(), world.runsThat('pending')]).toEqual([[], []]);
+    expect(world.outlook().map(({ waitsFor }) => waitsFor)).toEqual(
+      good(3).map(() => expect.stringContaining('main fails its checks without it')),
+    );
+  });
+
+  test.each([
+    ['an entry', (world, traits) => world.enqueue(world.project.open(traits))],
+    ['an urgent entry', (world, traits) => world.enqueue(world.project.open(traits), true)],
+    ['a push', bypass],
+  ])('lands them in their order once %s has repaired it', async (_, repair) => {
+    const { world, breakage } = await brokenQueue();
+    await repair(world, { repairs: breakage });
+    await world.drain();
+    expect(world.landed()).toEqual([4, 5, 1, 2, 3]);
+  });
+
+  test('has them tested again when the required checks change', async () => {
+    const { world } = await brokenQueue();
+    const { snapshot } = world.host;
+    await advance({
+      ...world.host,
+      snapshot: async (queue) => ({ ...(await snapshot(queue)), checks: ['other'] }),
+    });
+    expect([world.removals(), world.runsThat('pending').length]).toEqual([[], 3]);
+  });
+
+  test('lets them go if nobody repairs it', async () => {
+    const { world } = await brokenQueue();
+    await world.drain();
+    expect(world.removals()).toEqual([1, 2, 3].map((number) => [number, 'base-broken']));
+  });
+
+  test('that was so before they came has only the first entry blamed', async () => {
+    const world = await queueOf([]);
+    await bypass(world, BAD);
+    const changes = good(3).map(() => world.project.open());
+    for (const change of changes) world.enqueue(change);
+    await world.drain();
+    expect(changes.map(({ removals: [{ reason }] }) => reason)).toEqual([
+      'checks-failed',
+      'base-broken',
+      'base-broken',
+    ]);
+  });
+
+  test('is no excuse for an entry that fails on a sound one', async () => {
+    const world = await queueOf([BAD, {}]);
+    await bypass(world, {});
+    await world.drain();
+    expect([world.landed(), world.removals()]).toEqual([[3, 2], [[1, 'checks-failed']]]);
+  });
+});
+
 describe('a conflict with an entry ahead', () => {
   test('holds up nobody behind, and removes the entry once the other has landed', async () => {
     const world = await queueOf([{ file: 'a' }, { file: 'a' }, {}]);

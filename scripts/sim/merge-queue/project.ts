@@ -18,6 +18,8 @@ export interface Change {
   flaw?: 'fails' | 'hangs';
   /** Two changes to one file conflict. */
   file?: string;
+  /** The number of a change whose flaw it takes away. */
+  repairs?: number;
   state: 'open' | 'unapproved' | 'closed' | 'merged';
   removals: Removal[];
 }
@@ -58,7 +60,7 @@ export class Project {
     return [...this.runs.values()].filter(({ state }) => state === 'pending').length;
   }
 
-  open(traits: Pick<Change, 'flaw' | 'file'> = {}): Change {
+  open(traits: Pick<Change, 'flaw' | 'file' | 'repairs'> = {}): Change {
     const number = this.changes.size + 1;
     const change: Change = { ...traits, number, head: this.#dice.hex(40), state: 'open', removals: [] };
     this.changes.set(number, change);
@@ -126,7 +128,9 @@ export class Project {
     if (this.runs.has(branch) || this.#unwanted.has(branch)) return;
     const run: Run = { sha, state: 'pending' };
     this.runs.set(branch, run);
-    const flaws = this.changesIn(sha).flatMap(({ flaw }) => flaw ?? []);
+    const changes = this.changesIn(sha);
+    const repaired = new Set(changes.map(({ repairs }) => repairs));
+    const flaws = changes.flatMap(({ number, flaw }) => (flaw && !repaired.has(number) ? flaw : []));
     if (flaws.includes('hangs')) return;
     this.#timeline.after(this.#runMs(), () => {
       if (run.state !== 'pending') return;

@@ -122,7 +122,7 @@ export class MergeQueueOracle {
     if (reason === 'timed-out') return flaw === 'hangs';
     if (reason === 'conflict')
       return file !== undefined && [...this.#landed].some((other) => changes.get(other)?.file === file);
-    return reason !== 'unmergeable';
+    return reason !== 'unmergeable' && reason !== 'base-broken';
   }
 
   #fail(rule: string, message: string): void {

@@ -1,18 +1,11 @@
 /** What becomes of a queue, given what has happened outside it. Pure. */
 import { isEqual, takeWhile } from 'es-toolkit';
 import { MINUTE_MS } from '../../../../protocol/core/time.ts';
+import { concludeBaseTest, forgetBrokenBase, removeCause, removeObstructed } from './blame.ts';
 import { repaired, withGroup, withNotices, withoutEntry, withoutGroups } from './edits.ts';
 import type { Facts } from './facts.ts';
 import { beginLanding, settleLanding } from './landing.ts';
-import {
-  batchOf,
-  type Group,
-  landingGroup,
-  type Queue,
-  type QueueSettings,
-  type Removal,
-  refOf,
-} from './queue.ts';
+import { type Group, landingGroup, type Queue, type QueueSettings, type Removal, refOf } from './queue.ts';
 import { NEW_PUSH } from './requests.ts';
 
 /** How long the instance that stored a group has to push its branch, before it is taken to have crashed. */
@@ -24,9 +17,12 @@ type Rule = (queue: Queue, facts: Facts, settings: QueueSettings) => Queue;
 const RULES: Rule[] = [
   followBase,
   removeUnfit,
+  forgetBrokenBase,
   discardOutdated,
   recordResults,
+  concludeBaseTest,
   discardBehindFailure,
+  removeObstructed,
   removeCause,
   landPassed,
 ];
@@ -37,10 +33,13 @@ export function decide(queue: Queue, facts: Facts, settings: QueueSettings): Que
   return RULES.reduce((next, rule) => rule(next, facts, settings), queue);
 }
 
+/** A push may have broken the base for the entries that had passed their own checks before it. */
 function followBase(queue: Queue, { refs }: Facts): Queue {
   const base = refs.get(refOf(queue));
-  if (base === queue.base || queue.entries.length === 0) return queue;
-  return repaired({ ...queue, base }, `${queue.branch} was pushed to`);
+  if (queue.entries.length === 0) return { ...queue, baseHealth: undefined };
+  if (base === queue.base) return queue;
+  const baseHealth = queue.entries.some(({ built }) => built) ? ({ state: 'doubted' } as const) : undefined;
+  return repaired({ ...queue, base, baseHealth }, `${queue.branch} was pushed to`);
 }
 
 function removeUnfit(queue: Queue, { refs, verdicts, now }: Facts): Queue {
@@ -110,22 +109,6 @@ function discardBehindFailure(queue: Queue): Queue {
   const first = queue.groups.findIndex(({ failure }) => failure);
   const behind = first < 0 ? [] : queue.groups.slice(first + 1);
   return withoutGroups(queue, (group) => behind.includes(group), 'a merge group ahead of it has failed');
-}
-
-/**
- * An entry is blamed only once nothing but the base is ahead of it, and it has no run to share. Until then the cause
- * of a failure or a conflict may be another entry, which may yet leave.
- */
-function removeCause(queue: Queue, { now }: Facts): Queue {
-  let next = queue;
-  for (const entry of queue.entries) {
-    if (!entry.built?.obstacle) break;
-    next = withoutEntry(next, entry, entry.built.obstacle, now);
-  }
-  const [first] = next.groups;
-  if (!first?.failure) return next;
-  const [suspect, ...others] = batchOf(next, first);
-  return suspect && others.length === 0 ? withoutEntry(next, suspect, first.failure, now) : next;
 }
 
 /** In order, so that an entry whose own run fails never lands because a later run was quicker. */

@@ -10,6 +10,7 @@ import {
   type Notice,
   type Queue,
   type Removal,
+  testsBaseAlone,
 } from './queue.ts';
 
 const ENDED_KEPT = 50;
@@ -66,7 +67,8 @@ export function repaired(queue: Queue, why: string): Queue {
     tip = built.commit ?? tip;
     return true;
   });
-  const isFallen = ({ last }: Group) => !standing.some(({ id }) => id === last);
+  const isFallen = (group: Group) =>
+    testsBaseAlone(group) ? group.sha !== queue.base : !standing.some(({ id }) => id === group.last);
   return withoutGroups(builtUpTo(queue, standing.length), isFallen, why);
 }
 

@@ -3,10 +3,11 @@
  * decided to. So the group's branch settles a landing: the push that moves the base deletes it, the push that calls
  * the landing off moves it, and both expect it at the group's commit. Only one commits, and the refs show which. Pure.
  */
+import { partition } from 'es-toolkit';
 import { NO_OBJECT, type RefUpdate } from '../../../../protocol/git/refs.ts';
-import { withEnded, withNotices, withoutEntry, withoutGroups } from './edits.ts';
+import { repaired, withEnded, withNotices, withoutEntry, withoutGroups } from './edits.ts';
 import type { Facts } from './facts.ts';
-import { entriesThrough, type Group, type Notice, type Queue, refOf } from './queue.ts';
+import { entriesThrough, type Group, isHeld, type Notice, type Queue, refOf } from './queue.ts';
 
 /** Its entries are judged afresh from now on. */
 export function beginLanding(queue: Queue, group: Group): Queue {
@@ -44,19 +45,21 @@ export function settleLanding(queue: Queue, group: Group, { refs, now }: Facts):
 
 function landed(queue: Queue, group: Group, now: number): Queue {
   const entries = entriesThrough(queue, group);
+  const [held, ending] = partition(entries, isHeld);
   const groupCount = queue.groups.indexOf(group) + 1;
   let next = withNotices(
     {
       ...queue,
       base: group.sha,
-      entries: queue.entries.slice(entries.length),
+      baseHealth: undefined,
+      entries: [...held, ...queue.entries.slice(entries.length)],
       groups: queue.groups.slice(groupCount),
     },
     queue.groups
       .slice(0, groupCount)
       .map((group): Notice => ({ kind: 'destroyed', group, reason: 'merged' })),
   );
-  for (const entry of entries) {
+  for (const entry of ending) {
     const { commit, obstacle } = entry.built ?? {};
     if (obstacle) next = withoutEntry(next, entry, obstacle, now);
     if (!commit) continue;
@@ -64,5 +67,5 @@ function landed(queue: Queue, group: Group, now: number): Queue {
     next = withNotices(next, [{ kind: 'merged', entry, commit }]);
     next = withEnded(next, entry, { reason: 'merged', message, endedAt: now });
   }
-  return next;
+  return repaired(next, `${queue.branch} was repaired, and entries ahead of it are tested again`);
 }

@@ -1,7 +1,16 @@
 /** What each entry waits for, and when it should merge. Pure. */
 import { median } from 'es-toolkit';
 import type { MergeGroup, QueueEntry } from '../../../../protocol/pulls/merge-queue.ts';
-import { batchOf, type Entry, entriesThrough, type Group, type Queue, type QueueSettings } from './queue.ts';
+import { awaitingBaseTest } from './blame.ts';
+import {
+  batchOf,
+  type Entry,
+  entriesThrough,
+  type Group,
+  isHeld,
+  type Queue,
+  type QueueSettings,
+} from './queue.ts';
 
 /** The run that it spoils, in part, and the one that finds it. */
 const RUNS_LOST_TO_A_FAILURE = 1.5;
@@ -48,10 +57,10 @@ type Standing = Pick<QueueEntry, 'state' | 'waitsFor'>;
 
 function standingIn(queue: Queue, group: Group, { checks, numbers }: MergeGroup): Standing {
   if (group.failure) {
-    return {
-      state: 'isolating',
-      waitsFor: 'Its run failed, and it waits for the runs that will show which entry is the cause.',
-    };
+    const what = awaitingBaseTest(queue)
+      ? `the run that will show whether ${queue.branch} fails without it`
+      : 'the runs that will show which entry is the cause';
+    return { state: 'isolating', waitsFor: `Its run failed, and it waits for ${what}.` };
   }
   if (group.passedAt !== undefined) {
     const isFirst = queue.landing !== undefined || queue.groups[0] === group;
@@ -67,12 +76,12 @@ function standingIn(queue: Queue, group: Group, { checks, numbers }: MergeGroup)
   return { state: 'testing', waitsFor: `It waits for ${what}${shared}.` };
 }
 
-function standingOutside(queue: Queue, { built }: Entry, { runs }: QueueSettings): Standing {
+function standingOutside(queue: Queue, entry: Entry, { runs }: QueueSettings): Standing {
   const waiting = (waitsFor: string): Standing => ({ state: 'waiting', waitsFor });
-  if (built?.obstacle)
-    return waiting(
-      `It does not merge with the entries ahead of it, and leaves if they land. ${built.obstacle.message}`,
-    );
+  const obstacle = entry.built?.obstacle?.message;
+  if (isHeld(entry)) return waiting(`It waits for its base to be repaired, since ${obstacle}`);
+  if (obstacle)
+    return waiting(`It does not merge with the entries ahead of it, and leaves if they land. ${obstacle}`);
   if (queue.groups.some(({ failure }) => failure))
     return waiting('It waits until the cause of a failure ahead of it is found.');
   if (queue.groups.length >= runs) return waiting(`It waits for a free run: the queue has ${runs} at once.`);

@@ -1,6 +1,15 @@
 /** Which groups a queue should make next. Pure. */
 import { isEqual, takeWhile } from 'es-toolkit';
-import { type Built, batchOf, type Entry, type Group, type Queue, type QueueSettings } from './queue.ts';
+import { awaitingBaseTest } from './blame.ts';
+import {
+  type Built,
+  batchOf,
+  type Entry,
+  type Group,
+  type Queue,
+  type QueueSettings,
+  testsBaseAlone,
+} from './queue.ts';
 
 export interface Plan {
   base: string;
@@ -8,6 +17,8 @@ export interface Plan {
   onto: string;
   /** Each gets a group, at the last of its entries that merges. */
   batches: Entry[][];
+  /** The entry for whose sake the base gets a group of its own. */
+  baseTestFor?: Entry;
 }
 
 export function planOf(queue: Queue, settings: QueueSettings): Plan | undefined {
@@ -15,7 +26,8 @@ export function planOf(queue: Queue, settings: QueueSettings): Plan | undefined 
   if (base === undefined || queue.landing !== undefined) return undefined;
   const batches = nextBatches(queue, settings);
   const onto = entries.findLast(({ built }) => built?.commit)?.built?.commit ?? base;
-  return batches.length > 0 ? { base, onto, batches } : undefined;
+  const baseTestFor = queue.groups.some(testsBaseAlone) ? undefined : awaitingBaseTest(queue);
+  return batches.length > 0 || baseTestFor ? { base, onto, batches, baseTestFor } : undefined;
 }
 
 function nextBatches(queue: Queue, settings: QueueSettings): Entry[][] {

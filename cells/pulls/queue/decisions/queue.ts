@@ -34,13 +34,16 @@ const Entry = z.object({
 });
 export type Entry = z.infer<typeof Entry>;
 
+/** For a group that tests the base alone. */
+export const NO_ENTRY = 0;
+
 const Group = z.object({
   /** No two groups ever have the same, and only the instance that stored the group creates it. */
   branch: z.string(),
   sha: ObjectId,
   /** Where the base was when it was made. */
   base: ObjectId,
-  /** The id of the last entry that it holds. */
+  /** The id of the last entry that it holds, or `NO_ENTRY`. */
   last: z.int(),
   /** The cell in which it runs. */
   cell: z.string(),
@@ -67,12 +70,19 @@ const Notice = z.discriminatedUnion('kind', [
 ]);
 export type Notice = z.infer<typeof Notice>;
 
+const BaseHealth = z.discriminatedUnion('state', [
+  z.object({ state: z.literal('doubted') }),
+  z.object({ state: z.literal('broken'), since: Instant, failure: Removal }),
+]);
+
 export const Queue = z.object({
   branch: z.string(),
   /** The last number that was given to an entry or a notice. */
   serial: z.int(),
   /** The commit that the chain stands on. */
   base: ObjectId.optional(),
+  /** Absent while the base is taken to pass its checks. */
+  baseHealth: BaseHealth.optional(),
   /** The names that the rules required when the groups were last judged. */
   checks: z.array(z.string()),
   entries: z.array(Entry),
@@ -98,6 +108,11 @@ export function emptyQueue(branch: string): Queue {
 export const refOf = ({ branch }: { branch: string }): string => `refs/heads/${branch}`;
 
 export const hasCommit = ({ built }: Entry): boolean => built?.commit !== undefined;
+
+/** It has failed on a base that is broken, and waits for the repair. */
+export const isHeld = ({ built }: Entry): boolean => built?.obstacle?.reason === 'base-broken';
+
+export const testsBaseAlone = ({ last }: Group): boolean => last === NO_ENTRY;
 
 /** From the front of the queue to the group's last entry. */
 export function entriesThrough({ entries }: Queue, group: Group | undefined): Entry[] {

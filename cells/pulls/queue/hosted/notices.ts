@@ -15,6 +15,7 @@ const GITHUB_REASONS: Record<RemovalReason, string> = {
   'checks-failed': 'CI_FAILURE',
   'check-never-reported': 'CI_FAILURE',
   'timed-out': 'CI_TIMEOUT',
+  'base-broken': 'CI_FAILURE',
   conflict: 'MERGE_CONFLICT',
   'new-push': 'UNKNOWN_REMOVAL_REASON',
   'requirements-unmet': 'BRANCH_PROTECTIONS',

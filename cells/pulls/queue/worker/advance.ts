@@ -10,7 +10,7 @@ import { withoutEntry } from '../decisions/edits.ts';
 import type { Facts } from '../decisions/facts.ts';
 import { landingPush } from '../decisions/landing.ts';
 import { type Build, type Plan, planOf, withBuild } from '../decisions/plan.ts';
-import { batchOf, type Group, landingGroup, type Queue, refOf } from '../decisions/queue.ts';
+import { batchOf, type Group, landingGroup, NO_ENTRY, type Queue, refOf } from '../decisions/queue.ts';
 import { newBranch, strayRefs } from './branches.ts';
 import type { Merge, QueueHost, Snapshot } from './host.ts';
 
@@ -107,11 +107,13 @@ async function createGroups(host: QueueHost, planned: Queue, plan: Plan): Promis
 async function buildOf(
   host: QueueHost,
   planned: Queue,
-  { base, onto, batches }: Plan,
+  { base, onto, batches, baseTestFor }: Plan,
   merge: Merge,
 ): Promise<Build> {
   const built: Build['built'] = new Map();
   const ends: Pick<Group, 'branch' | 'sha' | 'last'>[] = [];
+  if (baseTestFor)
+    ends.push({ branch: newBranch(planned, baseTestFor.number, host.random), sha: base, last: NO_ENTRY });
   let tip = onto;
   for (const batch of batches) {
     let end: (typeof ends)[number] | undefined;
