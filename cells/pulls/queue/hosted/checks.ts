@@ -1,5 +1,6 @@
 /** What a merge group must pass, and whether it has. */
 import { ForgeRefused } from '../../../../forge/errors.ts';
+import { isOwnCheckName } from '../../../../protocol/git/checks.ts';
 import { rulesFor } from '../../../../protocol/git/protection.ts';
 import type { RequiredCheck } from '../../../../protocol/pulls/requirements.ts';
 import { immutable } from '../../../platform/cached.ts';
@@ -35,6 +36,8 @@ export async function requiredOf(
 ): Promise<{ names: string[] } | { never: string }> {
   const at = (commit: string) => expectedAt(cell, repository.tenant, repository.id, commit, branch);
   const names = namedChecks(repository, branch);
+  // Posted statuses owe nothing to the workflows, which then need not be readable.
+  if (names.length > 0 && !names.some(isOwnCheckName)) return { names };
   try {
     const expected = await at(sha);
     if (!expected) return { never: 'its repository has been removed' };
