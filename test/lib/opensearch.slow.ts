@@ -68,7 +68,7 @@ test("the tasks' role may make the engine's calls and no others, and no other ro
   const index = 'waggle.one.0123abcd.acme.i1';
   const calls = [
     requests.createIndex(index, 2),
-    ...requests.bulks(index, requests.deletions(['a'])),
+    ...requests.deletions(index, ['a']),
     requests.refresh(index),
     requests.page(index, {}, 1),
     requests.fetchDocuments(index, ['a']),

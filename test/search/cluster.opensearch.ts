@@ -42,7 +42,7 @@ async function startEngine({ name = `c${randomUUID().slice(0, 8)}`, signed = fal
   });
   const url = await listenOnLoopback(proxy);
   onTestFinished(() => closeServer(proxy));
-  const config = { name, key: { file: randomUUID() }, git: { openSearch: { url, signed } } };
+  const config = { name, key: { kms: randomUUID() }, git: { openSearch: { url, signed } } };
   const engine = openSearchEngine({ config, queues: { client: new SQSClient(AWS) } });
   await engine.create(INDEX, signal);
   return { engine, calls, faults, stored: calls.at(-1).url.pathname.slice(1) };
@@ -117,6 +117,14 @@ test('a busy cluster, a rejected item and a lost connection are tried again', as
   faults.push(answering('_refresh', 200, { _shards: { failed: 1 } }));
   await engine.add(INDEX, [documentOf(1, 'a')], signal);
   expect([faults, await findAll(engine, INDEX)]).toEqual([[], [idOf(1)]]);
+});
+
+test('a deleted document is no longer found, although the removal then failed', async () => {
+  const { engine, faults } = await startEngine();
+  await engine.add(INDEX, [documentOf(1, 'a')], signal);
+  faults.push(answering('_refresh', 400, {}));
+  await expect(engine.remove(INDEX, [idOf(1)], signal)).rejects.toThrow('status 400');
+  expect(await findAll(engine, INDEX)).toEqual([]);
 });
 
 test('a cluster that stays busy fails the call after four tries, and its index is not called damaged', async () => {

@@ -2,6 +2,7 @@
  * The engine of a cell that has outgrown one machine. Each of a tenant's indexes is an index of its own in the cluster,
  * so no query can reach another tenant's documents, and a removal deletes files.
  */
+import { readFileSync } from 'node:fs';
 import { SignatureV4 } from '@smithy/signature-v4';
 import type { Cell } from '../../platform/cell.ts';
 import { sha256 } from '../../platform/runtime/ids.ts';
@@ -30,9 +31,14 @@ export function openSearchEngine({ config, queues }: Pick<Cell, 'config' | 'queu
   const signer = cluster.signed
     ? new SignatureV4({ service: 'es', credentials, region, sha256: hasher })
     : undefined;
-  // Two deployments may share a cluster and the names of their cells, but never a key.
-  const deployment = sha256(JSON.stringify(config.key)).toString('hex', 0, 4);
-  return new OpenSearchEngine(new Connection(cluster.url, signer), `waggle.${config.name}.${deployment}`);
+  const prefix = `waggle.${config.name}.${deploymentOf(config)}`;
+  return new OpenSearchEngine(new Connection(cluster.url, signer), prefix);
+}
+
+/** Two deployments may share a cluster, the names of their cells and the path of a key's file, but never a key. */
+function deploymentOf({ key }: Cell['config']): string {
+  const identity = 'file' in key ? readFileSync(key.file, 'hex') : JSON.stringify(key);
+  return sha256(`search ${identity}`).toString('hex', 0, 4);
 }
 
 class OpenSearchEngine implements Engine {
@@ -60,11 +66,13 @@ class OpenSearchEngine implements Engine {
   }
 
   add(index: IndexName, documents: Document[], signal: AbortSignal): Promise<Segment[]> {
-    return this.#change(this.#nameOf(index), requests.additions(documents), signal);
+    const name = this.#nameOf(index);
+    return this.#change(name, requests.additions(name, documents), signal);
   }
 
   remove(index: IndexName, ids: string[], signal: AbortSignal): Promise<Segment[]> {
-    return this.#change(this.#nameOf(index), requests.deletions(ids), signal);
+    const name = this.#nameOf(index);
+    return this.#change(name, requests.deletions(name, ids), signal);
   }
 
   /** The cluster merges its segments by itself. */
@@ -103,8 +111,8 @@ class OpenSearchEngine implements Engine {
     return `${this.#prefix}${tenant}.${id}`;
   }
 
-  async #change(name: string, actions: Iterable<string>, signal: AbortSignal): Promise<Segment[]> {
-    for (const bulk of requests.bulks(name, actions)) await this.#callOn(name, bulk, signal);
+  async #change(name: string, bulks: Iterable<Call<unknown>>, signal: AbortSignal): Promise<Segment[]> {
+    for (const bulk of bulks) await this.#callOn(name, bulk, signal);
     await this.#callOn(name, requests.refresh(name), signal);
     return [];
   }

@@ -10,7 +10,7 @@ const BLOB_ID_LENGTH = 40;
 const ALREADY_THERE = 409;
 
 /** A write to a missing index would create an empty one, and hide the loss. One that demands an alias is refused. */
-export const aliasOf = (index: string): string => `${index}.write`;
+const aliasOf = (index: string): string => `${index}.write`;
 
 /** So a blob's documents share a shard, and an index's spread evenly. */
 const routingOf = (id: string): string => id.slice(0, BLOB_ID_LENGTH);
@@ -44,38 +44,49 @@ export function createIndex(index: string, shards: number): Call<unknown> {
   return { method: 'PUT', path: `/${index}`, body, reply: z.unknown() };
 }
 
-export function* additions(documents: Document[]): Generator<string> {
+type Bulk = Call<z.infer<typeof BulkReply>>;
+
+export function additions(index: string, documents: Document[]): Generator<Bulk> {
+  return bulks(index, creations(documents));
+}
+
+function* creations(documents: Document[]): Generator<string> {
   for (const { id, terms, content } of documents) {
     const source = { id, terms, content: Buffer.from(content).toString('base64') };
     yield `${JSON.stringify({ create: { _id: id, routing: routingOf(id) } })}\n${JSON.stringify(source)}\n`;
   }
 }
 
-export function deletions(ids: string[]): string[] {
-  return ids.map((id) => `${JSON.stringify({ delete: { _id: id, routing: routingOf(id) } })}\n`);
+/**
+ * They show at once, whatever becomes of the caller. A document that was deleted and still found would not be added
+ * again when its blob came back, and would vanish at the next refresh.
+ */
+export function deletions(index: string, ids: string[]): Generator<Bulk> {
+  const actions = ids.map((id) => `${JSON.stringify({ delete: { _id: id, routing: routingOf(id) } })}\n`);
+  return bulks(index, actions, { refresh: 'true' });
 }
 
 const Outcome = z.object({ status: z.int(), error: Failure.optional() });
 const BulkReply = z.object({ items: z.array(z.record(z.string(), Outcome)) });
 
-export function* bulks(index: string, actions: Iterable<string>): Generator<Call<z.infer<typeof BulkReply>>> {
+function* bulks(index: string, actions: Iterable<string>, query?: Bulk['query']): Generator<Bulk> {
   let body = '';
   for (const action of actions) {
     if (body && body.length + action.length > BULK_BYTES) {
-      yield bulk(index, body);
+      yield bulk(index, body, query);
       body = '';
     }
     body += action;
   }
-  if (body) yield bulk(index, body);
+  if (body) yield bulk(index, body, query);
 }
 
-function bulk(index: string, body: string): Call<z.infer<typeof BulkReply>> {
+function bulk(index: string, body: string, query: Bulk['query']): Bulk {
   return {
     method: 'POST',
     path: `/${aliasOf(index)}/_bulk`,
     // The time-out is the wait for a shard that is not there.
-    query: { require_alias: 'true', timeout: '2s' },
+    query: { ...query, require_alias: 'true', timeout: '2s' },
     body,
     reply: BulkReply,
     failures: ({ items }) =>
