@@ -5,7 +5,12 @@ import { route } from '../core/route.ts';
 import { NewRepository, RepositoryObject, RepositoryPath } from './repository-routes.ts';
 
 const SourceUrl = z
-  .url({ protocol: /^https?$/, abort: true, error: "a mirror's source is an https:// or http:// address" })
+  .url({
+    protocol: /^https?$/,
+    abort: true,
+    error:
+      "a mirror's source is an https:// or http:// address, since the cell itself fetches it. Without --mirror, an import copies a path or an SSH address once",
+  })
   .max(2000)
   .refine(
     (url) => !new URL(url).username && !new URL(url).password,

@@ -26,3 +26,11 @@ test("a tenant's flood takes half of the places, and the tenants take turns at t
     undefined,
   ]);
 });
+
+test('three tenants whose work is slow leave room for a fourth, if their share is small', () => {
+  const backlog = new Backlog(8, 2);
+  for (const tenant of ['a', 'b', 'c']) for (const subject of '1234') backlog.add(tenant, subject, 0);
+  while (backlog.start());
+  backlog.add('d', '1', 0);
+  expect(backlog.start()?.tenant).toBe('d');
+});

@@ -34,8 +34,18 @@ export function knownAddresses(hostname: string): string[] | undefined {
 /** Refuses, when it is given, an address that needs no look-up and could never be reached. */
 export function refuseBarred(url: string, allow: readonly string[]): void {
   const { hostname } = new URL(url);
-  const objections = knownAddresses(hostname)?.map((each) => objectionTo(hostname, each, allow));
-  if (objections?.[0] && objections.every(Boolean)) throw new ApiError('invalid', objections[0]);
+  const addresses = knownAddresses(hostname) ?? [];
+  const objections = addresses.map((each) => objectionTo(hostname, each, allow));
+  if (addresses[0] && objections.every(Boolean))
+    throw new ApiError('invalid', objections[0] + adviceOn(addresses[0]));
+}
+
+/** Loopback is what somebody tries first on their own machine. */
+function adviceOn(address: string): string {
+  const parsed = ipaddr.process(address);
+  if (parsed.range() !== 'loopback') return '';
+  const range = `${parsed}/${parsed.kind() === 'ipv4' ? 32 : 128}`;
+  return `. On your own machine, start it with "waggle up --allow-hooks-to ${range}"`;
 }
 
 /** Nothing may be sent there, whatever is tried. */

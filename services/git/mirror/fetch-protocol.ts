@@ -18,6 +18,8 @@ export interface Advertisement {
 
 /** Three million refs. Most of a large repository's on GitHub are those of pull requests. */
 const ADVERTISEMENT_BYTES = 200 * 1024 ** 2;
+/** Framing, acknowledgements and progress. Those of a pack of 2 GiB take about 2 MiB. */
+const BESIDE_PACK_BYTES = 32 * 1024 ** 2;
 const SIDEBAND = 'side-band-64k';
 const USED = [SIDEBAND, 'multi_ack_detailed', 'ofs-delta', 'thin-pack', 'no-progress'];
 const BANDS = { data: 1, error: 3 };
@@ -77,8 +79,14 @@ export function fetchRequest(capabilities: Set<string>, wants: string[], haves: 
 
 /** Acknowledgements and progress are passed over. */
 export async function* packIn(reader: ByteReader): AsyncGenerator<Buffer> {
+  let packBytes = 0;
   for (let content = await readPacket(reader); content; content = await readPacket(reader)) {
     if (content[0] === BANDS.error) throw saidBySource(content.subarray(1));
-    if (content[0] === BANDS.data) yield content.subarray(1);
+    if (content[0] === BANDS.data) {
+      packBytes += content.length - 1;
+      yield content.subarray(1);
+    }
+    if (reader.position - packBytes > BESIDE_PACK_BYTES)
+      throw new SourceFailed(`the source has sent more than ${size(BESIDE_PACK_BYTES)} beside its pack`);
   }
 }

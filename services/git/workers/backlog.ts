@@ -8,12 +8,14 @@ export interface Turn<Item> {
 
 export class Backlog<Item> {
   readonly #concurrency: number;
+  readonly #perTenant: number;
   /** By tenant, the least recently served first, and then by subject. */
   readonly #waiting = new Map<string, Map<string, Turn<Item>>>();
   readonly #running = new Set<Turn<Item>>();
 
-  constructor(concurrency: number) {
+  constructor(concurrency: number, perTenant = concurrency / 2) {
     this.#concurrency = concurrency;
+    this.#perTenant = perTenant;
   }
 
   add(tenant: string, subject: string, item: Item): void {
@@ -29,7 +31,7 @@ export class Backlog<Item> {
     if (this.#running.size >= this.#concurrency) return undefined;
     for (const [tenant, subjects] of this.#waiting) {
       const own = [...this.#running].filter((turn) => turn.tenant === tenant);
-      if (own.length >= this.#concurrency / 2) continue;
+      if (own.length >= this.#perTenant) continue;
       const turn = subjects.values().find(({ subject }) => own.every((other) => other.subject !== subject));
       if (!turn) continue;
       subjects.delete(turn.subject);

@@ -40,7 +40,7 @@ export class Consumer<Queue extends GitQueueName> {
     this.#worker = worker;
     this.#context = context;
     this.#url = context.cell.queues.url(queueName(context.cell.config.name, worker.queue));
-    this.#backlog = new Backlog(worker.concurrency);
+    this.#backlog = new Backlog(worker.concurrency, worker.perTenant);
   }
 
   /** Until the context's signal aborts. What is not done by then goes back to the queue. */

@@ -6,7 +6,9 @@ import type { Worker } from './worker.ts';
 export const MIRRORS: Worker<'mirrors'> = {
   queue: 'mirrors',
   schema: MirrorMessage,
-  concurrency: 4,
+  // A slow source can keep its place for an hour, so a tenant's share is small.
+  concurrency: 8,
+  perTenant: 2,
   subject: ({ repositoryId }) => String(repositoryId),
   handle: ([{ tenant, repositoryId: id }], context) => syncIfDue(context, { tenant, id }),
 };

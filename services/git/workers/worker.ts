@@ -15,8 +15,10 @@ export interface WorkContext {
 export interface Worker<Queue extends GitQueueName = GitQueueName> {
   queue: Queue;
   schema: z.ZodType<Messages[Queue]>;
-  /** How many subjects one instance handles at once. One tenant gets half of that. */
+  /** How many subjects one instance handles at once. */
   concurrency: number;
+  /** How many of those may be one tenant's. By default, half. */
+  perTenant?: number;
   /** One instance handles a subject once at a time, with all its messages that wait. Another may do so meanwhile. */
   subject(message: Messages[Queue]): string;
   /** They are of one tenant. If it throws, they come back, until the queue's budget makes them dead letters. */
