@@ -16,7 +16,7 @@ const LAYERS = {
   'cells/search': 'query symbols . core embedded opensearch places state indexing answering instance',
   'cells/search/query': 'patterns files .',
   'cells/sources': 'schedules triggers github hosted .',
-  cli: 'core display session repository snapshot event run commands .',
+  cli: 'core display session repository backup snapshot event run commands .',
   forge: '. github',
   functions: 'adapters endpoints .',
   lib: 'parts providers git .',
@@ -64,7 +64,8 @@ const MAY_IMPORT = {
   runner: ['protocol/', 'workflow/'],
   local: [...TOPOLOGY, 'protocol/', 'functions/', 'services/', 'runner/'],
   preflight: [...TOPOLOGY, 'protocol/'],
-  cli: ['protocol/', 'workflow/', 'canary/', 'runner/', 'local/', 'preflight/', 'package.json'],
+  recovery: [...TOPOLOGY, 'protocol/'],
+  cli: ['protocol/', 'workflow/', 'canary/', 'runner/', 'local/', 'preflight/', 'recovery/', 'package.json'],
   web: ['protocol/', 'workflow/'],
 };
 
@@ -103,7 +104,7 @@ export default {
     rule(
       'only-on-demand',
       { path: '^cli/' },
-      { path: '^(runner|local|preflight)/', dependencyTypesNot: ['dynamic-import', 'type-only'] },
+      { path: '^(runner|local|preflight|recovery)/', dependencyTypesNot: ['dynamic-import', 'type-only'] },
     ),
     // So that `waggle run` never loads the git service.
     rule(

@@ -123,6 +123,10 @@ function addOutputs(owner: Cell | Router): void {
   }
   output('AdminTokenSecret', 'The name of the admin token in Secrets Manager', adminToken.secretName);
   output('AlarmTopic', 'Subscribe your pager to it', alarms.topic.topicArn);
+  const table = owner instanceof Cell ? owner.storage.table : owner.table;
+  output('Table', 'The table in use, for a restore', table.tableName);
+  if (owner instanceof Cell && owner.storage.gitBucket)
+    output('GitBucket', 'For "waggle cell undelete", after a restore', owner.storage.gitBucket.bucketName);
   if (gateway.domain)
     output('DomainTarget', 'Where the domain must point', gateway.domain.regionalDomainName);
 }

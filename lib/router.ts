@@ -1,6 +1,6 @@
 import { Duration, SecretValue, Stack } from 'aws-cdk-lib';
 import { Metric } from 'aws-cdk-lib/aws-cloudwatch';
-import type { Table } from 'aws-cdk-lib/aws-dynamodb';
+import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import type { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { Key } from 'aws-cdk-lib/aws-kms';
 import type * as lambda from 'aws-cdk-lib/aws-lambda';
@@ -34,7 +34,14 @@ import { consume, createFunction, dimensionsOf, type Owner, sendEveryMinute } fr
 import { Gateway } from './parts/gateway.ts';
 import { allow, CONSUME, ITEM_ACTIONS, KEY_ACTIONS } from './parts/grants.ts';
 import { mapRecord } from './parts/map-record.ts';
-import { createBucket, createKey, createQueues, createTable, type QueuePair } from './parts/storage.ts';
+import {
+  createBucket,
+  createKey,
+  createQueues,
+  createTable,
+  type QueuePair,
+  tableInUse,
+} from './parts/storage.ts';
 
 export interface RoutedCell extends Pick<CellAddressInput, 'capacity' | 'dedicatedTo'> {
   /** In another account, it needs the prop `routerAccount`. */
@@ -45,7 +52,7 @@ export type RouterProps = z.input<typeof RouterOptions> & { cells: RoutedCell[] 
 
 /** The directory of tenants, as `router/topology.ts` describes it. An account and Region can hold one for each `deployment`. */
 export class Router extends Construct {
-  readonly table: Table;
+  readonly table: ITable;
   readonly bucket: Bucket;
   readonly adminToken: AdminToken;
   readonly gateway: Gateway;
@@ -72,7 +79,7 @@ export class Router extends Construct {
     this.#gitZone = this.#cells.find(({ git }) => git)?.gitZone;
 
     const key = createKey(this, options);
-    this.table = createTable(this, options, ROUTER_TABLE);
+    this.table = tableInUse(this, options, createTable(this, options, ROUTER_TABLE), ROUTER_TABLE.timeToLive);
     this.#key = key;
     this.bucket = createBucket(this, options, 'github', [{ prefix: DELIVERIES_PREFIX, days: DELIVERY_DAYS }]);
     this.#queues = mapRecord(ROUTER_QUEUES, (name, plan) => createQueues(this, options, name, plan));

@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
+import * as z from 'zod';
 import { type CellMode, type CellView, listCells, setCellMode } from '../../protocol/admin/router.ts';
-import { columns } from '../display/text.ts';
+import { BadInput } from '../core/bad-input.ts';
+import { columns, count } from '../display/text.ts';
 import { requireRouter } from '../session/placements.ts';
 import { answer, ask, type RequestOptions } from '../session/request.ts';
 import { asAdmin } from './options.ts';
@@ -19,6 +21,24 @@ export function register(program: Command): void {
       .argument('<NAME>', 'as "cell list" prints it')
       .action((name, options) => setMode(name, mode, options));
   }
+  cell
+    .command('undelete')
+    .description(
+      "bring back the repositories' files that a restored table needs; it uses your AWS credentials",
+    )
+    .argument('<BUCKET>', "the output GitBucket of the cell's stack")
+    .requiredOption('--since <TIME>', 'the time that the table was restored to, like 2027-01-31T12:00:00Z')
+    .option('--json', 'print the answer as JSON')
+    .action(bringBack);
+}
+
+async function bringBack(bucket: string, options: { since: string; json?: boolean }): Promise<void> {
+  const since = new Date(options.since);
+  if (!z.iso.datetime({ offset: true }).safeParse(options.since).success || since > new Date())
+    throw new BadInput('--since must be a past time with its zone, like 2027-01-31T12:00:00Z');
+  const { undelete } = await import('../../recovery/undelete.ts');
+  const undone = await undelete(bucket, since);
+  answer(options, { bucket, undone }, [`Undid ${count(undone, 'deletion')} in ${bucket}`]);
 }
 
 function row({ name, url, mode, tenants, running, capacity, dedicatedTo, problem }: CellView): string[] {

@@ -65,7 +65,13 @@ const Bundled = {
   bundles: z.string().optional(),
 };
 
+const Restored = {
+  /** A table that point-in-time recovery has made, to use in place of the stack's own. @default the stack's own */
+  restoredTable: matching(/^[\w.-]{3,255}$/, "it must be a table's name, and not its ARN").optional(),
+};
+
 const CellChoices = Operation.extend({
+  ...Restored,
   /** Unique in the deployment. It names the stack and the queues. */
   name: CellConfig.shape.name.refine((name) => name !== 'router', 'the router has that name'),
   /** @default API Gateway's own address */
@@ -125,6 +131,7 @@ export type CellProps = z.input<typeof CellOptions>;
 export type CellOptions = z.output<typeof CellOptions>;
 
 const RouterChoices = Operation.extend({
+  ...Restored,
   /** It is also every tenant's OIDC issuer, which then survives a move. @default API Gateway's own address */
   domain: Domain.optional(),
   /** @default CloudFront's own address */
@@ -230,6 +237,7 @@ export function readDeployment(config: DeploymentConfig): Deployment {
     cells: z.array(Entry),
     domain: misplaced,
     dashboardDomain: misplaced,
+    restoredTable: z.never('put it in the cell or the router whose table was restored').optional(),
     git: z.never('put it in each cell that is to host repositories').optional(),
   });
   const { router, cells, bundles, name, ...inherited } = checked(what, Outline, config);

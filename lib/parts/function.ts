@@ -24,7 +24,10 @@ export const BUNDLES = join(
 
 /** The router or a cell: what its functions and logs have in common. */
 export interface Owner
-  extends Pick<RouterOptions, 'bundles' | 'deployment' | 'logRetentionDays' | 'retainData'> {
+  extends Pick<
+    RouterOptions,
+    'bundles' | 'deployment' | 'logRetentionDays' | 'restoredTable' | 'retainData'
+  > {
   name: string;
 }
 

@@ -1,7 +1,14 @@
 /** What holds state: tables, buckets, queues and keys. */
 
 import { Duration, Fn, Stack } from 'aws-cdk-lib';
-import { AttributeType, BillingMode, ProjectionType, Table, TableEncryption } from 'aws-cdk-lib/aws-dynamodb';
+import {
+  AttributeType,
+  BillingMode,
+  type ITable,
+  ProjectionType,
+  Table,
+  TableEncryption,
+} from 'aws-cdk-lib/aws-dynamodb';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
 import { DeduplicationScope, FifoThroughputLimit, Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
@@ -26,9 +33,12 @@ import {
 import { acknowledge } from './acknowledge.ts';
 import { type Owner, removalPolicyOf } from './function.ts';
 import { mapRecord } from './map-record.ts';
+import { adoptTable } from './restored-table.ts';
 
 /** How far back DynamoDB's point-in-time recovery goes. */
 const RECOVERY_DAYS = 35;
+/** How long a restore to the oldest of those times may take, until its files have been brought back. */
+const RESTORE_DAYS = 7;
 
 export interface QueuePair {
   queue: Queue;
@@ -36,7 +46,7 @@ export interface QueuePair {
 }
 
 export interface CellStorage {
-  table: Table;
+  table: ITable;
   buckets: Record<CommonBucketName, Bucket>;
   /** In a cell with `git`. */
   gitBucket: Bucket | undefined;
@@ -60,7 +70,7 @@ export function createCellStorage(scope: Construct, cell: Owner & { git?: object
     ...(cell.git && mapRecord(pick(QUEUES, GIT_QUEUE_NAMES), create)),
   };
   return {
-    table: createCellTable(scope, cell),
+    table: tableInUse(scope, cell, createCellTable(scope, cell), TABLE.timeToLive),
     buckets: mapRecord(BUCKETS, (name, { expiry }) => createBucket(scope, cell, name, expiry)),
     gitBucket: cell.git && createGitBucket(scope, cell),
     queues,
@@ -144,7 +154,7 @@ export function createBucket(
 function createGitBucket(scope: Construct, cell: Owner): Bucket {
   const bucket = createBucket(scope, cell, 'git', [], { versioned: true });
   bucket.addLifecycleRule({
-    noncurrentVersionExpiration: Duration.days(RECOVERY_DAYS),
+    noncurrentVersionExpiration: Duration.days(RECOVERY_DAYS + RESTORE_DAYS),
     expiredObjectDeleteMarker: true,
   });
   return bucket;
@@ -162,8 +172,14 @@ export function createTable(
     billingMode: BillingMode.PAY_PER_REQUEST,
     encryption: TableEncryption.DEFAULT,
     pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+    deletionProtection: owner.retainData,
     removalPolicy: removalPolicyOf(owner),
   });
+}
+
+/** The stack's own table stays as it is beside a restored one, so that a restore can be undone. */
+export function tableInUse(scope: Construct, owner: Owner, own: Table, timeToLive: string): ITable {
+  return owner.restoredTable ? adoptTable(scope, owner, owner.restoredTable, timeToLive) : own;
 }
 
 function createCellTable(scope: Construct, cell: Owner): Table {

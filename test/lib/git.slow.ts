@@ -90,7 +90,7 @@ test('the bucket is versioned and kept, and only what has been deleted expires',
     {
       Status: 'Enabled',
       ExpiredObjectDeleteMarker: true,
-      NoncurrentVersionExpiration: { NoncurrentDays: 35 },
+      NoncurrentVersionExpiration: { NoncurrentDays: 42 },
     },
   ]);
 });

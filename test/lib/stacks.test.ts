@@ -34,7 +34,7 @@ beforeAll(() => {
     cells: [
       { name: 'one' },
       { name: 'small', account: '222222222222', lambdaQuota: 10, retainData: false },
-      { name: 'last', region: 'eu-west-1', wave: 9, dedicatedTo: ['acme'] },
+      { name: 'last', region: 'eu-west-1', wave: 9, dedicatedTo: ['acme'], restoredTable: 'restored' },
     ],
   });
 });
@@ -153,6 +153,27 @@ test("only a cell in another account shares its token, and only with the router'
   expect(JSON.stringify(ResourcePolicy.Statement[0].Condition)).toContain(
     '111111111111:role/waggle/router/*',
   );
+});
+
+test('a table that is retained cannot be deleted', () => {
+  const tables = ['router', 'one', 'small'].flatMap((stack) => resources('DynamoDB::Table', stack));
+  expect(tables.map((table) => table.DeletionProtectionEnabled)).toEqual([true, true, false]);
+});
+
+test("a restored table takes the place of the stack's own, and gets the settings that a restore drops", () => {
+  const [own] = resources('DynamoDB::Table', 'last');
+  const users = JSON.stringify(['Lambda::Function', 'IAM::Role'].map((type) => resources(type, 'last')));
+  expect(users).not.toContain(own.id);
+  expect(users).toContain(':table/restored/index/');
+  expect(JSON.stringify(functionOf('api', 'last').Environment)).toContain('restored');
+  const calls = Object.values<Json>(templateOf('last').Resources)
+    .filter(({ Type }) => Type === 'Custom::AWS')
+    .map(({ Properties }) => JSON.parse(Properties.Create).parameters);
+  expect(calls).toEqual([
+    { TableName: 'restored', PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true } },
+    { TableName: 'restored', DeletionProtectionEnabled: true },
+    { TableName: 'restored', TimeToLiveSpecification: own.TimeToLiveSpecification },
+  ]);
 });
 
 test('data is private, recoverable, expired on time, and kept when the stack is deleted', () => {
