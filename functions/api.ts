@@ -37,6 +37,7 @@ import { onLambda } from './adapters/lambda.ts';
 import { sendingPagesTo } from './adapters/pages.ts';
 import { deviceEndpoints } from './endpoints/devices.ts';
 import { environmentEndpoints } from './endpoints/environments.ts';
+import { exportEndpoints } from './endpoints/exports.ts';
 import { githubEndpoints } from './endpoints/github.ts';
 import { hookEndpoints } from './endpoints/hooks.ts';
 import { logEndpoints } from './endpoints/logs.ts';
@@ -61,6 +62,7 @@ export const endpoints: Endpoint[] = [
   ...signInEndpoints,
   ...deviceEndpoints,
   ...moveEndpoints,
+  ...exportEndpoints,
   ...githubEndpoints,
   ...hookEndpoints,
   ...poolEndpoints,

@@ -2,6 +2,7 @@
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import * as z from 'zod';
 import * as admin from '../protocol/admin/admin.ts';
+import { beginImport } from '../protocol/admin/exports.ts';
 import * as routes from '../protocol/admin/router.ts';
 import * as tenancy from '../protocol/admin/tenancy.ts';
 import * as github from '../protocol/ci/github.ts';
@@ -21,7 +22,7 @@ import { link, unlink, viewInstallations } from '../router/github/links.ts';
 import { createApp, putApp, viewApp } from '../router/github/setup.ts';
 import { beginMove, cancelMove } from '../router/mover.ts';
 import type { Router } from '../router/router.ts';
-import { dropTenant, inEachCell, placeTenant } from '../router/tenants.ts';
+import { dropTenant, inEachCell, placeImport, placeTenant } from '../router/tenants.ts';
 import { onRouterLambda } from './adapters/connect-router.ts';
 import { type Answer, type Endpoint, type HttpHandler, httpHandler } from './adapters/http.ts';
 import { sendingPagesTo } from './adapters/pages.ts';
@@ -116,6 +117,7 @@ export const endpoints: Endpoint<Router>[] = [
   overlay(admin.putTenant, async ({ name, ...settings }, router, issuerUrl) => {
     await placeTenant(router, name, undefined, { issuerUrl, ...settings });
   }),
+  overlay(beginImport, (request, router, issuerUrl) => placeImport(router, { ...request, issuerUrl })),
   overlay(tenancy.removeTenant, ({ name }, router) => dropTenant(router, name)),
   overlay(tenancy.changeTenant, (input, router) =>
     inEachCell(router, input.name, (cell) => cell.call(tenancy.changeTenant, input)),

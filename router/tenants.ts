@@ -1,5 +1,7 @@
 /** The platform admin's requests about a tenant that touch the directory, or both cells of a move. */
+import type * as z from 'zod';
 import { type NewTenant, putTenant } from '../protocol/admin/admin.ts';
+import { beginImport } from '../protocol/admin/exports.ts';
 import { removeTenant, type TenantView } from '../protocol/admin/tenancy.ts';
 import type { Client } from '../protocol/client/client.ts';
 import { ApiError } from '../protocol/core/errors.ts';
@@ -10,13 +12,31 @@ import { canRollBack } from './move.ts';
 import { chooseCell } from './placement.ts';
 import type { Router } from './router.ts';
 
-/** The entry comes first, so that a repeat after a lost answer finds the cell that the first try chose. */
 export async function placeTenant(
   router: Router,
   tenant: string,
   named: string | undefined,
   settings: Omit<NewTenant, 'name'> & { replace?: boolean },
 ): Promise<Entry> {
+  const create = (cell: Client) => cell.call(putTenant, { name: tenant, ...settings });
+  return (await place(router, tenant, named, create)).entry;
+}
+
+export async function placeImport(
+  router: Router,
+  request: z.infer<typeof beginImport.input>,
+): Promise<z.infer<typeof beginImport.reply>> {
+  const create = (cell: Client) => cell.call(beginImport, { ...request, cell: undefined });
+  return (await place(router, request.tenant, request.cell, create)).reply;
+}
+
+/** The entry comes first, so that a repeat after a lost answer finds the cell that the first try chose. */
+async function place<Reply>(
+  router: Router,
+  tenant: string,
+  named: string | undefined,
+  create: (cell: Client) => Promise<Reply>,
+): Promise<{ entry: Entry; reply: Reply }> {
   if (tenant === CANARY) throw new ApiError('invalid', `the name "${CANARY}" is the canary's`);
   if (named) await addressOf(router, named);
   const known = await readEntry(router, tenant);
@@ -26,14 +46,13 @@ export async function placeTenant(
     throw new ApiError('conflict', `tenant "${tenant}" already lives in ${entry.cell}. Move it instead`);
   }
   try {
-    await (await adminOf(router, entry.cell)).call(putTenant, { name: tenant, ...settings });
+    return { entry, reply: await create(await adminOf(router, entry.cell)) };
   } catch (error) {
     // A tenant that was not replaced is there: another admin has just made it.
     const notMade = error instanceof ApiError && !error.retryable && !error.fields?.includes('replace');
     if (!known && notMade) await deleteEntry(router, tenant);
     throw error;
   }
-  return entry;
 }
 
 export async function dropTenant(router: Router, name: string): Promise<TenantView> {

@@ -14,6 +14,8 @@ interface Shipment {
 export interface Transfer {
   /** In the old cell. Nothing for an item that stays behind. */
   pack?(cell: Cell, item: Attributes): Promise<Shipment | { waiting: string } | undefined>;
+  /** In an export, which leaves out what `pack` would wait for: whether it goes as it is all the same. */
+  isExportable?(item: Attributes): boolean;
   /** Whether it goes ahead of its kind, in the `cache` pass. */
   isEarly?(item: Attributes): boolean;
   /** The size of its object, which bounds a page. */

@@ -35,6 +35,8 @@ export const Arrival = z.object({
   privateKey: Sealed,
   /** Only its repositories are on their way yet. */
   ahead: z.literal(true).optional(),
+  /** It comes from an export. There is no other cell, and it is `expected` until all of it is here. */
+  imported: z.literal(true).optional(),
 });
 export type Arrival = z.infer<typeof Arrival>;
 

@@ -25,11 +25,14 @@ import { columns, count, oneLine } from '../display/text.ts';
 import { describeMove, placementsAt, requireRouter } from '../session/placements.ts';
 import { answer, ask, type RequestOptions } from '../session/request.ts';
 import { asAdmin, type Exit, wholeNumber } from './options.ts';
+import { registerExport } from './tenant-export.ts';
 
 type SettingsOptions = RequestOptions & Partial<TenantSettings>;
 
 export function register(program: Command, exit: Exit): void {
-  const tenant = program.command('tenant').description('add, list, change, move or remove tenants');
+  const tenant = program
+    .command('tenant')
+    .description('add, list, change, move, export, import or remove tenants');
   const onTenant = (name: string) =>
     asAdmin(tenant.command(name)).argument('<NAME>', 'lower-case letters, digits and hyphens');
 
@@ -60,6 +63,7 @@ export function register(program: Command, exit: Exit): void {
     .option('--wait', 'return when all has followed, not as soon as new runs start in the new cell')
     .option('--cancel', 'roll back a move that has not switched yet')
     .action(async (name, options) => exit(await moveTo(name, options)));
+  registerExport(tenant);
   onTenant('rm')
     .description('remove a tenant, and delete its runs, logs, secrets, tokens and pools')
     .option('--yes', 'confirm it: nothing can bring the data back')

@@ -2,6 +2,7 @@
 import * as admin from '../admin/admin.ts';
 import * as credentials from '../admin/credentials.ts';
 import * as device from '../admin/device.ts';
+import * as tenantExports from '../admin/exports.ts';
 import * as gitMoves from '../admin/git-moves.ts';
 import * as moves from '../admin/moves.ts';
 import * as people from '../admin/people.ts';
@@ -43,6 +44,7 @@ const EXPORTS: object[] = [
   mirrors,
   protections,
   automation,
+  tenantExports,
   { putSecret: secretRoutes.put, listSecrets: secretRoutes.list, removeSecret: secretRoutes.remove },
   {
     putVariable: variableRoutes.put,

@@ -88,6 +88,7 @@ export function settleJob(cell: Cell, name: JobName): Promise<void> {
 
 /** A job is in the due index until it has ended and all that follows from its end is done. */
 export const JOB_TRANSFER: Transfer = {
+  isExportable: (item) => item.dueAt !== undefined && decode(JOB, item).value.state === 'completed',
   pack: async (_cell, item) =>
     item.dueAt ? { waiting: `job ${decode(JOB, item).value.id} has not ended` } : { items: [item] },
 };

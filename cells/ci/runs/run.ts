@@ -143,6 +143,13 @@ export function outboxOf(run: Run): OutboxEntry[] {
   return run.debts.map(({ errand: effect, ...entry }) => ({ ...entry, effect }));
 }
 
+/** Its outbox is empty and no job is queued or running, so it waits only for approvals or groups. */
+export function isAtRest(run: Run): boolean {
+  const { lookBy, nodes } = run;
+  const hasJobOut = nodes.some(({ call, legs }) => !call && legs.some(({ state }) => state === 'active'));
+  return outboxOf(run).length === 0 && lookBy === undefined && !hasJobOut;
+}
+
 export function addToOutbox(run: Run, { by, dueAt, effect }: Omit<OutboxEntry, 'number'>): void {
   run.debts.push({ number: run.nextDebt++, by, dueAt, errand: effect });
 }

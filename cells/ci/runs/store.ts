@@ -10,7 +10,7 @@ import type { Transfer } from '../../platform/transfer.ts';
 import { findTenant } from '../../tenancy/tenants.ts';
 import { withHooks } from './announce.ts';
 import { nextDeadline } from './progress.ts';
-import { isSuspended, Run, withSuspended } from './run.ts';
+import { isAtRest, isSuspended, Run, withSuspended } from './run.ts';
 import { facetsOf } from './summary.ts';
 import { countRun, sampleWeightOf } from './unfinished.ts';
 
@@ -55,6 +55,12 @@ export function changeRun(
 
 /** A run follows once it has left the due index, or has been suspended. It is no longer so in the new cell. */
 export const RUN_TRANSFER: Transfer = {
+  // One with a job queued or running stays behind, since the copy would run that job a second time.
+  isExportable(item) {
+    if (!item.dueAt) return true;
+    const run = decode(RUN, item).value;
+    return run.endedAt !== undefined || isAtRest(run);
+  },
   async pack({ random }, item) {
     if (!item.dueAt) return { items: [item] };
     const run = decode(RUN, item).value;

@@ -133,14 +133,14 @@ export async function replay(
   return state;
 }
 
-/** From the last checkpoint. It has every entry that was committed before the call. */
-export async function readState(cell: Cell, repository: RepositoryKey): Promise<LogState> {
-  const last = await readLastEntry(cell, repository);
+/** From the last checkpoint. It has every entry that was committed before the call, or those up to `to`. */
+export async function readState(cell: Cell, repository: RepositoryKey, to?: number): Promise<LogState> {
+  const last = await (to === undefined ? readLastEntry(cell, repository) : readEntry(cell, repository, to));
   if (!last) return EMPTY_LOG;
   const start = last.checkpoint
     ? restored(await gitBucket(cell).get(uploadsFolder(repository) + last.checkpoint, Checkpoint))
     : EMPTY_LOG;
-  return replay(cell, repository, start, readEntries(cell, repository, { from: start.sequence + 1 }));
+  return replay(cell, repository, start, readEntries(cell, repository, { from: start.sequence + 1, to }));
 }
 
 export interface CaughtUp {

@@ -1,6 +1,6 @@
 /** Which of a moving tenant's requests this cell answers, and where it sends the others. */
 
-import { changeTenant, suspendTenant } from '../../../protocol/admin/tenancy.ts';
+import { changeTenant, removeTenant, suspendTenant } from '../../../protocol/admin/tenancy.ts';
 import { createSnapshot, submitEvent } from '../../../protocol/ci/events.ts';
 import { handOverDelivery, revokeInstallation } from '../../../protocol/ci/github.ts';
 import { listRuns, rerun } from '../../../protocol/ci/runs.ts';
@@ -35,6 +35,13 @@ function switching(tenant: string): ApiError {
   );
 }
 
+function importing(tenant: string): ApiError {
+  return new ApiError(
+    'conflict',
+    `the import of tenant "${tenant}" has not ended. If it was interrupted, repeat "waggle tenant import"`,
+  );
+}
+
 function isNotFound(error: unknown): error is ApiError {
   return error instanceof ApiError && error.code === 'not-found';
 }
@@ -63,6 +70,7 @@ export async function admitForTenant(cell: Cell, name: string, route: Route): Pr
 
   const forward = tenant ? departure?.phase === 'gone' && departure.url : await readForward(cell, name);
   if (forward) throw movedTo(name, forward);
+  if (arrival?.imported) throw importing(name);
   // It lives there until the switch, and for good if the move is undone.
   if (arrival?.phase === 'expected') throw movedTo(name, arrival.url);
   if (writes && departure?.phase === 'frozen') throw switching(name);
@@ -133,6 +141,7 @@ function refusalDuringMove(
   route: Route,
   input: object,
 ): ApiError | undefined {
+  if (arrival?.imported) return route === removeTenant ? undefined : importing(name);
   if (departure?.phase === 'frozen' || arrival?.phase === 'expected') return switching(name);
   if (route === revokeInstallation) return undefined;
   // The router sends these to both cells. The cap is shared between them, and stays as it is.

@@ -3,6 +3,7 @@
  * followed, and send only its keys, until the router names those that the new cell lacks.
  */
 import { isDeepStrictEqual } from 'node:util';
+import { uniqBy } from 'es-toolkit';
 import pMap, { pMapSkip } from 'p-map';
 import type * as z from 'zod';
 import type { Holding, MovePage, OfferedObject, Pass, packParcel } from '../../../protocol/admin/moves.ts';
@@ -78,7 +79,7 @@ export async function packItems(cell: Cell, request: PageRequest): Promise<MoveP
 type Part = { item: Attributes; items: Attributes[]; object?: OfferedObject } | { waiting: string };
 
 /** Skips an item that stays behind, or whose object is gone. */
-async function partFor(cell: Cell, item: Attributes): Promise<Part | typeof pMapSkip> {
+export async function partFor(cell: Cell, item: Attributes): Promise<Part | typeof pMapSkip> {
   const { transfer } = kindOf(keyOf(item));
   const shipment = transfer?.pack ? await transfer.pack(cell, item) : { items: [item] };
   if (!shipment || 'waiting' in shipment) return shipment ?? pMapSkip;
@@ -177,11 +178,16 @@ export async function packObjects(cell: Cell, request: PageRequest): Promise<Mov
   const { keys, more } = await bucketOf(cell, bucket).firstKeys(tenantFolder(tenant), PAGE, place);
   const listed = keys.map((key) => ({ key, prefix: prefixOf(tenant, bucket, key) }));
   const following = listed.filter(({ prefix }) => hasPrefix(pass, prefix));
-  const objects = await pMap(
+  const packed = await pMap(
     following.filter(({ key }) => sends(request, { bucket, key })),
-    async ({ prefix, key }) => (await packObject(cell, prefix, key, publicKey)) ?? pMapSkip,
+    async ({ prefix, key }) =>
+      (await packObject(cell, prefix, key, publicKey)) ??
+      // It may have been replaced since it was listed.
+      (prefix.successor && (await packObject(cell, prefix, prefix.successor(key), publicKey))) ??
+      pMapSkip,
     FAN_OUT,
   );
+  const objects = uniqBy(packed, ({ label }) => label.key);
   const page = { objects, holdings: compares(pass) ? following.map(({ key }) => ({ bucket, key })) : [] };
   const fitting = compares(pass) ? objects : withinPage(objects);
   if (fitting.length < objects.length)

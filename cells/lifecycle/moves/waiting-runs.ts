@@ -5,7 +5,7 @@
 import pMap from 'p-map';
 import { holderOf, isSame, waitingIn } from '../../ci/groups/group.ts';
 import { membersOf } from '../../ci/groups/store.ts';
-import { isSuspended, outboxOf, type Run, withSuspended } from '../../ci/runs/run.ts';
+import { isAtRest, isSuspended, type Run, withSuspended } from '../../ci/runs/run.ts';
 import { changeRun, readRuns } from '../../ci/runs/store.ts';
 import type { Cell } from '../../platform/cell.ts';
 import { FAN_OUT } from '../../platform/runtime/batches.ts';
@@ -32,13 +32,6 @@ export async function suspend(cell: Cell, runs: Run[]): Promise<Run | undefined>
       !isSuspended(run) && run.endedAt === undefined && isAtRest(run) ? withSuspended(run, true) : run,
     );
   return (await pMap(runs, suspendOne, FAN_OUT)).find((run) => run && !isSuspended(run));
-}
-
-/** Its outbox is empty and no job is queued or running, so it waits only for approvals or groups. */
-function isAtRest(run: Run): boolean {
-  const { lookBy, nodes } = run;
-  const hasJobOut = nodes.some(({ call, legs }) => !call && legs.some(({ state }) => state === 'active'));
-  return outboxOf(run).length === 0 && lookBy === undefined && !hasJobOut;
 }
 
 /** Each group that it waits for is held in this cell, where the move waits for the holder to end or to be at rest too. */
