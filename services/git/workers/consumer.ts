@@ -28,6 +28,11 @@ interface Received<Queue extends GitQueueName> {
   message: Messages[Queue];
 }
 
+/** The logger leaves out what an `AggregateError` holds, and that has no message of its own. */
+function firstOf(error: unknown): unknown {
+  return error instanceof AggregateError ? firstOf(error.errors[0]) : error;
+}
+
 export class Consumer<Queue extends GitQueueName> {
   readonly #worker: Worker<Queue>;
   readonly #context: WorkContext;
@@ -146,6 +151,7 @@ export class Consumer<Queue extends GitQueueName> {
 
   #report(what: string, error: unknown, details?: object): void {
     const { cell, signal } = this.#context;
-    if (!signal.aborted) cell.log.error(what, { queue: this.#worker.queue, ...details, error });
+    if (!signal.aborted)
+      cell.log.error(what, { queue: this.#worker.queue, ...details, error: firstOf(error) });
   }
 }
