@@ -9,7 +9,7 @@ test('a summary that is not parsed in 10 s is given up, with its thread, and the
     constructor() {
       threads.push(this);
     }
-    postMessage(text) {
+    postMessage({ text }) {
       if (text !== 'endless') this.onmessage({ data: parseSummary(text) });
     }
     terminate() {
@@ -19,7 +19,7 @@ test('a summary that is not parsed in 10 s is given up, with its thread, and the
   vi.useFakeTimers().stubGlobal('Worker', Thread).stubGlobal('SUMMARY_WORKER_URL', '/worker.js');
   onTestFinished(() => void vi.useRealTimers().unstubAllGlobals());
 
-  const [endless, next] = [parseAside('endless'), parseAside('# Fine')];
+  const [endless, next] = [parseAside({ text: 'endless' }), parseAside({ text: '# Fine' })];
   await vi.advanceTimersByTimeAsync(9999);
   expect(threads).toMatchObject([{ ended: false }]);
   await vi.advanceTimersByTimeAsync(1);

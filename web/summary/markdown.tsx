@@ -5,7 +5,7 @@ import { type ComponentProps, type ReactNode, useMemo } from 'react';
 import * as runtime from 'react/jsx-runtime';
 import { Scroller } from '../parts/page.tsx';
 import { Notice, Skeleton } from '../parts/states.tsx';
-import { parseAside } from './parser.ts';
+import { parseAside, type Source } from './parser.ts';
 
 export function isOutward(href: string | undefined): href is string {
   return href !== undefined && /^(https?:\/\/|mailto:)/i.test(href);
@@ -39,10 +39,9 @@ const HARMLESS: Partial<Components> = {
   ),
 };
 
-interface Props {
+interface Props extends Source {
   /** It must change when the text does. */
   id: string;
-  text: string;
   /** What the text is, such as "summary". */
   noun: string;
   components?: Partial<Components>;
@@ -50,10 +49,10 @@ interface Props {
   children?: ReactNode;
 }
 
-export function Markdown({ id, text, noun, components, children }: Props) {
+export function Markdown({ id, text, isComment, noun, components, children }: Props) {
   const { data: tree } = useQuery({
     queryKey: ['markdown', id],
-    queryFn: ({ signal }) => parseAside(text, signal),
+    queryFn: ({ signal }) => parseAside({ text, isComment }, signal),
     staleTime: 'static',
   });
   const formatted = useMemo(

@@ -3,6 +3,7 @@ import type { Components } from 'hast-util-to-jsx-runtime';
 import { type ComponentProps, createContext, Fragment, use, useEffect, useState } from 'react';
 import { Link, useLocation } from 'react-router';
 import { Markdown, Outward } from '../../summary/markdown.tsx';
+import type { Source } from '../../summary/parser.ts';
 import { decoded, targetOf } from '../core/addresses.ts';
 import { usePathTo } from '../core/repository.ts';
 import { linesOf, revealed } from '../core/text.ts';
@@ -27,8 +28,11 @@ const ID_PREFIX = 'user-content-';
 const HIGHLIGHTED_CHARACTERS = 20_000;
 const MOST_EMBEDDED = 2000;
 
-function Anchor({ href, id, name, children }: ComponentProps<'a'> & { name?: string }) {
+type AnchorProps = ComponentProps<'a'> & { name?: string; 'data-pull'?: string };
+
+function Anchor({ href, id, name, 'data-pull': pull, children }: AnchorProps) {
   const [{ ref, path }, to, { search }] = [use(PlaceContext), usePathTo(), useLocation()];
+  if (pull) return <Link to={to('pull', pull)}>#{pull}</Link>;
   const target = href ? targetOf(href, path) : undefined;
   const label = <WithinLink value={Boolean(href)}>{children}</WithinLink>;
   if (!target) {
@@ -104,11 +108,11 @@ function ScrollToHeading() {
 }
 
 /** `id` must change when the text does. */
-export function Document({ id, text, place }: { id: string; text: string; place: Place }) {
+export function Document({ id, place, ...source }: Source & { id: string; place: Place }) {
   return (
     <div className="document">
       <PlaceContext value={place}>
-        <Markdown id={id} text={text} noun="text" components={componentsFor(text)}>
+        <Markdown id={id} {...source} noun="text" components={componentsFor(source.text)}>
           <ScrollToHeading />
         </Markdown>
       </PlaceContext>

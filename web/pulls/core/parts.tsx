@@ -44,7 +44,7 @@ export function When({ at }: { at: string }) {
 /** Markdown that somebody wrote. Its relative links lead to the default branch. */
 export function Prose({ text }: { text: string }) {
   const { default_branch: ref } = useRepository();
-  return <Document id={`comment ${text}`} text={text} place={{ ref, commit: ref, path: '' }} />;
+  return <Document id={`comment ${text}`} text={text} place={{ ref, commit: ref, path: '' }} isComment />;
 }
 
 function ignoreSecondClick(event: MouseEvent): void {
