@@ -1,4 +1,5 @@
 /** A repository's rules are part of its record, which every push has read already. */
+import { isDeepStrictEqual } from 'node:util';
 import { uniq } from 'es-toolkit';
 import { ApiError } from '../../protocol/core/errors.ts';
 import { LIMITS } from '../../protocol/core/limits.ts';
@@ -16,6 +17,7 @@ export async function setProtection(
   cell: Cell,
   repository: RepositoryRecord,
   given: Protection,
+  replace = true,
 ): Promise<{ protection: Protection; replaced?: Protection }> {
   const protection = { ...given, checks: uniq(given.checks) };
   const { pattern, approvals, checks, queue, codeOwners } = protection;
@@ -24,7 +26,7 @@ export async function setProtection(
       'invalid',
       'a tag has no pull requests, so its rule takes no approvals, checks or queue',
     );
-  await replaceRule(cell, repository, pattern, [protection]);
+  await replaceRule(cell, repository, pattern, [protection], replace);
   return { protection, replaced: ruleOf(repository, pattern) };
 }
 
@@ -35,7 +37,7 @@ export async function removeProtection(
 ): Promise<Protection> {
   const removed = ruleOf(repository, pattern);
   if (!removed) throw new ApiError('not-found', `${fullNameOf(repository)} has no rule for ${pattern}`);
-  await replaceRule(cell, repository, pattern, []);
+  await replaceRule(cell, repository, pattern, [], true);
   return removed;
 }
 
@@ -44,10 +46,15 @@ async function replaceRule(
   repository: RepositoryRecord,
   pattern: string,
   rules: Protection[],
+  replace: boolean,
 ): Promise<void> {
   const { tenant, id } = repository;
   await cell.table.change(HOSTED, recordKey(tenant, id), (stored) => {
     if (!stored || stored.removedAt !== undefined) throw noRepository(fullNameOf(repository));
+    const present = ruleOf(stored, pattern);
+    // The same rule may be this very request's, whose first answer was lost.
+    if (present && !replace && !isDeepStrictEqual([present], rules))
+      throw new ApiError('conflict', 'that pattern has a rule already');
     const others = stored.protections?.filter((rule) => rule.pattern !== pattern) ?? [];
     const protections = [...others, ...rules].sort((a, b) => (a.pattern < b.pattern ? -1 : 1));
     if (protections.length > LIMITS.protections)

@@ -61,8 +61,8 @@ export const repositoryEndpoints: Endpoint[] = [
     viewOf(cell, { ...subject, repository: await stopMirror(cell, subject.repository) }),
   ),
 
-  endpoint(protections.protect, ({ owner: _owner, repo: _repo, ...rule }, { cell, subject }) =>
-    setProtection(cell, subject.repository, rule),
+  endpoint(protections.protect, ({ owner: _owner, repo: _repo, replace, ...rule }, { cell, subject }) =>
+    setProtection(cell, subject.repository, rule, replace),
   ),
   endpoint(protections.listProtections, async (_, { subject }) => ({
     protections: subject.repository.protections ?? [],

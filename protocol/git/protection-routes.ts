@@ -24,13 +24,14 @@ export const ProtectionOrder = z.object({
 });
 
 export const protect = route({
-  summary: "Protect the branches or tags that match a pattern. It replaces that pattern's rule",
+  summary:
+    "Protect the branches or tags that match a pattern. It replaces that pattern's rule, unless replace is false",
   method: 'PUT',
   path: '/v1/repos/:owner/:repo/protections',
   access: 'repository-admin',
   about: 'hosted',
   audit: true,
-  input: RepositoryPath.extend(ProtectionOrder.shape),
+  input: RepositoryPath.extend({ ...ProtectionOrder.shape, replace: z.boolean().default(true) }),
   reply: z.object({ protection: Protection, replaced: Protection.optional() }),
 });
 

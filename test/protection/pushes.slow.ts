@@ -173,3 +173,11 @@ test('waggle protect sets, replaces, lists and removes rules, and names a mistak
   expect(await run('main', '--remove')).toBe('Removed the rule for main\n');
   expect(await run('main', '--remove')).toContain('has no rule for refs/heads/main');
 });
+
+test('a rule that is meant to be new replaces no other', async () => {
+  const at = { owner: 'acme', repo: (await world.project()).name, pattern: 'refs/heads/main' };
+  const add = (approvals) => world.tenant.client.call(protect, { ...at, approvals, replace: false });
+  await add(2);
+  await expect(add(0)).rejects.toThrow('has a rule already');
+  expect((await add(2)).replaced.approvals).toBe(2);
+});

@@ -60,7 +60,7 @@ export function ProtectionPage() {
         note="Where several rules match, the strictest of each holds"
         actions={
           mayEdit && (
-            <Button icon={Plus} disabled={!listing.data} onClick={() => setEditing({})}>
+            <Button icon={Plus} onClick={() => setEditing({})}>
               New rule
             </Button>
           )
@@ -115,7 +115,6 @@ export function ProtectionPage() {
         <RuleDialog
           repository={{ owner, repo }}
           given={editing.given}
-          existing={listing.data?.protections ?? []}
           onClose={() => setEditing(undefined)}
         />
       )}
@@ -126,11 +125,10 @@ export function ProtectionPage() {
 interface DialogProps {
   repository: RepositoryPath;
   given?: Protection;
-  existing: Protection[];
   onClose: () => void;
 }
 
-function RuleDialog({ repository, given, existing, onClose }: DialogProps) {
+function RuleDialog({ repository, given, onClose }: DialogProps) {
   const save = useAction(protect);
   const [kind, setKind] = useState(given?.pattern.startsWith(TAGS) ? TAGS : BRANCHES);
   const [problem, setProblem] = useState<Error>();
@@ -146,12 +144,10 @@ function RuleDialog({ repository, given, existing, onClose }: DialogProps) {
       queue: queue !== undefined,
       codeOwners: codeOwners !== undefined,
     };
-    const isTaken = !given && existing.some(({ pattern }) => pattern === rule.pattern);
-    const refusal = isTaken
-      ? 'that pattern has a rule already, which you can change in the list'
-      : ProtectionOrder.safeParse(rule).error?.issues.at(-1)?.message;
+    const refusal = ProtectionOrder.safeParse(rule).error?.issues.at(-1)?.message;
     setProblem(refusal ? new Error(refusal) : undefined);
-    if (!refusal) save.mutate({ ...repository, ...rule }, { onSuccess: onClose });
+    if (!refusal)
+      save.mutate({ ...repository, ...rule, replace: given !== undefined }, { onSuccess: onClose });
   }
 
   return (
