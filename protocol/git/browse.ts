@@ -25,6 +25,8 @@ export const FileChange = z.object({
   status: z.enum(['added', 'removed', 'modified', 'renamed', 'changed']),
   /** The blob's id. */
   sha: ObjectId,
+  /** As git writes it. Absent if it has not changed, or is that of a new plain file. */
+  newMode: z.string().optional(),
   additions: z.int(),
   deletions: z.int(),
   binary: z.boolean(),

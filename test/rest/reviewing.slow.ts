@@ -1,5 +1,6 @@
 /** What the dashboard reads for a pull request, and its way to the git service. */
 import { beforeAll, expect, test } from 'vitest';
+import { EMPTY_TREE } from '../../protocol/git/refs.ts';
 import { callApi, startWorld, type World } from '../hosted/fixtures.ts';
 import { addRepository } from '../support/git-service.ts';
 
@@ -50,6 +51,24 @@ test('a patch that is too large for the list is given by itself', async () => {
   const { files } = await read(app, 'diff', sides);
   expect(files.map(({ patch }) => patch !== undefined)).toEqual([false, true]);
   expect(changedLines(await read(app, 'diff', { ...sides, path: 'large*' }))).toHaveLength(100_000);
+});
+
+test('a diff tells of a change of mode, which no line shows', async () => {
+  const app = await world.project({ plain: '1\n', script: '1\n' });
+  await app.tree.commit({ added: '1\n', plain: '2\n', script: '2\n' });
+  await app.tree.git('update-index', '--chmod=+x', 'script');
+  await app.tree.git('commit', '--amend', '--no-edit');
+  await app.tree.git('push', 'origin', 'main');
+  const { files } = await read(app, 'diff', { base: app.sha, head: await app.tree.git('rev-parse', 'HEAD') });
+  expect(files.map(({ newMode }) => newMode)).toEqual([undefined, undefined, '100755']);
+});
+
+test('a head that shares no history with its base has its files and its commits', async () => {
+  const app = await world.project({ file: '1\n' });
+  const sides = { base: EMPTY_TREE, head: app.sha };
+  expect(changedLines(await read(app, 'diff', sides))).toEqual(['+1']);
+  expect(await read(app, 'diff', { ...sides, since: app.sha })).toMatchObject({ files: [] });
+  expect(await read(app, 'compare', sides)).toMatchObject({ ahead: 1 });
 });
 
 test("a commit's annotations are those of its latest checks, the failed ones first", async () => {

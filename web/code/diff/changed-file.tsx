@@ -28,6 +28,14 @@ const BADGES = {
   modified: null,
 };
 
+/** No line of a diff shows these. */
+const MODES: Record<string, string> = {
+  100644: 'Made a plain file',
+  100755: 'Made executable',
+  120000: 'Symbolic link',
+  160000: 'Submodule',
+};
+
 export function LineCounts({ additions, deletions }: Pick<FileChange, 'additions' | 'deletions'>) {
   return (
     <span className="figure">
@@ -59,7 +67,7 @@ export function ChangedFile({ review: reviewing, target, ...shown }: Props) {
   const [choice, choose] = useState({ viewed, open: !viewed || target?.place !== undefined });
   if (choice.viewed !== viewed) choose({ viewed, open: !viewed });
   const { open } = choice;
-  const { path, previousPath, status, patch } = file;
+  const { path, previousPath, status, newMode, patch } = file;
   const name = revealed(previousPath ? `${previousPath} → ${path}` : path);
   const lines = useMemo(() => patch?.split('\n').length ?? 2, [patch]);
   const text = useMemo(() => `${name}\n\n${open ? revealed(patch ?? '') : ''}`, [name, open, patch]);
@@ -87,6 +95,7 @@ export function ChangedFile({ review: reviewing, target, ...shown }: Props) {
             )}
           </h3>
           {BADGES[status]}
+          {newMode && <Badge tone="warn">{MODES[newMode]}</Badge>}
           <div className="actions">
             {!file.binary && <LineCounts {...file} />}
             {review?.actions}

@@ -28,8 +28,9 @@ function pageIn(url: URL): Page {
   return new Page(url, { usual: 100 });
 }
 
-/** Nothing for the parent of a first commit. */
+/** Nothing for the empty tree, or for the parent of a first commit. */
 async function baseOf(git: GitReader, name: string): Promise<string | undefined> {
+  if (name === EMPTY_TREE) return undefined;
   if (!name.endsWith('^')) return commitIdOf(git, name, 404);
   return (await commitOf(git, name.slice(0, -1), 404)).parents[0];
 }

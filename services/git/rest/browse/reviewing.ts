@@ -1,5 +1,6 @@
 /** The diffs that the dashboard shows of a pull request. */
 import { randomUUID } from 'node:crypto';
+import { compact } from 'es-toolkit';
 import { contains } from '../../../../cells/git/merge/ancestry.ts';
 import { EMPTY_TREE, WAGGLE } from '../../../../protocol/git/refs.ts';
 import { getDiff } from '../../../../protocol/pulls/browse.ts';
@@ -28,9 +29,11 @@ async function withScratch<T>(
 export const reviewRoutes = [
   serve(getDiff, async ({ base, head, since, path, previousPath }, call) => {
     const git = await call.open();
-    for (const commit of [base, head, since ?? base]) await commitIdOf(git, commit, 404);
+    // A head that shares no history with its base is compared with the empty tree.
+    const isUnrelated = base === EMPTY_TREE;
+    for (const commit of compact([!isUnrelated && base, head, since])) await commitIdOf(git, commit, 404);
     const only = path === undefined ? undefined : [path, previousPath ?? path];
-    if (since === undefined || (await contains(git, since, base)))
+    if (since === undefined || isUnrelated || (await contains(git, since, base)))
       return { ...(await changesOf(git, [since ?? base, head], { only })), conflicted: false };
 
     // The base has moved. What the earlier head would be on today's base differs from the head only by the author's changes.

@@ -12,6 +12,8 @@ const PATCH_BYTES = 500_000;
 const ALL_PATCHES_BYTES = 5_000_000;
 const WHOLE_DIFF_BYTES = 20_000_000;
 
+const PLAIN_FILE = '100644';
+
 const STATUSES: Record<string, FileChange['status']> = {
   A: 'added',
   D: 'removed',
@@ -31,15 +33,17 @@ async function listChanges(git: GitReader, compared: string[], most: number): Pr
   const fields = split(git.stream([...DIFF, '-z', '--raw', ...compared]), '\0');
   const next = async () => String((await fields.next()).value);
   for await (const field of fields) {
-    const [, , before = '', after = '', letters = ''] = field.toString().split(' ');
+    const [oldMode, mode, before = '', after = '', letters = ''] = field.toString().slice(1).split(' ');
     const status = STATUSES[letters.charAt(0)] ?? 'modified';
     const previousPath = status === 'renamed' ? await next() : undefined;
     const sha = after === NO_OBJECT ? before : after;
+    const isNewMode = status !== 'removed' && mode !== (status === 'added' ? PLAIN_FILE : oldMode);
     changes.push({
       previousPath,
       path: await next(),
       status,
       sha,
+      newMode: isNewMode ? mode : undefined,
       additions: 0,
       deletions: 0,
       binary: false,
