@@ -8,6 +8,7 @@ import type { Values } from '../../parts/form.tsx';
 import { Loaded } from '../../parts/states.tsx';
 import { QUERY_FIELD } from '../../shell/search-box.tsx';
 import { call } from '../core/api.ts';
+import { IfAnyHosted } from '../core/hosted.tsx';
 import { Filters } from './filters.tsx';
 import { Outcome } from './outcome.tsx';
 import { requestIn } from './requests.ts';
@@ -68,17 +69,19 @@ export function SearchPage() {
       {isBlank || mistake ? (
         <Syntax />
       ) : (
-        <Loaded query={found}>
-          {(reply) => (
-            <Outcome
-              request={request}
-              reply={reply}
-              busy={found.isFetching}
-              onMore={(more) => change({ limit: `${more}` })}
-              onRepeat={found.refetch}
-            />
-          )}
-        </Loaded>
+        <IfAnyHosted>
+          <Loaded query={found}>
+            {(reply) => (
+              <Outcome
+                request={request}
+                reply={reply}
+                busy={found.isFetching}
+                onMore={(more) => change({ limit: `${more}` })}
+                onRepeat={found.refetch}
+              />
+            )}
+          </Loaded>
+        </IfAnyHosted>
       )}
     </div>
   );

@@ -1,12 +1,10 @@
 /** What waits for the viewer, in all repositories. */
 import { useQuery } from '@tanstack/react-query';
-import { GitPullRequest, Inbox } from 'lucide-react';
-import { Link } from 'react-router';
+import { Inbox } from 'lucide-react';
 import { SECOND_MS } from '../../../protocol/core/time.ts';
-import { listHostedRepositories } from '../../../protocol/git/repository-routes.ts';
 import { listMyPulls } from '../../../protocol/pulls/routes.ts';
-import { useApi } from '../../api/queries.ts';
 import { readOf } from '../../code/core/api.ts';
+import { IfAnyHosted } from '../../code/core/hosted.tsx';
 import { Card, Page } from '../../parts/page.tsx';
 import { Empty, Loaded } from '../../parts/states.tsx';
 import { PullRows } from './pull-rows.tsx';
@@ -18,21 +16,11 @@ export function useMyPulls(enabled = true) {
 }
 
 export function MyPullsPage() {
-  // A cell that hosts no repositories has no git service to ask.
-  const hosted = useApi(listHostedRepositories, { limit: 1 });
   return (
     <Page title="Pull requests" about="The open ones that concern you, in all hosted repositories">
-      <Loaded query={hosted}>
-        {({ repositories }) =>
-          repositories.length > 0 ? (
-            <Lists />
-          ) : (
-            <Empty icon={GitPullRequest} title="You can read no hosted repository">
-              Pull requests are for the repositories under <Link to="/code">Code</Link>.
-            </Empty>
-          )
-        }
-      </Loaded>
+      <IfAnyHosted>
+        <Lists />
+      </IfAnyHosted>
     </Page>
   );
 }
