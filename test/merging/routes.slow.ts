@@ -156,3 +156,17 @@ test("a branch with a queue refuses GitHub's route, and auto-merge enters the qu
   await until(async () => (await p.tree.git('ls-remote', 'origin', 'refs/heads/a')) === '');
   expect(await p.tip('%H %s')).toBe(`${group} Own`);
 });
+
+test('an approval or a merge that was meant for another base is refused', async () => {
+  const p = await project({ queue: true });
+  await p.tree.git('push', 'origin', 'main:refs/heads/release');
+  const on = await p.propose('a');
+  expect(await p.ask(on, { base: 'release', auto: true })).toMatchObject({ status: 409 });
+  await p.ada.pulls.update({ ...on, base: 'release' });
+  const moved = { status: 409, message: expect.stringContaining('is now release') };
+  const approve = (base) => p.octokit.pulls.createReview({ ...on, event: 'APPROVE', base });
+  expect(await refusal(approve('main'))).toMatchObject(moved);
+  expect(await p.ask(on, { base: 'main' })).toMatchObject({ status: 409 });
+  expect((await approve('release')).data.state).toBe('APPROVED');
+  expect(await p.ask(on, { base: 'release' })).toMatchObject({ outcome: 'merged' });
+});

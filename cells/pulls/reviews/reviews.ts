@@ -27,6 +27,8 @@ export interface Draft {
   /** Those of a new review, and of a pending one that this takes in. */
   base: string;
   commit: string;
+  /** The base branch that an approval is meant for. */
+  branch?: string;
   body?: string;
   comments: NewComment[];
   /** Without one, the review is pending. */
@@ -54,6 +56,12 @@ function requireMayGive(verdict: Verdict, pull: Pull, { author }: Participant): 
   if (verdict === 'approved' && author.kind === 'job')
     refuse('GitHub Actions is not permitted to approve pull requests.');
   if (pull.state !== 'open') refuse(`#${pull.number} is ${pull.state}, and takes only comments`);
+}
+
+/** Another base makes the same head another change, which the reviewer has not seen. */
+function requireBase({ number, base }: Pull, expected = base.branch): void {
+  if (expected !== base.branch)
+    throw new ApiError('conflict', `the base of #${number} is now ${base.branch}. Review it and try again`);
 }
 
 export async function pendingReviewOf({
@@ -141,6 +149,7 @@ function answering(who: Participant, change: EntryChange<Reviewed>): EntryChange
 /** With a verdict, it takes in the caller's pending review. */
 export async function addReview(conversation: Conversation, draft: Draft): Promise<Review> {
   const { review } = await changeEntries(conversation, async (pull) => {
+    if (draft.verdict === 'approved') requireBase(pull, draft.branch);
     const pending = await pendingReviewOf(conversation);
     if (pending && !draft.verdict) refuse('User can only have one pending review per pull request');
     return answering(conversation.who, await withDraft(conversation, pull, pending, draft));

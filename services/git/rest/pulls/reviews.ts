@@ -28,6 +28,7 @@ const Event = Verdict.transform((event) => STATES[event]);
 
 const NewReview = OnPull.extend({
   commit_id: omissible(z.string()),
+  base: omissible(z.string()),
   body: omissible(Text),
   event: omissible(Event),
   comments: omissible(z.array(OnLines).max(MOST_COMMENTS)),
@@ -50,10 +51,10 @@ export const reviewRoutes = [
   repositoryRoute(
     'POST /pulls/:number/reviews',
     { ...WRITING, input: NewReview },
-    async ({ number, commit_id, body, event, comments = [] }, call) => {
+    async ({ number, commit_id, base, body, event, comments = [] }, call) => {
       const conversation = conversationOf(call, number);
       const draft = { ...(await reviewed(call, number, commit_id, comments)), body, verdict: event };
-      return json(reviewObject(call.links, await addReview(conversation, draft)));
+      return json(reviewObject(call.links, await addReview(conversation, { ...draft, branch: base })));
     },
   ),
 
