@@ -119,7 +119,12 @@ const Labelling = {
   reply: z.array(LabelObject),
 } as const;
 export const addLabels = { method: 'POST', ...Labelling } satisfies BrowserRoute;
-export const setLabels = { method: 'PUT', ...Labelling } satisfies BrowserRoute;
+export const removeLabel = {
+  method: 'DELETE',
+  path: `${Labelling.path}/:name`,
+  input: OnPull.extend({ name: z.string() }),
+  reply: Labelling.reply,
+} satisfies BrowserRoute;
 
 const Requesting = {
   path: '/pulls/:number/requested_reviewers',
@@ -149,6 +154,8 @@ export const createReview = {
     event: Verdict.optional(),
     body: body.optional(),
     commit_id: z.string().optional(),
+    /** An approval is refused with 409 unless this is still the base branch. */
+    base: z.string().optional(),
   }),
   reply: ReviewObject,
 } satisfies BrowserRoute;

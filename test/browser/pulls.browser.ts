@@ -234,6 +234,64 @@ test('a merge is of the head that its dialog named, and a double click does one 
   expect(await state()).toBe('closed');
 });
 
+test('what others change meanwhile is neither undone nor taken for seen', { timeout: 300_000 }, async () => {
+  const app = await propose({ one: '1\n' });
+  const asAda = async (method: string, path: string, body?: object) => {
+    const headers = { authorization: `Bearer ${tokens.ada}` };
+    const response = await fetch(app.url + path, { method, headers, body: JSON.stringify(body) });
+    expect(response.ok).toBe(true);
+    return method === 'DELETE' ? undefined : response.json();
+  };
+  const { id } = await asAda('POST', '/pulls/1/comments', { path: 'one', line: 1, body: 'First' });
+  await asAda('POST', '/pulls/1/comments', { in_reply_to: id, body: 'As in #7' });
+  await asAda('DELETE', `/pulls/comments/${id}`);
+  await asAda('POST', '/issues/1/labels', { labels: ['area/old'] });
+  await app.tree.git('push', 'origin', 'main:refs/heads/release');
+
+  await using viewer = await visitAs('bob', `${app.path}/files`);
+  const { page } = viewer;
+  expect(await page.getByRole('link', { name: '#7' }).getAttribute('href')).toBe(
+    `/code/${app.full_name}/pull/7`,
+  );
+  await press(page, 'Reply');
+  await page.keyboard.type('Agreed');
+  await press(page, 'Comment now');
+  await page.getByRole('article').getByText('Agreed').waitFor();
+
+  await page.getByRole('link', { name: 'one', exact: true }).click();
+  await page.getByRole('navigation', { name: 'Pull request', exact: true }).waitFor({ state: 'detached' });
+  const pushed = await app.push({ one: '2\n' });
+  await page.goBack();
+  await sees(page, `Its head is now ${pushed.slice(0, 7)}`);
+  await press(page, 'Show the new changes');
+
+  await press(page, 'Review');
+  await press(page, 'Approve');
+  await asAda('PATCH', '/pulls/1', { base: 'release' });
+  await press(page, `Approve ${pushed.slice(0, 7)}`);
+  await sees(page, 'base of #1 is now release');
+  await press(page, 'Back');
+  await tab(page, 'Conversation');
+  expect(await page.getByRole('button', { name: 'Merge…' }).isDisabled()).toBe(true);
+
+  await press(page, 'Change the labels');
+  await page.getByRole('checkbox', { name: 'area/old' }).uncheck();
+  await asAda('POST', '/issues/1/labels', { labels: ['new'] });
+  await press(page, 'Save');
+  await closed(page);
+  expect(await asAda('GET', '/issues/1/labels')).toMatchObject([{ name: 'new' }]);
+
+  await press(page, 'Show the new changes');
+  await tab(page, 'Files');
+  await press(page, 'Review');
+  await press(page, 'Approve');
+  await press(page, `Approve ${pushed.slice(0, 7)}`);
+  await closed(page);
+  await asAda('PATCH', '/pulls/1', { base: 'main' });
+  await tab(page, 'Conversation');
+  await sees(page, 'Approved, which does not count');
+});
+
 function isInView(page: Page, selector: string, hasText?: string) {
   const isShown = (rows: Element[]) =>
     rows.map((row) => row.getBoundingClientRect().top).some((top) => top > 90 && top < innerHeight);

@@ -220,6 +220,7 @@ test('labels are made, renamed and deleted, and pull requests follow', async () 
     message: 'Label does not exist',
   });
   expect(names(await ada.issues.setLabels({ ...issue, labels: ['x'] }))).toEqual(['x']);
+  expect(await statusOf(ada.issues.addLabels({ ...issue, labels: ['.'] }))).toBe(422);
   await ada.issues.removeAllLabels(issue);
   expect(names(await ada.issues.listLabelsOnIssue(issue))).toEqual([]);
   expect(await statusOf(ada.issues.addLabels({ ...at, issue_number: 999, labels: ['stray'] }))).toBe(404);

@@ -1,8 +1,8 @@
 /** What stands above each page of a pull request. It keeps track of which head the reader has seen. */
 import { useQuery } from '@tanstack/react-query';
 import { Pencil, RefreshCw, SearchX } from 'lucide-react';
-import { useState } from 'react';
-import { NavLink, Outlet, useParams } from 'react-router';
+import { useEffect, useState } from 'react';
+import { NavLink, Outlet, useNavigationType, useParams } from 'react-router';
 import { listRefs } from '../../protocol/git/browse.ts';
 import type { PullObject } from '../../protocol/pulls/objects.ts';
 import { getPull, updatePull } from '../../protocol/pulls/routes.ts';
@@ -18,7 +18,7 @@ import { Field, Options } from '../parts/form.tsx';
 import { count, number as figure } from '../parts/format.ts';
 import { Empty } from '../parts/states.tsx';
 import { Branch, lookOf, SingleClicks } from './core/parts.tsx';
-import { POLL_MS, PullContext, revisionOf, useMay, usePull } from './core/pull.ts';
+import { POLL_MS, PullContext, type Revision, revisionOf, useMay, usePull } from './core/pull.ts';
 
 export function PullFrame() {
   const [repository, { number: named = '' }] = [useRepository(), useParams()];
@@ -38,9 +38,24 @@ export function PullFrame() {
   return <Found query={query}>{(pull) => <Frame key={pull.number} pull={pull} />}</Found>;
 }
 
+/** By a pull request's address. Who comes back from a file or a log takes the page for the one that they left. */
+const lastSeen = new Map<string, Revision>();
+
+function newsSince(seen: Revision, pull: PullObject): string | undefined {
+  const { head, base, branch } = revisionOf(pull);
+  if (head !== seen.head) return `Its head is now ${shortId(head)}.`;
+  if (pull.state !== 'open') return undefined;
+  if (branch !== seen.branch) return `Its base is now ${revealed(branch)}.`;
+  return base === seen.base ? undefined : 'Its base has changed.';
+}
+
 function Frame({ pull }: { pull: PullObject }) {
   const [to, latest] = [usePathTo(), revisionOf(pull)];
-  const [seen, setSeen] = useState(latest);
+  const address = to('pull', `${pull.number}`);
+  const earlier = useNavigationType() === 'POP' ? lastSeen.get(address) : undefined;
+  const [seen, setSeen] = useState(earlier ?? latest);
+  useEffect(() => void lastSeen.set(address, seen), [address, seen]);
+  const news = newsSince(seen, pull);
   const tabs = [
     { page: '', label: 'Conversation', size: pull.comments + pull.review_comments },
     { page: 'commits', label: 'Commits', size: pull.commits },
@@ -60,9 +75,9 @@ function Frame({ pull }: { pull: PullObject }) {
           ))}
         </nav>
         <Outlet />
-        {(latest.head !== seen.head || (latest.base !== seen.base && pull.state === 'open')) && (
+        {news && (
           <div className="stale newer" role="status">
-            {latest.head === seen.head ? 'Its base has changed.' : `Its head is now ${shortId(latest.head)}.`}
+            {news}
             <Button icon={RefreshCw} onClick={() => setSeen(latest)}>
               Show the new changes
             </Button>

@@ -1,7 +1,5 @@
 /** The commands that change a pull request's description or its state. */
 import type { Command } from 'commander';
-import * as z from 'zod';
-import type { BrowserRoute } from '../../../protocol/git/browse.ts';
 import * as routes from '../../../protocol/pulls/routes.ts';
 import { BadInput } from '../../core/bad-input.ts';
 import { answer } from '../../session/request.ts';
@@ -24,13 +22,6 @@ interface StateOptions extends ProjectOptions {
   deleteBranch?: boolean;
   undo?: boolean;
 }
-
-const removeLabel = {
-  method: 'DELETE',
-  path: '/issues/:number/labels/:name',
-  input: z.object({ number: z.int(), name: z.string() }),
-  reply: z.unknown(),
-} satisfies BrowserRoute;
 
 export function registerEdit(pr: Command): void {
   onPull(pr, 'close')
@@ -98,7 +89,7 @@ async function edit({ project, pull }: Selected, options: EditOptions): Promise<
     throw new BadInput('say what to change, such as with --title, --body, --base or --add-label');
   if (hasFields) await project.call(routes.updatePull, { number, title, body, base });
   if (addLabel) await project.call(routes.addLabels, { number, labels: addLabel });
-  for (const name of options.removeLabel ?? []) await project.call(removeLabel, { number, name });
+  for (const name of options.removeLabel ?? []) await project.call(routes.removeLabel, { number, name });
   if (addReviewer) await project.call(routes.requestReviewers, { number, ...reviewersNamed(addReviewer) });
   if (removeReviewer)
     await project.call(routes.removeReviewers, { number, ...reviewersNamed(removeReviewer) });

@@ -4,6 +4,7 @@ import { useState } from 'react';
 import { createReview, deletePendingReview } from '../../../protocol/pulls/routes.ts';
 import { shortId } from '../../code/core/addresses.ts';
 import { useWrite } from '../../code/core/api.ts';
+import { revealed } from '../../code/core/text.ts';
 import { Button, Choice } from '../../parts/buttons.tsx';
 import { FormDialog } from '../../parts/dialog.tsx';
 import { count } from '../../parts/format.ts';
@@ -71,7 +72,8 @@ function ReviewDialog({
   const commit = shortId(seen.head);
 
   async function submit(): Promise<void> {
-    await review.mutateAsync({ number: pull.number, event, body: drafts.get(DRAFT), commit_id: seen.head });
+    const body = drafts.get(DRAFT);
+    await review.mutateAsync({ number: pull.number, event, body, commit_id: seen.head, base: seen.branch });
     drafts.set(DRAFT, undefined);
     onClose();
   }
@@ -109,6 +111,11 @@ function ReviewDialog({
       {pull.head.sha !== seen.head && (
         <Notice tone="warn">
           The head is now {shortId(pull.head.sha)}. An approval of {commit} does not count for it.
+        </Notice>
+      )}
+      {mayJudge && pull.base.ref !== seen.branch && (
+        <Notice tone="warn">
+          The base is now {revealed(pull.base.ref)}. Show the new changes before you approve them.
         </Notice>
       )}
     </FormDialog>

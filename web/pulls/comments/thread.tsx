@@ -131,7 +131,9 @@ function Answers({
   const [{ pull }, may, isMe, drafts, draft] = [usePull(), useMay(), useIsMe(), useDrafts(), `reply ${id}`];
   const [isReplying, resolve] = [useDraft(draft) !== undefined, useWrite(resolveThread)];
   if (!may.comment) return null;
-  if (isReplying) return <ReviewCommentEditor draft={draft} label="Your reply" on={{ in_reply_to: id }} />;
+  // The comment whose id the thread has may have been deleted.
+  if (isReplying)
+    return <ReviewCommentEditor draft={draft} label="Your reply" on={{ in_reply_to: first.id }} />;
   return (
     <div className="editor">
       <div className="actions answers">

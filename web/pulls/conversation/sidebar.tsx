@@ -1,10 +1,16 @@
 /** A pull request's reviewers and labels. */
-import { difference, partition } from 'es-toolkit';
+import { difference, intersection, partition } from 'es-toolkit';
 import { CircleDot, Pencil } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { listTeams, listUsers } from '../../../protocol/admin/people.ts';
 import type { PullSummary } from '../../../protocol/pulls/objects.ts';
-import { listLabels, removeReviewers, requestReviewers, setLabels } from '../../../protocol/pulls/routes.ts';
+import {
+  addLabels,
+  listLabels,
+  removeLabel,
+  removeReviewers,
+  requestReviewers,
+} from '../../../protocol/pulls/routes.ts';
 import { useApi } from '../../api/queries.ts';
 import { shortId } from '../../code/core/addresses.ts';
 import { useWrite } from '../../code/core/api.ts';
@@ -13,6 +19,7 @@ import { IconButton } from '../../parts/buttons.tsx';
 import { Label } from '../core/parts.tsx';
 import { useMay, usePull, useWhole } from '../core/pull.ts';
 import { type Review, standingReviews } from '../core/reviews.ts';
+import { useRequirements } from '../merging/requirements.ts';
 import { Chooser } from './chooser.tsx';
 import { REVIEW_LOOKS } from './timeline.tsx';
 
@@ -50,21 +57,29 @@ export function Reviewers({ reviews }: { reviews: Review[] }) {
   const [editing, setEditing] = useState(false);
   const asked = askedOf(pull);
   const given = standingReviews(reviews).filter(({ user }) => user.id !== pull.user.id);
+  const counted = useRequirements().data?.approvals.by;
+
+  function whyVoid({ user, state, commit_id }: Review): string | undefined {
+    if (state !== 'approved') return undefined;
+    if (commit_id !== pull.head.sha) return `Approved the earlier ${shortId(commit_id)}`;
+    const isLeftOut = pull.state === 'open' && counted && !counted.includes(user.login);
+    return isLeftOut ? 'Approved, which does not count' : undefined;
+  }
+
   return (
     <Section
       title="Reviewers"
       onEdit={may.edit && pull.state === 'open' ? () => setEditing(true) : undefined}
     >
-      {given.map(({ id, user, state, commit_id }) => {
+      {given.map((review) => {
+        const { id, user, state } = review;
         const { icon: Icon, tone } = REVIEW_LOOKS[state];
-        const isStale = state === 'approved' && commit_id !== pull.head.sha;
+        const flaw = whyVoid(review);
         return (
           <p key={id} className="reviewer">
-            <Icon size={14} className={`status ${isStale ? 'quiet' : tone}`} />
+            <Icon size={14} className={`status ${flaw ? 'quiet' : tone}`} />
             {revealed(user.login)}
-            <span className="muted">
-              {isStale ? `Approved the earlier ${shortId(commit_id)}` : VERDICTS[state]}
-            </span>
+            <span className="muted">{flaw ?? VERDICTS[state]}</span>
           </p>
         );
       })}
@@ -125,11 +140,9 @@ export function Labels() {
 }
 
 function LabelChooser({ onClose }: { onClose: () => void }) {
-  const [{ number, labels }, set, known] = [
-    usePull().pull,
-    useWrite(setLabels),
-    useWhole(listLabels, {}).data ?? [],
-  ];
+  const { number, labels } = usePull().pull;
+  const [add, remove] = [useWrite(addLabels), useWrite(removeLabel)];
+  const known = useWhole(listLabels, {}).data ?? [];
   const present = labels.map(({ name }) => name);
   return (
     <Chooser
@@ -137,9 +150,10 @@ function LabelChooser({ onClose }: { onClose: () => void }) {
       prompt="Find a label, or type a new one"
       chosen={present}
       known={known.map(({ name }) => name)}
-      save={(added, removed) =>
-        set.mutateAsync({ number, labels: [...difference(present, removed), ...added] })
-      }
+      save={async (added, removed) => {
+        for (const name of intersection(removed, present)) await remove.mutateAsync({ number, name });
+        if (added.length > 0) await add.mutateAsync({ number, labels: added });
+      }}
       onClose={onClose}
     />
   );

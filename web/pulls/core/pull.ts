@@ -14,10 +14,11 @@ export const POLL_MS = 5 * SECOND_MS;
 const CONVERSATION_POLL_MS = 10 * SECOND_MS;
 const PER_PAGE = 100;
 
-/** The two ends of a pull request's own changes. */
+/** The two ends of a pull request's own changes, and the branch that they are for. */
 export interface Revision {
   base: string;
   head: string;
+  branch: string;
 }
 
 interface Shown {
@@ -34,8 +35,8 @@ export function usePull(): Shown {
   return shown;
 }
 
-export function revisionOf({ diff_base_sha, head }: PullObject): Revision {
-  return { base: diff_base_sha, head: head.sha };
+export function revisionOf({ diff_base_sha, head, base }: PullObject): Revision {
+  return { base: diff_base_sha, head: head.sha, branch: base.ref };
 }
 
 export function useIsMe(): (account: { login: string; type: string }) => boolean {

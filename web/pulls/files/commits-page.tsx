@@ -7,8 +7,9 @@ import { Card } from '../../parts/page.tsx';
 import { usePull } from '../core/pull.ts';
 
 export function CommitsPage() {
+  const { base, head } = usePull().seen;
   return (
-    <Found query={useRead(compare, { ...usePull().seen, per_page: 1 })}>
+    <Found query={useRead(compare, { base, head, per_page: 1 })}>
       {({ ahead, commits }) => (
         <Card
           title={count(ahead, 'commit')}

@@ -24,7 +24,7 @@ import { useBeginComment, useNotes } from './notes.tsx';
 
 export function FilesPage() {
   const [[{ since }], { seen }, repository] = [useAddress(), usePull(), useRepository()];
-  const input = { ...seen, since };
+  const input = { base: seen.base, head: seen.head, since };
   const query = useQuery({ ...readOf(repository, getDiff, input), staleTime: 'static', gcTime: MINUTE_MS });
   return (
     <>
@@ -35,7 +35,9 @@ export function FilesPage() {
           shown.
         </Notice>
       ) : (
-        <Loaded query={query}>{(diff) => <Files key={seen.head} input={input} diff={diff} />}</Loaded>
+        <Loaded query={query}>
+          {(diff) => <Files key={seen.base + seen.head} input={input} diff={diff} />}
+        </Loaded>
       )}
     </>
   );

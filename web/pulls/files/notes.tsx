@@ -18,7 +18,7 @@ export interface FileNote extends Note {
   isUnsent?: boolean;
 }
 
-/** `sides` are those whose lines are the pull request's own. The component must be keyed by the head that is seen. */
+/** `sides` are those whose lines are the pull request's own. The component must be keyed by the commits that are seen. */
 export function useNotes(sides: Place['side'][]): FileNote[] {
   const [{ seen }, threads, names] = [usePull(), useThreads().data ?? [], useDraftNames()];
   const annotations = useAnnotations(seen.head).data?.annotations ?? [];

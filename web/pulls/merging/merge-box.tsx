@@ -51,7 +51,7 @@ function Fact({ status, children }: { status: Status; children: ReactNode }) {
 function Box({ requirements, queued }: { requirements: Requirements; queued: Queued }) {
   const [to, { pull, seen }, { checks = [], error }] = [usePathTo(), usePull(), useChecksWithRequired()];
   const [{ blockers, approvals, queue }, { entry, ended }] = [requirements, queued];
-  const isSeen = requirements.head === seen.head;
+  const isSeen = requirements.head === seen.head && pull.base.ref === seen.branch;
 
   function heading(): string {
     if (entry) return `Number ${entry.place} of ${queued.length} in the merge queue`;
@@ -65,8 +65,8 @@ function Box({ requirements, queued }: { requirements: Requirements; queued: Que
       <ul className="code-rows merge-facts">
         {!isSeen && (
           <Fact status="approval">
-            The head is now <code>{shortId(requirements.head)}</code>. Show the new changes before you merge
-            them.
+            It would now merge <code>{shortId(requirements.head)}</code> into{' '}
+            <code>{revealed(pull.base.ref)}</code>. Show the new changes first.
           </Fact>
         )}
         {entry && (

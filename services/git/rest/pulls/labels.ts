@@ -28,7 +28,9 @@ const Name = z
   .trim()
   .min(1)
   .max(50)
-  .regex(/^[^\p{Cc}\p{Cs}]*$/u, 'it cannot hold a control character');
+  .regex(/^[^\p{Cc}\p{Cs}]*$/u, 'it cannot hold a control character')
+  // Clients resolve these in a path, so a request to remove one would remove all.
+  .refine((name) => name !== '.' && name !== '..', 'it cannot be "." or ".."');
 
 const Looks = z.object({
   color: omissible(z.string().regex(/^[0-9a-f]{6}$/i, 'six hexadecimal digits, with no "#"')),
