@@ -17,6 +17,7 @@ import type { MergeContext } from './merging/context.ts';
 import { endPulls, tidyEndedPulls } from './merging/endings.ts';
 import { followHeads } from './merging/follow-head.ts';
 import { pullMergedBy, recordPendingMerges } from './merging/pending-merges.ts';
+import { cancelRunsLeftBehind, suspendQueues } from './queue/interruptions.ts';
 import { advanceQueues } from './queue/queues.ts';
 import { requestCodeOwners } from './requirements/code-owners.ts';
 
@@ -42,10 +43,13 @@ export async function reconcile(
   if (openCount === 0 && named.size === 0 && !kinds.has('queue-due')) return;
 
   const repository = await hostedWithId(cell, tenant, id);
-  if (!repository || !(await servesRepositories(cell, tenant))) return;
-  if (!isActive(await findTenant(cell, tenant))) return;
+  if (!repository) return;
+  if (!(await servesRepositories(cell, tenant))) return cancelRunsLeftBehind(cell, repository);
+  if (!isActive(await findTenant(cell, tenant))) return suspendQueues(cell, repository);
   // Nothing lands there any more, so its queues let their entries go.
   if (whyReadOnly(repository)) return advanceQueues(context, repository);
+  // A busy queue is due every few seconds, which says nothing of the pull requests.
+  if (messages.every(({ kind }) => kind === 'queue-due')) return advanceQueues(context, repository);
 
   if (openCount >= MANY_PULLS && kinds.has('hosted-push')) await awaitLull(context, repository);
 
