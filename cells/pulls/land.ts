@@ -7,7 +7,7 @@ import { baseRefOf, headIn, withTips } from './core/refs.ts';
 import type { MergeContext } from './merging/context.ts';
 import { type MergeOrder, mergePull, storeOptions, waiting } from './merging/merge-pull.ts';
 import { requireReady } from './merging/refusals.ts';
-import { enqueue } from './queue/queues.ts';
+import { enqueue, requireReportable } from './queue/queues.ts';
 import { requirementsOf } from './requirements/requirements.ts';
 
 export interface LandOrder extends MergeOrder {
@@ -28,7 +28,12 @@ export async function land(
   await using copy = await store.open(repository, context.signal);
   requireReady(pull, headIn(copy.refs, pull), order);
   const { blockers } = await requirementsOf(cell, copy, repository, withTips(copy.refs, pull));
-  if (blockers.length > 0) return waiting(...blockers.map(({ message }) => message));
+  if (blockers.length > 0) {
+    // Nobody should be told to wait for a check that will never come.
+    if (blockers.some(({ kind }) => kind === 'check-pending'))
+      await requireReportable(context, repository, pull);
+    return waiting(...blockers.map(({ message }) => message));
+  }
   await storeOptions(cell, repository, pull, options);
   return { outcome: 'queued', place: await enqueue(context, repository, pull, { by, method, urgent }) };
 }

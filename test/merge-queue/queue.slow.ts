@@ -135,6 +135,17 @@ test('a queue that names no check requires each workflow of the merge group, and
   ]);
 });
 
+test('nobody is told to wait for a required check that no workflow reports', async () => {
+  const app = await queued({ 'a.txt': 'a' }, { checks: ['absent.yml / test'] });
+  const { number, sha } = await app.propose('one', { one: '1' });
+  await eventually(
+    () => app.api('GET', `/pulls/${number}`),
+    ({ mergeable }) => mergeable,
+  );
+  const response = await app.send('PUT', `/pulls/${number}/waggle/merge`, { sha, auto: true });
+  expect((await response.json()).message).toContain('no workflow reports the required check');
+});
+
 test('a check that becomes required and that no workflow reports is said at once, and useless runs are cancelled', async () => {
   const ci = workflow({ test: { steps: [{ run: 'sleep 600' }] } }, { on: 'merge_group' });
   const app = await queued(filesOf({ ci }));

@@ -29,9 +29,7 @@ export async function enqueue(
   { by, method, urgent = false }: { by: Pusher; method: MergeMethod; urgent?: boolean },
 ): Promise<number> {
   const { number, title, author, head, base } = pull;
-  await requireReportable(context, repository, pull).catch((error: unknown) => {
-    if (!(error instanceof ForgeUnavailable)) throw error;
-  });
+  await requireReportable(context, repository, pull);
   const request = {
     number,
     title: title.slice(0, TITLE_CHARACTERS).toWellFormed(),
@@ -49,15 +47,17 @@ export async function enqueue(
 }
 
 /** By its test merge. If that is not there yet or cannot be read now, the queue finds out from its merge group. */
-async function requireReportable(
+export async function requireReportable(
   { cell, store }: MergeContext,
   repository: RepositoryRecord,
   pull: Pull,
 ): Promise<void> {
   await using copy = await store.open(repository);
   const [{ commit }, { base }] = [await mergeabilityOf(copy, pull), withTips(copy.refs, pull)];
-  const required =
-    commit && (await requiredOf(cell, repository, base.branch, { sha: commit, base: base.sha }));
+  if (!commit) return;
+  const required = await requiredOf(cell, repository, base.branch, { sha: commit, base: base.sha }).catch(
+    (error: unknown) => (error instanceof ForgeUnavailable ? undefined : Promise.reject(error)),
+  );
   if (required && 'never' in required)
     throw new ApiError('conflict', `#${pull.number} cannot enter the merge queue, since ${required.never}`);
 }
