@@ -1,3 +1,4 @@
+import { aborted } from 'node:util';
 import { expect, test } from 'vitest';
 import { protect } from '../../protocol/git/protection-routes.ts';
 import { workflow } from '../cells/fixtures.ts';
@@ -23,19 +24,28 @@ test("a busy queue survives its tenant's move, and each entry lands once, as tes
     owner.token,
   );
 
-  // The first entry's run ends as the repository is handed over. The others' end only after the switch.
-  const [handingOver, switched] = [Promise.withResolvers(), Promise.withResolvers()];
+  // The first entry's run ends as the repository is handed over. The others' would never end in the old cell.
+  const [handingOver, oldGroups] = [Promise.withResolvers(), Promise.withResolvers()];
   const tested = new Set<string>();
-  waggle.addRunners(await waggle.addPool('busy-own', { tenant: 'busy' }), 3, async ({ assignment }) => {
-    const { sha, ref } = await insist(() => owner.view(assignment.job.split('-')[0]));
-    await (ref.includes('/pr-1-') ? handingOver : switched).promise;
-    tested.add(sha);
-    return { outcome: { conclusion: 'success' } };
-  });
-  onTestFinished(() => void [handingOver, switched].map(({ resolve }) => resolve()));
+  waggle.addRunners(
+    await waggle.addPool('busy-own', { tenant: 'busy' }),
+    3,
+    async ({ assignment, cancel, kill }) => {
+      const { sha, ref } = await insist(() => owner.view(assignment.job.split('-')[0]));
+      const place = (await oldGroups.promise).findIndex(({ branch }) => ref.endsWith(branch));
+      if (place > 0) {
+        await aborted(AbortSignal.any([cancel, kill]), assignment);
+        return { outcome: { conclusion: 'cancelled' } };
+      }
+      if (place === 0) await handingOver.promise;
+      tested.add(sha);
+      return { outcome: { conclusion: 'success' } };
+    },
+  );
+  onTestFinished(() => void [handingOver, oldGroups].map(({ resolve }) => resolve([])));
   for (const name of ['one', 'two', 'three'])
     await queue.enqueue(await queue.propose(name, { [name]: name }), { method: 'squash' });
-  await queue.groups(3);
+  oldGroups.resolve(await queue.groups(3));
 
   const pause = waggle.hold('busy', 'pause');
   const moved = waggle.switchTo('busy', 'b');
@@ -43,7 +53,6 @@ test("a busy queue survives its tenant's move, and each entry lands once, as tes
   handingOver.resolve();
   pause.release();
   await moved;
-  switched.resolve();
 
   const { ended } = await queue.drained();
   expect(ended.map(({ number, reason }) => `#${number} ${reason}`)).toEqual([

@@ -217,11 +217,3 @@ test('an urgent entry goes first, a bypassing push has all tested anew, and a co
   expect(await app.tip()).toBe(group.sha);
   expect((await app.api('GET', `/commits/${group.sha}`)).parents[0].sha).toBe(direct);
 });
-
-test('archiving a repository empties its queue', async () => {
-  const app = await withStatus();
-  await app.enqueue(await app.propose('one'));
-  await app.change({ archived: true });
-  expect(endings(await app.drained())).toEqual(['#1 queue-removed']);
-  await eventually(app.branches, (listed) => listed === '');
-});

@@ -1,8 +1,10 @@
 /** The queue on real stores and real git. No worker runs: a test says when messages are handled. */
 import { beforeAll, expect, test } from 'vitest';
+import { ABANDONED } from '../../cells/ci/orchestrator/abandon.ts';
 import { readQueue } from '../../cells/pulls/queue/worker/store.ts';
 import { reconcile } from '../../cells/pulls/reconcile.ts';
-import { setSuspended } from '../../cells/tenancy/tenants.ts';
+import { changeHosted } from '../../cells/repositories/hosted/change.ts';
+import { editTenant, setSuspended } from '../../cells/tenancy/tenants.ts';
 import { HOUR_MS } from '../../protocol/core/time.ts';
 import { project } from '../merging/fixtures.ts';
 import { startStorage } from '../support/git-store.ts';
@@ -33,6 +35,14 @@ test('a queue that is only due does no work for the pull requests outside it', a
   expect(await p.tip(`refs/pull/${other}/merge`)).toBeDefined();
 });
 
+test('archiving a repository empties its queue, and leaves no branch', async () => {
+  const p = await busyQueue();
+  await changeHosted(instance.cell, p.repository, { archived: true });
+  await p.due();
+  expect(await p.queue()).toMatchObject({ entries: [], outbox: [], ended: [{ reason: 'queue-removed' }] });
+  expect(await p.git('for-each-ref', 'refs/heads/gh-readonly-queue')).toBe('');
+});
+
 test("a suspended tenant's entries do not time out, and land once it is resumed", async () => {
   const p = await busyQueue();
   async function suspend(on: boolean, hours: number) {
@@ -47,4 +57,21 @@ test("a suspended tenant's entries do not time out, and land once it is resumed"
   await p.pass(groups[0].sha);
   await p.due();
   expect(await p.tip('main')).toBe(groups[0].sha);
+});
+
+test('the cell that a tenant leaves gives up the runs of its groups, once the move cannot be undone', async () => {
+  const p = await busyQueue();
+  const [{ sha }] = (await p.queue()).groups;
+  async function isAbandonedWhen(phase: string) {
+    await editTenant(instance.cell, 'acme', (tenant) => ({
+      ...tenant,
+      gitDeparture: { id: 1, since: 0, phase: 'handed-over' },
+      departure: { id: 1, since: 0, url: 'http://127.0.0.1', phase },
+    }));
+    storage.time.aheadMs += HOUR_MS;
+    await p.due();
+    const items = await instance.cell.table.raw.partition(`${ABANDONED.name}#acme`);
+    return items.some(({ sk }) => sk.S.includes(sha));
+  }
+  expect([await isAbandonedWhen('frozen'), await isAbandonedWhen('left')]).toEqual([false, true]);
 });
