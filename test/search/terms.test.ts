@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { termPlan, termsOf } from '../../cells/search/core/terms.ts';
+import { MATCH_TASKS } from '../../cells/search/answering/matching.ts';
+import { nameTerm, termPlan, termsOf } from '../../cells/search/core/terms.ts';
 import { parseQuery } from '../../cells/search/query/parse.ts';
 import { holds } from '../../cells/search/query/patterns/formula.ts';
 import { seeded } from '../support/seeded.ts';
@@ -28,4 +29,11 @@ test('a large file that has only the trigrams of a name is no candidate for it',
   const name = 'scrollEventInputHandler';
   const pieces = Array.from(name, (_, at) => name.slice(at, at + 3)).join(' ');
   expect([isCandidate(pieces)(name), isCandidate(pieces + LARGE)(name)]).toEqual([true, false]);
+});
+
+test('the files that define a name are narrowed by the rest of the query, if it has any', () => {
+  const planOf = (q: string) => MATCH_TASKS.planSearch({ q }, []);
+  const named = { or: [nameTerm('parse_pin')] };
+  expect(planOf('Parse_Pin').defining).toEqual(named);
+  expect(planOf('parse_pin(').defining).toEqual({ and: [named, planOf('parse_pin(').terms] });
 });

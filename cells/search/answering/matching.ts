@@ -14,8 +14,9 @@ import { filesOf } from '../places/segments.ts';
 import { rankOf } from '../query/files/rank.ts';
 import { matchFile, type SearchedFile } from '../query/match.ts';
 import { parseQuery } from '../query/parse.ts';
+import { holds } from '../query/patterns/formula.ts';
 import { mayMatch } from '../query/places.ts';
-import { namesIn } from '../query/plan.ts';
+import { namesIn, plan } from '../query/plan.ts';
 import { type Condition, type Place, type Query, QueryError } from '../query/query.ts';
 import { bestLines } from './results.ts';
 
@@ -29,8 +30,8 @@ export interface Plan {
   included: boolean[];
   /** Every document that matches has these terms. Absent if the query demands none. */
   terms?: TermQuery;
-  /** The documents that define a name which the query spells out. */
-  names?: TermQuery;
+  /** The documents that may match, and that define a name which the query spells out. */
+  defining?: TermQuery;
   /** Only those documents can define what is sought. A regular expression may also match names that it does not spell. */
   spellsAllNames: boolean;
 }
@@ -70,17 +71,25 @@ function planSearch(request: SearchRequest, repositories: Repository[]): Plan | 
     const query = queryOf(request);
     const grams = termPlan(query);
     const names = namesIn(query);
+    const terms = grams.kind === 'all' || grams.kind === 'none' ? undefined : termQueryOf(grams);
     return {
       branch: query.branch,
       included: repositories.map((repository) => grams.kind !== 'none' && mayMatch(query, repository)),
-      terms: grams.kind === 'all' || grams.kind === 'none' ? undefined : termQueryOf(grams),
-      names: names.length > 0 ? { or: names.slice(0, MOST_NAMES).map(nameTerm) } : undefined,
+      terms,
+      defining: names.length > 0 ? definingQuery(query, names.slice(0, MOST_NAMES), terms) : undefined,
       spellsAllNames: names.length <= MOST_NAMES && seeksOnlyLiterals(query.condition),
     };
   } catch (error) {
     if (!(error instanceof QueryError)) throw error;
     return { mistake: { message: error.message, range: error.range } };
   }
+}
+
+/** Each term costs a look-up in every segment, so `terms` are left out if a file that has any of the names has them too. */
+function definingQuery(query: Query, names: string[], terms: TermQuery | undefined): TermQuery {
+  const [named, trigrams] = [{ or: names.map(nameTerm) }, plan(query)];
+  const isImplied = names.every((name) => holds(trigrams, (trigram) => name.includes(trigram)));
+  return terms && !isImplied ? { and: [named, terms] } : named;
 }
 
 function seeksOnlyLiterals(condition: Condition): boolean {

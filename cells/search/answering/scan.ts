@@ -2,6 +2,7 @@
  * Goes through the candidates of one search. A candidate's best possible rank is known before it is read, so the best
  * are read first, and none is read that could no longer be among the results.
  */
+import { clamp } from 'es-toolkit';
 import { sum } from '../../../protocol/core/numbers.ts';
 import type { SearchRequest } from '../../../protocol/search/search.ts';
 import { batches } from '../../platform/runtime/batches.ts';
@@ -24,8 +25,11 @@ export interface ScanOrder {
   results: Results;
 }
 
-/** How many candidates are matched at a time. A long search has two lots under way, one on each of its tenant's threads. */
-const READ = { first: 16, lot: 64, largest: 128 };
+/**
+ * How many candidates are matched in a round. A search that wants few lines begins with few, since they may be enough.
+ * A round is split into lots, which keep both of the tenant's threads busy.
+ */
+const READ = { least: 16, largest: 128, lot: 32, linesPerFile: 8 };
 /** Once the results are full, how many more files are read for definitions that the index cannot point out. */
 const FURTHER_FILES = 1000;
 /** Candidates that wait for better ones, and so take memory. */
@@ -38,7 +42,7 @@ export class Scan {
   readonly #seen = new Set<string>();
   /** By rank. */
   readonly #waiting: Candidate[][] = [];
-  #readAtOnce = READ.first;
+  #readAtOnce: number;
   #further = Infinity;
   /** A file has so many copies that some were not looked at. */
   isCut = false;
@@ -46,12 +50,13 @@ export class Scan {
   constructor(workspace: Workspace, order: ScanOrder) {
     this.#workspace = workspace;
     this.#order = order;
+    this.#readAtOnce = clamp(Math.ceil(order.request.limit / READ.linesPerFile), READ.least, READ.largest);
     this.#run = workspace.threads.for(workspace.tenant, workspace.signal);
   }
 
   async run(): Promise<void> {
-    const { terms, names, spellsAllNames } = this.#order.plan;
-    if (names) await this.#pass(terms ? { and: [names, terms] } : names, 'named');
+    const { terms, defining, spellsAllNames } = this.#order.plan;
+    if (defining) await this.#pass(defining, 'named');
     await this.#pass(terms, spellsAllNames ? 'no' : 'perhaps');
     await this.#matchWaiting();
   }

@@ -13,7 +13,7 @@ export interface Source {
 }
 
 const ZSTD = { params: { [constants.ZSTD_c_compressionLevel]: 6, [constants.ZSTD_c_checksumFlag]: 1 } };
-const LENGTH_BYTES = 4;
+const HEADER_BYTES = 8;
 const BYTE_ORDER_MARKS: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' };
 
 /** Nothing for a binary file. Bytes that are not valid become U+FFFD, and the rest of their file is still found. */
@@ -32,25 +32,34 @@ async function makeDocument(id: string, bytes: Uint8Array | undefined): Promise<
   return { id, terms: termsOf(text, names).join(' '), content: contentOf(text, symbols) };
 }
 
-/** The uncompressed length comes first. With it, zlib fills one buffer and joins no pieces. */
+/** The two are compressed apart, since the definitions can take as much as the text and are seldom needed. */
 function contentOf(text: string, symbols: Definition[]): Uint8Array {
-  const plain = Buffer.from(`${JSON.stringify(symbols)}\n${text}`);
+  // A copy, or a small one would take all of Buffer's pool with it to the next thread.
+  return new Uint8Array(Buffer.concat([text, JSON.stringify(symbols)].flatMap(packed)));
+}
+
+/** The lengths with and without compression, and then a zstd frame. */
+function packed(text: string): Buffer[] {
+  const [header, plain] = [Buffer.alloc(HEADER_BYTES), Buffer.from(text)];
   const frame = zstdCompressSync(plain, ZSTD);
-  const content = Buffer.alloc(LENGTH_BYTES + frame.length);
-  content.set(frame, content.writeUInt32BE(plain.length));
-  return content;
+  header.writeUInt32BE(plain.length, header.writeUInt32BE(frame.length));
+  return [header, frame];
+}
+
+function unpacked(content: Uint8Array): { text: string; rest: Uint8Array } {
+  const header = new DataView(content.buffer, content.byteOffset, HEADER_BYTES);
+  const end = HEADER_BYTES + header.getUint32(0);
+  // With the length known, zlib fills one buffer and joins no pieces.
+  const chunkSize = header.getUint32(4) + constants.Z_MIN_CHUNK;
+  const plain = zstdDecompressSync(content.subarray(HEADER_BYTES, end), { chunkSize });
+  return { text: plain.toString(), rest: content.subarray(end) };
 }
 
 /** Nothing for a file that was left out. */
 export function sourceOf(content: Uint8Array): Source | undefined {
   if (content.length === 0) return undefined;
-  const chunkSize = new DataView(content.buffer, content.byteOffset).getUint32(0) + constants.Z_MIN_CHUNK;
-  const plain = zstdDecompressSync(content.subarray(LENGTH_BYTES), { chunkSize });
-  const end = plain.indexOf('\n');
-  return {
-    text: plain.toString('utf8', end + 1),
-    symbols: once(() => JSON.parse(plain.toString('utf8', 0, end))),
-  };
+  const { text, rest } = unpacked(content);
+  return { text, symbols: once(() => JSON.parse(unpacked(rest).text)) };
 }
 
 export const DOCUMENT_TASKS = { makeDocument };
