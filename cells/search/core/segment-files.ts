@@ -1,7 +1,7 @@
 /** The segments on this instance's disk. They are copies of the bucket's, and the least recently used make room. */
 import { createHash, type Hash, randomUUID } from 'node:crypto';
-import { createWriteStream, mkdirSync, rmSync, statSync } from 'node:fs';
-import { mkdtempDisposable, rename, rm } from 'node:fs/promises';
+import { createWriteStream, rmSync, statSync } from 'node:fs';
+import { mkdir, mkdtempDisposable, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
@@ -47,7 +47,6 @@ export class SegmentFiles {
     this.#cell = cell;
     this.#dir = dir;
     rmSync(dir, { recursive: true, force: true });
-    mkdirSync(dir, { recursive: true, mode: 0o700 });
   }
 
   /** The files stay until `work` has ended. A download outlasts a caller who gives up, for the sake of the next. */
@@ -73,6 +72,7 @@ export class SegmentFiles {
 
   /** Stores the file that `make` writes. It may keep other files beside that one while it works. */
   async write(tenant: string, signal: AbortSignal, make: (path: string) => Promise<void>): Promise<Segment> {
+    await this.#makeFolder();
     await using scratch = await mkdtempDisposable(join(this.#dir, 'scratch-'));
     const made = join(scratch.path, 'segment');
     await make(made);
@@ -107,6 +107,11 @@ export class SegmentFiles {
   async close(): Promise<void> {
     this.#closing.abort();
     await Promise.allSettled([...this.#copies.values()].map(({ ready }) => ready));
+  }
+
+  /** Each time, since somebody may have deleted it to make room. */
+  async #makeFolder(): Promise<void> {
+    await mkdir(this.#dir, { recursive: true, mode: 0o700 });
   }
 
   #hold(tenant: string, segment: Segment): Copy {
@@ -151,6 +156,7 @@ export class SegmentFiles {
   async #download(key: string, { sha256 }: Segment, path: string): Promise<void> {
     const { signal } = this.#closing;
     signal.throwIfAborted();
+    await this.#makeFolder();
     const found = await gitObjects(this.#cell).stream(key);
     if (!found) throw new IndexDamaged(`${key} is missing`);
     const { body, bytes } = found;
