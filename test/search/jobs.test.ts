@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { Results } from '../../cells/search/answering/results.ts';
 import { toMerge } from '../../cells/search/core/merging.ts';
 import { newGeneration, readyAtOf, repaired } from '../../cells/search/state/generations.ts';
-import { afterStep, readyJob, withRequests } from '../../cells/search/state/jobs.ts';
+import { afterStep, begun, isLate, readyJob, withRequests } from '../../cells/search/state/jobs.ts';
 import { DAY_MS } from '../../protocol/core/time.ts';
 
 test('a job that is asked for while it runs is run again, and otherwise ends', () => {
@@ -12,6 +12,12 @@ test('a job that is asked for while it runs is run again, and otherwise ends', (
   expect(afterStep(withRequests(jobs, [7], 120), claim, {}, 130)).toMatchObject({
     7: { since: 110, readyAt: 130 },
   });
+});
+
+test('a job is late once a try has failed, also if that ended its process and left no error', () => {
+  const first = begun(withRequests({}, [7], 100)[7], 100, 10);
+  const jobs = [undefined, first, { ...first, error: 'no room' }, begun(first, 200, 10)];
+  expect(jobs.map(isLate)).toEqual([false, false, true, true]);
 });
 
 test('repositories take turns, after the index is made and before it is collected', () => {

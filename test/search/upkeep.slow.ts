@@ -1,9 +1,8 @@
 /** The index as derived data: what it stores, and how it comes back. */
 import { randomBytes } from 'node:crypto';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { gitBucket, gitObjects } from '../../cells/git/core/bucket.ts';
 import { GitStore } from '../../cells/git/store.ts';
@@ -71,26 +70,27 @@ function newInstance(settings = {}) {
   const store = new GitStore(cell, join(dir, 'git'));
   const service = new CodeSearch(cell, store, join(dir, 'search'), () => {});
   onTestFinished(() => service.close().then(() => store.close()));
-  // So slow that they are read again for the results.
-  const everything = (repositories) => sleep(250, repositories);
-  const search = ({ name }, q: string, { currentRights = everything, signal = never } = {}) =>
+  const everything = async (repositories) => repositories;
+  const search = ({ name }, q: string, { currentRights = async () => everything, signal = never } = {}) =>
     service.search(name, { request: SearchRequest.parse({ q }), rights: everything, currentRights }, signal);
   return { service, search, dir: join(dir, 'search') };
 }
 
 const FOUND = { matches: [{ path: 'a' }], complete: true };
 
-test('a new instance answers from the bucket, and also once its disk is damaged', async () => {
+test('a new instance answers from the bucket, and also once its files are damaged or deleted', async () => {
   const { team } = await teamWith({ a: 'needle' });
   const before = await stateOf(team);
   const { search, dir } = newInstance();
   expect(await search(team, 'needle')).toMatchObject(FOUND);
   for (const name of readdirSync(dir)) writeFileSync(join(dir, name), 'rubbish');
   expect(await search(team, 'needle')).toMatchObject(FOUND);
+  rmSync(dir, { recursive: true });
+  expect(await search(team, 'needle')).toMatchObject(FOUND);
   expect(await stateOf(team)).toEqual(before);
 
   // The right was there when the search began.
-  expect(await search(team, 'needle', { currentRights: async () => [] })).toEqual({
+  expect(await search(team, 'needle', { currentRights: async () => async () => [] })).toEqual({
     matches: [],
     complete: true,
     repositories: 0,
@@ -99,14 +99,19 @@ test('a new instance answers from the bucket, and also once its disk is damaged'
 });
 
 test('a search that runs out of time says so, and holds up no other tenant', async () => {
-  const [slow, quick] = [await teamWith({ a: `${'ab'.repeat(500_000)}\n` }), await teamWith({ a: 'needle' })];
-  // On that one line, it takes over a minute.
-  const costly = '/(\\B[ab]){900}[^ab]/';
+  const long = { a: noise(1_000_000).replace(/./g, (digit) => (digit < '8' ? 'a' : 'b')) };
+  // The first three would fill every thread between them.
+  const [slow, second, third, quick] = await Promise.all([long, long, long, { a: 'needle' }].map(teamWith));
+  // It takes about half a minute on that line, which never repeats itself and so defeats re2js's cache of states.
+  const costly = `/a${'[ab]{1000}'.repeat(3)}[^ab]/`;
   const { search } = newInstance({ queryMs: 600_000 });
   await search(slow.team, 'nothing');
   const leaving = new AbortController();
-  const endless = Array.from({ length: 8 }, () => search(slow.team, costly, { signal: leaving.signal }));
-  expect(await search(quick.team, 'needle')).toMatchObject(FOUND);
+  const endless = [slow, slow, slow, slow, slow, second, second, third, third].map(({ team }) =>
+    search(team, costly, { signal: leaving.signal }),
+  );
+  // Each of these needs its turn several times, so the later ones come after every costly task has begun.
+  for (let n = 0; n < 5; n++) expect(await search(quick.team, 'needle')).toMatchObject(FOUND);
   leaving.abort('left');
   expect(await Promise.allSettled(endless)).toEqual(
     endless.map(() => ({ status: 'rejected', reason: 'left' })),

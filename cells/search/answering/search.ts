@@ -1,4 +1,4 @@
-/** One search, from its request to its reply. Rights narrow it before any file is read, and are checked again at its end. */
+/** One search, from its request to its reply. Rights narrow it before any file is read, and are read again at its end. */
 import { compact } from 'es-toolkit';
 import pMap from 'p-map';
 import { fullNameOf } from '../../../protocol/git/repositories.ts';
@@ -12,6 +12,7 @@ import { type Head, Places } from '../places/places.ts';
 import { languageOf } from '../query/files/languages.ts';
 import { QueryError } from '../query/query.ts';
 import { type Generation, indexOf, segmentsOf } from '../state/generations.ts';
+import { isLate } from '../state/jobs.ts';
 import { requestIndexing } from '../state/store.ts';
 import type { MATCH_TASKS, Plan, Repository } from './matching.ts';
 import { type Rights, withIndex } from './readers.ts';
@@ -20,16 +21,13 @@ import { Scan } from './scan.ts';
 
 export interface SearchOrder {
   request: SearchRequest;
-  /** The caller's rights when the request came, and as they are when this is called. */
+  /** The caller's, when the request came. */
   rights: Rights;
-  currentRights: Rights;
-  askedAt: number;
+  /** Reads them again. */
+  currentRights(): Promise<Rights>;
   /** The search answers with what it has found by then. */
   deadline: AbortSignal;
 }
-
-/** Rights that were read this recently are not read again for the results. A reply's journey can take as long. */
-const FRESH_MS = 200;
 
 interface Target {
   repository: RepositoryRecord;
@@ -52,12 +50,13 @@ export function search(workspace: Workspace, store: GitStore, order: SearchOrder
     async (readable, state) => {
       const reply = await new Attempt(workspace, store, order, state?.live).answer(readable);
       const names = new Set(reply.matches.map(({ repository }) => repository));
-      let shown = readable.filter((each) => names.has(fullNameOf(each)));
-      if (cell.clock.now() - order.askedAt > FRESH_MS) {
-        rights = order.currentRights;
-        shown = compact(await pMap(shown, ({ id }) => hostedWithId(cell, tenant, id), FAN_OUT));
-      }
-      const allowed = new Set((await rights(shown)).map(fullNameOf));
+      const shown = readable.filter((each) => names.has(fullNameOf(each)));
+      const [current, records] = await Promise.all([
+        order.currentRights(),
+        pMap(shown, ({ id }) => hostedWithId(cell, tenant, id), FAN_OUT),
+      ]);
+      rights = current;
+      const allowed = new Set((await rights(compact(records))).map(fullNameOf));
       // To leave out some matches would not do: the rest of the reply would still tell of them.
       return names.isSubsetOf(allowed) ? reply : undefined;
     },
@@ -140,8 +139,7 @@ class Attempt {
     // To ask again for one that waits would get around its budget of tries.
     const forgotten = missing.filter((id) => !jobs[id] && !jobs.create);
     await requestIndexing(cell, tenant, this.#live ? forgotten : forgotten.slice(0, 1));
-    const isLate = ({ repository: { id } }: Target) => jobs[id]?.error ?? jobs[id]?.progress;
-    return missing.length > 0 || this.#targets.some(isLate);
+    return missing.length > 0 || this.#targets.some(({ repository }) => isLate(jobs[repository.id]));
   }
 
   #matches(): Match[] {

@@ -13,7 +13,7 @@ import type { Rights } from '../answering/readers.ts';
 import { type SearchOrder, search } from '../answering/search.ts';
 import { indexStatus } from '../answering/status.ts';
 import { SegmentFiles } from '../core/segment-files.ts';
-import { Threads } from '../core/threads.ts';
+import { type Sizes, Threads } from '../core/threads.ts';
 import { KeyedLimit } from '../core/waiting.ts';
 import type { Workspace } from '../core/workspace.ts';
 import { EmbeddedEngine } from '../embedded/engine.ts';
@@ -45,8 +45,8 @@ export class CodeSearch {
 
   constructor(cell: Cell, store: GitStore, cacheDir: string, count: Workspace['count']) {
     const files = new SegmentFiles(cell, cacheDir);
-    const toolsWith = (size: number, perTenant: number): Tools => {
-      const threads = new Threads(SEARCH_THREAD, { size, perTenant });
+    const toolsWith = (sizes: Sizes): Tools => {
+      const threads = new Threads(SEARCH_THREAD, sizes);
       return {
         cell,
         files,
@@ -58,19 +58,14 @@ export class CodeSearch {
     this.#cell = cell;
     this.#store = store;
     this.#files = files;
-    this.#answering = toolsWith(6, 2);
-    this.#indexing = toolsWith(2, 1);
+    this.#answering = toolsWith({ size: 4, perTenant: 2, slow: 2 });
+    this.#indexing = toolsWith({ size: 2, perTenant: 1 });
   }
 
-  search(
-    tenant: string,
-    order: Omit<SearchOrder, 'askedAt' | 'deadline'>,
-    signal: AbortSignal,
-  ): Promise<SearchReply> {
+  search(tenant: string, order: Omit<SearchOrder, 'deadline'>, signal: AbortSignal): Promise<SearchReply> {
     const workspace = this.#forRequest(tenant, signal);
-    const askedAt = this.#cell.clock.now();
     const deadline = AbortSignal.timeout(this.#cell.settings.search.queryMs);
-    return this.#searches.run(tenant, () => search(workspace, this.#store, { ...order, askedAt, deadline }));
+    return this.#searches.run(tenant, () => search(workspace, this.#store, { ...order, deadline }));
   }
 
   status(tenant: string, rights: Rights, signal: AbortSignal): Promise<IndexStatus> {

@@ -15,3 +15,4 @@ parentPort?.on('message', async ({ name, input }: { name: string; input: never[]
     parentPort?.postMessage({ error });
   }
 });
+parentPort?.postMessage('loaded');

@@ -84,6 +84,11 @@ export function afterStep(
   return { ...jobs, [name]: { since: more ? job.since : at, readyAt: now, tries: 0, requests, progress } };
 }
 
+/** It takes several steps, or has failed. One that ends its process leaves no error, only a further try. */
+export function isLate(job: Job | undefined): boolean {
+  return job !== undefined && (job.progress !== undefined || job.error !== undefined || job.tries > 1);
+}
+
 export function repositoryJobs(jobs: Jobs): Job[] {
   return Object.entries(jobs).flatMap(([name, job]) => (/^\d/.test(name) ? job : []));
 }

@@ -15,11 +15,8 @@ function rightsOf(call: Call): Rights {
   return (repositories) => readableAmong(call.context.cell, signedIn(call), repositories);
 }
 
-function currentRightsOf(call: Call): Rights {
-  return async (repositories) => {
-    const caller = await identifyGitCaller(call.context.cell, credentialOf(call.http));
-    return rightsOf({ ...call, caller })(repositories);
-  };
+async function currentRightsOf(call: Call): Promise<Rights> {
+  return rightsOf({ ...call, caller: await identifyGitCaller(call.context.cell, credentialOf(call.http)) });
 }
 
 /** A token that is narrowed to some repositories is no admin of the whole index. */
@@ -31,7 +28,7 @@ function isAdmin(call: Call): boolean {
 export const searchRoutes = [
   route(`GET ${searchCode.path}`, { ...OWN_TENANT, input: searchCode.input }, async (request, call) => {
     const { instance, signal } = call.context;
-    const order = { request, rights: rightsOf(call), currentRights: currentRightsOf(call) };
+    const order = { request, rights: rightsOf(call), currentRights: () => currentRightsOf(call) };
     try {
       return json(await instance.search.search(call.tenant, order, signal));
     } catch (error) {
