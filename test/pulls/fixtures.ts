@@ -5,7 +5,7 @@ import { newRepository, octokitFor } from '../rest/fixtures.ts';
 import type { GitHost } from '../support/git-service.ts';
 import { until } from '../support/until.ts';
 
-export const ROLES = { ada: 'write', bob: 'write', rea: 'read', sam: 'none' };
+const ROLES = { ada: 'write', bob: 'write', rea: 'read', sam: 'none' };
 
 /** Lines that say their own numbers. */
 export const numbered = (count: number) => Array.from({ length: count }, (_, n) => `line ${n + 1}`);

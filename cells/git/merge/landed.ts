@@ -8,7 +8,7 @@ import { writeStandIn } from './commits.ts';
 import type { Sides } from './trees.ts';
 
 /** Whatever contains the commit `as` has the changes of `heads`. */
-export interface Landed {
+interface Landed {
   heads: string[];
   as: string;
 }

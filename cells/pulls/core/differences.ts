@@ -7,7 +7,7 @@ import { isSame, type Label, type Pull, type Reviewer } from './pull.ts';
 import type { PullEvent } from './record.ts';
 
 /** `event` and `fields` are as GitHub's timeline has them. */
-export interface TimelineNote {
+interface TimelineNote {
   event: string;
   fields?: JsonObject;
 }

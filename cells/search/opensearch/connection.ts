@@ -6,7 +6,7 @@ import { backoffMs } from '../../../protocol/core/backoff.ts';
 import { messageOf } from '../../../protocol/core/errors.ts';
 import { SECOND_MS } from '../../../protocol/core/time.ts';
 
-export const CALL_MS = 30 * SECOND_MS;
+const CALL_MS = 30 * SECOND_MS;
 const RETRIES = 3;
 const BACKOFF = { firstMs: 200, longestMs: 2 * SECOND_MS };
 const BUSY = new Set([429, 502, 503, 504]);
