@@ -2,7 +2,14 @@ import { expect, test } from 'vitest';
 import { Results } from '../../cells/search/answering/results.ts';
 import { toMerge } from '../../cells/search/core/merging.ts';
 import { newGeneration, readyAtOf, repaired } from '../../cells/search/state/generations.ts';
-import { afterStep, begun, isLate, readyJob, withRequests } from '../../cells/search/state/jobs.ts';
+import {
+  afterStep,
+  begun,
+  isLate,
+  readyJob,
+  withClaim,
+  withRequests,
+} from '../../cells/search/state/jobs.ts';
 import { DAY_MS } from '../../protocol/core/time.ts';
 
 test('a job that is asked for while it runs is run again, and otherwise ends', () => {
@@ -18,6 +25,14 @@ test('a job is late once a try has failed, also if that ended its process and le
   const first = begun(withRequests({}, [7], 100)[7], 100, 10);
   const jobs = [undefined, first, { ...first, error: 'no room' }, begun(first, 200, 10)];
   expect(jobs.map(isLate)).toEqual([false, false, true, true]);
+});
+
+test('an unfinished job loses its progress as soon as a collection begins', () => {
+  const progress = { branch: 'main', from: 'a', to: 'b', offset: 100 };
+  const jobs = withRequests({}, [7, 'check', 'collect'], 100);
+  jobs[7].progress = progress;
+  const during = (name: string) => withClaim(jobs, { name, job: jobs[name], at: 110 }, 10)[7].progress;
+  expect([during('check'), during('collect')]).toEqual([progress, undefined]);
 });
 
 test('repositories take turns, after the index is made and before it is collected', () => {

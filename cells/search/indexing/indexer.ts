@@ -1,5 +1,4 @@
 /** One turn at a tenant's jobs. It takes the lease, does steps for a short while, and stores each step's outcome. */
-import { mapValues } from 'es-toolkit';
 import { ApiError } from '../../../protocol/core/errors.ts';
 import { SECOND_MS } from '../../../protocol/core/time.ts';
 import type { GitStore } from '../../git/store.ts';
@@ -20,12 +19,12 @@ import {
 } from '../state/generations.ts';
 import {
   afterStep,
-  begun,
   type Claim,
   type Job,
   readyJob,
   repositoryJobs,
   TRIES,
+  withClaim,
   withRequests,
 } from '../state/jobs.ts';
 import { Lease } from '../state/lease.ts';
@@ -102,7 +101,8 @@ class Turn {
         const [name, job] = readyJob(generation.jobs, at) ?? [];
         if (!name || !job) continue;
         claimed = [generation, { name, job, at }];
-        return withJob(state, generation.id, name, () => begun(job, at, settings.search.retryMs));
+        const jobs = withClaim(generation.jobs, { name, job, at }, settings.search.retryMs);
+        return withOne(state, generation.id, (stored) => ({ ...stored, jobs }));
       }
       return state;
     });
@@ -161,6 +161,5 @@ function withJob(state: IndexState, id: string, name: string, edit: (job: Job) =
 function applied(generation: Generation, claim: Claim, outcome: Outcome, now: number): Generation {
   let jobs = afterStep(generation.jobs, claim, outcome, now);
   for (const { names, at } of outcome.requests ?? []) jobs = withRequests(jobs, names, at);
-  if (outcome.collected) jobs = mapValues(jobs, (job) => ({ ...job, progress: undefined }));
   return { ...generation, ...outcome.change, jobs };
 }

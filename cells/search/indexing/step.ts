@@ -20,7 +20,5 @@ export interface Outcome {
   /** The job needs another step, which begins at `progress`. */
   more?: boolean;
   progress?: Progress;
-  /** Documents that no branch has are gone, and with them what unfinished jobs had added. */
-  collected?: boolean;
   requests?: { names: JobName[]; at: number }[];
 }

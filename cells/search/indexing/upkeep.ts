@@ -83,7 +83,7 @@ export async function collect(step: Step): Promise<Outcome> {
   if (unlisted.length === 0) return { change: { places: merged ?? generation.places } };
 
   const segments = await engine.remove(index, unlisted.slice(0, MOST_IDS), signal);
-  return { change: { places: merged ?? generation.places, segments }, more, collected: true };
+  return { change: { places: merged ?? generation.places, segments }, more };
 }
 
 async function unlistedDocuments({

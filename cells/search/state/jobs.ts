@@ -1,5 +1,5 @@
 /** What an index has yet to do, in which order, and how often it tries. Pure. */
-import { minBy, omit } from 'es-toolkit';
+import { mapValues, minBy, omit } from 'es-toolkit';
 import * as z from 'zod';
 import { backoffMs } from '../../../protocol/core/backoff.ts';
 import { Instant } from '../../../protocol/core/names.ts';
@@ -70,6 +70,15 @@ export interface Claim {
   /** As it was before it began. */
   job: Job;
   at: number;
+}
+
+/**
+ * `collect` removes the documents that unfinished jobs have added, so those must begin again. That is stored before it
+ * runs, since an engine may have removed some by the time it fails.
+ */
+export function withClaim(jobs: Jobs, { name, job, at }: Claim, retryMs: number): Jobs {
+  const others = name === 'collect' ? mapValues(jobs, (each) => ({ ...each, progress: undefined })) : jobs;
+  return { ...others, [name]: begun(job, at, retryMs) };
 }
 
 /** After a step that succeeded. If there is `more` to do, the job goes to the end of the line. */
