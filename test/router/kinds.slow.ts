@@ -218,8 +218,8 @@ test('a tenant with every declared kind and prefix moves whole, and is removed w
 
   await fillRepository(team);
   // The index stays behind, and the new cell makes its own.
-  const searcher = searcherOf(world.cell('a').git.url, team.token);
-  await searcher.caughtUp();
+  const searcherIn = (cell: string) => searcherOf(world.cell(cell).git.url, team.token);
+  await searcherIn('a').caughtUp();
 
   // The running job holds the move while the tenant deletes some of what has followed.
   let held: { a: string[]; b: string[] };
@@ -255,8 +255,8 @@ test('a tenant with every declared kind and prefix moves whole, and is removed w
     expect.stringMatching(/^values#.*#DELETED$/),
   ]);
   await until(() => readIndex(b, tenant));
-  await searcher.caughtUp();
-  expect(await searcher.find('runs-on')).toEqual(['hosted/.github/workflows/ci.yml:5']);
+  await searcherIn('b').caughtUp();
+  expect(await searcherIn('b').find('runs-on')).toEqual(['hosted/.github/workflows/ci.yml:5']);
   expect(await team.log(job.job)).toBe('said\nsaid');
   expect((await client.call(listCache, { repository })).entries).toMatchObject([{ key: 'kept' }]);
 

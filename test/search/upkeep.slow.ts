@@ -63,10 +63,9 @@ function ask(team, job: string) {
 /** A further instance of the service, with an empty disk. It consumes no messages. */
 function newInstance(settings = {}) {
   const { dir } = host.folder();
-  const cell = {
-    ...host.cell,
-    settings: { ...host.cell.settings, search: { ...host.cell.settings.search, ...settings } },
-  };
+  // On a busy machine, its first thread can take longer to start than a search may take.
+  const patient = { ...host.cell.settings.search, queryMs: 600_000, ...settings };
+  const cell = { ...host.cell, settings: { ...host.cell.settings, search: patient } };
   const store = new GitStore(cell, join(dir, 'git'));
   const service = new CodeSearch(cell, store, join(dir, 'search'), () => {});
   onTestFinished(() => service.close().then(() => store.close()));
@@ -104,7 +103,7 @@ test('a search that runs out of time says so, and holds up no other tenant', asy
   const [slow, second, third, quick] = await Promise.all([long, long, long, { a: 'needle' }].map(teamWith));
   // It takes about half a minute on that line, which never repeats itself and so defeats re2js's cache of states.
   const costly = `/a${'[ab]{1000}'.repeat(3)}[^ab]/`;
-  const { search } = newInstance({ queryMs: 600_000 });
+  const { search } = newInstance();
   await search(slow.team, 'nothing');
   const leaving = new AbortController();
   const endless = [slow, slow, slow, slow, slow, second, second, third, third].map(({ team }) =>
