@@ -60,7 +60,7 @@ export function ProtectionPage() {
         note="Where several rules match, the strictest of each holds"
         actions={
           mayEdit && (
-            <Button icon={Plus} onClick={() => setEditing({})}>
+            <Button icon={Plus} disabled={!listing.data} onClick={() => setEditing({})}>
               New rule
             </Button>
           )
