@@ -32,34 +32,35 @@ async function makeDocument(id: string, bytes: Uint8Array | undefined): Promise<
   return { id, terms: termsOf(text, names).join(' '), content: contentOf(text, symbols) };
 }
 
-/** The two are compressed apart, since the definitions can take as much as the text and are seldom needed. */
+/** The definitions are seldom needed, so they are compressed apart. The text, which has their names, is their dictionary. */
 function contentOf(text: string, symbols: Definition[]): Uint8Array {
+  const plain = Buffer.from(text);
+  const parts = [...packed(plain), ...packed(Buffer.from(JSON.stringify(symbols)), plain)];
   // A copy, or a small one would take all of Buffer's pool with it to the next thread.
-  return new Uint8Array(Buffer.concat([text, JSON.stringify(symbols)].flatMap(packed)));
+  return new Uint8Array(Buffer.concat(parts));
 }
 
 /** The lengths with and without compression, and then a zstd frame. */
-function packed(text: string): Buffer[] {
-  const [header, plain] = [Buffer.alloc(HEADER_BYTES), Buffer.from(text)];
-  const frame = zstdCompressSync(plain, ZSTD);
+function packed(plain: Buffer, dictionary?: Buffer): Buffer[] {
+  const [header, frame] = [Buffer.alloc(HEADER_BYTES), zstdCompressSync(plain, { ...ZSTD, dictionary })];
   header.writeUInt32BE(plain.length, header.writeUInt32BE(frame.length));
   return [header, frame];
 }
 
-function unpacked(content: Uint8Array): { text: string; rest: Uint8Array } {
+function unpacked(content: Uint8Array, dictionary?: Buffer): { plain: Buffer; rest: Uint8Array } {
   const header = new DataView(content.buffer, content.byteOffset, HEADER_BYTES);
   const end = HEADER_BYTES + header.getUint32(0);
   // With the length known, zlib fills one buffer and joins no pieces.
   const chunkSize = header.getUint32(4) + constants.Z_MIN_CHUNK;
-  const plain = zstdDecompressSync(content.subarray(HEADER_BYTES, end), { chunkSize });
-  return { text: plain.toString(), rest: content.subarray(end) };
+  const plain = zstdDecompressSync(content.subarray(HEADER_BYTES, end), { chunkSize, dictionary });
+  return { plain, rest: content.subarray(end) };
 }
 
 /** Nothing for a file that was left out. */
 export function sourceOf(content: Uint8Array): Source | undefined {
   if (content.length === 0) return undefined;
-  const { text, rest } = unpacked(content);
-  return { text, symbols: once(() => JSON.parse(unpacked(rest).text)) };
+  const { plain, rest } = unpacked(content);
+  return { text: plain.toString(), symbols: once(() => JSON.parse(unpacked(rest, plain).plain.toString())) };
 }
 
 export const DOCUMENT_TASKS = { makeDocument };

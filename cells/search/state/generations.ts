@@ -7,7 +7,7 @@ import { type Engine, type Index, IndexDamaged, Segment } from '../engine.ts';
 import { isCaughtUp, Jobs, nextReadyAt, withRequests } from './jobs.ts';
 
 /** Raise it when terms, documents or segments change. Every index is then made again. */
-const FORMAT = 2;
+const FORMAT = 3;
 
 const Generation = z.object({
   id: z.string(),
