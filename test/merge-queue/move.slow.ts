@@ -1,4 +1,4 @@
-import { aborted } from 'node:util';
+import { once } from 'node:events';
 import { expect, test } from 'vitest';
 import { protect } from '../../protocol/git/protection-routes.ts';
 import { workflow } from '../cells/fixtures.ts';
@@ -11,7 +11,7 @@ test("a busy queue survives its tenant's move, and each entry lands once, as tes
   timeout: 600_000,
 }, async ({ onTestFinished }) => {
   const settings = { ...SETTINGS, followUpMs: 10_000, search: { enabled: false } };
-  const waggle = await startGitDeployment({ a: { git: true, settings }, b: { git: true, settings } });
+  const waggle = await startGitDeployment({ a: { git: true, settings }, b: { settings } });
   onTestFinished(waggle.stop);
   const owner = await waggle.addOwner('busy');
   const ci = workflow({ test: {} }, { on: 'merge_group' });
@@ -34,7 +34,7 @@ test("a busy queue survives its tenant's move, and each entry lands once, as tes
       const { sha, ref } = await insist(() => owner.view(assignment.job.split('-')[0]));
       const place = (await oldGroups.promise).findIndex(({ branch }) => ref.endsWith(branch));
       if (place > 0) {
-        await aborted(AbortSignal.any([cancel, kill]), assignment);
+        await Promise.race([cancel, kill].map((signal) => signal.aborted || once(signal, 'abort')));
         return { outcome: { conclusion: 'cancelled' } };
       }
       if (place === 0) await handingOver.promise;
