@@ -68,7 +68,7 @@ export const LIMITS = {
   mergeQueueEntries: 500,
   /** Of one hosted repository. */
   openPulls: 3000,
-  labels: 1000,
+  repositoryLabels: 1000,
   /** Of one pull request: its labels, and the people and teams whose review it waits for. */
   pullLabels: 100,
   pullReviewers: 100,

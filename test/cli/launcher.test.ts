@@ -16,7 +16,9 @@ test('through npm, a relative path means the folder that the user is in', async 
 test('a checkout never runs a bundle that is older than its source', async () => {
   const box = sandbox();
   for (const path of [
-    ...'protocol workflow canary forge cells router functions services lib runner local cli web'.split(' '),
+    ...'protocol workflow canary forge cells router functions services lib preflight runner local cli web'.split(
+      ' ',
+    ),
     'bin',
     'scripts',
     'package.json',

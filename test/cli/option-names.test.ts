@@ -18,7 +18,7 @@ test.for([
   ['hook add chat --url http://127.0.0.1:1', "URL: a hook's URL starts with https:// or http://"],
   [
     'hook add https://a.invalid --event issues',
-    '--event: it must be one of push, create, delete, release, workflow_run, workflow_job',
+    '--event: it must be one of push, create, delete, release, pull_request, pull_request_review, pull_request_review_comment, issue_comment, merge_group, workflow_run, workflow_job',
   ],
   ['github setup --github-url ghe', '--github-url: it must be a URL, such as https://example.com'],
 ])('%s', async ([args, message]) => {

@@ -47,8 +47,8 @@ export function editLabels(
 ): Promise<Label[]> {
   return changeGitItem(cell, LABELS, keyOf(repository), (stored = []) => {
     const edited = edit(stored);
-    if (edited.length > LIMITS.labels)
-      throw new ApiError('too-large', `a repository may have ${LIMITS.labels} labels`);
+    if (edited.length > LIMITS.repositoryLabels)
+      throw new ApiError('too-large', `a repository may have ${LIMITS.repositoryLabels} labels`);
     return edited;
   });
 }
