@@ -14,12 +14,13 @@ export interface LandOrder extends MergeOrder {
   urgent?: boolean;
 }
 
+/** With `onlyChecks`, it would enter its base's queue but for checks that have yet to end. */
 export async function land(
   context: MergeContext,
   repository: RepositoryRecord,
   pull: Pull,
   order: LandOrder,
-): Promise<MergeOutcome> {
+): Promise<MergeOutcome & { onlyChecks?: boolean }> {
   if (order.bypass || !rulesFor(repository, baseRefOf(pull))?.queue)
     return mergePull(context, repository, pull.number, order);
 
@@ -29,10 +30,11 @@ export async function land(
   requireReady(pull, headIn(copy.refs, pull), order);
   const { blockers } = await requirementsOf(cell, copy, repository, withTips(copy.refs, pull));
   if (blockers.length > 0) {
+    const pending = blockers.filter(({ kind }) => kind === 'check-pending');
     // Nobody should be told to wait for a check that will never come.
-    if (blockers.some(({ kind }) => kind === 'check-pending'))
-      await requireReportable(context, repository, pull);
-    return waiting(...blockers.map(({ message }) => message));
+    if (pending.length > 0) await requireReportable(context, repository, pull);
+    const onlyChecks = pending.length === blockers.length;
+    return { ...waiting(...blockers.map(({ message }) => message)), onlyChecks };
   }
   await storeOptions(cell, repository, pull, options);
   return { outcome: 'queued', place: await enqueue(context, repository, pull, { by, method, urgent }) };

@@ -44,11 +44,12 @@ export async function askToMerge(
   order: LandOrder & { auto?: boolean },
 ): Promise<MergeOutcome> {
   const { cell } = context;
-  const result = await land(context, repository, pull, order);
+  const { onlyChecks, ...result } = await land(context, repository, pull, order);
   if (result.outcome === 'queued' && pull.autoMerge)
     await replaceAutoMerge(cell, repository, pull, undefined);
   if (result.outcome !== 'waiting') return result;
-  if (!order.auto) throw new MergeRefused(pull.number, ...result.waitsFor);
+  // As with `gh pr merge`, nobody has to come back to a queue once their checks have ended.
+  if (!order.auto && !onlyChecks) throw new MergeRefused(pull.number, ...result.waitsFor);
   await enableAutoMerge(cell, repository, pull, order);
   return result;
 }

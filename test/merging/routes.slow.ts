@@ -140,11 +140,11 @@ test('rules hold until a check passes, which auto-merge waits for, or until an a
   expect(merged).toMatchObject({ merged_by: { login: 'ada' }, auto_merge: null });
 });
 
-test("a branch with a queue refuses GitHub's route, and auto-merge enters the queue", async () => {
+test("a branch with a queue refuses GitHub's route, and a merge waits for its checks to enter the queue", async () => {
   const p = await project({ checks: ['lint'], queue: true });
   const on = await p.propose('a');
   expect((await refusal(p.ada.pulls.merge(on))).message).toMatch(/through the merge queue/);
-  expect(await p.ask(on, { auto: true, method: 'squash', title: 'Own', deleteBranch: true })).toMatchObject({
+  expect(await p.ask(on, { method: 'squash', title: 'Own', deleteBranch: true })).toMatchObject({
     outcome: 'waiting',
   });
   await p.pass(on.sha);
