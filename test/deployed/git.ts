@@ -58,7 +58,8 @@ export async function exerciseGit(owner: TestTenant) {
   const isFound = () =>
     until(
       () => searcher.find('runs-on'),
-      ({ length }) => length === 1,
+      // In the repository and in its mirror.
+      ({ length }) => length === 2,
     );
   await isFound();
 
