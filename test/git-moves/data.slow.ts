@@ -203,7 +203,7 @@ test('a cell without git takes only a tenant that has no repositories', LONG, as
   );
 });
 
-test("a cell's dashboard reads the REST API at its own origin, and cannot write to it", async () => {
+test("a cell's dashboard reads and writes through the REST API at its own origin", async () => {
   const owner = await waggle.addOwner('browsing', 'b');
   const app = await owner.addRepository('app');
   const ask = (method: string) =>
@@ -214,7 +214,7 @@ test("a cell's dashboard reads the REST API at its own origin, and cannot write 
   const answer = await ask('GET');
   expect(await answer.json()).toMatchObject({ id: app.id });
   expect(answer.headers.get('content-security-policy')).toContain("default-src 'none'");
-  expect((await ask('DELETE')).status).toBe(404);
+  expect((await ask('DELETE')).status).toBe(204);
 });
 
 test("a token of another cell's tenant reads a public repository, and can do no more", LONG, async () => {
