@@ -73,7 +73,7 @@ async function expectAnnounced(repositories) {
     for (const entry of await cluster.entriesOf(repository))
       for (const { id } of pushesIn(entry)) owed.add(`${repository.id} ${entry.sequence} ${id}`);
   }
-  // The services take the other consumers' messages themselves.
+  // The cell's own service takes the other consumers' messages.
   for (const consumer of ['triggers', 'hooks']) {
     const QueueUrl = config.queueUrlPrefix + queueName(config.name, consumer);
     const sent = new Set();

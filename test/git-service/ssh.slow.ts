@@ -94,7 +94,7 @@ test("a key has its person's rights on the repository", async () => {
   await grant('read');
   const copy = await host.clone(repository.ssh_url, [], reader.env);
   expect((await copy.tryGit('push', 'origin', 'main:other')).stderr).toContain(
-    'waggle: this needs the role write',
+    'main -> other (this needs the role write',
   );
   const elsewhere = await host.addRepository({}, await stack.addTenant());
   const url = elsewhere.ssh_url.replace(/\/\/.*@/, '//acme@');

@@ -5,6 +5,8 @@ import { pipeline } from 'node:stream/promises';
 import { omit } from 'es-toolkit';
 import { closeServer, listenOnLoopback } from '../../../local/core/loopback.ts';
 
+const LONG_POLL_MS = 20_000;
+
 interface StoreCall {
   /** The operation, such as `PutItem`, or for S3 such as `S3 PUT`. */
   name: string;
@@ -23,10 +25,13 @@ export async function startStoreProxy(target: string): Promise<StoreProxy> {
   async function pass(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method, url: path, headers } = incoming;
     const body = await buffer(incoming);
+    const name = headers['x-amz-target']?.toString().split('.')[1] ?? `S3 ${method}`;
+    // Its workers get no messages, or their calls would mix with those of a push.
+    if (name === 'ReceiveMessage') return void setTimeout(() => response.end('{}'), LONG_POLL_MS).unref();
     const reply = Promise.withResolvers<IncomingMessage>();
     let isSent = false;
     await proxy.intercept({
-      name: headers['x-amz-target']?.toString().split('.')[1] ?? `S3 ${method}`,
+      name,
       body,
       async send() {
         isSent = true;

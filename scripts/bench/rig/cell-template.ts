@@ -17,7 +17,11 @@ export function cellTemplate(): unknown {
       writeFileSync(join(folder, file), '');
     }
     const app = new App({ outdir: join(folder, 'cdk.out') });
-    new Cell(new Stack(app, 'cell'), 'Cell', { name: 'bench', bundles: join(folder, 'functions') });
+    new Cell(new Stack(app, 'cell'), 'Cell', {
+      name: 'bench',
+      lambdaQuota: 1000,
+      bundles: join(folder, 'functions'),
+    });
     return app.synth().getStackByName('cell').template;
   } finally {
     rmSync(folder, { recursive: true, force: true });
