@@ -179,7 +179,9 @@ const sources = {
   tarball: join(scratch.path, `${manifest.name}-${manifest.version}.tgz`),
   git: `git+${pathToFileURL(ROOT)}`,
 };
-for (const [name, source] of Object.entries(sources)) {
+await Promise.all(Object.entries(sources).map(([name, source]) => checkSource(name, source)));
+
+async function checkSource(name: string, source: string): Promise<void> {
   const folder = await emptyProject(join(scratch.path, name));
   const onEachNode = async (what: string, check: (shell: Shell) => Promise<void>) => {
     for (const [version, node] of Object.entries(nodes))

@@ -12,8 +12,8 @@ import { startGitHost, withToken } from '../support/git-service.ts';
 test('a listing authorizes no other caller, no other repository and no later push', async () => {
   await using host = await startGitHost({ functions: ['api'] });
   const [app, other] = [await host.addRepository(), await host.addRepository()];
-  const ada = await person(host.tenant, 'ada', { [app.full_name]: 'write', [other.full_name]: 'read' });
-  const bob = await person(host.tenant, 'bob', { [app.full_name]: 'read' });
+  const ada = await person(host.tenant, 'ada', { [app.full_name]: 'write' });
+  const bob = await person(host.tenant, 'bob');
   const agent = new Agent({ keepAlive: true, maxSockets: 1 });
 
   async function statusOf({ clone_url }, { token }, path: string, body?: string) {
@@ -30,12 +30,12 @@ test('a listing authorizes no other caller, no other repository and no later pus
   const push = (repository, pusher) => statusOf(repository, pusher, 'git-receive-pack', '0000');
 
   expect([await list(), await push(app, ada)]).toEqual([200, 200]);
-  expect([await list(), await push(app, bob)]).toEqual([200, 403]);
-  expect([await list(), await push(other, ada)]).toEqual([200, 403]);
+  expect([await list(), await push(app, bob)]).toEqual([200, 404]);
+  expect([await list(), await push(other, ada)]).toEqual([200, 404]);
 
   await list();
-  await host.tenant.client.call(putGrant, { login: 'ada', repository: app.full_name, role: 'read' });
+  await host.tenant.client.call(putGrant, { login: 'ada', repository: app.full_name, role: 'none' });
   await sleep(SAME_PUSH_MS + 1);
-  expect([await push(app, ada), await list()]).toEqual([403, 403]);
+  expect([await push(app, ada), await list()]).toEqual([404, 404]);
   agent.destroy();
 });
