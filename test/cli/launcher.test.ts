@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ECHO, ROOT, sandbox } from './sandbox.ts';
@@ -15,18 +15,9 @@ test('through npm, a relative path means the folder that the user is in', async 
 
 test('a checkout never runs a bundle that is older than its source', async () => {
   const box = sandbox();
-  for (const path of [
-    ...'protocol workflow canary forge cells router functions services lib preflight runner local cli web'.split(
-      ' ',
-    ),
-    'bin',
-    'scripts',
-    'package.json',
-    'package-lock.json',
-    'tsconfig.json',
-  ]) {
-    if (existsSync(join(ROOT, path))) cpSync(join(ROOT, path), join(box.repo, path), { recursive: true });
-  }
+  const isSource = (name) => !/^(\.|(test|docs|dist|cdk\.out|node_modules)$)/.test(name);
+  for (const path of readdirSync(ROOT).filter(isSource))
+    cpSync(join(ROOT, path), join(box.repo, path), { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(box.repo, 'node_modules'));
   const help = async () =>
     (await box.waggle(['--help'], { command: [process.execPath, 'bin/waggle.js'] })).stdout;
