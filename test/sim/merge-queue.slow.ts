@@ -20,3 +20,8 @@ test.each([
   expect(status).toBe(1);
   expect(stdout).toContain(` s, ${rule}: `);
 });
+
+test("a group that rests on another instance's late push is made anew, and no entry is blamed", () => {
+  const { status, stdout } = sim('--queue --seed 79 --seeds 1');
+  expect(status, stdout).toBe(0);
+});

@@ -90,7 +90,8 @@ async function createGroups(host: QueueHost, planned: Queue, plan: Plan): Promis
     created = build.groups.filter(({ branch }) => groups.some((group) => group.branch === branch));
     return created.map((group) => ({ ref: refOf(group), before: NO_OBJECT, after: group.sha }));
   });
-  if (refusal === undefined) return;
+  // They may rest on commits whose own push, by another instance, is late or lost. Groups with no branch are made anew.
+  if (refusal === undefined || refusal.startsWith('missing necessary objects')) return;
 
   // Such as for the tenant's quota. Trying again would end in the same way.
   const removal = {
