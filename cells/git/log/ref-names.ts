@@ -14,6 +14,9 @@ const RESERVED = [PULLS, `${BRANCHES}gh-readonly-queue/`];
 /** As on GitHub. A longer one could not be a file in a clone. */
 export const MAX_NAME_BYTES = 255;
 
+/** How a refusal begins when a push refers to an object that the repository lacks. These are git's own words. */
+export const MISSING_OBJECTS = 'missing necessary objects';
+
 export function isReserved(ref: string): boolean {
   return RESERVED.some((prefix) => `${ref}/`.startsWith(prefix));
 }
@@ -41,7 +44,7 @@ export function whyForbidden(
 /** `type` is that of the object that the ref would point at, if the repository has it. */
 export function whyUnfit({ ref, after }: RefUpdate, type: string | undefined): string | undefined {
   if (after === NO_OBJECT) return undefined;
-  if (!type) return `missing necessary objects: the repository does not have ${after}`;
+  if (!type) return `${MISSING_OBJECTS}: the repository does not have ${after}`;
   return ref.startsWith(BRANCHES) && type !== 'commit'
     ? `a branch must point at a commit, not a ${type}`
     : undefined;

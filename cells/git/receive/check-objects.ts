@@ -10,6 +10,7 @@ import type { HeldObjects } from '../disk/cached-objects.ts';
 import { type Git, GitFailed } from '../disk/git.ts';
 import type { Scratch } from '../disk/scratch.ts';
 import { packFilesOf, readLargeFile } from '../disk/transfer.ts';
+import { MISSING_OBJECTS } from '../log/ref-names.ts';
 import { ObjectReader } from './object-reader.ts';
 import { fileTooLarge, PackRefused } from './scan-pack.ts';
 import type { SpooledPack } from './spool.ts';
@@ -119,7 +120,7 @@ async function indexPack(
     const isIncomplete = /did not receive expected object|unresolved delta/.test(reason);
     throw new PackRefused(
       isIncomplete
-        ? `missing necessary objects: ${reason}. If your clone is shallow, run "git fetch --unshallow" first`
+        ? `${MISSING_OBJECTS}: ${reason}. If your clone is shallow, run "git fetch --unshallow" first`
         : `the pack is refused: ${reason}`,
     );
   }

@@ -2,12 +2,14 @@
  * An instance of the git service, with the real ref log and no git. A commit is an id with no parents, and a pack is a
  * list of them. What git and the disk would do takes virtual time.
  */
+
 import { gitBucket, newUploadId, type RepositoryKey, uploadsFolder } from '../../../cells/git/core/bucket.ts';
 import { announce } from '../../../cells/git/log/announce.ts';
 import type { Pack } from '../../../cells/git/log/entry.ts';
 import type { Proposal, Verdict } from '../../../cells/git/log/judge.ts';
 import { publish } from '../../../cells/git/log/publish.ts';
 import { RefLog } from '../../../cells/git/log/ref-log.ts';
+import { MISSING_OBJECTS } from '../../../cells/git/log/ref-names.ts';
 import type { LogState } from '../../../cells/git/log/state.ts';
 import type { Cell } from '../../../cells/platform/cell.ts';
 import { TableUnavailable } from '../../../cells/platform/store/errors.ts';
@@ -102,7 +104,7 @@ export class Service {
       const verdict = await this.#log.commit({
         ...{ ...push, pack, defaultBranch: 'main', collection: state.collection.sequence },
         pusher: { kind: 'user', id: 'ada', login: 'ada' },
-        refusals: new Map(missing.map(({ ref }) => [ref, 'missing necessary objects'])),
+        refusals: new Map(missing.map(({ ref }) => [ref, MISSING_OBJECTS])),
       });
       for (const entry of this.#log.takeWritten()) {
         const followUp = (cell: Cell) => announce(cell, this.#log.repository, entry);

@@ -2,8 +2,10 @@
  * Moves one queue on until it has to wait. Each step reads the queue and then the world, and makes one write. So a crash
  * between any two loses nothing, and several instances may do this at once.
  */
+
 import pMap, { pMapSkip } from 'p-map';
 import { NO_OBJECT } from '../../../../protocol/git/refs.ts';
+import { MISSING_OBJECTS } from '../../../git/log/ref-names.ts';
 import { FAN_OUT } from '../../../platform/runtime/batches.ts';
 import { decide } from '../decisions/decide.ts';
 import { withoutEntry } from '../decisions/edits.ts';
@@ -90,8 +92,8 @@ async function createGroups(host: QueueHost, planned: Queue, plan: Plan): Promis
     created = build.groups.filter(({ branch }) => groups.some((group) => group.branch === branch));
     return created.map((group) => ({ ref: refOf(group), before: NO_OBJECT, after: group.sha }));
   });
-  // They may rest on commits whose own push, by another instance, is late or lost. Groups with no branch are made anew.
-  if (refusal === undefined || refusal.startsWith('missing necessary objects')) return;
+  // A group may need commits that another instance has yet to push. One that gets no branch is made anew later.
+  if (refusal === undefined || refusal.startsWith(MISSING_OBJECTS)) return;
 
   // Such as for the tenant's quota. Trying again would end in the same way.
   const removal = {
